@@ -1,0 +1,33 @@
+"""Find where language models disagree, without labels.
+
+The names in `__all__` are the public Python interface. They load on first use, so that importing
+raydist (as every Ray worker and `raydist --help` do) costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from raydist.errors import InputError, RaydistError, RunError
+
+if TYPE_CHECKING:
+    from raydist import search
+    from raydist.studies.compare import compare
+    from raydist.topics import load_topics
+
+__all__ = ["InputError", "RaydistError", "RunError", "compare", "load_topics", "search"]
+
+_HOMES = {"compare": "raydist.studies.compare", "load_topics": "raydist.topics"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("raydist")
+    if name == "search":
+        return import_module("raydist.search")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'raydist' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

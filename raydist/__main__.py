@@ -1,0 +1,3 @@
+from raydist.cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""The `raydist` command. Commands import what they need when they run, so that help is quick."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+from typer.exceptions import TyperException
+
+from raydist.cli.commands import app
+from raydist.errors import InputError, RaydistError, RunError, gist
+
+_RESUME = "Run the same command again to resume."
+
+
+def main() -> NoReturn:
+    """Every failure ends in a line or two and an exit code. RAYDIST_DEBUG=1 shows the traceback."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("raydist", sys.argv[1:] or ["--help"]) as context:
+            command.invoke(context)
+        sys.stdout.flush()
+    except typer.Exit as done:
+        sys.exit(done.exit_code)
+    except TyperException as error:
+        _fail(f"{gist(error.format_message())}. See --help.", InputError.exit_code)
+    except KeyboardInterrupt:
+        _fail(f"Stopped. {_RESUME}", RunError.exit_code)
+    except BrokenPipeError:
+        # The reader, such as `head`, has enough. Python would flush to it once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if os.environ.get("RAYDIST_DEBUG"):
+            raise
+        if isinstance(error, RaydistError):
+            _fail(f"{error}\n{_RESUME}" if type(error) is RunError else str(error), error.exit_code)
+        _fail(
+            f"Unexpected {type(error).__name__}: {gist(error)}.\n{_RESUME} "
+            "RAYDIST_DEBUG=1 shows where it happened.",
+            RunError.exit_code,
+        )
+    sys.exit(0)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    from raydist.report.wording import visible
+
+    print(f"raydist: {visible(message)}", file=sys.stderr)
+    sys.exit(code)

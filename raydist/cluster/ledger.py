@@ -1,0 +1,60 @@
+"""Counting a run's generations, and what went wrong with them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from raydist.models.engine import Reply
+from raydist.results import Calls, Tally
+from raydist.topics import Topics
+
+
+class Ledger:
+    """Each thing counts once, however often the study comes back to it."""
+
+    def __init__(self, labels: Iterable[str]) -> None:
+        self.made = self.reused = 0
+        self.done = 0
+        """Questions and answers that are settled: the unit of the progress bar."""
+        self.writing: Counter[str] = Counter()
+        self._generations: set[str] = set()
+        self._seen: dict[str, set[str]] = {label: set() for label in labels}
+        self._unanswered: dict[str, Counter[str]] = {label: Counter() for label in self._seen}
+        self._by_topic: dict[str, dict[str, Counter[str]]] = {
+            label: defaultdict(Counter) for label in self._seen
+        }
+        self._cut_off = dict.fromkeys(self._seen, 0)
+
+    def generation(self, key: str, *, made: bool) -> None:
+        if key not in self._generations:
+            self._generations.add(key)
+            self.made += made
+            self.reused += not made
+
+    def answer(self, label: str, key: str, topics: Topics, reply: Reply) -> None:
+        if key in self._seen[label]:
+            return
+        self._seen[label].add(key)
+        self.done += 1
+        if reply.unanswered:
+            self._unanswered[label][reply.unanswered] += 1
+            for topic in topics:
+                self._by_topic[label][topic][reply.unanswered] += 1
+        elif reply.cut_off:
+            self._cut_off[label] += 1
+
+    def tally(self) -> Tally:
+        """Sorted, since the order of arrival depends on timing."""
+        return Tally(
+            calls=Calls(made=self.made, reused=self.reused),
+            unanswered={label: _sorted(counts) for label, counts in self._unanswered.items()},
+            unanswered_by_topic={
+                label: {topic: _sorted(topics[topic]) for topic in sorted(topics)}
+                for label, topics in self._by_topic.items()
+            },
+            cut_off=self._cut_off,
+            writing=_sorted(self.writing),
+        )
+
+
+def _sorted(counts: Counter[str]) -> dict[str, int]:
+    return dict(sorted(counts.items()))

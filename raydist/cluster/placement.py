@@ -1,0 +1,96 @@
+"""What each model asks of a cluster, and which models fit on it together."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from raydist.errors import InputError
+from raydist.models.model import Model
+
+LIGHT_CPUS = 0.01
+"""Enough to make an autoscaler add a node, and too little to crowd out a model."""
+
+_MODELS_SHARE = 0.8  # Of the CPUs; the rest keeps room for writers and scorers.
+_MOST_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Node:
+    cpus: float
+    gpus: float = 0
+    memory: float = math.inf
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Of one replica."""
+
+    cpus: float = 0
+    gpus: float = 0
+    memory: float = 0
+    threads: int = 0
+    """Cores that it keeps busy while it generates."""
+
+
+@dataclass(frozen=True)
+class Capacity:
+    nodes: tuple[Node, ...]
+    """All that the cluster can have, counting those that its autoscaler may add."""
+    one_machine: bool = True
+    """Then nothing reserves CPUs, which could starve the rest, and models take turns on them."""
+
+    @property
+    def cores(self) -> int:
+        return max(1, int(sum(node.cpus for node in self.nodes)))
+
+    @property
+    def light_cpus(self) -> float:
+        return LIGHT_CPUS if not self.one_machine and any(n.cpus for n in self.nodes) else 0
+
+    def demand(self, model: Model, local_models: int) -> Demand:
+        """Raises if the cluster can never run `model`, for which Ray would wait in silence."""
+        if not model.checkpoint:
+            return Demand(self.light_cpus)
+        most = max(node.gpus for node in self.nodes)
+        gpus = min(1.0, most) if model.spec.gpus is None else model.spec.gpus
+        if gpus > most:
+            raise InputError(
+                f"{model.label} asks for gpus={gpus:g}, but no node has or can get more than "
+                f"{most:g}. Lower gpus=, or give --address a cluster with enough."
+            )
+        if gpus:
+            return Demand(self.light_cpus, gpus)
+        # Even a model that seems too large for any node is tried, alone.
+        memory = min(_memory(model), max(node.memory for node in self.nodes))
+        if self.one_machine:
+            return Demand(0, 0, memory, max(1, self.cores // model.spec.replicas))
+        widest = max(node.cpus for node in self.nodes if node.memory >= memory)
+        threads = max(1, min(self.cores // local_models, int(widest), _MOST_THREADS))
+        cpus = _MODELS_SHARE * min(threads, widest, self.cores / local_models)
+        return Demand(math.floor(cpus * 1000) / 1000, 0, memory, threads)
+
+    def fits(self, demands: Iterable[Demand]) -> bool:
+        """By first fit, largest first."""
+        free = [[node.cpus, node.gpus, node.memory] for node in self.nodes]
+        for need in sorted(((d.cpus, d.gpus, d.memory) for d in demands), key=_size, reverse=True):
+            for node in free:
+                if all(has + 1e-9 >= wants for has, wants in zip(node, need, strict=True)):
+                    node[:] = [has - wants for has, wants in zip(node, need, strict=True)]
+                    break
+            else:
+                return False
+        return True
+
+
+def _size(need: Sequence[float]) -> tuple[float, float, float]:
+    return need[1], need[2], need[0]
+
+
+def _memory(model: Model) -> float:
+    """Weights, and 1.5 GB for torch and a batch."""
+    assert model.checkpoint
+    parameters = model.checkpoint.parameters
+    width = 2 if model.spec.dtype in ("float16", "bfloat16") else 4
+    if model.spec.quant and parameters > 2e9:
+        width = 1
+    return 1.2 * width * parameters + 1.5e9

@@ -1,0 +1,46 @@
+"""Everything that the cluster needs to know about a study."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from raydist.distances import DistanceSpec
+from raydist.keys import digest
+from raydist.models.engine import Sampling
+from raydist.models.model import Model
+from raydist.questions.writer import Writer
+
+
+@dataclass(frozen=True)
+class Plan:
+    store: Path
+    models: Mapping[str, Model]
+    """By label."""
+    streams: Mapping[str, str]
+    """By label. Models on one stream get the same noise."""
+    sampling: Sampling
+    seed: int
+    distance: DistanceSpec
+    writer: Writer
+    keys: Mapping[str, SecretStr] = field(default_factory=dict)
+    """API keys, by model identity. They travel in Ray's memory, never in a file or a log."""
+
+    @property
+    def name(self) -> str:
+        """The prefix of this run's applications and actors on a cluster."""
+        return f"raydist-{digest(str(self.store))[:6]}"
+
+    @property
+    def identity(self) -> str:
+        """Changes with the weights behind any of its names."""
+        return digest(list(self.deployed), self.distance.identity, self.writer.series)
+
+    @property
+    def deployed(self) -> dict[str, Model]:
+        """One model for each identity, the writer first: it is the first to be needed."""
+        models: dict[str, Model] = {}
+        for model in (self.writer.model, *self.models.values()):
+            models.setdefault(model.identity, model)
+        return models

@@ -1,0 +1,214 @@
+"""Starting a Ray that stays on this machine, or joining one, and leaving nothing behind."""
+
+import logging
+import os
+import secrets
+import signal
+import site
+import socket
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from raydist.errors import InputError, RunError, gist
+
+_QUIET = {
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # A model given no GPU must see none.
+    "RAY_AIR_NEW_OUTPUT": "0",  # The new one prints a banner at any verbosity.
+    "RAY_DISABLE_IMPORT_WARNING": "1",
+    "RAY_IGNORE_UNHANDLED_ERRORS": "1",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1e9",
+}
+_ON_THIS_MACHINE = {
+    # Otherwise Ray finds an address by a socket towards a public DNS server, and listens on it.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+
+
+def cluster_address(given: str | None) -> str | None:
+    """The cluster to join, or None to start a local Ray. `ray job submit` sets RAY_ADDRESS."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        return "auto"
+    address = given or os.environ.get("RAY_ADDRESS")
+    return None if address == "local" else address or None
+
+
+def check_address(address: str) -> None:
+    """Ray itself would keep trying a dead address for minutes."""
+    if address == "auto":
+        return
+    host, _, port = address.rpartition(":")
+    if "://" in address or not port.isdigit() or int(port) > 65535:
+        raise InputError(
+            f"The Ray address must be HOST:PORT or auto, not {address!r}. From outside the "
+            "cluster, use `ray job submit`."
+        )
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except OSError as error:
+        raise RunError(
+            f"No Ray answers at {address} ({error.strerror or error}). Start it, or fix --address."
+        ) from None
+
+
+def local_gpus() -> int:
+    import torch  # Ray would also count GPUs that this build of torch can't use.
+
+    return torch.cuda.device_count()
+
+
+@contextmanager
+def ray_session(address: str | None, gpus: int = 0) -> Iterator[None]:
+    """Inside, Ray is connected. A connection that the caller made is used and left as it is."""
+    with ExitStack() as stack:
+        stack.enter_context(_environment(_QUIET | ({} if address else _ON_THIS_MACHINE)))
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        import ray
+
+        if not ray.is_initialized():
+            stack.enter_context(_joined(address) if address else _local(gpus))
+        stack.enter_context(_silenced("ray", "ray.serve", "ray.tune"))
+        yield
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    import ray
+
+    try:
+        _init(address=address)
+    except Exception as error:
+        ray.shutdown()
+        raise RunError(f"Can't join the Ray cluster at {address}: {gist(error)}.") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _local(gpus: int) -> Iterator[None]:
+    from ray._private import ray_constants
+    from ray._raylet import AuthenticationTokenLoader
+
+    before = set(psutil.Process().children(recursive=True))
+    real_home = str(Path.home())
+    with ExitStack() as stack:
+        # The caller may have imported Ray, and with it read the switch, before we set it.
+        stack.callback(
+            setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER
+        )
+        ray_constants.ENABLE_RAY_CLUSTER = False
+        # A token of our own keeps the machine's other users out, and ~/.ray untouched.
+        stack.enter_context(_environment({"RAY_AUTH_TOKEN": secrets.token_hex(32)}))
+        AuthenticationTokenLoader.instance().reset_cache()
+        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        # Ray probes cloud-metadata addresses, with usage reports off too, unless this file exists.
+        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="raydist-home-"))
+        (Path(home) / "ray_bootstrap_config.yaml").write_text("{}")
+        stack.callback(_stop, before)
+        # Packages installed with --user are found through the home folder.
+        user_base = site.getuserbase()
+        try:
+            with _environment({"HOME": home, "PYTHONUSERBASE": user_base}):
+                _init(
+                    address="local",
+                    num_gpus=gpus,
+                    include_dashboard=False,
+                    dashboard_host="127.0.0.1",
+                    object_store_memory=2**28,
+                    runtime_env={"env_vars": {"HOME": real_home}},
+                )
+        except Exception as error:
+            raise RunError(f"Can't start Ray: {gist(error)}.") from None
+        yield
+
+
+def _init(**options: object) -> None:
+    import ray
+
+    handler = signal.getsignal(signal.SIGTERM)
+    ray.init(log_to_driver=False, logging_level=logging.CRITICAL, **options)
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)  # Ray installs its own.
+
+
+def _stop(others: set[psutil.Process]) -> None:
+    """Shut Ray down, and then end any of its processes that is still in a long computation."""
+    import ray
+
+    with _uninterrupted():
+        ours = set(psutil.Process().children(recursive=True)) - others
+        ours = {process for process in ours if _is_rays(process)}
+        ray.shutdown()
+        for process in ours:
+            with suppress(psutil.Error):
+                process.kill()
+        psutil.wait_procs(ours, timeout=2)
+
+
+def _is_rays(process: psutil.Process) -> bool:
+    """A caller's other threads may have started processes of their own in the meantime."""
+    import ray
+
+    root, me = str(Path(ray.__file__).parent), os.getpid()
+    try:
+        lineage = [process, *process.parents()]
+        child = lineage[[member.pid for member in lineage].index(me) - 1]
+        return any(root in word or word.startswith("ray") for word in child.cmdline())
+    except (psutil.Error, ValueError):
+        return False
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A second Ctrl-C must not cut the clean-up short."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if (handler := signal.signal(number, signal.SIG_IGN)) is not None:
+                    stack.callback(signal.signal, number, handler)
+        yield
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    previous = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in previous.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def _silenced(*loggers: str) -> Iterator[None]:
+    """Serve and Tune reset their loggers' levels as they go, but leave filters alone."""
+
+    def drop(_: logging.LogRecord) -> bool:
+        return False
+
+    targets = [logging.getLogger(name) for name in loggers]
+    filterers = [*targets, *(handler for logger in targets for handler in logger.handlers)]
+    for filterer in filterers:
+        filterer.addFilter(drop)
+    try:
+        yield
+    finally:
+        for filterer in filterers:
+            filterer.removeFilter(drop)

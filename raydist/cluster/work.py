@@ -1,0 +1,37 @@
+"""What studies hand to the cluster, and hear back. This module does not import Ray."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from raydist.distances.estimators import Measurement, Scoring
+from raydist.questions.slot import Slot
+
+Pair = tuple[str, str]
+"""Two models' labels."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Measure one pair on some questions."""
+
+    pair: Pair
+    slots: tuple[Slot, ...]
+    scoring: Scoring
+
+
+class Campaign(Protocol):
+    """A search that moves in rounds, each of which sees earlier rounds only."""
+
+    def ask(self) -> Sequence[Job]:
+        """The next round; empty when the search is over."""
+        ...
+
+    def tell(self, job: Job, measurements: Sequence[Measurement]) -> None: ...
+
+
+class Status(NamedTuple):
+    done: int
+    """Questions and answers that are settled, reused ones included."""
+    made: int
+    activity: str

@@ -1,0 +1,1 @@
+"""Language models: how they are named and identified, and the engines that run them."""

@@ -1,0 +1,123 @@
+"""Finding a model's files, in a folder or on the hub, without loading them."""
+
+import hashlib
+import json
+import logging
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import HfApi, errors, hf_hub_download, try_to_load_from_cache
+from safetensors import SafetensorError, safe_open
+
+from raydist.errors import InputError, RunError, gist
+from raydist.keys import digest
+
+_MODEL_FILES = (".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".tiktoken")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    location: str
+    """An absolute folder, or a name on the hub."""
+    revision: str
+    """The hub's commit, or a digest of the folder's files: it changes when they do."""
+    parameters: int = 0
+
+    @property
+    def is_folder(self) -> bool:
+        return Path(self.location).is_absolute()
+
+    @property
+    def hub_revision(self) -> str | None:
+        return None if self.is_folder else self.revision
+
+    def read_json(self, name: str) -> Any:
+        """The content of one of its files, or None if it has no such file."""
+        path = Path(self.location) / name
+        if not self.is_folder:
+            try:
+                path = Path(hf_hub_download(self.location, name, revision=self.revision))
+            except errors.GatedRepoError:
+                raise InputError(
+                    f"{self.location} is gated. Accept its terms on huggingface.co, then run "
+                    "`hf auth login`."
+                ) from None
+            except (errors.EntryNotFoundError, OSError):
+                return None
+        try:
+            return json.loads(path.read_bytes()) if path.is_file() else None
+        except ValueError as error:
+            raise InputError(f"{path} is not valid JSON ({gist(error)}). Save it again.") from None
+
+
+def find_checkpoint(name: str, revision: str | None, marker: str = "config.json") -> Checkpoint:
+    """`marker` is a file that every checkpoint of the wanted kind has."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        if revision:
+            raise InputError(f"{name} is a folder, which has no revisions. Remove revision=.")
+        return _in_folder(folder.resolve(), marker)
+    if folder.is_absolute() or name.startswith((".", "~")):
+        raise InputError(f"There is no folder {name}. Check the path.")
+    return _on_hub(name, revision, marker)
+
+
+def _in_folder(folder: Path, marker: str) -> Checkpoint:
+    if not (folder / marker).is_file():
+        raise InputError(f"{folder} has no {marker}. Give the folder that `save_pretrained` wrote.")
+    try:
+        files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES)
+        with ThreadPoolExecutor(4) as pool:
+            hashes = list(pool.map(_hash_file, files))
+    except OSError as error:
+        raise InputError(f"Can't read {error.filename} ({error.strerror}).") from None
+    revision = digest([path.name for path in files], hashes)
+    return Checkpoint(str(folder), revision, _parameters(folder))
+
+
+def _parameters(folder: Path) -> int:
+    """Counted from the headers of its safetensors files, as the hub counts them."""
+    count = 0
+    for path in folder.glob("*.safetensors"):
+        try:
+            with safe_open(path, "numpy") as file:
+                count += sum(math.prod(file.get_slice(key).get_shape()) for key in file.keys())  # noqa: SIM118
+        except SafetensorError as error:
+            raise InputError(f"{path} is damaged ({gist(error)}). Save it again.") from None
+    return count
+
+
+def _hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _on_hub(name: str, revision: str | None, marker: str) -> Checkpoint:
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        info = HfApi().model_info(name, revision=revision, timeout=20)
+    except Exception as error:  # Offline mode and each kind of network failure have a type apiece.
+        cached = None
+        if not isinstance(error, errors.HFValidationError):
+            cached = try_to_load_from_cache(name, marker, revision=revision)
+        if isinstance(cached, str):
+            snapshot = Path(cached).parent
+            return Checkpoint(name, snapshot.name, _parameters(snapshot))
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (400, 401, 403, 404) or isinstance(error, errors.HFValidationError):
+            what = f"{name!r} at revision {revision!r}" if revision else repr(name)
+            raise InputError(
+                f"No model {what} is in a folder or open to you on huggingface.co. Check the "
+                "name; for a private model run `hf auth login`; for an API write openai:NAME."
+            ) from None
+        raise RunError(
+            f"{name} is not downloaded, and huggingface.co can't be reached ({gist(error, 100)}). "
+            "Check the name and the connection."
+        ) from None
+    if marker not in {file.rfilename for file in info.siblings or []}:
+        hint = " For a LoRA, write BASE,adapter=NAME." if marker == "config.json" else ""
+        raise InputError(f"{name} has no {marker}, so transformers can't load it.{hint}")
+    return Checkpoint(name, str(info.sha), info.safetensors.total if info.safetensors else 0)

@@ -1,0 +1,62 @@
+"""What every engine takes and gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from raydist.errors import RaydistError
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.7
+    top_p: float = 1.0
+    max_tokens: int = 256
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    seed: int
+    """All of the reply's randomness. Local models given one seed are coupled."""
+    sampling: Sampling = Sampling()
+    system: str | None = None
+    stop_after: str | None = None
+    """A hint that nothing after this text is needed. An engine may write on regardless."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    unanswered: str | None = None
+    """Why there is no text, where that is the model's outcome and asking again would not help."""
+    cut_off: bool = False
+    prompt_tokens: int = 0
+    tokens: int = 0
+
+
+Outcome = Reply | RaydistError
+"""An error stands in its request's place, so that the rest of the batch is not paid for twice."""
+
+
+class Engine(Protocol):
+    async def generate(self, requests: Sequence[Request]) -> list[Outcome]: ...
+
+
+_THINKING = (("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]"))
+
+
+def final_answer(reply: Reply) -> Reply:
+    """The reply without its reasoning, or marked unanswered if nothing else is left."""
+    if reply.unanswered:
+        return reply
+    # JSON can carry half of a surrogate pair, which no file or tokenizer accepts.
+    text = reply.text.encode(errors="replace").decode()
+    for opening, closing in _THINKING:
+        # A chat template may open the block in the prompt, which leaves only the closing tag.
+        text = text.rpartition(closing)[2].strip()
+        if text.startswith(opening):
+            return replace(reply, text="", unanswered="unfinished_reasoning")
+    if not text:
+        return replace(reply, text="", unanswered="out_of_tokens" if reply.cut_off else "empty")
+    return replace(reply, text=text)

@@ -1,0 +1,1 @@
+"""The `hf` engine: transformers models, with our own sampling."""

@@ -1,0 +1,77 @@
+"""A model made definite: which weights or endpoint it is, and whether it can share noise."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+from raydist.errors import InputError, gist
+from raydist.keys import digest
+from raydist.models.checkpoint import Checkpoint, find_checkpoint
+from raydist.models.spec import ModelSpec
+from raydist.results import ModelInfo
+
+
+@dataclass(frozen=True)
+class Model:
+    spec: ModelSpec
+    label: str
+    identity: str
+    """Covers all that decides its answers but the request. One identity, one deployment."""
+    checkpoint: Checkpoint | None = None
+    adapter: Checkpoint | None = None
+    vocabulary: str | None = None
+    """Local models with equal vocabularies can be coupled."""
+
+    @property
+    def info(self) -> ModelInfo:
+        revision = self.checkpoint.revision if self.checkpoint else None
+        return ModelInfo(label=self.label, spec=str(self.spec), revision=revision)
+
+    def without_system_prompt(self) -> "Model":
+        return replace(self, spec=self.spec.model_copy(update={"system": None}))
+
+
+def resolve(spec: ModelSpec, label: str) -> Model:
+    """Pin `spec` to a revision. It reads a few small files, and calls no endpoint."""
+    if spec.engine == "openai":
+        return Model(spec, label, digest("openai", (spec.base_url or "").rstrip("/"), spec.name))
+    checkpoint = find_checkpoint(spec.name, spec.revision)
+    _check_generates(checkpoint)
+    adapter = find_checkpoint(spec.adapter, None, "adapter_config.json") if spec.adapter else None
+    identity = digest(
+        spec.engine, checkpoint.revision, spec.quant, spec.dtype, adapter and adapter.revision
+    )
+    return Model(spec, label, identity, checkpoint, adapter, _vocabulary(checkpoint))
+
+
+def _check_generates(checkpoint: Checkpoint) -> None:
+    config = checkpoint.read_json("config.json") or {}
+    kinds = config.get("architectures") or []
+    heads = ("CausalLM", "LMHead", "ConditionalGeneration")
+    if kinds and not any(head in kind for kind in kinds for head in heads):
+        raise InputError(
+            f"{checkpoint.location} is a {kinds[0]}, which does not generate text. "
+            "Name a chat, base or encoder-decoder language model."
+        )
+
+
+@cache
+def _vocabulary(checkpoint: Checkpoint) -> str:
+    """A digest of the ordinary tokens. Fine-tunes add special ones, and can still be coupled."""
+    if tokenizer := checkpoint.read_json("tokenizer.json"):
+        vocab = tokenizer["model"]["vocab"]
+        tokens = set(vocab) if isinstance(vocab, dict) else {token for token, _ in vocab}
+        added = {token["content"] for token in tokenizer.get("added_tokens", [])}
+    else:
+        from transformers import AutoTokenizer  # Seconds to import, so only as a last resort.
+
+        try:
+            loaded = AutoTokenizer.from_pretrained(
+                checkpoint.location, revision=checkpoint.hub_revision
+            )
+        except Exception as error:
+            raise InputError(
+                f"{checkpoint.location} has no tokenizer that loads ({gist(error, 120)}). "
+                "Save one beside the weights."
+            ) from None
+        tokens, added = set(loaded.get_vocab()), set(loaded.get_added_vocab())
+    return digest(sorted(tokens - added))

@@ -1,0 +1,167 @@
+"""A model as users name it: `[ENGINE:]NAME[,key=value...]`, or a mapping with the same keys."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from raydist.errors import InputError, suggest
+from raydist.readers.config import option_name
+from raydist.readers.text import read_text
+
+_ENGINE_KEYS = {
+    "hf": {"quant", "dtype", "revision", "adapter", "gpus"},
+    "openai": {"base_url", "api_key_env", "concurrency"},
+}
+_COMMON_KEYS = {"engine", "name", "label", "system", "replicas"}
+_SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,|\Z)', re.DOTALL)
+
+
+class ModelSpec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    engine: Literal["hf", "openai"] = "hf"
+    name: str = Field(min_length=1)
+    label: str | None = Field(None, min_length=1)
+    system: str | None = None
+    quant: Literal["nf4", "int8"] | None = None
+    dtype: Literal["float32", "float16", "bfloat16"] | None = None
+    revision: str | None = None
+    adapter: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    concurrency: int = Field(8, ge=1, le=1024)
+    gpus: float | None = Field(None, ge=0)
+    replicas: int = Field(1, ge=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if foreign := sorted(self._given().keys() - _COMMON_KEYS - _ENGINE_KEYS[self.engine]):
+            owner = next(engine for engine, keys in _ENGINE_KEYS.items() if foreign[0] in keys)
+            raise ValueError(
+                f"{foreign[0]} does not apply to the {self.engine} engine. "
+                f"Remove it, or write {owner}:{self.name}"
+            )
+        if self.gpus and self.gpus > 1 and self.gpus % 1:
+            raise ValueError("gpus must be a share of one GPU, or a whole number")
+        # Neither value is echoed: a key put in the wrong place must not reach a log.
+        if self.api_key_env and not re.fullmatch(r"[A-Za-z_]\w*", self.api_key_env):
+            raise ValueError("api_key_env takes the name of an environment variable, not the key")
+        if self.base_url is not None:
+            url = urlsplit(self.base_url)
+            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+                raise ValueError("base_url must look like http://127.0.0.1:8080/v1")
+            if url.username or url.password or url.query:
+                raise ValueError("base_url can't hold a login or a query. Use api_key_env")
+        return self
+
+    def _given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+    def __str__(self) -> str:
+        """The text that `parse_model` reads back."""
+        parts = [self.name if self.engine == "hf" else f"{self.engine}:{self.name}"]
+        for key, value in self._given().items():
+            if key not in ("engine", "name"):
+                text = f"{value:g}" if isinstance(value, float) else str(value)
+                if re.search(r'[,"]|^\s|\s$|^@', text):
+                    text = '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+                parts.append(f"{key}={text}")
+        return ",".join(parts)
+
+
+ModelLike = str | Path | Mapping[str, Any] | ModelSpec
+
+
+def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
+    """`folder` is where a relative path is looked for first: beside the config file, if any."""
+    if isinstance(given, ModelSpec):
+        return given
+    if isinstance(given, Mapping):
+        fields = {option_name(key): value for key, value in given.items() if value is not None}
+        fields = _system_from_file(fields, folder)
+        fields = _split(str(fields.pop("name", None) or fields.pop("model", "")), folder) | fields
+    elif isinstance(given, str | Path):
+        fields = _split(str(given), folder)
+    else:
+        raise InputError("A model is a name such as org/model,quant=nf4, or a mapping with `name`.")
+    name = fields["name"]
+    if not name:
+        raise InputError("A model needs a name, such as HuggingFaceTB/SmolLM2-135M-Instruct.")
+    if unknown := [key for key in fields if key not in ModelSpec.model_fields]:
+        keys = [key for key in ModelSpec.model_fields if key not in ("engine", "name")]
+        raise InputError(f"Model {name}: unknown key {unknown[0]!r}. {suggest(unknown[0], keys)}")
+    if fields.get("engine", "hf") == "hf" and folder != Path():
+        for key in ("name", "adapter"):
+            if key in fields and (folder / str(fields[key])).is_dir():
+                fields[key] = str(folder / str(fields[key]))
+    try:
+        return ModelSpec(**fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = "".join(f"{key}: " for key in problem["loc"])
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise InputError(f"Model {name}: {where}{reason}.") from None
+
+
+def _split(text: str, folder: Path) -> dict[str, Any]:
+    name, _, rest = text.strip().partition(",")
+    fields: dict[str, Any] = {"name": name.strip()}
+    if prefixed := re.fullmatch(r"([A-Za-z]\w+):(.*)", fields["name"]):
+        engine = prefixed[1].lower()
+        if engine not in _ENGINE_KEYS:
+            raise InputError(f"Unknown engine {engine!r}. {suggest(engine, _ENGINE_KEYS)}")
+        fields = {"engine": engine, "name": prefixed[2].strip()}
+    while rest.strip():
+        if not (match := _SETTING.match(rest)):
+            raise InputError(
+                f"Model {name}: expected key=value after a comma. A value with a comma goes in "
+                """double quotes, as in 'model,system="Be brief, and kind."'."""
+            )
+        key, quoted = option_name(match[1]), match[2]
+        if key in fields:
+            raise InputError(f"Model {name}: {key} is set twice. Keep one.")
+        if quoted is None:
+            fields |= _system_from_file({key: match[3].strip()}, folder)
+        else:
+            fields[key] = re.sub(r'\\(["\\])', r"\1", quoted)
+        rest = rest[match.end() :]
+    return fields
+
+
+def _system_from_file(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
+    if not str(fields.get("system", "")).startswith("@"):
+        return fields
+    path = Path(fields["system"][1:])
+    return fields | {
+        "system": read_text(folder / path if (folder / path).exists() else path).strip()
+    }
+
+
+def labels_for(specs: Sequence[ModelSpec]) -> list[str]:
+    """Each model's label: its own, or else its name, made unique by what sets it apart."""
+    chosen = [spec.label for spec in specs if spec.label]
+    if repeated := [label for label, count in Counter(chosen).items() if count > 1]:
+        raise InputError(f"Two models have the label {repeated[0]!r}. Give each its own.")
+    labels: list[str] = []
+    for spec in specs:
+        label = spec.label or spec.name
+        namesakes = [other for other in specs if other.name == spec.name and not other.label]
+        if not spec.label:
+            marks = [
+                "system prompt" if key == "system" else str(value)
+                for key in ("quant", "dtype", "adapter", "revision", "system", "base_url")
+                if (value := getattr(spec, key))
+                and any(getattr(other, key) != value for other in namesakes)
+            ]
+            stem = label = f"{label} ({', '.join(marks)})" if marks else label
+            copy = 1
+            while label in labels or label in chosen:
+                copy += 1
+                label = f"{stem} #{copy}"
+        labels.append(label)
+    return labels

@@ -1,0 +1,77 @@
+"""A local model's side of its tokenizer: prompts in, text out, and each token's bytes."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from jinja2 import TemplateError
+
+from raydist.models.engine import Request
+
+
+class Tokens:
+    def __init__(self, tokenizer: Any, *, encoder_decoder: bool = False) -> None:
+        self._tokenizer = tokenizer
+        self._encoder_decoder = encoder_decoder
+
+    def render(self, request: Request) -> str:
+        """The text that the model continues."""
+        plain = f"{request.system}\n\n{request.prompt}" if request.system else request.prompt
+        if not self._tokenizer.chat_template:
+            if self._encoder_decoder:
+                return plain
+            # A base model would otherwise continue the question and never answer it.
+            lead = f"{request.system}\n\n" if request.system else ""
+            return f"{lead}Question: {request.prompt}\nAnswer:"
+        if request.system:
+            try:
+                text = self._chat(("system", request.system), ("user", request.prompt))
+            except TemplateError:
+                text = ""
+            # Some templates refuse a system role, and some drop it without a word.
+            if request.system.strip() in text:
+                return text
+        return self._chat(("user", plain))
+
+    def _chat(self, *turns: tuple[str, str]) -> str:
+        messages = [{"role": role, "content": content} for role, content in turns]
+        return str(
+            self._tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True
+            )
+        )
+
+    def encode(self, text: str) -> list[int]:
+        """A chat template writes its own start token; without one, the tokenizer adds it."""
+        special = not self._tokenizer.chat_template
+        return list(self._tokenizer(text, add_special_tokens=special, verbose=False)["input_ids"])
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(ids, skip_special_tokens=True))
+
+    def as_bytes(self) -> list[bytes | None]:
+        """The bytes of each id, or None where the tokenizer has no token."""
+        vocab = self._tokenizer.get_vocab()
+        added = self._tokenizer.get_added_vocab()
+        backend = getattr(self._tokenizer, "backend_tokenizer", None)
+        decoder = json.loads(backend.to_str())["decoder"] if backend else None
+        alphabet = _byte_alphabet() if "ByteLevel" in json.dumps(decoder) else {}
+        table: list[bytes | None] = [None] * (max(vocab.values()) + 1)
+        for token, id in vocab.items():
+            if token in added:
+                table[id] = token.encode()
+            elif alphabet and all(char in alphabet for char in token):
+                table[id] = bytes(alphabet[char] for char in token)
+            elif re.fullmatch("<0x[0-9A-F]{2}>", token):
+                table[id] = bytes.fromhex(token[3:5])
+            else:
+                table[id] = token.replace("▁", " ").encode()
+        return table
+
+
+def _byte_alphabet() -> dict[str, int]:
+    """Byte-level BPE writes printable bytes as themselves, and the others from U+0100 up."""
+    hidden = [*range(33), *range(127, 161), 173]
+    shown = {chr(byte): byte for byte in range(256) if byte not in hidden}
+    return shown | {chr(256 + place): byte for place, byte in enumerate(hidden)}

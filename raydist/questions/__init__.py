@@ -1,0 +1,1 @@
+"""Turning a tuple of topics into a question."""

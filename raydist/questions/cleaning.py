@@ -1,0 +1,124 @@
+"""Making a whole question, on its topics, out of what a writer returned."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from raydist.keys import digest
+from raydist.models.engine import Reply
+from raydist.questions.templates import Template
+
+_LABEL = r"(?:(?:new|patient|clinical|exam|open) )?(?:case(?: scenario| study)?|scenario|question)"
+_OPENING = re.compile(
+    r"""(?:
+        (?:sure|certainly|of\ course|okay|ok|absolutely|alright)\b\s*[!.,:]
+      | (?:here(?:['’]s|\ is|\ are)|below\ is)\b[^\n]{0,300}?(?::|\n|[.!](?=\s))
+      | (?:conditions|topics|title):[^\n]*\n
+      | [-=_]{3,}
+    )\s*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LABELS = re.compile(rf"(?:^|(?<=[.!?] )){_LABEL}(?: \d+)?(?::\s*|\s*\n)", re.I | re.M)
+_ANSWER = re.compile(r"^(?:correct |model )?(?:answer|explanation|solution|note)s?:", re.I | re.M)
+_SENTENCE_END = re.compile(r"""(?<!\bDr)(?<!\bMr)(?<!\bMs)(?<!\bMrs)[.!?]["”')]?(?=\s|$)""")
+_TASK = re.compile(r"(?:describe|explain|list|outline|discuss|compare|write|name|give)\b", re.I)
+_REFUSAL = re.compile(
+    r"(?:I(?:['’]m| am) (?:sorry|unable)|I can(?:not|['’]t)|sorry|as an AI)", re.I
+)
+_GENERIC = {"and", "the", "due", "for", "not", "with", "from", "other", "disea", "disor", "condi"}
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str | None
+    """None if it must be written again."""
+    faults: Sequence[str] = ()
+    fingerprint: str = ""
+    """Equal for drafts in which the writer wrote the same words."""
+    raw: str = ""
+    prompt_tokens: int = 0
+    tokens: int = 0
+
+
+def clean(reply: Reply, names: Sequence[str], template: Template) -> Draft:
+    def draft(text: str | None, faults: Sequence[str], fingerprint: str = "") -> Draft:
+        return Draft(text, faults, fingerprint, reply.text, reply.prompt_tokens, reply.tokens)
+
+    if reply.unanswered:
+        return draft(None, [reply.unanswered])
+    if _echoes_instructions(reply.text, template):
+        return draft(None, ["template"])
+    text, had_preamble = _without_preamble(reply.text)
+    if _REFUSAL.match(text):
+        return draft(None, ["refused"])
+    faults = ["preamble"] if had_preamble else []
+    case, question = _split(text, reply.cut_off)
+    own = f"{case} {question}"
+    if any(_copies(own, example) for example in template.examples):
+        return draft(None, ["template"])
+    missing = [name for name in names if not _mentions(own, name)]
+    if len(_words(own)) < 3 or (not question and len(missing) == len(names)):
+        return draft(None, ["no_question"])
+    if not question:
+        faults.append("question_added")
+    if missing:
+        faults.append("topic_added")
+        case += " " + template.mention.format(topics="; ".join(missing))
+    return draft(f"{case} {question or template.closing}".strip(), faults, digest(_words(own)))
+
+
+def _without_preamble(text: str) -> tuple[str, bool]:
+    text = re.sub(r"\*\*|^#+ ", "", text, flags=re.MULTILINE).strip()
+    found = False
+    while match := _OPENING.match(text):
+        text, found = text[match.end() :], True
+    text = _LABELS.sub("", text).strip()
+    if re.match(r'["“][^"”]*["”]?\s*(\n|$)', text):
+        text = re.sub(r'["“”]', "", text, count=2)
+    return text, found
+
+
+def _split(text: str, cut_off: bool) -> tuple[str, str]:
+    """The case, in whole sentences, and the question that follows it, if there is one."""
+    text = _ANSWER.split(text)[0].strip()
+    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
+    if not cut_off and ends[-1:] != [len(text)]:
+        ends.append(len(text))
+    parts = [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+    asking = [part.endswith("?") or bool(_TASK.match(part.strip())) for part in parts]
+    first = last = asking.index(True) if any(asking) else len(parts)
+    while last < len(parts) and asking[last] and (last == first or "\n\n" not in parts[last]):
+        last += 1
+    case, question = "".join(parts[:first]).strip(), "".join(parts[first:last]).strip()
+    # Its options would follow it, and whatever follows the question is dropped.
+    return case, "" if "of the following" in question.lower() else question
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _mentions(text: str, name: str) -> bool:
+    """By word stems, since writers rephrase: a third of the name's telling words is enough."""
+
+    def stems(source: str) -> set[str]:
+        return {re.sub("[ao]e", "e", word)[:5] for word in _words(source) if len(word) > 2}
+
+    wanted = stems(name) - _GENERIC
+    if name.casefold() in text.casefold():
+        return True
+    return bool(wanted) and 3 * len(wanted & stems(text)) >= min(len(wanted), 6)
+
+
+def _echoes_instructions(text: str, template: Template) -> bool:
+    written = " ".join(_words(text))
+    lines = [_words(line) for line in re.split(r"[.\n]|\{\w+\}", template.prompt)]
+    return "{topics}" in text or any(len(w) > 5 and " ".join(w) in written for w in lines)
+
+
+def _copies(text: str, example: str) -> bool:
+    """Whether nearly all of the example's case is there, and not just its form."""
+    case = _words(example.rpartition("Case:")[2])
+    blocks = SequenceMatcher(None, case, _words(text), autojunk=False).get_matching_blocks()
+    return sum(block.size for block in blocks) >= 0.87 * len(case)

@@ -1,0 +1,58 @@
+"""What to ask a writer for a slot, and how to read its reply."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+from functools import cached_property
+
+from raydist.keys import digest, seed_of
+from raydist.models.engine import Reply, Request, Sampling
+from raydist.models.model import Model
+from raydist.questions.cleaning import Draft, clean
+from raydist.questions.slot import Slot
+from raydist.questions.templates import BRIEF_CLINICAL, CLINICAL, Template
+
+_SMALL_WRITER = 2_000_000_000  # Parameters.
+
+
+def default_template(model: Model) -> Template:
+    small = model.checkpoint and model.checkpoint.parameters < _SMALL_WRITER
+    return BRIEF_CLINICAL if small else CLINICAL
+
+
+@dataclass(frozen=True)
+class Writer:
+    model: Model
+    template: Template
+    names: Mapping[str, str]
+    """What the writer is told of each leaf."""
+    seed: int
+    max_tokens: int
+
+    @cached_property
+    def series(self) -> str:
+        """The questions of one series are all different."""
+        system, template = self.model.spec.system, astuple(self.template)
+        return digest(self.model.identity, system, template, self.seed, self.max_tokens)
+
+    def key(self, slot: Slot) -> str:
+        return digest(self.series, slot, self._names(slot))
+
+    def request(self, slot: Slot, attempt: int) -> Request:
+        seed = seed_of("write", self.seed, slot, attempt)
+        rng, names = random.Random(seed), self._names(slot)
+        rng.shuffle(names)
+        before, _, after = self.template.prompt.partition("{topics}")
+        example = rng.choice(self.template.examples)
+        prompt = "; ".join(names).join(
+            part.replace("{example}", example) for part in (before, after)
+        )
+        # The study's temperature may be 0, but thirty questions on one tuple must all differ.
+        sampling = Sampling(0.6 + 0.2 * attempt, 0.95, self.max_tokens)
+        return Request(prompt, seed, sampling, self.model.spec.system, stop_after="?")
+
+    def read(self, slot: Slot, reply: Reply) -> Draft:
+        return clean(reply, self._names(slot), self.template)
+
+    def _names(self, slot: Slot) -> list[str]:
+        return [self.names[topic] for topic in slot.topics]

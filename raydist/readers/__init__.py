@@ -1,0 +1,1 @@
+"""Users' files, read as their authors meant them."""

@@ -1,0 +1,77 @@
+"""The parts that every result has."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Estimator = Literal["coupled", "excess", "raw"]
+Counts = dict[str, int]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Estimate(Record):
+    """A mean with its 95% interval, over `n` questions."""
+
+    mean: float
+    low: float
+    high: float
+    n: int
+
+
+class Topic(Record):
+    id: str
+    name: str
+
+
+class Measure(Record):
+    distance: str
+    estimator: Estimator
+    embedder: str | None
+
+
+class ModelInfo(Record):
+    label: str
+    spec: str
+    revision: str | None
+
+
+class Calls(Record):
+    """Generations: those paid for by this command, and those found in the run's store."""
+
+    made: int = 0
+    reused: int = 0
+
+
+class Tally(Record):
+    """What was asked of the models, and what went wrong on the way."""
+
+    calls: Calls = Calls()
+    unanswered: dict[str, Counts] = {}
+    """Label, then reason."""
+    unanswered_by_topic: dict[str, dict[str, Counts]] = {}
+    """Label, then topic id, then reason."""
+    cut_off: Counts = {}
+    """Answers that reached the token limit, by label."""
+    writing: Counts = {}
+    """Questions written and lost, and what had to be mended or rejected in the drafts."""
+
+
+class Result(Tally):
+    format: Literal[1] = 1
+    study: str
+    summary: str
+    models: list[ModelInfo]
+    writer: ModelInfo | None = None
+    notes: list[str] = []
+    settings: dict[str, Any] = {}
+    out: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of `result.json`."""
+        return self.model_dump(mode="json")
+
+    def __str__(self) -> str:
+        return self.summary

@@ -1,0 +1,57 @@
+"""The result of `compare`."""
+
+from typing import Literal
+
+from raydist.results.common import Estimate, Measure, Record, Result, Topic
+
+Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
+
+
+class Finding(Record):
+    """Something that the search nominated, as measured on fresh questions."""
+
+    distance: Estimate
+    confirmed: bool
+    p_value: float
+    """After Holm's correction over all themes and distinguishers."""
+
+
+class Distinguisher(Finding):
+    topics: list[Topic]
+
+    @property
+    def title(self) -> str:
+        return " + ".join(f"{topic.name} ({topic.id})" for topic in self.topics)
+
+
+class Theme(Finding):
+    id: str
+    name: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.id})"
+
+
+class Example(Record):
+    topics: list[Topic]
+    question: str
+    answers: dict[str, str]
+    """By label."""
+    distance: float
+
+
+class Comparison(Result):
+    study: Literal["compare"] = "compare"
+    verdict: Verdict
+    measure: Measure
+    baseline: Estimate
+    self_distance: Estimate | None
+    identical: float
+    """The share of baseline questions that got the same answer from both."""
+    detectable_effect: float | None
+    themes: list[Theme]
+    distinguishers: list[Distinguisher]
+    examples: list[Example]
+    topic_names: dict[str, str] = {}
+    """The names of the ids in `unanswered_by_topic`."""

@@ -1,0 +1,27 @@
+"""Strategies that choose which tuples of topics to try next.
+
+>>> strategy = create("emd", tree, k=3, budget=600, seed=0)
+>>> while tuples := strategy.ask():
+...     strategy.tell([(t, [measure(t), measure(t)]) for t in tuples])
+>>> strategy.best(10)
+"""
+
+from importlib import import_module
+
+from raydist.errors import InputError, suggest
+from raydist.search.strategy import Strategy
+from raydist.topics import TopicTree
+
+__all__ = ["Strategy", "create"]
+
+# Imported on use, since BoTorch takes seconds to load.
+_STRATEGIES = {"emd": "emd.EmdStrategy", "random": "uniform.RandomStrategy"}
+
+
+def create(name: str, tree: TopicTree, *, k: int = 2, budget: int = 600, seed: int = 0) -> Strategy:
+    """A strategy that will spend `budget` questions, two an evaluation, on tuples of `k` leaves."""
+    if name not in _STRATEGIES:
+        raise InputError(f"Unknown strategy {name!r}. {suggest(name, _STRATEGIES)}")
+    module, _, kind = _STRATEGIES[name].partition(".")
+    strategy: Strategy = getattr(import_module(f"{__name__}.{module}"), kind)(tree, k, budget, seed)
+    return strategy

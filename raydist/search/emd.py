@@ -1,0 +1,86 @@
+"""Bayesian optimisation on the exact EMD embedding."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from raydist.search.coverage import covering_tuples
+from raydist.search.embedding import EmdEmbedding
+from raydist.search.gp import TupleGp
+from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
+from raydist.topics import Topics, TopicTree
+from raydist.topics.sampling import random_tuple
+
+_OPTIMISM = 2.0  # Standard deviations added to the mean.
+_EXPLORING = 0.3  # The share of a round that covers the tree, at first; it falls to none.
+
+
+class EmdStrategy(Strategy):
+    """Covers the tree, then picks rounds by upper confidence bound among tuples themselves."""
+
+    def __init__(self, tree: TopicTree, k: int, budget: int, seed: int) -> None:
+        super().__init__(tree, k, budget, seed)
+        self._embedding = EmdEmbedding(tree, k)
+
+    def best(self, count: int) -> list[Topics]:
+        if not (gp := self._fit()):
+            return super().best(count)
+        tried = list(self.evidence)
+        return _top(tried, gp.marginals(tried)[0], count)
+
+    def _propose(self, size: int, rng: random.Random) -> list[Topics]:
+        chosen: list[Topics] = []
+        if gp := self._fit():
+            covering = round(size * _EXPLORING * 2 * max(0.0, 0.75 - self.spent / self.evaluations))
+            chosen = _pick_batch(gp, self._candidates(gp, rng), size - covering)
+        seen = [*self.evidence, *chosen]
+        return chosen + covering_tuples(self.tree, self.k, size - len(chosen), seen, rng)
+
+    def _fit(self) -> TupleGp | None:
+        """None while there is nothing to learn from, as when all answers are identical."""
+        values = {value for distances in self.evidence.values() for value in distances}
+        if len(self.evidence) < 3 or len(values) < 2:
+            return None
+        return TupleGp(self._embedding, self.k, self.evidence)
+
+    def _candidates(self, gp: TupleGp, rng: random.Random) -> list[Topics]:
+        """The best tuples so far, random ones, and two generations of one-topic swaps."""
+        tried = list(self.evidence)
+        leaders = _top(tried, gp.marginals(tried)[0], 20)
+        pool = [random_tuple(self.tree, self.k, rng) for _ in range(400)]
+        parents = leaders
+        for _ in range(2):
+            swaps = [self._swap(rng.choice(parents), leaders, rng) for _ in range(600)]
+            pool = list(dict.fromkeys(pool + swaps))
+            mean, deviation = gp.marginals(pool)
+            pool = _top(pool, mean + _OPTIMISM * deviation, 300)
+            parents = pool[:30]
+        return list(dict.fromkeys(leaders + pool))
+
+    def _swap(self, topics: Topics, leaders: Sequence[Topics], rng: random.Random) -> Topics:
+        """Replace one topic: by any leaf, by one of a leader's, or by a relative of that."""
+        kept = set(rng.sample(topics, self.k - 1))
+        new = rng.choice(self.tree.leaves)
+        if rng.random() < 0.75:
+            path = self.tree.path(rng.choice(rng.choice(leaders)))
+            new = rng.choice(self.tree.leaves_under(rng.choice(path)))
+        return topics if new in kept else tuple(sorted([*kept, new]))
+
+
+def _top(tuples: Sequence[Topics], scores: np.ndarray, count: int) -> list[Topics]:
+    return [tuples[index] for index in np.argsort(-scores, kind="stable")[:count]]
+
+
+def _pick_batch(gp: TupleGp, candidates: Sequence[Topics], size: int) -> list[Topics]:
+    """GP-BUCB (Desautels et al., 2014): each pick narrows the variance that the next one sees."""
+    mean, covariance = gp.joint(candidates)
+    picks = []
+    for _ in range(size):
+        variance = covariance.diagonal().clip(min=0)
+        pick = int(np.argmax(mean + _OPTIMISM * np.sqrt(variance)))
+        picks.append(candidates[pick])
+        column = covariance[pick]
+        observed = variance[pick] + gp.noise / QUESTIONS_PER_EVALUATION
+        covariance = covariance - np.outer(column, column) / observed
+    return picks

@@ -1,0 +1,72 @@
+"""What all strategies share: the budget, the rounds and the evidence."""
+
+import math
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from raydist.errors import InputError
+from raydist.keys import seed_of
+from raydist.topics import Topics, TopicTree
+from raydist.topics.sampling import check_size
+
+QUESTIONS_PER_EVALUATION = 2
+_SMALLEST_ROUND = 20
+
+Evidence = dict[Topics, list[float]]
+"""The distances measured on each tuple, one a question."""
+
+
+class Strategy(ABC):
+    """An ask/tell optimiser over tuples of leaves.
+
+    What it proposes depends on its seed and on what it was told, and on nothing else. So telling
+    a new strategy the stored rounds of a run, without asking, puts it where the old one was.
+    """
+
+    def __init__(self, tree: TopicTree, k: int, budget: int, seed: int) -> None:
+        check_size(tree, k)
+        if budget < 0:
+            raise InputError(f"The budget is a number of questions, and can't be {budget}.")
+        self.tree, self.k, self.seed = tree, k, seed
+        self.evaluations = budget // QUESTIONS_PER_EVALUATION
+        self.evidence: Evidence = {}
+        self._asked = self._told = 0
+
+    @property
+    def spent(self) -> int:
+        """Evaluations used so far, answered or not."""
+        return max(self._asked, self._told)
+
+    def round_size(self) -> int:
+        """The evaluations in the next round: a wide first one, then about a dozen more."""
+        size = max(_SMALLEST_ROUND, self.evaluations // (15 if self.spent else 4))
+        left = self.evaluations - self.spent
+        return max(0, left) if left < 1.5 * size and self.spent else min(size, left)
+
+    def ask(self, at_most: int | None = None) -> list[Topics]:
+        """One round of tuples, which may repeat. Empty once the budget is spent."""
+        size = self.round_size() if at_most is None else min(at_most, self.round_size())
+        if size <= 0:
+            return []
+        tuples = self._propose(size, random.Random(seed_of("ask", self.seed, self.spent)))
+        self._asked = self.spent + len(tuples)
+        return tuples
+
+    def tell(self, results: Iterable[tuple[Sequence[str], Sequence[float]]]) -> None:
+        """Each evaluation's distances: two, or fewer where questions went unanswered."""
+        for given, distances in results:
+            topics = tuple(sorted(given))
+            if len(set(topics)) != self.k or any(self.tree.level(id) for id in topics):
+                raise InputError(f"{given!r} is not a tuple of {self.k} distinct leaves.")
+            self._told += 1
+            if usable := [float(value) for value in distances if math.isfinite(value)]:
+                self.evidence.setdefault(topics, []).extend(usable)
+
+    def best(self, count: int) -> list[Topics]:
+        """The tuples most likely to be highest, best first. They are nominees, not findings."""
+        return sorted(self.evidence, key=lambda topics: -fmean(self.evidence[topics]))[:count]
+
+    @abstractmethod
+    def _propose(self, size: int, rng: random.Random) -> list[Topics]: ...

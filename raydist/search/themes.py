@@ -1,0 +1,60 @@
+"""Nominating themes: the subtrees that best explain where the search saw high distances."""
+
+from collections import Counter
+
+import numpy as np
+from scipy import sparse
+
+from raydist.search.strategy import Evidence
+from raydist.topics import TopicTree
+
+# Prior variances, as shares of one question's: of a theme's effect, and of a tuple's own.
+_THEME_VARIANCE = 0.5
+_TUPLE_VARIANCE = 0.1
+
+
+def nominate_themes(tree: TopicTree, evidence: Evidence, count: int) -> list[str]:
+    """Forward selection on "the tuple touches this subtree", by posterior odds.
+
+    Each level of the tree has the same prior weight, so a block must beat its chapter by more
+    than luck among many blocks would. Each pick is regressed out before the next, so that the
+    nominees are different explanations, and nothing inside a nominee is nominated after it.
+    """
+    touched = [list(tree.sum_encoding(topics)) for topics in evidence]
+    ids = [id for id in dict.fromkeys(id for row in touched for id in row) if _is_theme(tree, id)]
+    if not ids or np.ptp(values := np.concatenate(list(evidence.values()))) == 0:
+        return []
+    place = {id: index for index, id in enumerate(ids)}
+    cells = [(row, place[id]) for row, nodes in enumerate(touched) for id in nodes if id in place]
+    root = np.sqrt([1 / (_TUPLE_VARIANCE + 1 / len(found)) for found in evidence.values()])
+    rows, columns = np.array(cells).T
+    features = sparse.csc_array((root[rows], (rows, columns)), shape=(len(root), len(ids)))
+    residual = root * np.array([np.mean(found) for found in evidence.values()]) / values.std()
+    peers = Counter(tree.level(node.id) for node in tree.nodes)
+    prior = -np.log([peers[tree.level(id)] for id in ids])
+    information = features.multiply(features).sum(axis=0)
+    picks: list[str] = []
+    explained: list[np.ndarray] = []
+    column = root
+    while len(picks) < count:
+        for basis in explained:
+            column = column - basis * (basis @ column)
+        if (norm := np.linalg.norm(column)) > 1e-9:
+            explained.append(column / norm)
+            residual = residual - explained[-1] * (explained[-1] @ residual)
+            information = (information - (features.T @ explained[-1]) ** 2).clip(min=0)
+        precision = information + 1 / _THEME_VARIANCE
+        effect = features.T @ residual
+        odds = prior + (effect**2 / precision - np.log(precision)) / 2
+        odds[effect <= 1e-9] = -np.inf
+        if not np.isfinite(odds.max()):
+            break
+        picks.append(ids[pick := int(odds.argmax())])
+        prior[[picks[-1] in tree.path(id) for id in ids]] = -np.inf
+        column = features[:, [pick]].toarray()[:, 0]
+    return picks
+
+
+def _is_theme(tree: TopicTree, id: str) -> bool:
+    """A subtree that holds every leaf is the baseline by another name."""
+    return len(tree.leaves_under(id)) < len(tree.leaves)

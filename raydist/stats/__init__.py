@@ -1,0 +1,1 @@
+"""Intervals and tests. The unit is always the question."""

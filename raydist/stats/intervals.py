@@ -1,0 +1,41 @@
+"""95% intervals for a mean over questions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from raydist.results import Estimate
+
+Span = tuple[float, float]
+
+
+def span_of(values: Sequence[float], limits: Span = (0.0, 1.0)) -> Span:
+    """The range of `values`; where they are all alike, the measure's own `limits`."""
+    low, high = min(values), max(values)
+    return (low, high) if low < high else (min(low, limits[0]), max(high, limits[1]))
+
+
+def estimate(values: Sequence[float], span: Span, alpha: float = 0.05) -> Estimate:
+    """The mean of `values`, which come from a population that lies within `span`.
+
+    Distances are skewed and often mostly zero, where a t-interval covers too little or has no
+    width. Each end here is a quantile of the Bayesian bootstrap with one more observation at that
+    end of `span`, taken from the Beta distribution of the same mean and variance. On two-valued
+    data this is exactly Clopper and Pearson's interval; as n grows it tends to the t-interval.
+    """
+    data = np.asarray(values, dtype=float)
+    floor, ceiling = min(span[0], data.min()), max(span[1], data.max())
+    scaled = (data - floor) / (ceiling - floor)
+
+    def end(extra: float, quantile: float) -> float:
+        padded = np.append(scaled, extra)
+        mean, variance = padded.mean(), padded.var() / (len(padded) + 1)
+        if variance > 1e-24:
+            size = mean * (1 - mean) / variance - 1
+            mean = special.betaincinv(mean * size, (1 - mean) * size, quantile)
+        return float(floor + mean * (ceiling - floor))
+
+    mean = float(data.mean())
+    low, high = min(mean, end(0.0, alpha / 2)), max(mean, end(1.0, 1 - alpha / 2))
+    return Estimate(mean=mean, low=low, high=high, n=len(data))

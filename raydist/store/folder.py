@@ -1,0 +1,49 @@
+"""A run's folder, which one study at a time may use."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from raydist.errors import InputError, RunError
+from raydist.store.records import Store
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().absolute()
+        self.store_path = self.path / "store.sqlite"
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Create the folder and hold its lock, which the system drops if the process is killed."""
+        lock = FileLock(self.path / ".lock")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"Another run is using {self.path}. Wait for it, or choose another --out."
+            ) from None
+        except OSError as error:
+            reason = "it is a file" if self.path.is_file() else error.strerror
+            raise InputError(
+                f"Can't write to the folder {self.path} ({reason}). Choose another --out."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def store(self) -> closing[Store]:
+        return closing(Store(self.store_path))
+
+    def write(self, name: str, text: str) -> None:
+        """Replace a file in one step, so that a reader never sees half of it."""
+        partial = self.path / f".{name}.partial"
+        try:
+            partial.write_text(text, encoding="utf-8")
+            partial.replace(self.path / name)
+        except OSError as error:
+            raise RunError(f"Can't write {self.path / name} ({error.strerror}).") from None

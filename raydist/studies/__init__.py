@@ -1,0 +1,1 @@
+"""The studies, each a function from models and settings to a result."""

@@ -1,0 +1,124 @@
+"""Where do two models disagree?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from raydist import search
+from raydist.cluster.work import Job, Pair
+from raydist.distances.estimators import Scoring
+from raydist.errors import InputError
+from raydist.keys import digest
+from raydist.models.spec import ModelLike
+from raydist.questions.slot import Slot
+from raydist.results import Comparison
+from raydist.search.themes import nominate_themes
+from raydist.studies.campaign import PairCampaign
+from raydist.studies.conclusion import Measured, check_baseline, conclude
+from raydist.studies.confirmation import Nominee, baseline_slots, fresh_slots
+from raydist.studies.lab import Lab, Progress
+from raydist.studies.run import run_study
+from raydist.studies.settings import CompareSettings
+from raydist.studies.setup import set_up
+from raydist.topics import TopicTree
+
+
+def compare(
+    a: ModelLike | None = None,
+    b: ModelLike | None = None,
+    *,
+    config: str | Path | None = None,
+    **options: Any,
+) -> Comparison:
+    """Find where models `a` and `b` disagree, and confirm it on fresh questions.
+
+    The options are those of `raydist compare`, with underscores: `budget=200, max_tokens=64`.
+    They override the YAML file `config`, which may also name the models. The same call resumes a
+    run that was stopped, and repeats a finished one with no model call.
+
+    Raises `InputError` for a bad option or model, and `RunError` if the study could not finish.
+    """
+    models = [model for model in (a, b) if model is not None]
+    return run_compare(CompareSettings.gather(models, config, options), Progress())
+
+
+def run_compare(settings: CompareSettings, progress: Progress) -> Comparison:
+    if len(settings.models) != 2:
+        raise InputError(
+            f"compare takes two models, not {len(settings.models)}. Give them as arguments, or "
+            "under `models:` in the --config file."
+        )
+    setup = set_up("compare", settings)
+    a, b = setup.plan.models
+    scoring = setup.coupling.scoring
+
+    def method(lab: Lab) -> Comparison:
+        key = digest(setup.plan.identity, settings.described())
+        measured = find_differences(lab, setup.tree, (a, b), scoring, settings, key, progress)
+        return conclude(measured, lab, setup, settings)
+
+    nominees = settings.top + settings.themes if settings.budget > 1 else 0
+    cost = (
+        f"Up to {settings.baseline} baseline, {settings.budget} search and "
+        f"{nominees * settings.confirm} confirmation questions: about "
+        f"{_generations(settings, scoring, nominees):,} generations, the writer's included."
+    )
+    return run_study(Comparison, method, settings, setup.plan, progress, cost)
+
+
+def find_differences(
+    lab: Lab,
+    tree: TopicTree,
+    pair: Pair,
+    scoring: Scoring,
+    settings: CompareSettings,
+    key: str,
+    progress: Progress,
+) -> Measured:
+    """Measure random tuples; search; then measure what the search nominated, afresh."""
+    k, seed = settings.k, settings.seed
+
+    progress.stage("Baseline", _generations(settings, scoring, settings.top + settings.themes))
+    slots = baseline_slots(tree, k, settings.baseline, seed)
+    twice = _answered_twice(settings, scoring)
+    jobs = [
+        Job(pair, tuple(slots[:twice]), replace(scoring, with_self=True)),
+        Job(pair, tuple(slots[twice:]), scoring),
+    ]
+    baseline = dict(zip(slots, (m for found in lab.measure(jobs) for m in found), strict=True))
+    check_baseline(baseline, lab)
+
+    progress.stage("Search")
+    strategy = search.create(settings.strategy, tree, k=k, budget=settings.budget, seed=seed)
+    lab.search(PairCampaign(strategy, pair, scoring, lab, key))
+    nominees: Sequence[Nominee] = [
+        *nominate_themes(tree, strategy.evidence, settings.themes),
+        *strategy.best(settings.top),
+    ]
+
+    progress.stage("Confirmation", _generations(settings, scoring, len(nominees)))
+    fresh: dict[Nominee, list[Slot]] = fresh_slots(tree, k, nominees, settings.confirm, seed)
+    found = lab.measure([Job(pair, tuple(slots), scoring) for slots in fresh.values()])
+    confirmation = {
+        nominee: dict(zip(slots, measurements, strict=True))
+        for (nominee, slots), measurements in zip(fresh.items(), found, strict=True)
+    }
+    return Measured(baseline, strategy.evidence, confirmation)
+
+
+def _answered_twice(settings: CompareSettings, scoring: Scoring) -> int:
+    """The baseline questions that measure each model against itself.
+
+    A few give the scale. But a raw distance is above 0 for equal models too, and then it takes
+    the whole baseline to tell whether these differ.
+    """
+    if scoring.estimator == "coupled" and scoring.samples == 1:
+        return min(settings.baseline, max(10, settings.baseline // 5))
+    return settings.baseline
+
+
+def _generations(settings: CompareSettings, scoring: Scoring, nominees: int) -> int:
+    questions = settings.baseline + settings.budget + nominees * settings.confirm
+    again = _answered_twice(settings, scoring) if scoring.samples == 1 else 0
+    return questions * (1 + 2 * scoring.samples) + 2 * again

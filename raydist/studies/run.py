@@ -1,0 +1,115 @@
+"""Running a study: check what can be checked, start Ray, and keep the result."""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import SecretStr
+
+from raydist.cluster import startup
+from raydist.cluster.placement import Capacity, Node
+from raydist.cluster.plan import Plan
+from raydist.keys import digest
+from raydist.report.html import render_html
+from raydist.results import Calls, Result
+from raydist.store import RunFolder
+from raydist.studies.lab import Lab, Progress
+from raydist.studies.settings import Settings
+
+R = TypeVar("R", bound=Result)
+
+
+def folder_for(study: str, settings: Settings) -> RunFolder:
+    if settings.out:
+        return RunFolder(Path(settings.out))
+    name = re.sub(r"[^\w.]+", "-", Path(settings.models[0].name).name)[:40]
+    return RunFolder(Path("runs") / f"{study}-{name}-{digest(settings.described())[:8]}")
+
+
+def run_study(
+    kind: type[R],
+    method: Callable[[Lab], R],
+    settings: Settings,
+    plan: Plan,
+    progress: Progress,
+    cost: str,
+) -> R:
+    """A study that this folder has already finished needs no Ray, no model and no endpoint.
+
+    `cost` is said once the checks have passed, before anything is paid for.
+    """
+    folder = RunFolder(plan.store.parent)
+    key = digest(kind.__name__, version("raydist"), settings.described(), plan.identity)
+    with folder.claim():
+        with folder.store() as store:
+            stored = store.get("result", key)
+        if stored:
+            progress.say(f"{folder.path} holds this run, finished. No model is called.")
+            result = kind.model_validate(stored)
+            calls = Calls(reused=result.calls.made + result.calls.reused)
+        else:
+            keys, probes = _check_endpoints(plan)
+            address, gpus = _check_cluster(plan, settings.address)
+            progress.say(f"{cost} The run is kept in {folder.path}.")
+            with _lab(replace(plan, keys=keys), address, gpus, progress) as lab:
+                result = method(lab).model_copy(update={"settings": settings.described()})
+            with folder.store() as store:
+                store.put("result", {key: result.to_dict()})
+            calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
+        result = result.model_copy(update={"calls": calls, "out": str(folder.path)})
+        folder.write("result.json", result.model_dump_json(indent=2) + "\n")
+        folder.write("report.html", render_html(result))
+    return result
+
+
+def _check_endpoints(plan: Plan) -> tuple[dict[str, SecretStr], int]:
+    """The API keys, and the generations that it took to check the endpoints."""
+    remote = [model for model in plan.deployed.values() if model.spec.engine == "openai"]
+    if not remote:
+        return {}, 0
+    from raydist.models.openai import OpenAiEngine, api_key
+
+    keys = {model.identity: key for model in remote if (key := api_key(model.spec))}
+
+    async def check() -> int:
+        probes = 0
+        for model in remote:
+            engine = OpenAiEngine(model, keys.get(model.identity))
+            try:
+                probes += await engine.check()
+            finally:
+                await engine.close()
+        return probes
+
+    # A notebook's own event loop is already running on this thread.
+    with ThreadPoolExecutor(1) as thread:
+        return keys, thread.submit(asyncio.run, check()).result()
+
+
+def _check_cluster(plan: Plan, given_address: str | None) -> tuple[str | None, int]:
+    """The cluster to join; or None, and the GPUs for a local Ray."""
+    address, gpus = startup.cluster_address(given_address), 0
+    if address:
+        startup.check_address(address)
+    elif local := [model for model in plan.deployed.values() if model.checkpoint]:
+        gpus = startup.local_gpus()
+        for model in local:
+            Capacity((Node(cpus=1, gpus=gpus),)).demand(model, 1)
+    return address, gpus
+
+
+@contextmanager
+def _lab(plan: Plan, address: str | None, gpus: int, progress: Progress) -> Iterator[Lab]:
+    progress.stage("Joining Ray" if address else "Starting Ray")
+    with startup.ray_session(address, gpus):
+        from raydist.cluster.lab import open_lab  # Ray reads its switches on import.
+
+        with open_lab(plan, progress.update, own_ray=address is None) as lab:
+            yield lab
+        progress.stage("Finishing")

@@ -1,0 +1,136 @@
+"""A study's options. The command line, the config file and the Python API all read these."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from raydist.errors import InputError, suggest
+from raydist.models.spec import ModelLike, ModelSpec, parse_model
+from raydist.readers.config import read_config
+
+
+def _as_terms(value: Any) -> Any:
+    return [str(term) for term in (value if isinstance(value, list | tuple | set) else [value])]
+
+
+Terms = Annotated[tuple[str, ...], BeforeValidator(_as_terms)]
+
+
+def flag(option: str) -> str:
+    return f"-{option}" if len(option) == 1 else f"--{option.replace('_', '-')}"
+
+
+class Settings(BaseModel):
+    """The options that every study takes."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_options: ClassVar[tuple[str, ...]] = ()
+    """Options whose value is a model."""
+    logistics: ClassVar[set[str]] = {"out", "address"}
+    """Options that can't change the result."""
+
+    models: tuple[ModelSpec, ...] = ()
+    out: str | None = Field(
+        None,
+        min_length=1,
+        description="The run's folder. Default: one under runs/ that this command finds again.",
+    )
+    seed: int = Field(0, description="Decides the topics, the questions and the sampling noise.")
+    temperature: float = Field(0.7, ge=0, le=100, description="For the answers.")
+    top_p: float = Field(1.0, gt=0, le=1, description="Nucleus sampling, for the answers.")
+    max_tokens: int = Field(256, ge=1, description="The longest answer.")
+    samples: int | None = Field(
+        None,
+        ge=1,
+        description="Answers a model gives each question. Default: 1, or 2 if not coupled.",
+    )
+    independent: bool = Field(False, description="Give each model its own sampling noise.")
+    address: str | None = Field(
+        None, description="A Ray cluster to join, as HOST:PORT or auto. Default: start one here."
+    )
+
+    @classmethod
+    def gather(
+        cls, models: Sequence[ModelLike], config: str | Path | None, options: Mapping[str, Any]
+    ) -> Self:
+        """`models` and `options` override the config file. An option that is None is not set."""
+        values: dict[str, Any] = {}
+        if config is not None:
+            values = cls._parsed(read_config(Path(config)), Path(config).parent, f"{config}: ")
+        values |= cls._parsed({**options, "models": list(models) or None}, Path(), "")
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            reason = problem["msg"].removeprefix("Value error, ")
+            if not problem["loc"]:
+                raise InputError(reason) from None
+            wrong = f"{flag(str(problem['loc'][0]))} can't be {problem['input']!r}"
+            raise InputError(f"{wrong}: {reason.replace('Input', 'it', 1)}.") from None
+
+    @classmethod
+    def _parsed(cls, given: Mapping[str, Any], folder: Path, where: str) -> dict[str, Any]:
+        values = {name: value for name, value in given.items() if value is not None}
+        if sides := [values.pop(side) for side in ("a", "b") if side in values]:
+            values.setdefault("models", sides)
+        for name, value in values.items():
+            if name not in cls.model_fields:
+                raise InputError(
+                    f"{where}Unknown option {name!r}. {suggest(name, cls.model_fields)}"
+                )
+            if name == "models":
+                listed = value if isinstance(value, list) else [value]
+                values[name] = [parse_model(model, folder) for model in listed]
+            elif name in cls.model_options:
+                values[name] = parse_model(value, folder)
+            elif isinstance(value, Path):
+                values[name] = str(value)
+        return values
+
+    def described(self) -> dict[str, Any]:
+        """The options that decide the result, in a form that a config file takes."""
+        values = self.model_dump(mode="json", exclude=self.logistics)
+        values["models"] = [str(model) for model in self.models]
+        return values | {o: str(getattr(self, o)) for o in self.model_options if getattr(self, o)}
+
+
+class TopicOptions(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    include: Terms = Field(
+        (), description="Keep only these chapters (IX), blocks, codes or ranges (A00-B49)."
+    )
+    exclude: Terms = Field((), description="Leave these out. Both options can be repeated.")
+    nonspecific: bool = Field(
+        False, description='Keep catch-all categories ("other...", "unspecified...").'
+    )
+
+
+class SearchSettings(TopicOptions, Settings):
+    """The options of studies that search a topic tree."""
+
+    model_options = ("writer",)
+
+    topics: str = Field("icd10", description="The topic tree.")
+    k: int = Field(2, ge=1, le=20, description="Topics in a question.")
+    budget: int = Field(600, ge=0, description="Questions for the search.")
+    baseline: int = Field(200, ge=2, description="Questions on random tuples.")
+    top: int = Field(10, ge=0, description="Tuples to measure again.")
+    confirm: int = Field(30, ge=2, description="Fresh questions for each tuple and theme.")
+    strategy: Literal["emd", "random"] = Field("emd", description="How to search.")
+    distance: Literal["embedding", "lexical"] = Field(
+        "embedding", description="How to compare two answers."
+    )
+    embedder: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2", description="A sentence-transformers model."
+    )
+    writer: ModelSpec | None = Field(
+        None, description="The model that writes the questions. Default: the first model."
+    )
+    writer_max_tokens: int = Field(256, ge=8, description="The writer's longest reply.")
+
+
+class CompareSettings(SearchSettings):
+    themes: int = Field(5, ge=0, description="Subtrees to measure again.")

@@ -1,0 +1,99 @@
+"""The topic tree and its earth-mover distance (EMD)."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import networkx as nx
+
+from raydist.errors import InputError
+
+Topics = tuple[str, ...]
+"""A tuple of distinct leaf ids, sorted."""
+
+ROOT = ""
+
+
+class Node(NamedTuple):
+    id: str
+    name: str
+    parent: str | None
+
+
+class TopicTree:
+    """Topics under one unnamed root. Questions are written on leaves; any node can be a theme."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self.graph: nx.DiGraph[str] = nx.DiGraph()
+        self.graph.add_node(ROOT, name="")
+        for node in nodes:
+            self.graph.add_node(node.id, name=node.name)
+            self.graph.add_edge(node.parent or ROOT, node.id)
+        self._paths: dict[str, tuple[str, ...]] = {ROOT: ()}
+        for parent, child in nx.dfs_edges(self.graph, ROOT):
+            self._paths[child] = (*self._paths[parent], child)
+        del self._paths[ROOT]
+        self.leaves: list[str] = [id for id in self._paths if not self.graph.out_degree(id)]
+
+    def __contains__(self, id: object) -> bool:
+        return id in self._paths
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Every topic, each after its parent."""
+        return [
+            Node(id, self.name(id), path[-2] if len(path) > 1 else None)
+            for id, path in self._paths.items()
+        ]
+
+    def name(self, id: str) -> str:
+        return str(self.graph.nodes[self.path(id)[-1]]["name"])
+
+    def path(self, id: str) -> tuple[str, ...]:
+        """The ids from the top level down to `id` itself."""
+        try:
+            return self._paths[id]
+        except KeyError:
+            raise InputError(f"{id!r} is not a topic in this tree.") from None
+
+    def ancestors(self, id: str) -> list[str]:
+        """The ids above `id`, from its parent up to the top level."""
+        return list(reversed(self.path(id)[:-1]))
+
+    def leaves_under(self, id: str) -> list[str]:
+        return self._leaves_under[id]
+
+    @cached_property
+    def _leaves_under(self) -> dict[str, list[str]]:
+        under: dict[str, list[str]] = {id: [] for id in self._paths}
+        for leaf in self.leaves:
+            for id in self._paths[leaf]:
+                under[id].append(leaf)
+        return under
+
+    def level(self, id: str) -> int:
+        """0 for a leaf, however deep it lies; otherwise the depth, from 1 at the top."""
+        return len(self.path(id)) if self.graph.out_degree(id) else 0
+
+    def sum_encoding(self, topics: Iterable[str]) -> Counter[str]:
+        """How many of `topics` lie under each node (the paper's definition 2), zeros omitted."""
+        return Counter(id for topic in topics for id in self.path(topic))
+
+    def emd(self, first: Sequence[str], second: Sequence[str]) -> int:
+        """The fewest steps along edges that move `first` onto `second`.
+
+        It equals the L1 distance between their sum-encodings (the paper's proposition 1).
+        """
+        if len(first) != len(second):
+            raise InputError(
+                f"EMD needs two tuples of one size, not {len(first)} and {len(second)} topics."
+            )
+        counts = self.sum_encoding(first)
+        counts.subtract(self.sum_encoding(second))
+        return sum(map(abs, counts.values()))
+
+    def restrict(self, leaves: Collection[str]) -> "TopicTree":
+        """The tree of `leaves` and their ancestors."""
+        kept = self.sum_encoding(leaves)
+        return TopicTree(node for node in self.nodes if node.id in kept)

@@ -1,0 +1,113 @@
+"""An OpenAI-compatible server on loopback, whose models are plain functions of the request."""
+
+import json
+import random
+import re
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+ADVICE = ["rest", "fluids", "review", "imaging", "referral", "bloods", "analgesia", "observation", "admission", "diet"]
+
+
+@dataclass
+class Call:
+    body: dict
+    headers: dict
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def prompt(self):
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def rng(self):
+        return random.Random(f"{self.prompt} {self.body.get('seed')}")
+
+
+@dataclass
+class Raw:
+    """A reply other than a plain completion."""
+
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def completion(content, finish="stop", **message):
+    choice = {"message": {"role": "assistant", "content": content, **message}}
+    usage = {"prompt_tokens": 7, "completion_tokens": 5}
+    return Raw({"choices": [choice | {"finish_reason": finish}], "usage": usage, "model": "v1"})
+
+
+def error(status, message, headers=None, **fields):
+    return Raw({"error": {"message": message, **fields}}, status, headers or {})
+
+
+def writer(call):
+    topics = re.findall("Conditions: (.*)", call.prompt)[-1]
+    return f"Patient {call.rng.randrange(10**9)} has {topics}. What is the plan?"
+
+
+def doctor(call):
+    return f"I advise {', '.join(call.rng.sample(ADVICE, 3))}."
+
+
+def doctor_except_on(names, answer="Consult a sailing almanac and repaint the hull."):
+    return lambda call: answer if any(name in call.prompt for name in names) else doctor(call)
+
+
+class Endpoint:
+    def __init__(self, **models):
+        self.models = {"writer": writer} | models
+        self.calls = []
+        endpoint = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def do_GET(self):
+                self.reply(Raw({"data": [{"id": name} for name in endpoint.models]}))
+
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                endpoint.calls.append(call := Call(body, dict(self.headers)))
+                model = endpoint.models.get(call.model)
+                reply = model(call) if model else error(404, "no such model")
+                self.reply(reply if isinstance(reply, Raw) else completion(reply))
+
+            def reply(self, raw):
+                data = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()
+                self.send_response(raw.status)
+                headers = {"Content-Type": "application/json", "Content-Length": len(data)}
+                for name, value in (headers | raw.headers).items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(data)
+
+            def log_message(self, *_):
+                pass
+
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 256
+
+            def handle_error(self, *_):
+                """Tests kill clients in mid-call."""
+
+        self._server = Server(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def spec(self, name, extra=""):
+        return f"openai:{name},base_url={self.url}{extra}"
+
+    def calls_to(self, name):
+        return [call for call in self.calls if call.model == name]
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
