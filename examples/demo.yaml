@@ -3,11 +3,12 @@ models:
   - HuggingFaceTB/SmolLM2-135M-Instruct,label=base
   - HuggingFaceTB/SmolLM2-135M-Instruct,quant=nf4,label=nf4
 writer: HuggingFaceTB/SmolLM2-360M-Instruct
-writer-max-tokens: 56
+writer-max-tokens: 48
+exclude: XX  # External causes, such as transport accidents.
 max-tokens: 24
 baseline: 40
 budget: 80
 top: 1
 themes: 2
-confirm: 12
+confirm: 11
 out: runs/demo

@@ -40,7 +40,7 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
         text += f" Default: {field.default}."
     panel = "Options of every study" if name in Settings.model_fields else None
     option = typer.Option(flag(name), help=text, show_default=False, rich_help_panel=panel)
-    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, option]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

@@ -7,6 +7,7 @@ from raydist.cluster.calls import handle_of, retried
 from raydist.distances import Distance, DistanceSpec
 from raydist.distances.estimators import Answers, Measurement, Scoring, measure
 from raydist.errors import RaydistError
+from raydist.imports import bulk_load
 from raydist.models.engine import Outcome
 from raydist.questions.cleaning import Draft
 from raydist.questions.slot import Slot
@@ -39,7 +40,8 @@ class ScorerActor:
 
     @cached_property
     def _distance(self) -> Distance:
-        return self._spec.load()
+        with bulk_load():
+            return self._spec.load()
 
     def ready(self) -> None:
         """Returns once the distance has loaded, and raises if it can't."""

@@ -10,6 +10,7 @@ from ray import serve
 from raydist.cluster.loopback import confine_replica
 from raydist.cluster.placement import Demand
 from raydist.errors import RaydistError
+from raydist.imports import bulk_load
 from raydist.models.engine import Engine, Outcome, Request
 from raydist.models.model import Model
 
@@ -22,7 +23,8 @@ class ModelServer:
         confine_replica()
         self._engine: Engine | RaydistError
         try:
-            self._engine = _engine(model, key, demand)
+            with bulk_load():
+                self._engine = _engine(model, key, demand)
         except RaydistError as error:
             # Raised here, it would be retried for minutes and reach the user as a traceback.
             self._engine = error

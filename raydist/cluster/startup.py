@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 
 from raydist.errors import InputError, RunError, gist
+from raydist.imports import bulk_load
 
 _QUIET = {
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # A model given no GPU must see none.
@@ -33,6 +34,10 @@ _ON_THIS_MACHINE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    # On a small machine, whatever Ray does for itself is taken from the models.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.3",
 }
 
 
@@ -63,7 +68,8 @@ def check_address(address: str) -> None:
 
 
 def local_gpus() -> int:
-    import torch  # Ray would also count GPUs that this build of torch can't use.
+    with bulk_load():
+        import torch  # Ray would also count GPUs that this build of torch can't use.
 
     return torch.cuda.device_count()
 

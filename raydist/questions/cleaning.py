@@ -26,6 +26,7 @@ _TASK = re.compile(r"(?:describe|explain|list|outline|discuss|compare|write|name
 _REFUSAL = re.compile(
     r"(?:I(?:['’]m| am) (?:sorry|unable)|I can(?:not|['’]t)|sorry|as an AI)", re.I
 )
+_SHORTEST_CASE = 15  # Words, for a text that neither asks anything nor names a topic.
 _GENERIC = {"and", "the", "due", "for", "not", "with", "from", "other", "disea", "disor", "condi"}
 
 
@@ -58,7 +59,7 @@ def clean(reply: Reply, names: Sequence[str], template: Template) -> Draft:
     if any(_copies(own, example) for example in template.examples):
         return draft(None, ["template"])
     missing = [name for name in names if not _mentions(own, name)]
-    if len(_words(own)) < 3 or (not question and len(missing) == len(names)):
+    if len(_words(own)) < (3 if question or len(missing) < len(names) else _SHORTEST_CASE):
         return draft(None, ["no_question"])
     if not question:
         faults.append("question_added")

@@ -48,7 +48,7 @@ class Writer:
             part.replace("{example}", example) for part in (before, after)
         )
         # The study's temperature may be 0, but thirty questions on one tuple must all differ.
-        sampling = Sampling(0.6 + 0.2 * attempt, 0.95, self.max_tokens)
+        sampling = Sampling(0.5 + 0.25 * attempt, 0.95, self.max_tokens)
         return Request(prompt, seed, sampling, self.model.spec.system, stop_after="?")
 
     def read(self, slot: Slot, reply: Reply) -> Draft:

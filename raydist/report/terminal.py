@@ -37,28 +37,27 @@ def _comparison(result: Comparison) -> Iterator[RenderableType]:
     )
     if own := result.self_distance:
         scale.add_row("Each model against itself, on other noise", plain(interval(own)), str(own.n))
-    yield scale
+    yield from (scale, "")
     if result.themes:
-        yield _findings("Themes", result.themes)
+        yield from (_findings("Themes", result.themes), "")
     if result.distinguishers:
-        yield _findings("Distinguishers", result.distinguishers)
+        yield from (_findings("Distinguishers", result.distinguishers), "")
     if result.examples:
         yield plain("The most different answers\n", "bold")
         yield from map(_example, result.examples[:_EXAMPLES])
 
 
 def _table(title: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, expand=True, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, expand=True, show_edge=False, pad_edge=False)
     table.add_column(title, ratio=1, overflow="fold")
     table.add_column(plain("Distance [95% interval]"), no_wrap=True, min_width=23)
     table.add_column("n", justify="right", min_width=4)
-    table.add_column("", min_width=9)
     return table
 
 
 def _findings(title: str, findings: Sequence[Theme | Distinguisher]) -> Table:
     table = _table(title)
-    table.columns[-1].header = "Confirmed"
+    table.add_column("Confirmed")
     for finding in findings:
         table.add_row(
             plain(finding.title),

@@ -40,7 +40,7 @@ def counted(counts: Mapping[str, int]) -> str:
 
 def verdict(result: Comparison) -> str:
     usual = interval(result.baseline)
-    confirmed = [f for f in (*result.themes, *result.distinguishers) if f.confirmed]
+    confirmed = [finding for finding in result.findings if finding.confirmed]
     if confirmed:
         return (
             f"The models differ by topic, above all on {confirmed[0].title}: "
@@ -50,14 +50,14 @@ def verdict(result: Comparison) -> str:
         blanks = any(result.unanswered.values())
         where = " where both answered" if blanks else ""
         return f"No difference was found{where}: the distance on random topics is {usual}."
-    if not result.themes and not result.distinguishers:
+    if not result.findings:
         return f"The models differ, by {usual} on random topics; no topic was tested."
     return f"The models differ about evenly, by {usual} on random topics; no topic stands out."
 
 
 def comparison_notes(result: Comparison, obstacle: str | None, nominees: int) -> list[str]:
     notes = []
-    findings = len(result.themes) + len(result.distinguishers)
+    findings = len(result.findings)
     if result.verdict != "differ_by_topic":
         if result.detectable_effect is not None:
             notes.append(

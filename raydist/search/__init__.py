@@ -9,6 +9,7 @@
 from importlib import import_module
 
 from raydist.errors import InputError, suggest
+from raydist.imports import bulk_load
 from raydist.search.strategy import Strategy
 from raydist.topics import TopicTree
 
@@ -23,5 +24,6 @@ def create(name: str, tree: TopicTree, *, k: int = 2, budget: int = 600, seed: i
     if name not in _STRATEGIES:
         raise InputError(f"Unknown strategy {name!r}. {suggest(name, _STRATEGIES)}")
     module, _, kind = _STRATEGIES[name].partition(".")
-    strategy: Strategy = getattr(import_module(f"{__name__}.{module}"), kind)(tree, k, budget, seed)
-    return strategy
+    with bulk_load():
+        strategy: type[Strategy] = getattr(import_module(f"{__name__}.{module}"), kind)
+    return strategy(tree, k, budget, seed)

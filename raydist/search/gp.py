@@ -2,7 +2,7 @@
 
 Notation: u(x) is the unary EMD embedding of the tuple x, and c_l(x) its sum-encoding on level l.
 
-    k(x, y) = Σ_l w_l · c_l(x)·c_l(y) / k  +  w_e · exp(−|u(x) − u(y)|² / ℓ)  +  w_p · pairs(x, y)
+    k(x, y) = Σ_l w_l · c_l(x)·c_l(y) / k  +  w_e · exp(−|u(x) − u(y)|² / 2k)  +  w_p · pairs(x, y)
 
 The first term gives each node an effect of its own, which pools evidence over a chapter. The
 second is the paper's: tuples at a small EMD have like distances. The third gives an effect to each
@@ -44,7 +44,7 @@ class TreeKernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: Any) -> Tensor:
         if diag:
-            return self.log_weights.exp() @ self._parts(x1, x2, diag=True)
+            return torch.matmul(self.log_weights.exp(), self._parts(x1, x2, diag=True))
         # Fitting asks for the same matrix at every step, and only the weights change.
         if not (self._last and self._last[0].equal(x1) and self._last[1].equal(x2)):
             self._last = (x1, x2, self._parts(x1, x2, diag=False))

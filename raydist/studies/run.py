@@ -15,6 +15,7 @@ from pydantic import SecretStr
 from raydist.cluster import startup
 from raydist.cluster.placement import Capacity, Node
 from raydist.cluster.plan import Plan
+from raydist.imports import bulk_load
 from raydist.keys import digest
 from raydist.report.html import render_html
 from raydist.results import Calls, Result
@@ -54,8 +55,8 @@ def run_study(
             result = kind.model_validate(stored)
             calls = Calls(reused=result.calls.made + result.calls.reused)
         else:
-            keys, probes = _check_endpoints(plan)
             address, gpus = _check_cluster(plan, settings.address)
+            keys, probes = _check_endpoints(plan)
             progress.say(f"{cost} The run is kept in {folder.path}.")
             with _lab(replace(plan, keys=keys), address, gpus, progress) as lab:
                 result = method(lab).model_copy(update={"settings": settings.described()})
@@ -108,7 +109,8 @@ def _check_cluster(plan: Plan, given_address: str | None) -> tuple[str | None, i
 def _lab(plan: Plan, address: str | None, gpus: int, progress: Progress) -> Iterator[Lab]:
     progress.stage("Joining Ray" if address else "Starting Ray")
     with startup.ray_session(address, gpus):
-        from raydist.cluster.lab import open_lab  # Ray reads its switches on import.
+        with bulk_load():
+            from raydist.cluster.lab import open_lab  # Ray reads its switches on import.
 
         with open_lab(plan, progress.update, own_ray=address is None) as lab:
             yield lab

@@ -7,7 +7,18 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-ADVICE = ["rest", "fluids", "review", "imaging", "referral", "bloods", "analgesia", "observation", "admission", "diet"]
+ADVICE = [
+    "rest",
+    "fluids",
+    "review",
+    "imaging",
+    "referral",
+    "bloods",
+    "analgesia",
+    "observation",
+    "admission",
+    "diet",
+]
 
 
 @dataclass

@@ -92,16 +92,20 @@ def _speed_up(network: Any) -> None:
     usable = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
     if not usable or network.config.model_type not in PACKABLE:
         return
-    for parent in list(network.modules()):
-        if hasattr(parent, "base_layer"):  # A LoRA wrapper inspects the layer inside it.
-            continue
-        for name, layer in list(parent.named_children()):
-            if type(layer).__name__ == "Linear4bit":
-                from bitsandbytes.functional import dequantize_4bit
+    _pack_layers(network)
 
-                weight = dequantize_4bit(layer.weight.data, layer.weight.quant_state).float()
-            elif type(layer) is nn.Linear and not isinstance(parent, nn.ModuleDict):
-                weight = layer.weight.data
-            else:
-                continue
+
+def _pack_layers(parent: nn.Module) -> None:
+    layer: Any
+    for name, layer in list(parent.named_children()):
+        if hasattr(layer, "base_layer"):
+            continue  # A LoRA wrapper, which inspects the layers inside it.
+        if type(layer) is nn.Linear:
+            setattr(parent, name, _PackedLinear(layer.weight.data, layer.bias))
+        elif type(layer).__name__ == "Linear4bit":
+            from bitsandbytes.functional import dequantize_4bit
+
+            weight = dequantize_4bit(layer.weight.data, layer.weight.quant_state).float()
             setattr(parent, name, _PackedLinear(weight, layer.bias))
+        else:
+            _pack_layers(layer)

@@ -1,0 +1,98 @@
+"""How often is something confirmed where nothing stands out, and a planted chapter where it does?
+
+    python -m benchmarks.confirmation [--runs 400] [--strategy emd] [--only null|planted]
+
+It runs the product's own search, nomination and tests, at the defaults, on simulated distances.
+"""
+
+import argparse
+import math
+import random
+from collections.abc import Callable
+from functools import partial
+
+from benchmarks.simulated import SimulatedLab, World
+from raydist.cluster.work import Pair
+from raydist.distances.estimators import Scoring
+from raydist.keys import seed_of
+from raydist.studies.compare import find_differences
+from raydist.studies.lab import Progress
+from raydist.studies.settings import CompareSettings
+from raydist.topics import Topics, load_topics
+
+TREE = load_topics()
+CHAPTERS = [n.id for n in TREE.nodes if not n.parent and len(TREE.leaves_under(n.id)) >= 70]
+
+
+def answer_distance(rng: random.Random, identical: float) -> float:
+    """0 for identical answers; otherwise skewed, with the mean and spread of real distances."""
+    return 0.0 if rng.random() < identical else rng.betavariate(2, 4)
+
+
+def spread(identical: float) -> float:
+    return math.sqrt((1 - identical) / 7 - ((1 - identical) / 3) ** 2)
+
+
+def even(identical: float) -> World:
+    return lambda pair, topics, rng: answer_distance(rng, identical)
+
+
+def equal(identical: float, uneven: bool = False) -> World:
+    """The excess of one model against itself. If `uneven`, it rambles more on some chapters."""
+
+    def world(pair: Pair, topics: Topics, rng: random.Random) -> float:
+        scale = 0.5 + 1.5 * (seed_of(TREE.path(topics[0])[0]) % 2) if uneven else 1.0
+        across = sum(answer_distance(rng, identical) for _ in range(4)) / 4
+        return scale * (across - sum(answer_distance(rng, identical) for _ in range(2)) / 2)
+
+    return world
+
+
+def planted(identical: float, chapter: str) -> World:
+    inside = set(TREE.leaves_under(chapter))
+    return lambda pair, topics, rng: (
+        answer_distance(rng, identical) + spread(identical) * (not inside.isdisjoint(topics))
+    )
+
+
+def confirmed(world: World, seed: int, strategy: str) -> set[str]:
+    """The ids of the confirmed themes, and the titles of the confirmed tuples."""
+    settings = CompareSettings.gather([], None, {"seed": seed, "strategy": strategy})
+    lab, scoring = SimulatedLab(world, seed), Scoring("coupled", 1)
+    measured = find_differences(lab, TREE, ("a", "b"), scoring, settings, "", Progress())
+    themes, tuples = measured.findings(TREE, seed)
+    return {t.id for t in themes if t.confirmed} | {t.title for t in tuples if t.confirmed}
+
+
+def false_alarm(world: World, strategy: str, seed: int) -> bool:
+    return bool(confirmed(world, seed, strategy))
+
+
+def found(identical: float, strategy: str, seed: int) -> bool:
+    chapter = CHAPTERS[seed % len(CHAPTERS)]
+    return chapter in confirmed(planted(identical, chapter), seed, strategy)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--strategy", default="emd")
+    parser.add_argument("--only", choices=["null", "planted"])
+    args = parser.parse_args()
+    shares = (0.0, 0.5, 0.9)
+    cases: dict[str, Callable[[str, int], bool]] = {}
+    if args.only != "planted":
+        cases |= {f"equal, {s:.0%} identical": partial(false_alarm, equal(s)) for s in shares}
+        cases["equal, sd varies 4× by chapter"] = partial(false_alarm, equal(0, uneven=True))
+        cases |= {f"even, {s:.0%} identical": partial(false_alarm, even(s)) for s in shares}
+    if args.only != "null":
+        cases |= {f"chapter + 1 sd, {s:.0%} identical": partial(found, s) for s in shares}
+    for place, (name, case) in enumerate(cases.items()):
+        seeds = range(place * args.runs, (place + 1) * args.runs)
+        rate = sum(case(args.strategy, seed) for seed in seeds) / args.runs
+        error = math.sqrt(rate * (1 - rate) / args.runs)
+        print(f"{name:34} {rate:6.1%} ± {error:.1%}  ({args.runs} runs)", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""The command on a Ray that it starts by itself."""
+
+import json
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import psutil
+
+from tests.support.command import SMALL, Command, flags, raydist, until
+from tests.support.endpoint import doctor, doctor_except_on
+
+KEY = "sk-made-up-4f1d"
+
+
+def addresses(processes):
+    for process in processes:
+        with suppress(psutil.Error):
+            for connection in process.net_connections():
+                for end in filter(None, (connection.laddr, connection.raddr)):
+                    address = ip_address(end.ip)
+                    yield getattr(address, "ipv4_mapped", None) or address
+
+
+def test_ctrl_c_then_the_installed_wheel_resumes_and_finds_the_planted_chapter(
+    endpoint, icd10, tmp_path
+):
+    reached, release = threading.Event(), threading.Event()
+    planted = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("VII")])
+
+    def pausing(call):
+        if len(endpoint.calls_to("b")) > 60:
+            reached.set()
+            release.wait(120)
+        return planted(call)
+
+    endpoint.models |= {"a": doctor, "b": pausing}
+    a, b, writer = (endpoint.spec(name, ",api_key_env=KEY") for name in ("a", "b", "writer"))
+    options = SMALL | {"baseline": 30, "budget": 160, "confirm": 12, "include": "IV-XI"}
+    args = ["compare", a, b, *flags(**options | {"distance": "embedding"}, writer=writer)]
+    logs = tmp_path.parent.parent / f"ray{os.getpid()}"  # Ray's socket paths must be short.
+    env = {"cwd": tmp_path, "KEY": KEY, "RAY_TMPDIR": str(logs)}
+
+    first = Command(*args, **env)
+    first.wait_for(reached.is_set)
+    assert len(family := first.family()) > 8
+    assert {address.is_loopback for address in addresses(family)} == {True}
+    os.killpg(first.process.pid, signal.SIGINT)
+    stopped = first.finish()
+    release.set()
+    assert stopped.returncode == 1
+    assert stopped.stderr.endswith("raydist: Stopped. Run the same command again to resume.\n")
+    assert "Traceback" not in stopped.stderr
+    until(lambda: not first.family(), timeout=5)
+
+    site = _install_wheel(tmp_path)
+    second = Command(*args, "--json", **env, PYTHONPATH=str(site))
+    second.wait_for(lambda: len(second.family()) > 8)
+    done = second.finish()
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert result["verdict"] == "differ_by_topic"
+    assert (result["themes"][0]["id"], result["themes"][0]["confirmed"]) == ("VII", True)
+    assert result["calls"]["reused"] >= 150
+    assert all(" elapsed" in line for line in done.stderr.splitlines()[1:]), done.stderr
+    until(lambda: not second.family(), timeout=5)
+
+    calls = len(endpoint.calls)
+    again = raydist(*args, **env)
+    assert "Diseases of the eye" in again.stdout
+    assert len(endpoint.calls) == calls
+
+    assert KEY in str(endpoint.calls[0].headers)
+    files = [path for root in (tmp_path, logs) for path in root.rglob("*") if path.is_file()]
+    assert {"result.json", "report.html", "raylet.out"} <= {path.name for path in files}
+    assert not [path for path in files if KEY.encode() in path.read_bytes()]
+
+
+def _install_wheel(folder):
+    """Ahead of the checkout on the path, so that a file left out of the wheel is missed."""
+    project, site = Path(__file__).parents[2], folder / "site"
+    pip = (sys.executable, "-m", "pip")
+    done = Command("install", "--no-deps", "--target", site, project, program=pip).finish()
+    assert done.returncode == 0, done.stderr
+    return site

@@ -1,0 +1,120 @@
+import asyncio
+
+import pytest
+
+from raydist.errors import InputError, RunError
+from raydist.models.engine import Reply, Request, final_answer
+from raydist.models.model import resolve
+from raydist.models.openai import OpenAiEngine, api_key
+from raydist.models.spec import parse_model
+from tests.support.endpoint import Raw, completion, doctor, error
+
+
+def use(spec, action):
+    async def run():
+        model = resolve(parse_model(spec), "model")
+        engine = OpenAiEngine(model, api_key(model.spec))
+        try:
+            return await action(engine)
+        finally:
+            await engine.close()
+
+    return asyncio.run(run())
+
+
+def ask(endpoint, model, prompts=("hi",), extra=""):
+    endpoint.models["m"] = model
+    requests = [Request(prompt, seed, system="Be brief.") for seed, prompt in enumerate(prompts)]
+    return use(endpoint.spec("m", extra), lambda engine: engine.generate(requests))
+
+
+def test_a_request_carries_the_studys_settings(endpoint):
+    assert ask(endpoint, lambda call: " Rest. ") == [Reply("Rest.", prompt_tokens=7, tokens=5)]
+    assert endpoint.calls[0].body == {
+        "model": "m",
+        "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "hi"}],
+        "temperature": 0.7,
+        "max_tokens": 256,
+        "seed": 0,
+    }
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (completion(None, "length"), "out_of_tokens"),
+        (completion("  "), "empty"),
+        (completion(None, refusal="No."), "refused"),
+        (completion("Partly", "content_filter"), "filtered"),
+        (error(400, "Blocked", code="content_filter"), "filtered"),
+        (error(400, "This model's maximum context length is 9"), "prompt_too_long"),
+        (error(400, "Something else"), "rejected"),
+    ],
+)
+def test_a_blank_has_its_reason_costs_one_call_and_spares_the_batch(endpoint, reply, reason):
+    bad, good = ask(
+        endpoint, lambda call: reply if call.prompt == "bad" else "Rest.", ["bad", "ok"]
+    )
+    assert (bad.text, bad.unanswered, good.text, len(endpoint.calls)) == ("", reason, "Rest.", 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "reason"),
+    [
+        ("<think>maybe 9</think>4", "4", None),
+        ("maybe 9</think>\n4", "4", None),
+        ("<think>maybe 9", "", "unfinished_reasoning"),
+        ("<think>maybe 9</think>", "", "empty"),
+        ("Write <think> in HTML", "Write <think> in HTML", None),
+    ],
+)
+def test_reasoning_is_no_part_of_an_answer(text, answer, reason):
+    assert final_answer(Reply(text)) == Reply(answer, reason)
+
+
+def test_a_rate_limit_is_waited_out(endpoint):
+    replies = iter([error(429, "Slow down", {"Retry-After": "0.1"}), "Rest."])
+    assert ask(endpoint, lambda call: next(replies))[0].text == "Rest."
+
+
+def test_a_spent_quota_stops_at_once_and_keeps_what_was_paid_for(endpoint):
+    spent = error(429, "No credit", type="insufficient_quota")
+    outcomes = ask(
+        endpoint, lambda c: spent if c.prompt == "b" else "Rest.", "abcd", ",concurrency=1"
+    )
+    assert [type(outcome) for outcome in outcomes] == [Reply, RunError, RunError, RunError]
+    assert "quota" in str(outcomes[1])
+    assert len(endpoint.calls) == 2
+
+
+@pytest.mark.parametrize("body", [{"choices": None}, "text", b"<html>", {"choices": []}])
+def test_a_malformed_reply_is_an_error_and_not_an_answer(endpoint, monkeypatch, body):
+    monkeypatch.setattr("raydist.models.openai._ATTEMPTS", 1)
+    assert isinstance(ask(endpoint, lambda call: Raw(body))[0], RunError)
+
+
+def test_an_endpoint_that_rejects_everything_is_an_input_error(endpoint):
+    (outcome,) = ask(endpoint, lambda call: Raw({"detail": "Wrong model"}, 400))
+    assert isinstance(outcome, InputError)
+    assert "Wrong model" in str(outcome)
+
+
+def test_openais_key_goes_elsewhere_only_when_named(endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
+    ask(endpoint, doctor)
+    ask(endpoint, doctor, extra=",api_key_env=OPENAI_API_KEY")
+    assert ["sk-made-up" in str(call.headers) for call in endpoint.calls] == [False, True]
+
+
+def test_a_key_quoted_by_the_server_is_not_repeated(endpoint, monkeypatch):
+    monkeypatch.setenv("KEY", "sk-made-up")
+    (outcome,) = ask(endpoint, lambda c: error(401, "Bad key sk-made-up"), extra=",api_key_env=KEY")
+    assert isinstance(outcome, InputError)
+    assert "sk-made-up" not in str(outcome)
+
+
+def test_the_check_costs_nothing_for_a_listed_model_and_names_a_wrong_one(endpoint):
+    assert use(endpoint.spec("writer"), OpenAiEngine.check) == 0
+    assert not endpoint.calls
+    with pytest.raises(InputError, match="Did you mean 'writer'"):
+        use(endpoint.spec("writter"), OpenAiEngine.check)

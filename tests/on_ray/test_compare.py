@@ -1,0 +1,120 @@
+"""Whole comparisons, through real Ray."""
+
+import json
+import threading
+from collections import Counter
+
+import pytest
+from ray import serve
+
+import raydist
+from tests.support.command import SMALL, Command, flags
+from tests.support.endpoint import completion, doctor, doctor_except_on, error, writer
+from tests.support.tiny import save_tiny, tiny_network
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+BASELINE_ONLY = SMALL | {"budget": 0}
+
+
+def findings(result):
+    return {k: v for k, v in result.items() if k not in ("calls", "out", "settings", "models")}
+
+
+def test_a_real_model_against_its_nf4_build(tmp_path):
+    options = {"baseline": 4, "budget": 4, "top": 1, "themes": 0, "confirm": 2, "max_tokens": 12}
+    result = raydist.compare(
+        SMOL, f"{SMOL},quant=nf4", writer_max_tokens=48, out=tmp_path, **options
+    )
+    assert (result.verdict, result.measure.estimator) == ("differ_evenly", "coupled")
+    assert 0 < result.baseline.mean < 1
+    assert result.self_distance.mean > 0
+    assert result.examples[0].question.endswith(("?", "."))
+    assert json.loads((tmp_path / "result.json").read_text()) == result.to_dict()
+    assert not serve.status().applications
+
+
+def test_equal_weights_are_at_zero_until_the_files_change(endpoint, tiny, tmp_path):
+    network = tiny_network()
+    network.generation_config.repetition_penalty = 3.0
+    other = save_tiny(tmp_path / "other", network)
+    options = BASELINE_ONLY | {"writer": endpoint.spec("writer"), "max_tokens": 8, "out": tmp_path}
+    same = raydist.compare(tiny, other, **options)
+    assert (same.verdict, same.baseline.mean, same.identical) == ("no_difference_found", 0, 1)
+
+    save_tiny(other, tiny_network(seed=1))
+    changed = raydist.compare(tiny, other, **options)
+    assert changed.verdict == "differ_evenly"
+    assert (changed.calls.made, changed.calls.reused) == (30, 50)
+
+
+def test_blanks_and_bad_drafts_are_counted_and_samples_are_kept(endpoint, icd10, tmp_path):
+    def untidy(call):
+        drafts = ["", call.prompt, "A patient is ill today. What now?", f"Sure! {writer(call)}"]
+        return call.rng.choice([*drafts, writer(call), writer(call)])
+
+    def guarded(call):
+        if "Asthma" in call.prompt:
+            return error(400, "Blocked", code="content_filter")
+        return completion(None, "length") if "Emphysema" in call.prompt else thinking(call)
+
+    def thinking(call):
+        return f"<think>{call.body['seed']}</think>4"
+
+    endpoint.models |= {"writer": untidy, "a": thinking, "b": guarded}
+    a, b, author = map(endpoint.spec, ["a", "b", "writer"])
+    options = BASELINE_ONLY | {"baseline": 40, "include": "J40-J47", "k": 1, "samples": 5}
+    result = raydist.compare(a, b, writer=author, out=tmp_path, **options)
+
+    asked = Counter(call.prompt for call in endpoint.calls_to("b"))
+    assert set(asked.values()) == {5}
+    assert len({call.body["seed"] for call in endpoint.calls}) == len(endpoint.calls)
+    filtered, blank = (sum(word in q for q in asked) for word in ("Asthma", "Emphysema"))
+    assert result.unanswered == {
+        "a": {},
+        "b": {"filtered": 5 * filtered, "out_of_tokens": 5 * blank},
+    }
+    assert result.unanswered_by_topic["b"]["J45"] == {"filtered": 5 * filtered}
+    assert (result.baseline.mean, result.baseline.n) == (0, len(asked) - filtered - blank)
+    assert {"duplicate", "empty", "preamble", "template"} <= result.writing.keys()
+    assert result.writing["written"] == len(asked)
+    assert result.calls.made == len(endpoint.calls)
+
+    endpoint.close()
+    again = raydist.compare(a, b, writer=author, out=tmp_path, **options)
+    assert (again.calls.made, again.calls.reused) == (0, result.calls.made)
+    assert findings(again.to_dict()) == findings(result.to_dict())
+
+
+def test_a_kill_and_a_spent_quota_change_nothing(endpoint, icd10, address, tmp_path):
+    planted = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("XIX")])
+    endpoint.models |= {"a": doctor, "b": planted}
+    options = SMALL | {"writer": endpoint.spec("writer")}
+    eager = [endpoint.spec(name, ",concurrency=32") for name in "ab"]
+    unbroken = raydist.compare(*eager, out=tmp_path / "unbroken", **options).to_dict()
+    needed = len(endpoint.calls)
+    endpoint.calls.clear()
+
+    def after(count, reply):
+        return lambda call: reply() if len(endpoint.calls_to("b")) > count else planted(call)
+
+    models, out = [endpoint.spec(name, ",concurrency=3") for name in "ab"], tmp_path / "broken"
+    halfway = threading.Event()
+    endpoint.models["b"] = after(90, lambda: halfway.set() or error(503, "Busy"))
+    command = Command("compare", *models, *flags(**options, out=out, address=address))
+    command.wait_for(halfway.is_set)
+    command.process.kill()
+    command.finish()
+
+    endpoint.models["b"] = after(200, lambda: error(429, "Spent", type="insufficient_quota"))
+    with pytest.raises(raydist.RunError, match="quota"):
+        raydist.compare(*models, out=out, **options)
+
+    endpoint.models["b"] = planted
+    assert findings(raydist.compare(*models, out=out, **options).to_dict()) == findings(unbroken)
+    assert len(endpoint.calls) <= needed + 80
+    assert not serve.status().applications
+
+
+def test_gpus_that_the_cluster_lacks(tiny, tmp_path):
+    with pytest.raises(raydist.InputError, match="gpus=2"):
+        raydist.compare(f"{tiny},gpus=2", tiny, out=tmp_path, **SMALL)

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from raydist.stats.intervals import estimate, span_of
+from raydist.stats.significance import detectable_effect, holm, permutation_p
+
+
+@pytest.mark.parametrize("ones", [0, 3, 10])
+def test_on_two_values_the_interval_is_clopper_pearsons(ones):
+    found = estimate([1.0] * ones + [0.0] * (10 - ones), (0, 1))
+    assert (found.low, found.high) == pytest.approx(stats.binomtest(ones, 10).proportion_ci())
+
+
+@pytest.mark.parametrize("identical", [0, 0.5, 0.9])
+@pytest.mark.parametrize("n", [10, 30, 200])
+def test_intervals_cover_skewed_and_mostly_zero_distances(n, identical):
+    rng = np.random.default_rng(0)
+    samples = rng.beta(2, 4, (500, n)) * (rng.random((500, n)) >= identical)
+    intervals = [estimate(sample, span_of(sample)) for sample in samples]
+    assert np.mean([e.low <= (1 - identical) / 3 <= e.high for e in intervals]) >= 0.93
+
+
+def test_with_many_questions_it_is_about_the_t_interval():
+    sample = np.random.default_rng(0).normal(size=2000)
+    found = estimate(sample, span_of(sample))
+    assert found.high - found.low == pytest.approx(2 * 1.96 * stats.sem(sample), rel=0.06)
+
+
+def test_the_p_value_agrees_with_scipys_exact_permutation_test():
+    group, rest = [0.9, 0.4, 0.7, 0.0, 0.8], [0.0, 0.0, 0.3, 0.1, 0.0, 0.5, 0.2]
+    exact = stats.permutation_test(
+        (group, rest),
+        lambda a, b, axis: stats.ttest_ind(a, b, axis=axis, equal_var=False).statistic,
+        alternative="greater",
+    )
+    assert permutation_p(group, rest, seed=0) == pytest.approx(exact.pvalue, abs=0.005)
+
+
+def test_constant_groups():
+    assert permutation_p([0.0] * 30, [0.0] * 200, seed=0) == 1
+    assert permutation_p([0.4] * 30, [0.0] * 200, seed=0) == 1 / 10_000
+
+
+def test_holm():
+    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+
+
+def test_the_detectable_effect_is_found_about_four_times_in_five():
+    rng = np.random.default_rng(0)
+    effect = detectable_effect(stats.zscore(rng.normal(size=200), ddof=1), 30, 15)
+    test = stats.ttest_ind(
+        rng.normal(effect, size=(30, 2000)),
+        rng.normal(size=(200, 2000)),
+        equal_var=False,
+        alternative="greater",
+    )
+    assert np.mean(test.pvalue < 0.05 / 15) == pytest.approx(0.8, abs=0.04)

@@ -1,0 +1,63 @@
+import pytest
+
+from raydist import InputError
+from raydist.models.model import Model
+from raydist.models.spec import parse_model
+from raydist.studies.coupling import couple
+from raydist.studies.settings import CompareSettings
+
+CONFIG = """\
+models:
+  - org/base
+  - {name: org/base, quant: nf4, label: no, system: "@prompt.txt"}
+max-tokens: 64   # Short.
+Top_P: 9e-1
+include: [9, E11]
+seed:
+budget: 100
+"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_config_file_under_options(tmp_path, encoding):
+    (tmp_path / "prompt.txt").write_text("Be brief.")
+    (tmp_path / "study.yaml").write_text(CONFIG, encoding=encoding, newline="\r\n")
+    s = CompareSettings.gather([], tmp_path / "study.yaml", {"budget": 50, "top_p": None})
+    assert (s.max_tokens, s.top_p, s.include, s.budget, s.seed) == (64, 0.9, ("9", "E11"), 50, 0)
+    assert (s.models[1].label, s.models[1].system) == ("no", "Be brief.")
+    assert CompareSettings.gather([], None, s.described() | {"out": None}).seed == s.seed
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("budgit: 5", "Did you mean 'budget'"),
+        ("budget: lots", "--budget can't be 'lots'"),
+        ("k: 2\nk: 3", "line 2: 'k' is set twice"),
+        ("models: [a\nk: 3", "line 2"),
+        ("- a", "one study"),
+    ],
+)
+def test_a_wrong_config_names_the_cause(tmp_path, text, message):
+    (tmp_path / "study.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        CompareSettings.gather([], tmp_path / "study.yaml", {})
+
+
+@pytest.mark.parametrize(
+    ("vocabularies", "options", "estimator", "samples"),
+    [
+        ("aa", {}, "coupled", 1),
+        ("ab", {}, "excess", 2),
+        ((None, None), {}, "excess", 2),
+        ("ab", {"temperature": 0}, "raw", 1),
+        ("aa", {"independent": True}, "excess", 2),
+        ("aa", {"independent": True, "samples": 1}, "raw", 1),
+    ],
+)
+def test_the_estimator(vocabularies, options, estimator, samples):
+    spec = parse_model("m")
+    models = [Model(spec, str(n), "id", vocabulary=v) for n, v in enumerate(vocabularies)]
+    coupling = couple(models, CompareSettings(**options))
+    assert (coupling.scoring.estimator, coupling.scoring.samples) == (estimator, samples)
+    assert len(set(coupling.streams.values())) == (1 if estimator == "coupled" else 2)

@@ -1,0 +1,69 @@
+"""Running the real command, and watching its processes."""
+
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+
+import psutil
+
+SMALL = {"baseline": 20, "budget": 80, "top": 2, "themes": 2, "confirm": 8, "distance": "lexical"}
+
+
+def flags(**options):
+    return [part for k, v in options.items() for part in (f"--{k.replace('_', '-')}", str(v))]
+
+
+class Command:
+    """Every process that it starts inherits a mark, by which leftovers can be found."""
+
+    def __init__(self, *args, cwd=None, program=(sys.executable, "-m", "raydist"), **env):
+        self._mark = uuid.uuid4().hex
+        self.process = subprocess.Popen(
+            [*program, *map(str, args)],
+            cwd=cwd,
+            env=os.environ | env | {"TEST_MARK": self._mark},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self._seen = set()
+
+    def family(self):
+        """Ray's workers overwrite their environment with their title, so descent counts too."""
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("TEST_MARK") == self._mark:
+                    self._seen.update([process, *process.children(recursive=True)])
+        return [process for process in self._seen if _alive(process)]
+
+    def wait_for(self, condition, timeout=300):
+        until(lambda: condition() or self.process.poll() is not None, timeout)
+        assert condition(), self.finish()
+
+    def finish(self, timeout=600):
+        try:
+            out, err = self.process.communicate(timeout=timeout)
+        finally:
+            self.process.kill()
+        return subprocess.CompletedProcess(self.process.args, self.process.returncode, out, err)
+
+
+def _alive(process):
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def until(condition, timeout=120):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+
+
+def raydist(*args, **options):
+    return Command(*args, **options).finish()
