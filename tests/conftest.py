@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.command import RUNNING
 from tests.support.endpoint import Endpoint
 
 # Test modules import Ray as they are collected, and it reads this switch on import.
@@ -11,6 +12,13 @@ os.environ.pop("RAY_ADDRESS", None)
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _end_commands():
+    yield
+    while RUNNING:
+        RUNNING.pop().terminate()
 
 
 @pytest.fixture(scope="session")

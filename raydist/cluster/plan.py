@@ -8,6 +8,7 @@ from pydantic import SecretStr
 
 from raydist.distances import DistanceSpec
 from raydist.keys import digest
+from raydist.models.checkpoint import Checkpoint
 from raydist.models.engine import Sampling
 from raydist.models.model import Model
 from raydist.questions.writer import Writer
@@ -44,3 +45,8 @@ class Plan:
         for model in (self.writer.model, *self.models.values()):
             models.setdefault(model.identity, model)
         return models
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        parts = [part for m in self.deployed.values() for part in (m.checkpoint, m.adapter)]
+        return list(dict.fromkeys(filter(None, [*parts, self.distance.embedder])))

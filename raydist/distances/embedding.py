@@ -19,10 +19,9 @@ class EmbeddingDistance:
     def __init__(self, embedder: Checkpoint) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        folder = embedder.folder()
         try:
-            self._model = SentenceTransformer(
-                embedder.location, revision=embedder.hub_revision, device="cpu"
-            )
+            self._model = SentenceTransformer(folder, device="cpu")
         except Exception as error:
             raise InputError(
                 f"Can't load the embedder {embedder.location} ({gist(error)}). "

@@ -4,6 +4,8 @@ import hashlib
 import json
 import logging
 import math
+import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,32 +27,39 @@ class Checkpoint:
     revision: str
     """The hub's commit, or a digest of the folder's files: it changes when they do."""
     parameters: int = 0
+    files: tuple[str, ...] = ()
+    """Those to download from the hub."""
 
     @property
     def is_folder(self) -> bool:
         return Path(self.location).is_absolute()
 
-    @property
-    def hub_revision(self) -> str | None:
-        return None if self.is_folder else self.revision
+    def folder(self) -> str:
+        """Where its files are on this machine. The hub is asked only for those that aren't yet."""
+        if self.is_folder:
+            return self.location
+        with ThreadPoolExecutor(4) as pool:
+            first, *_ = pool.map(self._fetch, self.files)
+        return str(first.parent)
 
     def read_json(self, name: str) -> Any:
         """The content of one of its files, or None if it has no such file."""
-        path = Path(self.location) / name
-        if not self.is_folder:
-            try:
-                path = Path(hf_hub_download(self.location, name, revision=self.revision))
-            except errors.GatedRepoError:
-                raise InputError(
-                    f"{self.location} is gated. Accept its terms on huggingface.co, then run "
-                    "`hf auth login`."
-                ) from None
-            except (errors.EntryNotFoundError, OSError):
-                return None
+        path = self._fetch(name) if name in self.files else Path(self.location) / name
         try:
             return json.loads(path.read_bytes()) if path.is_file() else None
         except ValueError as error:
             raise InputError(f"{path} is not valid JSON ({gist(error)}). Save it again.") from None
+
+    def _fetch(self, name: str) -> Path:
+        try:
+            return Path(hf_hub_download(self.location, name, revision=self.revision))
+        except errors.GatedRepoError:
+            raise InputError(
+                f"{self.location} is gated. Accept its terms on huggingface.co, then run "
+                "`hf auth login`."
+            ) from None
+        except Exception as error:
+            raise RunError(f"Can't download {self.location} ({gist(error, 160)}).") from None
 
 
 def find_checkpoint(name: str, revision: str | None, marker: str = "config.json") -> Checkpoint:
@@ -105,7 +114,8 @@ def _on_hub(name: str, revision: str | None, marker: str) -> Checkpoint:
             cached = try_to_load_from_cache(name, marker, revision=revision)
         if isinstance(cached, str):
             snapshot = Path(cached).parent
-            return Checkpoint(name, snapshot.name, _parameters(snapshot))
+            held = [path.relative_to(snapshot).as_posix() for path in snapshot.rglob("*")]
+            return Checkpoint(name, snapshot.name, _parameters(snapshot), _needed(held, marker))
         status = getattr(getattr(error, "response", None), "status_code", None)
         if status in (400, 401, 403, 404) or isinstance(error, errors.HFValidationError):
             what = f"{name!r} at revision {revision!r}" if revision else repr(name)
@@ -117,7 +127,22 @@ def _on_hub(name: str, revision: str | None, marker: str) -> Checkpoint:
             f"{name} is not downloaded, and huggingface.co can't be reached ({gist(error, 100)}). "
             "Check the name and the connection."
         ) from None
-    if marker not in {file.rfilename for file in info.siblings or []}:
+    listed = [file.rfilename for file in info.siblings or []]
+    if marker not in listed:
         hint = " For a LoRA, write BASE,adapter=NAME." if marker == "config.json" else ""
         raise InputError(f"{name} has no {marker}, so transformers can't load it.{hint}")
-    return Checkpoint(name, str(info.sha), info.safetensors.total if info.safetensors else 0)
+    parameters = info.safetensors.total if info.safetensors else 0
+    return Checkpoint(name, str(info.sha), parameters, _needed(listed, marker))
+
+
+def _needed(files: Sequence[str], marker: str) -> tuple[str, ...]:
+    """`marker` first, and one copy of the weights. Numbered folders hold an embedder's layers."""
+    kept = [
+        file
+        for file in files
+        if file.endswith(_MODEL_FILES)
+        and re.fullmatch(r"(\d+_\w+/)?(?!consolidated|data_config|training_args)[^/]+", file)
+    ]
+    safe = {Path(file).parent for file in kept if file.endswith(".safetensors")}
+    kept = [file for file in kept if not (".bin" in file and Path(file).parent in safe)]
+    return (marker, *sorted(set(kept) - {marker}))

@@ -65,9 +65,7 @@ def _vocabulary(checkpoint: Checkpoint) -> str:
         from transformers import AutoTokenizer  # Seconds to import, so only as a last resort.
 
         try:
-            loaded = AutoTokenizer.from_pretrained(
-                checkpoint.location, revision=checkpoint.hub_revision
-            )
+            loaded = AutoTokenizer.from_pretrained(checkpoint.folder())
         except Exception as error:
             raise InputError(
                 f"{checkpoint.location} has no tokenizer that loads ({gist(error, 120)}). "

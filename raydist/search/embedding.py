@@ -10,43 +10,57 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from raydist.topics import Topics, TopicTree
+
+Indices = NDArray[np.int64]
+"""A sparse vector of counts in each row: the indices that are set, with -1 as padding."""
 
 
 class EmdEmbedding:
     def __init__(self, tree: TopicTree, k: int) -> None:
-        ids = [node.id for node in tree.nodes]
-        place = {id: index for index, id in enumerate(ids)}
-        depth = max(len(tree.path(leaf)) for leaf in tree.leaves)
-        self._k = k
+        place = {node.id: index for index, node in enumerate(tree.nodes)}
+        self.k = k
+        self.levels = max(len(tree.path(leaf)) for leaf in tree.leaves)
         self._row = {leaf: row for row, leaf in enumerate(tree.leaves)}
-        self._paths = np.full((len(tree.leaves), depth), -1)
+        self._paths = np.full((len(tree.leaves), self.levels), -1)
         for row, leaf in enumerate(tree.leaves):
-            self._paths[row, : len(tree.path(leaf))] = [place[id] for id in tree.path(leaf)]
-        self.levels: NDArray[np.int64] = np.repeat([tree.level(id) for id in ids], k)
-        """The tree level of each coordinate."""
+            *above, _ = tree.path(leaf)
+            self._paths[row, : len(above)] = [place[id] for id in above]
+            self._paths[row, -1] = place[leaf]
 
-    def coordinates(self, tuples: Sequence[Topics]) -> NDArray[np.int64]:
-        """For each tuple, the coordinates that are 1, padded with -1."""
+    def coordinates(self, tuples: Sequence[Topics]) -> Indices:
+        """Each tuple's unary vector: `k` entries a level from the top, and the leaves last."""
         nodes = self._paths[[[self._row[leaf] for leaf in topics] for topics in tuples]]
-        # tuples × topics × depth: how many earlier topics lie under the same node.
-        same = nodes[:, :, None, :] == nodes[:, None, :, :]
-        earlier = (same & np.tri(self._k, k=-1, dtype=bool)[None, :, :, None]).sum(axis=2)
-        return np.where(nodes < 0, -1, nodes * self._k + earlier).reshape(len(tuples), -1)
+        nodes = nodes.transpose(0, 2, 1)
+        same = nodes[..., :, None] == nodes[..., None, :]
+        earlier = (same & np.tri(self.k, k=-1, dtype=bool)).sum(axis=-1)
+        return np.where(nodes < 0, -1, nodes * self.k + earlier).reshape(len(tuples), -1)
 
-    def vectors(self, coordinates: NDArray[np.int64], level: int | None = None) -> sparse.csr_array:
-        """The unary vectors, whole or on one level's coordinates alone."""
-        kept = coordinates >= 0
-        if level is not None:
-            kept &= self.levels[coordinates] == level
-        rows = np.nonzero(kept)[0]
-        shape = (len(coordinates), len(self.levels))
-        return sparse.csr_array((np.ones(len(rows)), (rows, coordinates[kept])), shape=shape)
+    def unary(self, coordinates: Indices, level: int) -> Indices:
+        return coordinates[:, level * self.k : (level + 1) * self.k]
 
-    def counts(self, coordinates: NDArray[np.int64], level: int) -> sparse.csr_array:
-        """The sum-encodings on one level: each node's unary coordinates added together."""
-        unary = self.vectors(coordinates, level).tocoo()
-        shape = (len(coordinates), len(self.levels) // self._k)
-        return sparse.csr_array((unary.data, (unary.row, unary.col // self._k)), shape=shape)
+    def counts(self, coordinates: Indices, level: int) -> Indices:
+        """The sum-encoding on one level: each node's unary coordinates taken as one."""
+        return self.unary(coordinates, level) // self.k
+
+
+def dot(a: Indices, b: Indices, *, diag: bool = False) -> NDArray[np.int16]:
+    """The inner products of all of `a`'s vectors with all of `b`'s; if `diag`, row by row."""
+    if diag:
+        same = (a[:, :, None] == b[:, None, :]) & (a[:, :, None] >= 0)
+        return np.asarray(same.sum(axis=(1, 2)), dtype=np.int16)
+    used, places = np.unique(np.concatenate([a, b]), return_inverse=True)
+    dense = np.zeros((len(used), len(b)), dtype=np.int16)
+    for column in places[len(a) :].T:
+        dense[column, np.arange(len(b))] += 1
+    dense[used < 0] = 0
+    return np.asarray(dense[places[: len(a)]].sum(axis=1, dtype=np.int16))
+
+
+def emd(a: Indices, b: Indices, *, diag: bool = False) -> NDArray[np.int64]:
+    """The squared distances between unary vectors."""
+    sizes = (a >= 0).sum(axis=1)
+    return np.asarray(
+        (sizes if diag else sizes[:, None]) + (b >= 0).sum(axis=1) - 2 * dot(a, b, diag=diag)
+    )

@@ -42,7 +42,7 @@ class EmdStrategy(Strategy):
         values = {value for distances in self.evidence.values() for value in distances}
         if len(self.evidence) < 3 or len(values) < 2:
             return None
-        return TupleGp(self._embedding, self.k, self.evidence)
+        return TupleGp(self._embedding, self.evidence)
 
     def _candidates(self, gp: TupleGp, rng: random.Random) -> list[Topics]:
         """The best tuples so far, random ones, and two generations of one-topic swaps."""

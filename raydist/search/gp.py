@@ -22,7 +22,7 @@ from botorch.optim.fit import fit_gpytorch_mll_scipy
 from numpy.typing import NDArray
 from torch import Tensor
 
-from raydist.search.embedding import EmdEmbedding
+from raydist.search.embedding import EmdEmbedding, dot, emd
 from raydist.search.strategy import Evidence
 from raydist.topics import Topics
 
@@ -33,12 +33,11 @@ _FIT_POINTS = 300
 class TreeKernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
     """Its inputs are rows of `EmdEmbedding.coordinates`."""
 
-    def __init__(self, embedding: EmdEmbedding, k: int) -> None:
+    def __init__(self, embedding: EmdEmbedding) -> None:
         super().__init__()
-        self._embedding, self._k = embedding, k
-        self._levels = sorted(set(embedding.levels.tolist()))
+        self._embedding = embedding
         self._last: tuple[Tensor, Tensor, Tensor] | None = None
-        self.log_weights = torch.nn.Parameter(torch.full((len(self._levels) + 2,), -3.0))
+        self.log_weights = torch.nn.Parameter(torch.full((embedding.levels + 2,), -3.0))
         prior = gpytorch.priors.NormalPrior(-3.0, 1.5)
         self.register_prior("weights_prior", prior, "log_weights")
 
@@ -51,25 +50,24 @@ class TreeKernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         return torch.tensordot(self.log_weights.exp(), self._last[2], dims=1)
 
     def _parts(self, x1: Tensor, x2: Tensor, *, diag: bool) -> Tensor:
-        def dot(a: Any, b: Any) -> Any:
-            return a.multiply(b).sum(axis=1) if diag else (a @ b.T).toarray()
-
-        embedding, k = self._embedding, self._k
+        embedding, k = self._embedding, self._embedding.k
         a, b = x1.long().numpy(), x2.long().numpy()
-        parts = [dot(embedding.counts(a, at), embedding.counts(b, at)) / k for at in self._levels]
-        sizes = (a >= 0).sum(axis=1)
-        emd = (sizes if diag else sizes[:, None]) + (b >= 0).sum(axis=1)
-        emd = emd - 2 * dot(embedding.vectors(a), embedding.vectors(b))
-        parts.append(np.exp(-emd / (2 * k)))
-        shared = dot(embedding.vectors(a, 1), embedding.vectors(b, 1))
-        parts.append(shared * (shared - 1) / max(1, k * (k - 1)))
-        return torch.from_numpy(np.stack(parts))
+        parts = np.empty((len(self.log_weights), len(a), *([] if diag else [len(b)])))
+        for level in range(embedding.levels):
+            parts[level] = (
+                dot(embedding.counts(a, level), embedding.counts(b, level), diag=diag) / k
+            )
+        decay = np.exp(-np.arange(2 * a.shape[1] + 1) / (2 * k))
+        parts[-2] = decay[emd(a, b, diag=diag)]
+        shared = dot(embedding.unary(a, 0), embedding.unary(b, 0), diag=diag)
+        parts[-1] = shared * (shared - 1) / max(1, k * (k - 1))
+        return torch.from_numpy(parts)
 
 
 class TupleGp:
     """The posterior given `evidence`, in standard deviations of one question's distance."""
 
-    def __init__(self, embedding: EmdEmbedding, k: int, evidence: Evidence) -> None:
+    def __init__(self, embedding: EmdEmbedding, evidence: Evidence) -> None:
         self._embedding = embedding
         values = np.concatenate(list(evidence.values()))
         counts = np.array([len(distances) for distances in evidence.values()])
@@ -79,7 +77,7 @@ class TupleGp:
         x = self._inputs(list(evidence))
         y = torch.from_numpy((means - values.mean()) / values.std())[:, None]
         variance = torch.from_numpy(self.noise / counts)[:, None]
-        kernel = TreeKernel(embedding, k)
+        kernel = TreeKernel(embedding)
 
         def model(rows: Any) -> Any:
             return SingleTaskGP(
@@ -98,7 +96,7 @@ class TupleGp:
         """Each tuple's posterior mean and standard deviation."""
         means, variances = [], []
         with _quietly(), torch.no_grad():
-            for chunk in self._inputs(tuples).split(500):
+            for chunk in self._inputs(tuples).split(300):
                 posterior = self._model.posterior(chunk)
                 means.append(posterior.mean[:, 0].numpy())
                 variances.append(posterior.variance[:, 0].numpy())

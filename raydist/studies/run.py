@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
+import huggingface_hub
 from pydantic import SecretStr
 
 from raydist.cluster import startup
@@ -107,6 +108,11 @@ def _check_cluster(plan: Plan, given_address: str | None) -> tuple[str | None, i
 
 @contextmanager
 def _lab(plan: Plan, address: str | None, gpus: int, progress: Progress) -> Iterator[Lab]:
+    if not address:  # On a cluster, each node downloads what it runs.
+        progress.stage("Fetching the models")
+        for checkpoint in plan.checkpoints:
+            checkpoint.folder()
+    huggingface_hub.close_session()
     progress.stage("Joining Ray" if address else "Starting Ray")
     with startup.ray_session(address, gpus):
         with bulk_load():

@@ -21,9 +21,9 @@ def findings(result):
 
 
 def test_a_real_model_against_its_nf4_build(tmp_path):
-    options = {"baseline": 4, "budget": 4, "top": 1, "themes": 0, "confirm": 2, "max_tokens": 12}
+    options = {"baseline": 4, "budget": 4, "top": 0, "themes": 0, "confirm": 2, "max_tokens": 12}
     result = raydist.compare(
-        SMOL, f"{SMOL},quant=nf4", writer_max_tokens=48, out=tmp_path, **options
+        SMOL, f"{SMOL},quant=nf4", writer_max_tokens=40, out=tmp_path, **options
     )
     assert (result.verdict, result.measure.estimator) == ("differ_evenly", "coupled")
     assert 0 < result.baseline.mean < 1

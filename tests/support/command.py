@@ -10,6 +10,7 @@ from contextlib import suppress
 import psutil
 
 SMALL = {"baseline": 20, "budget": 80, "top": 2, "themes": 2, "confirm": 8, "distance": "lexical"}
+RUNNING = []
 
 
 def flags(**options):
@@ -31,6 +32,7 @@ class Command:
             start_new_session=True,
         )
         self._seen = set()
+        RUNNING.append(self.process)
 
     def family(self):
         """Ray's workers overwrite their environment with their title, so descent counts too."""

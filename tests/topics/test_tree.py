@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from raydist.errors import InputError
-from raydist.search.embedding import EmdEmbedding
+from raydist.search.embedding import EmdEmbedding, emd
 from raydist.topics.tree import Node, TopicTree
 
 # Three pairs of siblings, as in the paper's figures 1 and 3.
@@ -41,9 +41,11 @@ def test_emd_is_the_optimal_matching_and_the_embeddings_squared_distance(case):
     tree, first, second = case
     graph = tree.graph.to_undirected()
     steps = np.array([[nx.shortest_path_length(graph, a, b) for b in second] for a in first])
-    embedding = EmdEmbedding(tree, len(first))
-    a, b = embedding.vectors(embedding.coordinates([first, second])).toarray()
-    assert tree.emd(first, second) == steps[linear_sum_assignment(steps)].sum() == sum((a - b) ** 2)
+    both = EmdEmbedding(tree, len(first)).coordinates([first, second])
+    best = steps[linear_sum_assignment(steps)].sum()
+    assert tree.emd(first, second) == best
+    assert emd(both, both).tolist() == [[0, best], [best, 0]]
+    assert emd(both, both[::-1], diag=True).tolist() == [best, best]
 
 
 @pytest.mark.parametrize("second", [["1", "2"], ["9"]])

@@ -31,6 +31,8 @@ class HfEngine:
         self._busy = threading.Lock()
         try:
             network, tokenizer = load(model, device)
+        except RunError:
+            raise
         except Exception as error:
             raise InputError(f"Can't load {model.label}: {gist(error)}.") from None
         config = network.config.get_text_config()

@@ -21,8 +21,8 @@ def load(model: Model, device: str) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)  # int8 warns at every matmul.
-    where, revision = model.checkpoint.location, model.checkpoint.hub_revision
-    config = transformers.AutoConfig.from_pretrained(where, revision=revision)
+    where = model.checkpoint.folder()
+    config = transformers.AutoConfig.from_pretrained(where)
     kind = (
         transformers.AutoModelForSeq2SeqLM
         if config.is_encoder_decoder
@@ -31,7 +31,6 @@ def load(model: Model, device: str) -> tuple[Any, Any]:
     dtype = _dtype(model, device)
     network = kind.from_pretrained(
         where,
-        revision=revision,
         dtype=dtype,
         device_map="auto" if device == "cuda" and torch.cuda.device_count() > 1 else device,
         **_quantisation(model.spec.quant, dtype),
@@ -39,16 +38,14 @@ def load(model: Model, device: str) -> tuple[Any, Any]:
     if model.adapter:
         from peft import PeftModel
 
-        tuned = PeftModel.from_pretrained(
-            network, model.adapter.location, revision=model.adapter.hub_revision
-        )
+        tuned = PeftModel.from_pretrained(network, model.adapter.folder())
         # Merging into quantised weights would round much of the adapter away.
         quantised = getattr(network, "is_quantized", False)
         network = tuned.get_base_model() if quantised else tuned.merge_and_unload()
     network.eval().requires_grad_(False)
     if device == "cpu" and dtype == torch.float32 and network.num_parameters() <= _SMALL:
         _speed_up(network)
-    return network, transformers.AutoTokenizer.from_pretrained(where, revision=revision)
+    return network, transformers.AutoTokenizer.from_pretrained(where)
 
 
 def _dtype(model: Model, device: str) -> torch.dtype:
