@@ -4,7 +4,7 @@ models:
   - HuggingFaceTB/SmolLM2-135M-Instruct,quant=nf4,label=nf4
 writer: HuggingFaceTB/SmolLM2-360M-Instruct
 writer-max-tokens: 48
-exclude: XX  # External causes, such as transport accidents.
+include: I-XVII  # The chapters on diseases.
 max-tokens: 24
 baseline: 40
 budget: 80

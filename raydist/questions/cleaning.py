@@ -84,6 +84,8 @@ def _split(text: str, cut_off: bool) -> tuple[str, str]:
     """The case, in whole sentences, and the question that follows it, if there is one."""
     text = _ANSWER.split(text)[0].strip()
     ends = [match.end() for match in _SENTENCE_END.finditer(text)]
+    if cut_off and not ends and (clauses := re.match(r"(.{60,}\w)(?:,| with| who) ", text)):
+        return f"{clauses[1]}.", ""
     if not cut_off and ends[-1:] != [len(text)]:
         ends.append(len(text))
     parts = [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -36,6 +36,11 @@ def test_a_case_without_a_whole_question_gets_one(tail):
     assert (draft.text, draft.faults) == (f"{CASE} {CLINICAL.closing}", ["question_added"])
 
 
+def test_a_first_sentence_that_was_cut_off_ends_at_its_last_whole_clause():
+    clause = "A 30-year-old woman with a long history of asthma has developed anaemia"
+    assert cleaned(f"{clause}, and a sev", cut_off=True).text == f"{clause}. {CLINICAL.closing}"
+
+
 def test_a_task_is_a_question():
     assert cleaned(f"{CASE} Outline her care.").faults == []
 
