@@ -16,7 +16,6 @@ from raydist.cluster.work import Pair
 from raydist.distances.estimators import Scoring
 from raydist.keys import seed_of
 from raydist.studies.compare import find_differences
-from raydist.studies.lab import Progress
 from raydist.studies.settings import CompareSettings
 from raydist.topics import Topics, load_topics
 
@@ -59,7 +58,7 @@ def confirmed(world: World, seed: int, strategy: str) -> set[str]:
     """The ids of the confirmed themes, and the titles of the confirmed tuples."""
     settings = CompareSettings.gather([], None, {"seed": seed, "strategy": strategy})
     lab, scoring = SimulatedLab(world, seed), Scoring("coupled", 1)
-    measured = find_differences(lab, TREE, ("a", "b"), scoring, settings, "", Progress())
+    measured = find_differences(lab, TREE, ("a", "b"), scoring, settings, "")
     themes, tuples = measured.findings(TREE, seed)
     return {t.id for t in themes if t.confirmed} | {t.title for t in tuples if t.confirmed}
 

@@ -1,7 +1,7 @@
 """A lab whose distances come from a function, so that whole studies run in a second or two."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from raydist.cluster.work import Campaign, Job, Pair
@@ -20,6 +20,12 @@ class SimulatedLab:
         self._world, self._seed = world, seed
         self._memory: dict[str, Any] = {}
         self.generations: set[tuple[str, Slot]] = set()
+
+    def stage(self, name: str, total: int | None = None) -> None:
+        """There is no one to tell."""
+
+    def supply(self, jobs: Sequence[Job]) -> None:
+        self.measure(jobs)
 
     def measure(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
         return [[self._measure(job.pair, slot) for slot in job.slots] for job in jobs]
@@ -40,8 +46,8 @@ class SimulatedLab:
     def recall(self, key: str) -> Any:
         return self._memory.get(key)
 
-    def remember(self, key: str, value: Any) -> None:
-        self._memory[key] = value
+    def remember(self, values: Mapping[str, Any]) -> None:
+        self._memory.update(values)
 
     def tally(self) -> Tally:
         return Tally()

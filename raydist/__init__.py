@@ -12,11 +12,27 @@ from raydist.errors import InputError, RaydistError, RunError
 if TYPE_CHECKING:
     from raydist import search
     from raydist.studies.compare import compare
+    from raydist.studies.complete import complete
+    from raydist.studies.rank import rank
     from raydist.topics import load_topics
 
-__all__ = ["InputError", "RaydistError", "RunError", "compare", "load_topics", "search"]
+__all__ = [
+    "InputError",
+    "RaydistError",
+    "RunError",
+    "compare",
+    "complete",
+    "load_topics",
+    "rank",
+    "search",
+]
 
-_HOMES = {"compare": "raydist.studies.compare", "load_topics": "raydist.topics"}
+_HOMES = {
+    "compare": "raydist.studies.compare",
+    "complete": "raydist.studies.complete",
+    "rank": "raydist.studies.rank",
+    "load_topics": "raydist.topics",
+}
 
 
 def __getattr__(name: str) -> Any:

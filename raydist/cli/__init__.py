@@ -14,12 +14,12 @@ from raydist.errors import InputError, RaydistError, RunError, gist
 _RESUME = "Run the same command again to resume."
 
 
-def main() -> NoReturn:
+def main(arguments: list[str] | None = None) -> NoReturn:
     """Every failure ends in a line or two and an exit code. RAYDIST_DEBUG=1 shows the traceback."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     command = typer.main.get_command(app)
     try:
-        with command.make_context("raydist", sys.argv[1:] or ["--help"]) as context:
+        with command.make_context("raydist", arguments or sys.argv[1:] or ["--help"]) as context:
             command.invoke(context)
         sys.stdout.flush()
     except typer.Exit as done:

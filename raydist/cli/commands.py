@@ -9,13 +9,19 @@ import typer
 
 import raydist
 from raydist.cli.options import with_options
-from raydist.studies.settings import CompareSettings, Settings, TopicOptions
+from raydist.studies.settings import (
+    CompareSettings,
+    CompleteSettings,
+    Options,
+    RankSettings,
+    TopicOptions,
+)
 
 if TYPE_CHECKING:
+    from raydist.cluster.work import Progress
     from raydist.results import Result
-    from raydist.studies.lab import Progress
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=Options)
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 
@@ -56,6 +62,36 @@ def compare(
     from raydist.studies.compare import run_compare
 
     _run(run_compare, settings, as_json)
+
+
+@app.command()
+@with_options(RankSettings)
+def rank(
+    models: Models = None, config: Config = None, as_json: Json = False, **options: Any
+) -> None:
+    """Map and order many models, or the answers that they gave."""
+    settings = RankSettings.gather(models or [], config, options)
+    from raydist.studies.rank import run_rank
+
+    _run(run_rank, settings, as_json)
+
+
+@app.command()
+@with_options(CompleteSettings)
+def complete(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(help="Runs' folders, or tables with model_a, model_b and distance."),
+    ] = None,
+    config: Config = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Join stored runs or tables of distances into one matrix, complete it, and rank."""
+    settings = CompleteSettings.gather([], config, options | {"sources": sources or None})
+    from raydist.studies.complete import run_complete
+
+    _run(run_complete, settings, as_json)
 
 
 @app.command()

@@ -8,7 +8,7 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from raydist.studies.settings import Settings, flag
+from raydist.studies.settings import Settings, TableOptions, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,7 +19,7 @@ def with_options(settings: type[BaseModel]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        fields = [item for item in settings.model_fields.items() if item[0] != "models"]
+        fields = [item for item in settings.model_fields.items() if item[1].description]
         fields.sort(key=lambda item: item[0] in Settings.model_fields)
         added = [_parameter(name, field) for name, field in fields]
         command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
@@ -39,6 +39,7 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     if field.default not in (None, ()) and kind is not bool:
         text += f" Default: {field.default}."
     panel = "Options of every study" if name in Settings.model_fields else None
+    panel = "Reading a table" if name in TableOptions.model_fields else panel
     option = typer.Option(flag(name), help=text, show_default=False, rich_help_panel=panel)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(

@@ -11,9 +11,8 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 
-from raydist.cluster.work import Status
+from raydist.cluster.work import Progress, Status
 from raydist.report.terminal import plain
-from raydist.studies.lab import Progress
 
 _SECONDS_BETWEEN_LINES = 20
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, fields
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from raydist.cluster.calls import all_of, handle_of, retried
@@ -27,8 +28,11 @@ class Ask(NamedTuple):
 class AnswerSupply:
     def __init__(self, plan: Plan, hosts: Hosts, store: Store, ledger: Ledger) -> None:
         self._plan, self._hosts, self._store, self._ledger = plan, hosts, store, ledger
+        # Every pair that a model is in reads the same answers.
+        self.key = lru_cache(maxsize=2**16)(self._key)
+        self.reply = lru_cache(maxsize=2**14)(self._reply)
 
-    def key(self, ask: Ask) -> str:
+    def _key(self, ask: Ask) -> str:
         """An answer belongs to a model and a request, and to no pair or purpose."""
         model = self._plan.models[ask.label]
         request = self._request(ask)
@@ -36,7 +40,7 @@ class AnswerSupply:
             model.identity, request.system, request.prompt, astuple(request.sampling), request.seed
         )
 
-    def reply(self, key: str) -> Reply:
+    def _reply(self, key: str) -> Reply:
         return _reply(self._store.get("answer", key))
 
     async def ensure(self, asks: Iterable[Ask]) -> None:
@@ -44,7 +48,7 @@ class AnswerSupply:
         for ask in asks:
             key = self.key(ask)
             if record := self._store.get("answer", key):
-                self._ledger.generation(key, made=False)
+                self._ledger.reused(ask.label, key)
                 self._ledger.answer(ask.label, key, ask.topics, _reply(record))
             else:
                 missing[self._plan.models[ask.label].identity][key].append(ask)
@@ -62,7 +66,7 @@ class AnswerSupply:
             made = {k: o for k, o in zip(keys, outcomes, strict=True) if isinstance(o, Reply)}
             self._store.put("answer", {k: self._record(asks[k][0], made[k]) for k in made})
             for key, reply in made.items():
-                self._ledger.generation(key, made=True)
+                self._ledger.made(asks[key][0].label, key, reply.prompt_tokens, reply.tokens)
                 for ask in asks[key]:
                     self._ledger.answer(ask.label, key, ask.topics, reply)
             for outcome in outcomes:

@@ -1,34 +1,67 @@
-"""Reading a cluster's capacity from Ray."""
+"""Reading a cluster's capacity: the nodes that are up, and those that its autoscaler may add."""
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
+import psutil
 import ray
+import yaml
 
 from raydist.cluster.placement import Capacity, Node
 
+_HEAD = "node:__internal_head__"
 _MOST_OF_A_KIND = 256
 
 
 def current_capacity() -> Capacity:
-    alive = [_node(node["Resources"]) for node in ray.nodes() if node["Alive"]]
-    config = ray._private.state.state.get_cluster_config()
-    possible = [
-        _node(group.resources)
-        for group in (config.node_group_configs if config else [])
-        for _ in range(_MOST_OF_A_KIND if group.max_count < 0 else group.max_count)[
-            :_MOST_OF_A_KIND
-        ]
-    ]
-    # A node that is alive stands for one of the possible nodes of its shape.
-    for node in alive:
+    context = ray.get_runtime_context()
+    alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    port = context.gcs_address.rpartition(":")[2]
+    if _HEAD in alive[context.get_node_id()]:
+        config = _autoscaling_config(port)
+    else:
+        on_head = ray.remote(num_cpus=0, resources={_HEAD: 0.001})(_autoscaling_config)
+        config = ray.get(on_head.remote(port))
+    nodes, possible = list(map(_node, alive.values())), possible_workers(config)
+    # A worker that is up stands for one of the possible ones of its shape.
+    for node in (_node(resources) for resources in alive.values() if _HEAD not in resources):
         twins = [other for other in possible if (other.cpus, other.gpus) == (node.cpus, node.gpus)]
         if twins:
             possible.remove(twins[0])
-    return Capacity((*alive, *possible), one_machine=len(alive) == 1 and not possible)
+    return Capacity((*nodes, *possible), one_machine=len(nodes) == 1 and not possible)
+
+
+def possible_workers(config: Mapping[str, Any]) -> list[Node]:
+    """From a cluster launcher's YAML. `ray up` has filled in each instance type's resources."""
+    most = min(config.get("max_workers", _MOST_OF_A_KIND), _MOST_OF_A_KIND)
+    return [
+        _node(kind.get("resources") or {})
+        for name, kind in config.get("available_node_types", {}).items()
+        for _ in range(
+            min(most, kind.get("max_workers", 0 if name == config["head_node_type"] else most))
+        )
+    ]
+
+
+def _autoscaling_config(gcs_port: str) -> dict[str, Any]:
+    """Ray has no call for this. Its monitor, on the head, names the file on its command line."""
+    for process in psutil.process_iter(["cmdline"]):
+        words = process.info["cmdline"] or []
+        options = dict(
+            word.split("=", 1) for word in words if word.startswith("--") and "=" in word
+        )
+        path, address = options.get("--autoscaling-config"), options.get("--gcs-address", "")
+        if path and address.endswith(f":{gcs_port}"):
+            with suppress(OSError, psutil.Error):
+                return dict(
+                    yaml.safe_load((Path(process.cwd()) / Path(path).expanduser()).read_text())
+                )
+    return {}
 
 
 def _node(resources: Mapping[str, float]) -> Node:
-    return Node(
-        resources.get("CPU", 0), resources.get("GPU", 0), resources.get("memory") or math.inf
-    )
+    memory = resources.get("memory") or math.inf
+    return Node(resources.get("CPU", 0), resources.get("GPU", 0), memory)

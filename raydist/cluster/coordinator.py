@@ -1,12 +1,14 @@
 """The actor that owns a run's store, and has questions written, answered and scored."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from raydist.cluster.answering import AnswerSupply, Ask
 from raydist.cluster.hosts import Hosts
 from raydist.cluster.ledger import Ledger
+from raydist.cluster.metrics import Metrics
 from raydist.cluster.placement import Capacity
 from raydist.cluster.plan import Plan
 from raydist.cluster.scoring import DistanceSupply
@@ -21,10 +23,11 @@ from raydist.store import Store
 class Coordinator:
     """It runs on the driver's node, and is the store's only writer while it lives."""
 
-    async def open(self, plan: Plan, capacity: Capacity) -> None:
+    async def open(self, plan: Plan, path: Path, capacity: Capacity) -> None:
         """Not a constructor, whose errors Ray would report as the actor's death."""
-        self._store = store = Store(plan.store)
-        self._ledger = ledger = Ledger(plan.models)
+        self._store = store = Store(path)
+        self._metrics = Metrics(plan.name)
+        self._ledger = ledger = Ledger(plan.models, self._metrics)
         self._hosts = hosts = Hosts(plan, capacity)
         self._questions = QuestionSupply(plan, capacity, hosts, store, ledger)
         self._answers = AnswerSupply(plan, hosts, store, ledger)
@@ -41,17 +44,19 @@ class Coordinator:
         All of its questions are written first, in order, and then each model answers all of its
         share. So nothing depends on which job comes first, and models can be loaded in turn.
         """
-        self._supplied = asyncio.create_task(self._supply(jobs))
+        self._supplied = asyncio.create_task(self.supply(jobs))
 
-    async def _supply(self, jobs: Sequence[Job]) -> None:
-        await self._questions.ensure(slot for job in jobs for slot in job.slots)
+    async def supply(self, jobs: Sequence[Job]) -> None:
+        shares = dict.fromkeys(
+            (label, job.slots, job.scoring.draws) for job in jobs for label in job.pair
+        )
+        await self._questions.ensure(slot for _, slots, _ in shares for slot in slots)
         asks = dict.fromkeys(
             Ask(label, question, sample, slot.topics)
-            for job in jobs
-            for slot in job.slots
+            for label, slots, draws in shares
+            for slot in slots
             if (question := self._questions.texts[slot])
-            for label in job.pair
-            for sample in range(job.scoring.draws)
+            for sample in range(draws)
         )
         await self._answers.ensure(asks)
 
@@ -66,19 +71,21 @@ class Coordinator:
 
     async def transcript(self, labels: Sequence[str], slot: Slot) -> tuple[str, dict[str, str]]:
         """A measured question, and each model's first answer."""
-        question = self._questions.texts[slot] or ""
+        if not (question := self._questions.texts[slot]):
+            return "", {}
         keys = {label: self._answers.key(Ask(label, question, 0)) for label in labels}
         return question, {label: self._answers.reply(key).text for label, key in keys.items()}
 
     async def recall(self, key: str) -> Any:
         return self._store.get("round", key)
 
-    async def remember(self, key: str, value: Any) -> None:
-        self._store.put("round", {key: value})
+    async def remember(self, values: Mapping[str, Any]) -> None:
+        self._store.put("round", values)
 
-    async def status(self) -> Status:
+    async def status(self, total: int) -> Status:
+        self._metrics.progress(min(1, self._ledger.done / total) if total else 0)
         activity = ", ".join(self._hosts.activity.values())
-        return Status(self._ledger.done, self._ledger.made, activity)
+        return Status(self._ledger.done, self._ledger.paid, activity)
 
     async def tally(self) -> Tally:
         return self._ledger.tally()

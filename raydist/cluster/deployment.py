@@ -29,6 +29,10 @@ class ModelServer:
             # Raised here, it would be retried for minutes and reach the user as a traceback.
             self._engine = error
 
+    async def check(self, identity: str) -> None:
+        """Returns once the model is up, and raises if it could not load."""
+        await self.generate([])
+
     async def generate(self, requests: Sequence[Request]) -> list[Outcome]:
         if isinstance(self._engine, RaydistError):
             raise self._engine

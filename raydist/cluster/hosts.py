@@ -1,7 +1,7 @@
 """Deploying a study's models: all at once if they fit, and otherwise in turn."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 @dataclass
 class _Host:
-    model: Model
     app: str
     users: int = 0
 
@@ -30,7 +29,7 @@ class Hosts:
         self._models = plan.deployed
         local = sum(bool(model.checkpoint) for model in self._models.values())
         self._demands = {id: capacity.demand(model, local) for id, model in self._models.items()}
-        self._hosts: dict[str, _Host] = {}
+        self._hosts = {id: _Host(m.served.app) for id, m in self._models.items() if m.served}
         self._changed = asyncio.Condition()
         self._deployments = 0
         self._failure: Exception | None = None
@@ -63,7 +62,7 @@ class Hosts:
         if not items:
             return
         spec, demand = self._models[model.identity].spec, self._demands[model.identity]
-        size = (256 if demand.gpus else 96) if model.checkpoint else max(8, spec.concurrency)
+        size = (256 if not demand.threads else 96) if model.checkpoint else max(8, spec.concurrency)
         size = min(size, -(-len(items) // spec.replicas))
         room = asyncio.Semaphore(spec.replicas * (1 if model.checkpoint else API_BATCHES))
 
@@ -75,7 +74,9 @@ class Hosts:
             try:
                 self.activity[model.identity] = f"loading {slug(model.label)}"
                 await self._unless_failed(
-                    lambda: retried(model.label, lambda: handle_of(app).generate.remote([]))
+                    lambda: retried(
+                        model.label, lambda: handle_of(app).check.remote(model.identity)
+                    )
                 )
                 self.activity[model.identity] = f"{slug(model.label)} is {doing}"
                 await all_of(one(app, batch) for batch in batches(items, size))
@@ -97,8 +98,7 @@ class Hosts:
         async with self._changed:
             await self._changed.wait_for(lambda: self._can_start(id))
             if id not in self._hosts:
-                while self._hosts and not self._fits([*self._hosts, id]):
-                    idle = [other for other, host in self._hosts.items() if not host.users]
+                while not self._fits([*self._hosts, id]) and (idle := self._idle()):
                     await asyncio.to_thread(serve.delete, self._hosts.pop(idle[-1]).app)
                 await self._deploy(id)
             host = self._hosts[id]
@@ -110,15 +110,24 @@ class Hosts:
                 host.users -= 1
                 self._changed.notify_all()
 
+    def _idle(self) -> list[str]:
+        """Those whose unloading would make room."""
+        return [id for id in self._loadable(self._hosts) if not self._hosts[id].users]
+
+    def _loadable(self, ids: Iterable[str]) -> list[str]:
+        return [id for id in ids if self._models[id].checkpoint and not self._models[id].served]
+
     def _can_start(self, id: str) -> bool:
         """Busy threads never outnumber cores, and only idle models make room for others."""
         busy = [other for other, host in self._hosts.items() if host.users and other != id]
         threads = [self._demands[m].threads * self._models[m].spec.replicas for m in (id, *busy)]
         if threads[0] and any(threads[1:]) and sum(threads) > self._capacity.cores:
             return False
-        return id in self._hosts or not busy or self._fits([*busy, id])
+        return id in self._hosts or not self._loadable(busy) or self._fits([*busy, id])
 
     def _fits(self, ids: Sequence[str]) -> bool:
+        if len(self._loadable(ids)) > (self._plan.max_loaded or len(ids)):
+            return False
         return self._capacity.fits(
             self._demands[id] for id in ids for _ in range(self._models[id].spec.replicas)
         )
@@ -130,4 +139,4 @@ class Hosts:
         app = application(model, self._plan.keys.get(id), self._demands[id])
         target = serve.RunTarget(app, name=name, route_prefix=None)
         await asyncio.to_thread(serve.run_many, [target], wait_for_applications_running=False)
-        self._hosts[id] = _Host(model, name)
+        self._hosts[id] = _Host(name)

@@ -1,7 +1,8 @@
 """The driver's side of a run on Ray."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -10,24 +11,44 @@ from ray import serve
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from raydist.cluster.calls import unwrapped
+from raydist.cluster.calls import batches, unwrapped
 from raydist.cluster.capacity import current_capacity
 from raydist.cluster.coordinator import Coordinator
 from raydist.cluster.plan import Plan
 from raydist.cluster.searcher import run_search
-from raydist.cluster.work import Campaign, Job, Status
+from raydist.cluster.work import Campaign, Job, Progress
 from raydist.distances.estimators import Measurement
+from raydist.errors import RaydistError
 from raydist.questions.slot import Slot
 from raydist.results import Tally
+from raydist.store import RunFolder
+
+_JOBS_AT_ONCE = 64
+_SECONDS_BETWEEN_SAVES = 60
 
 
 class RayLab:
-    def __init__(self, coordinator: Any, name: str, trials: int) -> None:
+    def __init__(
+        self, coordinator: Any, name: str, trials: int, folder: RunFolder, progress: Progress
+    ) -> None:
         self._coordinator, self._name, self._trials = coordinator, name, trials
+        self._folder, self._progress = folder, progress
+        self._total = 0
+
+    def stage(self, name: str, total: int | None = None) -> None:
+        self._total = total or self._total
+        self._progress.stage(name, total)
+
+    def supply(self, jobs: Sequence[Job]) -> None:
+        _get(self._coordinator.supply.remote(jobs))
 
     def measure(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
         _get(self._coordinator.begin.remote(jobs))
-        return list(_get([self._coordinator.measure.remote(job) for job in jobs]))
+        found: list[list[Measurement]] = []
+        for some in batches(jobs, _JOBS_AT_ONCE):
+            found += _get([self._coordinator.measure.remote(job) for job in some])
+        self._folder.save()
+        return found
 
     def search(self, campaign: Campaign) -> None:
         with unwrapped("The search"):
@@ -40,12 +61,38 @@ class RayLab:
     def recall(self, key: str) -> Any:
         return _get(self._coordinator.recall.remote(key))
 
-    def remember(self, key: str, value: Any) -> None:
-        _get(self._coordinator.remember.remote(key, value))
+    def remember(self, values: Mapping[str, Any]) -> None:
+        """A search calls this between rounds, which makes each round a segment in S3."""
+        _get(self._coordinator.remember.remote(values))
+        self._folder.save()
 
     def tally(self) -> Tally:
         tally: Tally = _get(self._coordinator.tally.remote())
         return tally
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Report progress, and save a long round in parts."""
+        stop = threading.Event()
+
+        def poll() -> None:
+            saved = time.monotonic()
+            while not stop.wait(0.5):
+                # Whatever fails here will fail in the study's own thread too, and be seen.
+                with suppress(RayError, RaydistError):
+                    status = self._coordinator.status.remote(self._total)
+                    self._progress.update(ray.get(status, timeout=2))
+                    if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                        saved = time.monotonic()
+                        self._folder.save()
+
+        thread = threading.Thread(target=poll, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
 
 
 def _get(reference: Any) -> Any:
@@ -54,7 +101,9 @@ def _get(reference: Any) -> Any:
 
 
 @contextmanager
-def open_lab(plan: Plan, watch: Callable[[Status], None], *, own_ray: bool) -> Iterator[RayLab]:
+def open_lab(
+    plan: Plan, folder: RunFolder, progress: Progress, *, own_ray: bool
+) -> Iterator[RayLab]:
     """Ray must be connected. If it is `own_ray`, its shutdown will do the cleaning up."""
     capacity = current_capacity()
     for model in plan.deployed.values():
@@ -71,10 +120,11 @@ def open_lab(plan: Plan, watch: Callable[[Status], None], *, own_ray: bool) -> I
         finally:
             # Registered last to go first: a live coordinator could deploy a model again.
             stack.callback(ray.kill, coordinator)
-        _get(coordinator.open.remote(plan, capacity))
-        stack.enter_context(_watched(coordinator, watch))
+        _get(coordinator.open.remote(plan, folder.store_path, capacity))
         pairs = len(plan.models) * (len(plan.models) - 1) // 2
-        yield RayLab(coordinator, name, trials=min(pairs, capacity.cores))
+        lab = RayLab(coordinator, name, min(pairs, capacity.cores), folder, progress)
+        with lab.watched():
+            yield lab
 
 
 @contextmanager
@@ -105,21 +155,3 @@ def _serving(run: str, *, clean_up: bool) -> Iterator[None]:
 def _actors_named(prefix: str) -> list[str]:
     names = [actor["name"] for actor in ray.util.list_named_actors(all_namespaces=True)]
     return [name for name in names if name.startswith(prefix)]
-
-
-@contextmanager
-def _watched(coordinator: Any, watch: Callable[[Status], None]) -> Iterator[None]:
-    stop = threading.Event()
-
-    def poll() -> None:
-        while not stop.wait(0.5):
-            with suppress(RayError):
-                watch(ray.get(coordinator.status.remote(), timeout=2))
-
-    thread = threading.Thread(target=poll, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()

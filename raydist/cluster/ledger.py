@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from raydist.cluster.metrics import Metrics
 from raydist.models.engine import Reply
 from raydist.results import Calls, Tally
 from raydist.topics import Topics
@@ -11,8 +12,9 @@ from raydist.topics import Topics
 class Ledger:
     """Each thing counts once, however often the study comes back to it."""
 
-    def __init__(self, labels: Iterable[str]) -> None:
-        self.made = self.reused = 0
+    def __init__(self, labels: Iterable[str], metrics: Metrics) -> None:
+        self._metrics = metrics
+        self.paid = 0
         self.done = 0
         """Questions and answers that are settled: the unit of the progress bar."""
         self.writing: Counter[str] = Counter()
@@ -24,11 +26,15 @@ class Ledger:
         }
         self._cut_off = dict.fromkeys(self._seen, 0)
 
-    def generation(self, key: str, *, made: bool) -> None:
+    def made(self, label: str, key: str, prompt_tokens: int, tokens: int) -> None:
+        self._generations.add(key)
+        self.paid += 1
+        self._metrics.made(label, prompt_tokens, tokens)
+
+    def reused(self, label: str, key: str) -> None:
         if key not in self._generations:
             self._generations.add(key)
-            self.made += made
-            self.reused += not made
+            self._metrics.reused(label)
 
     def answer(self, label: str, key: str, topics: Topics, reply: Reply) -> None:
         if key in self._seen[label]:
@@ -45,7 +51,7 @@ class Ledger:
     def tally(self) -> Tally:
         """Sorted, since the order of arrival depends on timing."""
         return Tally(
-            calls=Calls(made=self.made, reused=self.reused),
+            calls=Calls(made=self.paid, reused=len(self._generations) - self.paid),
             unanswered={label: _sorted(counts) for label, counts in self._unanswered.items()},
             unanswered_by_topic={
                 label: {topic: _sorted(topics[topic]) for topic in sorted(topics)}

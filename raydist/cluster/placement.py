@@ -49,6 +49,16 @@ class Capacity:
 
     def demand(self, model: Model, local_models: int) -> Demand:
         """Raises if the cluster can never run `model`, for which Ray would wait in silence."""
+        if served := model.served:
+            # Serve places it, by its own config. Only its share of the cores is ours to mind.
+            if not self.fits([Demand(served.cpus, served.gpus)]) and self.one_machine:
+                raise InputError(
+                    f"serve:{served.app} asks for {served.cpus:g} CPUs and {served.gpus:g} GPUs, "
+                    "which this cluster lacks. Change its ray_actor_options."
+                )
+            return Demand(
+                threads=max(1, int(served.cpus)) if model.checkpoint and not served.gpus else 0
+            )
         if not model.checkpoint:
             return Demand(self.light_cpus)
         most = max(node.gpus for node in self.nodes)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from pydantic import SecretStr
 
@@ -16,7 +15,8 @@ from raydist.questions.writer import Writer
 
 @dataclass(frozen=True)
 class Plan:
-    store: Path
+    location: str
+    """Where the run is kept."""
     models: Mapping[str, Model]
     """By label."""
     streams: Mapping[str, str]
@@ -25,13 +25,14 @@ class Plan:
     seed: int
     distance: DistanceSpec
     writer: Writer
+    max_loaded: int | None = None
     keys: Mapping[str, SecretStr] = field(default_factory=dict)
     """API keys, by model identity. They travel in Ray's memory, never in a file or a log."""
 
     @property
     def name(self) -> str:
         """The prefix of this run's applications and actors on a cluster."""
-        return f"raydist-{digest(str(self.store))[:6]}"
+        return f"raydist-{digest(self.location)[:6]}"
 
     @property
     def identity(self) -> str:

@@ -16,7 +16,7 @@ from raydist.distances.estimators import Answers, Measurement, Scoring
 from raydist.keys import digest
 from raydist.store import Store
 
-_BATCH = 32
+_BATCH = 64
 _MOST_SCORERS = 32
 
 
@@ -25,16 +25,16 @@ class DistanceSupply:
         self, plan: Plan, capacity: Capacity, hosts: Hosts, store: Store, answers: AnswerSupply
     ) -> None:
         self._spec, self._store, self._answers = plan.distance, store, answers
-        actor = ray.remote(max_restarts=-1)(ScorerActor)
+        actor = ray.remote(ScorerActor)
 
-        def spawn(number: int) -> object:
+        def spawn(name: str, extra: bool) -> object:
             # The first must always find room. The others are worth having only with a core each.
-            cpus = 1 if number and not capacity.one_machine else capacity.light_cpus
-            name = f"{plan.name}-scorer-{self._spec.name}-{number}"
+            cpus = 1 if extra and not capacity.one_machine else capacity.light_cpus
             return actor.options(name=name, num_cpus=cpus).remote(self._spec)
 
-        most = capacity.cores if capacity.one_machine else 1 + hosts.spare_cores
-        self.pool = ActorPool("Scoring", spawn, min(most, _MOST_SCORERS), at_once=2, patience=10)
+        most = min(capacity.cores if capacity.one_machine else 1 + hosts.spare_cores, _MOST_SCORERS)
+        name = f"{plan.name}-scorer-{self._spec.name}"
+        self.pool = ActorPool(name, spawn, most, at_once=2, patience=10)
 
     async def measure(
         self, pair: tuple[str, str], questions: Sequence[str], scoring: Scoring

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import ray
 
 from raydist.cluster.actors import WriterActor
-from raydist.cluster.deployment import slug
+from raydist.cluster.deployment import API_BATCHES, slug
 from raydist.cluster.hosts import Hosts
 from raydist.cluster.ledger import Ledger
 from raydist.cluster.placement import Capacity
@@ -32,13 +32,12 @@ class QuestionSupply:
             for _, record in store.items("question")
             if record["series"] == self._writer.series
         }
-        name = f"{plan.name}-writer-{slug(self._writer.model.label)}"
-        actor = ray.remote(num_cpus=capacity.light_cpus, max_restarts=-1)(WriterActor)
+        actor = ray.remote(num_cpus=capacity.light_cpus)(WriterActor)
         self.pool = ActorPool(
-            "The question writer",
-            lambda number: actor.options(name=f"{name}-{number}").remote(self._writer),
+            f"{plan.name}-writer-{slug(self._writer.model.label)}",
+            lambda name, _: actor.options(name=name).remote(self._writer),
             most=self._writer.model.spec.replicas,
-            at_once=4,
+            at_once=API_BATCHES,
             patience=2,
         )
 
@@ -65,7 +64,7 @@ class QuestionSupply:
                 [*record["faults"], "written" if record["text"] else "lost"]
             )
             for attempt in range(record["attempts"]):
-                self._ledger.generation(f"{key}-{attempt}", made=False)
+                self._ledger.reused(self._writer.model.label, f"{key}-{attempt}")
 
     async def _write(self, slots: Sequence[Slot]) -> dict[Slot, list[Draft]]:
         """Each slot's drafts, up to the first that is usable."""
@@ -94,8 +93,9 @@ class QuestionSupply:
             self._store.put("draft", made)
             stored.update(made)
             self._ledger.done += 0 if attempt else len(made)
-            for key in made:
-                self._ledger.generation(key, made=True)
+            for key, draft in made.items():
+                label = self._writer.model.label
+                self._ledger.made(label, key, draft["prompt_tokens"], draft["tokens"])
             for outcome in outcomes:
                 if isinstance(outcome, RaydistError):
                     raise outcome

@@ -2,12 +2,21 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 from raydist.errors import InputError, gist
 from raydist.keys import digest
 from raydist.models.checkpoint import Checkpoint, find_checkpoint
 from raydist.models.spec import ModelSpec
 from raydist.results import ModelInfo
+
+
+class Served(NamedTuple):
+    """The Serve application that already hosts a model, and what each replica reserves."""
+
+    app: str
+    cpus: float
+    gpus: float
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class Model:
     adapter: Checkpoint | None = None
     vocabulary: str | None = None
     """Local models with equal vocabularies can be coupled."""
+    served: Served | None = None
 
     @property
     def info(self) -> ModelInfo:

@@ -16,6 +16,7 @@ from raydist.readers.text import read_text
 _ENGINE_KEYS = {
     "hf": {"quant", "dtype", "revision", "adapter", "gpus"},
     "openai": {"base_url", "api_key_env", "concurrency"},
+    "serve": set(),
 }
 _COMMON_KEYS = {"engine", "name", "label", "system", "replicas"}
 _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,|\Z)', re.DOTALL)
@@ -24,7 +25,7 @@ _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,
 class ModelSpec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-    engine: Literal["hf", "openai"] = "hf"
+    engine: Literal["hf", "openai", "serve"] = "hf"
     name: str = Field(min_length=1)
     label: str | None = Field(None, min_length=1)
     system: str | None = None

@@ -1,6 +1,7 @@
 """Text files in whatever encoding they were saved."""
 
 import codecs
+import re
 from pathlib import Path
 
 from raydist.errors import InputError
@@ -12,6 +13,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{5}|\xc3[\xa0-\xbf]|\xe2\x80")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -22,20 +24,39 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The file's text, with no byte-order mark and with Unix line ends."""
-    return decode(read_bytes(path), path).replace("\r\n", "\n").replace("\r", "\n")
+    return decode(read_bytes(path), path)
 
 
-def decode(data: bytes, path: Path) -> str:
-    marked = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
+def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
+    """The text, with no byte-order mark and with Unix line ends."""
+    try:
+        text = data.decode(encoding or _encoding(data, path))
+    except LookupError:
+        raise InputError(f"Unknown --encoding {encoding!r}. Try utf-8, cp1252 or cp1251.") from None
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {encoding or 'whole'} text. Save it as UTF-8, or give --encoding."
+        ) from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(data: bytes, path: Path) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
     head = data[:400]
-    if not marked and head.count(0) > len(head) / 4:
-        marked = ["utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"]
-    for encoding in marked or ["utf-8", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if encoding == "utf-8" or "\0" not in text:
-            return text.lstrip("\ufeff")
-    raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    if head.count(0) > len(head) / 4:
+        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        # Western text has an accent here and there. Other alphabets have them in long runs, and
+        # damaged UTF-8 has whole characters beside the broken one: neither can be guessed.
+        if b"\0" in data or _NOT_WESTERN.search(data):
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"{path}, line {line}: not UTF-8, and the encoding can't be told. Save it as "
+                "UTF-8, or give --encoding (such as cp1252, cp1251 or shift_jis)."
+            ) from None
+        return "cp1252"
+    return "utf-8"

@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from raydist.report import wording
+from raydist.report import charts, wording
 from raydist.results import Result
 
 
@@ -15,5 +15,7 @@ def render_html(result: Result) -> str:
         lstrip_blocks=True,
     )
     environment.filters["interval"] = wording.interval
-    page = environment.get_template(f"{result.study}.html").render(r=result, wording=wording)
+    page = environment.get_template(f"{result.study}.html").render(
+        r=result, wording=wording, charts=charts
+    )
     return wording.visible(page)

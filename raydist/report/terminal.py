@@ -7,9 +7,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from raydist.report.wording import CAVEAT, ESTIMATORS, interval, visible
-from raydist.results import Comparison, Distinguisher, Example, Result, Theme
+from raydist.report.wording import CAVEAT, ESTIMATORS, ORDERS, interval, visible
+from raydist.results import Comparison, Distinguisher, Example, Ranking, Result, Theme
 
+_LARGEST_MATRIX = 8
 _EXAMPLES = 3
 _ANSWER_LENGTH = 500
 
@@ -19,10 +20,10 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def render_terminal(result: Result) -> RenderableType:
-    assert isinstance(result, Comparison)
+    assert isinstance(result, Comparison | Ranking)
     return Group(
         plain(f"\n{result.summary}\n", "bold"),
-        *_comparison(result),
+        *(_comparison(result) if isinstance(result, Comparison) else _ranking(result)),
         *(plain(f"• {note}") for note in result.notes),
         plain(f"• {ESTIMATORS[result.measure.estimator]}"),
         plain(f"• {CAVEAT}"),
@@ -45,6 +46,38 @@ def _comparison(result: Comparison) -> Iterator[RenderableType]:
     if result.examples:
         yield plain("The most different answers\n", "bold")
         yield from map(_example, result.examples[:_EXAMPLES])
+
+
+def _ranking(result: Ranking) -> Iterator[RenderableType]:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("Rank", justify="right")
+    table.add_column("Model", overflow="fold")
+    for heading in ("95% range", "Score", *(f"By {name}" for name in result.other_orders)):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row in result.ranking:
+        others = (str(order.index(row.model) + 1) for order in result.other_orders.values())
+        span = f"{row.rank_low}–{row.rank_high}"
+        table.add_row(str(row.rank), plain(row.model), span, f"{row.score:z.3f}", *others)
+    yield from (table, "")
+    if len(result.ranking) <= _LARGEST_MATRIX:
+        yield from (_matrix(result), "")
+    yield plain(f"• {ORDERS[result.order]}")
+
+
+def _matrix(result: Ranking) -> Table:
+    matrix = result.matrix
+    order = [matrix.models.index(row.model) for row in result.ranking]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
+    table.add_column("Distance (* filled in)", overflow="fold")
+    for place in range(len(order)):
+        table.add_column(f"{place + 1} ", justify="right", no_wrap=True)
+    for place, i in enumerate(order):
+        cells = [
+            f"{matrix.distance[i][j]:z.3f}{' ' if matrix.measured[i][j] else '*'}" for j in order
+        ]
+        cells[place] = ""
+        table.add_row(plain(f"{place + 1} {matrix.models[i]}"), *cells)
+    return table
 
 
 def _table(title: str) -> Table:

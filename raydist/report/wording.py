@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from raydist.results import Comparison, Estimate, Tally
+from raydist.results import Comparison, Estimate, Ranking, Tally
 
 CAVEAT = (
     "A distance says where answers differ, not which is better. This is no clinical assessment."
@@ -17,10 +17,24 @@ ESTIMATORS = {
         "which is 0 on average for equal models."
     ),
     "raw": (
-        "Figures are raw distances. Any sampling noise is part of them, so a topic can stand out "
-        "just because both models vary there; --samples 2 subtracts that."
+        "Figures are raw distances. Any sampling noise is part of them, so they also grow "
+        "wherever the models merely vary."
     ),
 }
+
+ORDERS = {
+    "consensus": (
+        "The order is by consensus: how much of the others' wording a model covers, and whom it "
+        "resembles. It tends to favour full answers, and is a guess at quality, not a measure of it."
+    ),
+    "known": "The order is by being nearer to the known strong models than to the known weak ones.",
+    "paper": (
+        "The order is the paper's projection of the map, which agrees poorly with leaderboards. "
+        "Naming a few --strong and --weak models gives a better one."
+    ),
+    "length": "The order is by the mean length of the answers.",
+}
+FEWEST_MODELS = 10
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -75,12 +89,51 @@ def comparison_notes(result: Comparison, obstacle: str | None, nominees: int) ->
     return notes + tally_notes(result, result.topic_names, obstacle)
 
 
+def standing(result: Ranking) -> str:
+    size, first, last = len(result.ranking), result.ranking[0], result.ranking[-1]
+    return (
+        f"Of {size} models, {first.model} comes first (rank {first.rank_low}–{first.rank_high}) and "
+        f"{last.model} last ({last.rank_low}–{last.rank_high}), in the {result.order} order, with "
+        f"{len(result.pairs):,} of {size * (size - 1) // 2:,} pairs measured."
+    )
+
+
+def ranking_notes(result: Ranking) -> list[str]:
+    notes = []
+    if len(result.ranking) < FEWEST_MODELS and result.order != "length":
+        notes.append(
+            f"Warning: {len(result.ranking)} models are too few for an order without labels to "
+            f"mean much; it takes about {FEWEST_MODELS}. Go by the distances."
+        )
+    if copies := result.near_copies:
+        listed = "; ".join(" and ".join(pair) for pair in copies[:10])
+        notes.append(
+            f"Warning: near-copies vouch for each other, which can lift both: {listed}"
+            + (f"; and {len(copies) - 10} more pairs." if len(copies) > 10 else ".")
+        )
+    if found := result.completion:
+        explained = (
+            "" if found.explained is None else f", explaining {found.explained:.0%} of the variance"
+        )
+        notes.append(
+            f"Filled cells have a cross-validated error of {found.error:.3f}{explained}; offsets "
+            f"alone give {found.offsets_error:.3f}."
+        )
+    elif not all(map(all, result.matrix.measured)):
+        notes.append("Too few pairs were measured to tell how wrong the filled cells are.")
+    return notes
+
+
 def tally_notes(tally: Tally, names: Mapping[str, str], obstacle: str | None) -> list[str]:
     notes = [f"The models are not coupled, since {obstacle}."] if obstacle else []
-    for label, reasons in tally.unanswered.items():
-        if reasons:
+    blanks = {label: reasons for label, reasons in tally.unanswered.items() if reasons}
+    if len(blanks) > 4:
+        listed = "; ".join(f"{label}: {counted(reasons)}" for label, reasons in blanks.items())
+        notes.append(f"Blank answers, which no figure includes: {listed}.")
+    else:
+        for label, reasons in blanks.items():
             topics = Counter(
-                {t: sum(n.values()) for t, n in tally.unanswered_by_topic[label].items()}
+                {t: sum(n.values()) for t, n in tally.unanswered_by_topic.get(label, {}).items()}
             )
             most = "; ".join(f"{names[id]} ({count})" for id, count in topics.most_common(3))
             notes.append(

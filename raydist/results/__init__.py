@@ -11,17 +11,33 @@ from raydist.results.common import (
     Topic,
 )
 from raydist.results.comparison import Comparison, Distinguisher, Example, Finding, Theme, Verdict
+from raydist.results.ranking import (
+    CompletionError,
+    DistanceMatrix,
+    MapPoint,
+    OrderMethod,
+    PairResult,
+    Rank,
+    Ranking,
+)
 
 __all__ = [
     "Calls",
     "Comparison",
+    "CompletionError",
+    "DistanceMatrix",
     "Distinguisher",
     "Estimate",
     "Estimator",
     "Example",
     "Finding",
+    "MapPoint",
     "Measure",
     "ModelInfo",
+    "OrderMethod",
+    "PairResult",
+    "Rank",
+    "Ranking",
     "Result",
     "Tally",
     "Theme",

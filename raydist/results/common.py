@@ -66,6 +66,8 @@ class Result(Tally):
     models: list[ModelInfo]
     writer: ModelInfo | None = None
     notes: list[str] = []
+    topic_names: dict[str, str] = {}
+    """The names of the ids in `unanswered_by_topic`."""
     settings: dict[str, Any] = {}
     out: str = ""
 

@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-from pydantic import Field
-
 from raydist.results.common import Estimate, Measure, Record, Result, Topic
 
 Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
@@ -55,8 +53,6 @@ class Comparison(Result):
     themes: list[Theme]
     distinguishers: list[Distinguisher]
     examples: list[Example]
-    topic_names: dict[str, str] = Field(default_factory=dict)
-    """The names of the ids in `unanswered_by_topic`."""
 
     @property
     def findings(self) -> list[Theme | Distinguisher]:

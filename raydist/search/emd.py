@@ -2,9 +2,11 @@
 
 import random
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from raydist.keys import seed_of
 from raydist.search.coverage import covering_tuples
 from raydist.search.embedding import EmdEmbedding
 from raydist.search.gp import TupleGp
@@ -15,25 +17,29 @@ from raydist.topics.sampling import random_tuple
 _OPTIMISM = 2.0  # Standard deviations added to the mean.
 _EXPLORING = 0.3  # The share of a round that covers the tree, at first; it falls to none.
 
+_embedding_of = lru_cache(maxsize=2)(EmdEmbedding)  # The pairs of a ranking share one.
+
 
 class EmdStrategy(Strategy):
     """Covers the tree, then picks rounds by upper confidence bound among tuples themselves."""
 
     def __init__(self, tree: TopicTree, k: int, budget: int, seed: int) -> None:
         super().__init__(tree, k, budget, seed)
-        self._embedding = EmdEmbedding(tree, k)
+        self._embedding = _embedding_of(tree, k)
 
     def best(self, count: int) -> list[Topics]:
         if not (gp := self._fit()):
             return super().best(count)
-        tried = list(self.evidence)
-        return _top(tried, gp.marginals(tried)[0], count)
+        # Untried tuples count too: the best may join two topics that were only seen apart.
+        pool = self._candidates(gp, 0.0, random.Random(seed_of("best", self.seed)))
+        pool = list(dict.fromkeys([*self.evidence, *pool]))
+        return _top(pool, gp.marginals(pool)[0], count)
 
     def _propose(self, size: int, rng: random.Random) -> list[Topics]:
         chosen: list[Topics] = []
         if gp := self._fit():
             covering = round(size * _EXPLORING * 2 * max(0.0, 0.75 - self.spent / self.evaluations))
-            chosen = _pick_batch(gp, self._candidates(gp, rng), size - covering)
+            chosen = _pick_batch(gp, self._candidates(gp, _OPTIMISM, rng), size - covering)
         seen = [*self.evidence, *chosen]
         return chosen + covering_tuples(self.tree, self.k, size - len(chosen), seen, rng)
 
@@ -44,7 +50,7 @@ class EmdStrategy(Strategy):
             return None
         return TupleGp(self._embedding, self.evidence)
 
-    def _candidates(self, gp: TupleGp, rng: random.Random) -> list[Topics]:
+    def _candidates(self, gp: TupleGp, optimism: float, rng: random.Random) -> list[Topics]:
         """The best tuples so far, random ones, and two generations of one-topic swaps."""
         tried = list(self.evidence)
         leaders = _top(tried, gp.marginals(tried)[0], 20)
@@ -54,7 +60,7 @@ class EmdStrategy(Strategy):
             swaps = [self._swap(rng.choice(parents), leaders, rng) for _ in range(600)]
             pool = list(dict.fromkeys(pool + swaps))
             mean, deviation = gp.marginals(pool)
-            pool = _top(pool, mean + _OPTIMISM * deviation, 300)
+            pool = _top(pool, mean + optimism * deviation, 300)
             parents = pool[:30]
         return list(dict.fromkeys(leaders + pool))
 

@@ -13,11 +13,20 @@ from raydist.store.records import Store
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().absolute()
-        self.store_path = self.path / "store.sqlite"
+        self.location = str(self.path)
+
+    @property
+    def store_path(self) -> Path:
+        return self.path / "store.sqlite"
 
     @contextmanager
     def claim(self) -> Iterator[None]:
         """Create the folder and hold its lock, which the system drops if the process is killed."""
+        if {"runtime_resources", "working_dir_files"} <= set(self.path.resolve().parts):
+            raise InputError(
+                "The run would be lost with this job's temporary folder. Give --out an absolute "
+                "path on the head node, or s3://BUCKET/NAME."
+            )
         lock = FileLock(self.path / ".lock")
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -38,6 +47,17 @@ class RunFolder:
 
     def store(self) -> closing[Store]:
         return closing(Store(self.store_path))
+
+    def save(self, *, always: bool = False) -> None:
+        """Put the store's new records somewhere lasting. Here they already are."""
+
+    def read(self, name: str) -> bytes:
+        try:
+            return (self.path / name).read_bytes()
+        except OSError as error:
+            raise InputError(
+                f"Can't read {self.path / name} ({error.strerror}). Name a finished run's folder."
+            ) from None
 
     def write(self, name: str, text: str) -> None:
         """Replace a file in one step, so that a reader never sees half of it."""

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,13 @@ FORMAT = 1
 _APPLICATION_ID = 0x52445354  # "RDST"
 
 Kind = Literal["model", "draft", "question", "answer", "distance", "round", "result"]
+
+
+def check_format(version: int, where: str) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"{where} has format {version}, and this raydist reads up to {FORMAT}. Upgrade raydist."
+        )
 
 
 class Store:
@@ -47,11 +54,7 @@ class Store:
             )
         elif owner != _APPLICATION_ID:
             raise sqlite3.DatabaseError("another program wrote it")
-        elif version > FORMAT:
-            raise InputError(
-                f"{self.path} has format {version}, and this raydist reads up to {FORMAT}. "
-                "Upgrade raydist."
-            )
+        check_format(version, str(self.path))
 
     def get(self, kind: Kind, key: str) -> Any:
         """The value under `key`, or None."""
@@ -73,7 +76,21 @@ class Store:
 
     def put(self, kind: Kind, values: Mapping[str, Any]) -> None:
         """Commit all of `values` or none."""
-        rows = [(kind, key, json.dumps(value)) for key, value in values.items()]
+        self.restore([(kind, key, json.dumps(value)) for key, value in values.items()])
+
+    @property
+    def size(self) -> int:
+        """Nothing is ever deleted, so the records' ids run from 1 to this."""
+        with self._explained():
+            return int(self._db.execute("SELECT max(id) FROM records").fetchone()[0] or 0)
+
+    def since(self, size: int, most: int) -> list[tuple[str, str, str]]:
+        """Records after the first `size`, as `restore` takes them."""
+        with self._explained():
+            query = "SELECT kind, key, value FROM records WHERE id > ? ORDER BY id LIMIT ?"
+            return self._db.execute(query, (size, most)).fetchall()
+
+    def restore(self, rows: Iterable[Sequence[str]]) -> None:
         with self._explained(), self._db:
             self._db.executemany(
                 "INSERT OR IGNORE INTO records (kind, key, value) VALUES (?, ?, ?)", rows

@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from raydist import search
-from raydist.cluster.work import Job, Pair
+from raydist.cluster.work import Job, Pair, Progress
 from raydist.distances.estimators import Scoring
 from raydist.errors import InputError
-from raydist.keys import digest
 from raydist.models.spec import ModelLike
 from raydist.questions.slot import Slot
 from raydist.results import Comparison
 from raydist.search.themes import nominate_themes
-from raydist.studies.campaign import PairCampaign
 from raydist.studies.conclusion import Measured, check_baseline, conclude
 from raydist.studies.confirmation import Nominee, baseline_slots, fresh_slots
-from raydist.studies.lab import Lab, Progress
+from raydist.studies.lab import Lab
+from raydist.studies.pooled import PooledCampaign
 from raydist.studies.run import run_study
 from raydist.studies.settings import CompareSettings
 from raydist.studies.setup import set_up
@@ -54,8 +53,8 @@ def run_compare(settings: CompareSettings, progress: Progress) -> Comparison:
     scoring = setup.coupling.scoring
 
     def method(lab: Lab) -> Comparison:
-        key = digest(setup.plan.identity, settings.described())
-        measured = find_differences(lab, setup.tree, (a, b), scoring, settings, key, progress)
+        key = setup.pair_key((a, b), settings)
+        measured = find_differences(lab, setup.tree, (a, b), scoring, settings, key)
         return conclude(measured, lab, setup, settings)
 
     nominees = settings.top + settings.themes if settings.budget > 1 else 0
@@ -74,12 +73,11 @@ def find_differences(
     scoring: Scoring,
     settings: CompareSettings,
     key: str,
-    progress: Progress,
 ) -> Measured:
     """Measure random tuples; search; then measure what the search nominated, afresh."""
     k, seed = settings.k, settings.seed
 
-    progress.stage("Baseline", _generations(settings, scoring, settings.top + settings.themes))
+    lab.stage("Baseline", _generations(settings, scoring, settings.top + settings.themes))
     slots = baseline_slots(tree, k, settings.baseline, seed)
     twice = _answered_twice(settings, scoring)
     jobs = [
@@ -89,15 +87,15 @@ def find_differences(
     baseline = dict(zip(slots, (m for found in lab.measure(jobs) for m in found), strict=True))
     check_baseline(baseline, lab)
 
-    progress.stage("Search")
+    lab.stage("Search")
     strategy = search.create(settings.strategy, tree, k=k, budget=settings.budget, seed=seed)
-    lab.search(PairCampaign(strategy, pair, scoring, lab, key))
+    lab.search(PooledCampaign({pair: strategy}, scoring, lab, key, key))
     nominees: Sequence[Nominee] = [
         *nominate_themes(tree, strategy.evidence, settings.themes),
         *strategy.best(settings.top),
     ]
 
-    progress.stage("Confirmation", _generations(settings, scoring, len(nominees)))
+    lab.stage("Confirmation", _generations(settings, scoring, len(nominees)))
     fresh: dict[Nominee, list[Slot]] = fresh_slots(tree, k, nominees, settings.confirm, seed)
     found = lab.measure([Job(pair, tuple(slots), scoring) for slots in fresh.values()])
     confirmation = {

@@ -64,9 +64,7 @@ def conclude(measured: Measured, lab: Lab, setup: Setup, settings: CompareSettin
         themes=themes,
         distinguishers=distinguishers,
         examples=_examples(measured, lab, setup),
-        topic_names={
-            id: setup.tree.name(id) for ids in tally.unanswered_by_topic.values() for id in ids
-        },
+        topic_names=setup.names_in(tally),
     )
     notes = wording.comparison_notes(result, setup.coupling.obstacle, len(measured.confirmation))
     return result.model_copy(update={"summary": wording.verdict(result), "notes": notes})

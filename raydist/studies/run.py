@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 from typing import TypeVar
 
 import huggingface_hub
@@ -16,22 +15,28 @@ from pydantic import SecretStr
 from raydist.cluster import startup
 from raydist.cluster.placement import Capacity, Node
 from raydist.cluster.plan import Plan
+from raydist.cluster.work import Progress
 from raydist.imports import bulk_load
 from raydist.keys import digest
 from raydist.report.html import render_html
 from raydist.results import Calls, Result
-from raydist.store import RunFolder
-from raydist.studies.lab import Lab, Progress
-from raydist.studies.settings import Settings
+from raydist.store import RunFolder, open_folder
+from raydist.studies.lab import Lab
+from raydist.studies.settings import Options, Settings
 
 R = TypeVar("R", bound=Result)
 
 
-def folder_for(study: str, settings: Settings) -> RunFolder:
-    if settings.out:
-        return RunFolder(Path(settings.out))
-    name = re.sub(r"[^\w.]+", "-", Path(settings.models[0].name).name)[:40]
-    return RunFolder(Path("runs") / f"{study}-{name}-{digest(settings.described())[:8]}")
+def folder_for(study: str, settings: Options, subject: str) -> RunFolder:
+    name = re.sub(r"[^\w.]+", "-", subject)[:40]
+    return open_folder(settings.out or f"runs/{study}-{name}-{digest(settings.described())[:8]}")
+
+
+def publish(result: R, folder: RunFolder) -> R:
+    result = result.model_copy(update={"out": folder.location})
+    folder.write("result.json", result.model_dump_json(indent=2) + "\n")
+    folder.write("report.html", render_html(result))
+    return result
 
 
 def run_study(
@@ -46,33 +51,34 @@ def run_study(
 
     `cost` is said once the checks have passed, before anything is paid for.
     """
-    folder = RunFolder(plan.store.parent)
+    folder = open_folder(plan.location)
     key = digest(kind.__name__, version("raydist"), settings.described(), plan.identity)
     with folder.claim():
         with folder.store() as store:
             stored = store.get("result", key)
         if stored:
-            progress.say(f"{folder.path} holds this run, finished. No model is called.")
+            progress.say(f"{folder.location} holds this run, finished. No model is called.")
             result = kind.model_validate(stored)
             calls = Calls(reused=result.calls.made + result.calls.reused)
         else:
-            address, gpus = _check_cluster(plan, settings.address)
+            address, gpus = _check_cluster(plan, settings.cluster)
             keys, probes = _check_endpoints(plan)
-            progress.say(f"{cost} The run is kept in {folder.path}.")
-            with _lab(replace(plan, keys=keys), address, gpus, progress) as lab:
-                result = method(lab).model_copy(update={"settings": settings.described()})
-            with folder.store() as store:
-                store.put("result", {key: result.to_dict()})
+            folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
+            progress.say(f"{cost} The run is kept in {folder.location}.")
+            try:
+                with _lab(replace(plan, keys=keys), folder, address, gpus, progress) as lab:
+                    result = method(lab).model_copy(update={"settings": settings.described()})
+                with folder.store() as store:
+                    store.put("result", {key: result.to_dict()})
+            finally:
+                folder.save()
             calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
-        result = result.model_copy(update={"calls": calls, "out": str(folder.path)})
-        folder.write("result.json", result.model_dump_json(indent=2) + "\n")
-        folder.write("report.html", render_html(result))
-    return result
+        return publish(result.model_copy(update={"calls": calls}), folder)
 
 
 def _check_endpoints(plan: Plan) -> tuple[dict[str, SecretStr], int]:
     """The API keys, and the generations that it took to check the endpoints."""
-    remote = [model for model in plan.deployed.values() if model.spec.engine == "openai"]
+    remote = [model for model in plan.deployed.values() if not (model.checkpoint or model.served)]
     if not remote:
         return {}, 0
     from raydist.models.openai import OpenAiEngine, api_key
@@ -107,7 +113,9 @@ def _check_cluster(plan: Plan, given_address: str | None) -> tuple[str | None, i
 
 
 @contextmanager
-def _lab(plan: Plan, address: str | None, gpus: int, progress: Progress) -> Iterator[Lab]:
+def _lab(
+    plan: Plan, folder: RunFolder, address: str | None, gpus: int, progress: Progress
+) -> Iterator[Lab]:
     if not address:  # On a cluster, each node downloads what it runs.
         progress.stage("Fetching the models")
         for checkpoint in plan.checkpoints:
@@ -118,6 +126,6 @@ def _lab(plan: Plan, address: str | None, gpus: int, progress: Progress) -> Iter
         with bulk_load():
             from raydist.cluster.lab import open_lab  # Ray reads its switches on import.
 
-        with open_lab(plan, progress.update, own_ray=address is None) as lab:
+        with open_lab(plan, folder, progress, own_ray=address is None) as lab:
             yield lab
         progress.stage("Finishing")

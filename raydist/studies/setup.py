@@ -1,16 +1,22 @@
 """From a search study's settings to its tree, its models and its plan."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from raydist.cluster import startup
 from raydist.cluster.plan import Plan
+from raydist.cluster.work import Pair
 from raydist.distances import DistanceSpec
+from raydist.keys import digest
 from raydist.models.checkpoint import find_checkpoint
 from raydist.models.engine import Sampling
-from raydist.models.model import resolve
-from raydist.models.spec import labels_for
+from raydist.models.model import Model, resolve
+from raydist.models.spec import ModelSpec, labels_for
 from raydist.questions.writer import Writer, default_template
-from raydist.results import Measure
+from raydist.results import Estimator, Measure, Tally
 from raydist.studies.coupling import Coupling, couple
 from raydist.studies.run import folder_for
 from raydist.studies.settings import SearchSettings
@@ -34,6 +40,25 @@ class Setup:
             "writer": self.plan.writer.model.info,
         }
 
+    def names_in(self, tally: Tally) -> dict[str, str]:
+        return {id: self.tree.name(id) for ids in tally.unanswered_by_topic.values() for id in ids}
+
+    def search_key(self, settings: SearchSettings) -> str:
+        """Covers all that decides a search, but for its models."""
+        plan, options = self.plan, (settings.strategy, settings.k, settings.budget)
+        measure = plan.distance.identity, astuple(plan.sampling), astuple(self.coupling.scoring)
+        return digest(self._tree_key, plan.writer.series, options, measure)
+
+    def pair_key(self, pair: Pair, settings: SearchSettings) -> str:
+        """The same whatever the two are called, and whichever models are ranked beside them."""
+        models, streams = self.plan.models, self.plan.streams
+        sides = [digest(models[m].identity, models[m].spec.system, streams[m]) for m in pair]
+        return digest(self.search_key(settings), settings.top, sorted(sides))
+
+    @cached_property
+    def _tree_key(self) -> str:
+        return digest(self.tree.nodes)
+
 
 def set_up(study: str, settings: SearchSettings) -> Setup:
     tree = load_topics(
@@ -43,29 +68,45 @@ def set_up(study: str, settings: SearchSettings) -> Setup:
         nonspecific=settings.nonspecific,
     )
     check_size(tree, settings.k)
-    labels = labels_for(settings.models)
-    models = [resolve(spec, label) for spec, label in zip(settings.models, labels, strict=True)]
+    named = list(zip(settings.models, labels_for(settings.models), strict=True))
     if spec := settings.writer:
-        author = resolve(spec, spec.label or spec.name)
+        *models, author = _resolve([*named, (spec, spec.label or spec.name)], settings.cluster)
     else:
+        models = _resolve(named, settings.cluster)
         author = models[0].without_system_prompt()
     names = {leaf: tree.name(leaf) for leaf in tree.leaves}
     coupling = couple(models, settings)
-    embedder = settings.embedder if settings.distance == "embedding" else None
+    distance, measure = distance_of(
+        settings.distance or "embedding", settings.embedder, coupling.scoring.estimator
+    )
     plan = Plan(
-        store=folder_for(study, settings).store_path,
+        location=folder_for(study, settings, Path(settings.models[0].name).name).location,
         models={model.label: model for model in models},
         streams=coupling.streams,
         sampling=Sampling(settings.temperature, settings.top_p, settings.max_tokens),
         seed=settings.seed,
-        distance=DistanceSpec(
-            settings.distance, find_checkpoint(embedder, None) if embedder else None
-        ),
+        distance=distance,
         writer=Writer(
             author, default_template(author), names, settings.seed, settings.writer_max_tokens
         ),
-    )
-    measure = Measure(
-        distance=settings.distance, estimator=coupling.scoring.estimator, embedder=embedder
+        max_loaded=settings.max_loaded,
     )
     return Setup(tree, plan, coupling, measure)
+
+
+def distance_of(name: str, embedder: str, estimator: Estimator) -> tuple[DistanceSpec, Measure]:
+    used = embedder if name == "embedding" else None
+    spec = DistanceSpec(name, find_checkpoint(used, None) if used else None)
+    return spec, Measure(distance=name, estimator=estimator, embedder=used)
+
+
+def _resolve(named: Sequence[tuple[ModelSpec, str]], address: str | None) -> list[Model]:
+    served: dict[tuple[ModelSpec, str], Model] = {}
+    if wanted := [item for item in named if item[0].engine == "serve"]:
+        address = startup.cluster_address(address) or "auto"
+        startup.check_address(address)
+        with startup.ray_session(address):
+            from raydist.cluster.apps import resolve_served
+
+            served = {item: resolve_served(*item) for item in wanted}
+    return [served.get(item) or resolve(*item) for item in named]

@@ -1,0 +1,95 @@
+"""Does one pooled search find as much as a separate search for each pair?
+
+    python -m benchmarks.all_pairs [--seeds 6] [--checked 6]
+
+Each of 8 simulated models is weak on its own chapter and three blocks. A pair's true distance on a
+tuple is the sum of the two models' weaknesses there, and a question adds noise of twice the sd
+between tuples. Separate searches are slow, so each seed checks a random few of the 28 pairs.
+"""
+
+import argparse
+import random
+from itertools import combinations
+from statistics import fmean, pstdev, stdev
+
+from benchmarks.simulated import SimulatedLab
+from raydist import search
+from raydist.cluster.work import Pair
+from raydist.distances.estimators import Scoring
+from raydist.studies.pooled import PooledCampaign, pooled_budget
+from raydist.topics import Topics, load_topics
+from raydist.topics.sampling import random_tuple
+
+TREE = load_topics()
+MODELS = list("abcdefgh")
+PAIRS = list(combinations(MODELS, 2))
+
+
+class Weaknesses:
+    def __init__(self, seed: int) -> None:
+        rng = random.Random(seed)
+        sized = [(n, len(TREE.leaves_under(n.id))) for n in TREE.nodes]
+        chapters = [n.id for n, size in sized if not n.parent and size >= 20]
+        blocks = [n.id for n, size in sized if n.parent and 8 <= size <= 30]
+        self._weak = {
+            model: {chapter: 1.0} | {block: rng.uniform(1, 2) for block in rng.sample(blocks, 3)}
+            for model, chapter in zip(MODELS, rng.sample(chapters, len(MODELS)), strict=True)
+        }
+        sample = [random_tuple(TREE, 2, rng) for _ in range(2000)]
+        values = {pair: [self._raw(pair, topics) for topics in sample] for pair in PAIRS}
+        self._scale = {pair: (fmean(found), pstdev(found)) for pair, found in values.items()}
+
+    def _raw(self, pair: Pair, topics: Topics) -> float:
+        return sum(self._weak[m].get(id, 0) for m in pair for t in topics for id in TREE.path(t))
+
+    def true(self, pair: Pair, topics: Topics) -> float:
+        """In sd above the pair's mean tuple."""
+        mean, deviation = self._scale[pair]
+        return (self._raw(pair, topics) - mean) / deviation
+
+    def __call__(self, pair: Pair, topics: Topics, rng: random.Random) -> float:
+        return self.true(pair, topics) + rng.gauss(0, 2)
+
+
+def run(
+    world: Weaknesses, pairs: list[Pair], checked: list[Pair], name: str, budget: int, seed: int
+) -> tuple[float, int]:
+    """The checked pairs' true top-10 value, and the generations that the search took."""
+    lab = SimulatedLab(world, seed)
+    strategies = {pair: search.create(name, TREE, budget=budget, seed=seed) for pair in pairs}
+    lab.search(PooledCampaign(strategies, Scoring("coupled", 1), lab, "", ""))
+    values = []
+    for pair in checked:
+        # Every design gets the same Gaussian process to nominate with.
+        nominator = search.create("emd", TREE, seed=seed)
+        nominator.tell(strategies[pair].evidence.items())
+        values += [world.true(pair, topics) for topics in nominator.best(10)]
+    return fmean(values), len(lab.generations)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--checked", type=int, default=6)
+    parser.add_argument("--budget", type=int, default=600)
+    args = parser.parse_args()
+    found: dict[str, list[tuple[float, int]]] = {"pooled": [], "separate": [], "shared random": []}
+    for seed in range(args.first_seed, args.first_seed + args.seeds):
+        world, checked = Weaknesses(seed), random.Random(seed).sample(PAIRS, args.checked)
+        budget = pooled_budget(args.budget, len(MODELS))
+        found["pooled"].append(run(world, PAIRS, checked, "emd", budget, seed))
+        found["shared random"].append(run(world, PAIRS, checked, "random", budget, seed))
+        alone = [run(world, [pair], [pair], "emd", args.budget, seed) for pair in checked]
+        found["separate"].append((fmean(value for value, _ in alone), alone[0][1] * len(PAIRS)))
+        print(seed, {name: round(rows[-1][0], 2) for name, rows in found.items()}, flush=True)
+    for name, rows in found.items():
+        gaps = [row[0] - pooled[0] for row, pooled in zip(rows, found["pooled"], strict=True)]
+        print(
+            f"{name:14} {fmean(row[0] for row in rows):.2f} sd, {rows[0][1]:,} generations; "
+            f"{fmean(gaps):+.2f} ± {stdev(gaps) / len(gaps) ** 0.5:.2f} against pooled"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""Completion and orders on saved answers, against a leaderboard.
+
+    python -m benchmarks.ranking ANSWERS SCORES.csv
+
+SCORES.csv has a model and its score in each row.
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.stats import spearmanr
+
+import raydist
+from raydist.ranking import orders
+from raydist.ranking.completion import complete_matrix, fill
+from raydist.ranking.pairs import choose_pairs
+from raydist.ranking.words import WordOverlap
+from raydist.readers.answers import read_answers
+from raydist.readers.layout import Reading
+
+
+def show(name: str, values: list[float]) -> None:
+    print(f"{name:46} mean {np.mean(values):.3f}, least {min(values):.3f}, of {len(values)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("answers", type=Path)
+    parser.add_argument("scores", type=Path)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        result = raydist.rank(answers=args.answers, out=out)
+        print(f"rank --answers took {time.perf_counter() - start:.0f} s")
+    models, whole = result.matrix.models, np.array(result.matrix.distance)
+    published = dict(pl.read_csv(args.scores).select(pl.nth(0, 1)).iter_rows())
+    truth = np.array([published[model] for model in models])
+
+    for name, order in {
+        "consensus": [r.model for r in result.ranking],
+        **result.other_orders,
+    }.items():
+        show(f"Spearman, {name}", [spearmanr([-order.index(m) for m in models], truth).statistic])
+
+    saved = read_answers(args.answers, Reading()).answers.values()
+    usable = ({m: texts[0].replace("$ERROR$", "") for m, texts in q.items()} for q in saved)
+    words = WordOverlap(models, usable)
+    similarity, coverage = words.similarity.mean(), words.coverage.mean()
+    rng, ranked, quarter = np.random.default_rng(0), np.argsort(truth), len(models) // 4
+    with_words, from_distances = [], []
+    for _ in range(200):
+        strong, weak = (
+            rng.choice(s, 2, replace=False).tolist() for s in (ranked[-quarter:], ranked[:quarter])
+        )
+        rest = np.setdiff1d(ranked, strong + weak)
+        for found, score in (
+            (with_words, orders.consensus_order(similarity, coverage, strong, weak)),
+            (from_distances, orders.nearer_to(-whole, strong, weak)),
+        ):
+            found.append(spearmanr(score[rest], truth[rest]).statistic)
+    show("Spearman, consensus with 2 strong and 2 weak", with_words)
+    show("Spearman, known: from distances alone", from_distances)
+
+    for size in (4, 6, 10, 20):
+        subsets = [rng.choice(len(models), size, replace=False) for _ in range(200)]
+        scores = [
+            orders.consensus_order(similarity[np.ix_(s, s)], coverage[np.ix_(s, s)])
+            for s in subsets
+        ]
+        found = [
+            spearmanr(score, truth[s]).statistic for score, s in zip(scores, subsets, strict=True)
+        ]
+        show(f"Spearman, consensus among {size} models", found)
+
+    full, offsets = [], []
+    for seed in range(10):
+        part = np.where(np.eye(len(models)), 0, np.nan)
+        for i, j in (map(models.index, pair) for pair in choose_pairs(models, 0.3, seed)):
+            part[i, j] = part[j, i] = whole[i, j]
+        hidden = np.isnan(part)
+        for found, filled in (
+            (full, complete_matrix(part, seed).matrix),
+            (offsets, fill(part, np.inf)),
+        ):
+            found.append(1 - np.square(filled - whole)[hidden].mean() / whole[hidden].var())
+    show("Variance explained from 30% of pairs", full)
+    show("The same, by offsets alone", offsets)
+
+
+if __name__ == "__main__":
+    main()

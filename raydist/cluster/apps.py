@@ -1,0 +1,87 @@
+"""Models that are deployed ahead of any study, from a Serve config, and used as `serve:NAME`."""
+
+from dataclasses import replace
+from typing import Any
+
+import ray
+from ray import serve
+
+from raydist.cluster.deployment import API_BATCHES, ModelServer, slug
+from raydist.cluster.loopback import confine_replica
+from raydist.cluster.placement import Demand
+from raydist.errors import InputError, RaydistError, suggest
+from raydist.models.model import Model, Served, resolve
+from raydist.models.spec import ModelSpec, parse_model
+
+
+class StandingServer(ModelServer):
+    """It finds its own weights and key, and uses the CPUs and GPUs that its config gave it."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        from raydist.models.openai import api_key
+
+        given = ray.get_runtime_context().get_assigned_resources()
+        demand = Demand(gpus=given.get("GPU", 0), threads=int(given.get("CPU", 1)))
+        self._identity = None
+        try:
+            model = resolve(spec, spec.label or spec.name)
+            self._identity = model.identity
+            super().__init__(model, api_key(spec) if spec.engine == "openai" else None, demand)
+        except RaydistError as error:
+            confine_replica()
+            self._engine = error
+
+    def reconfigure(self, config: dict[str, str]) -> None:
+        """The config is for studies to read from Serve, which they can do with no replica up."""
+
+    async def check(self, identity: str) -> None:
+        if self._identity not in (None, identity):
+            raise InputError(
+                "A served model's files have changed since it was loaded. Deploy it again, or "
+                "pin its revision=."
+            )
+        await super().check(identity)
+
+
+def build(args: dict[str, Any]) -> Any:
+    """The `import_path` of an application. `args` is `{"model": MODEL}`, as `compare` takes it."""
+    if set(args) != {"model"}:
+        raise InputError(f"An application's args must hold `model` alone, not {sorted(args)}.")
+    spec = parse_model(args["model"])
+    if spec.engine == "serve":
+        raise InputError(f"{spec} is already an application. Name the model behind it.")
+    return serve.deployment(
+        StandingServer,
+        name=slug(spec.label or spec.name),
+        user_config={"raydist_model": str(spec)},
+        max_ongoing_requests=API_BATCHES if spec.engine == "openai" else 1,
+        autoscaling_config={"min_replicas": 0, "max_replicas": spec.replicas},
+        health_check_timeout_s=600,
+        logging_config={"enable_access_log": False},
+    ).bind(spec)
+
+
+def resolve_served(spec: ModelSpec, label: str) -> Model:
+    """The model behind `serve:NAME`. Ray must be connected."""
+    try:
+        controller = ray.get_actor("SERVE_CONTROLLER_ACTOR", namespace="serve")
+        running = ray.get(controller.get_serve_instance_details.remote())["applications"]
+    except ValueError:
+        running = {}
+    ours = {
+        name: config
+        for name, app in running.items()
+        for deployment in app["deployments"].values()
+        if "raydist_model" in ((config := deployment["deployment_config"]).get("user_config") or {})
+    }
+    if spec.name not in ours:
+        hint = suggest(spec.name, ours) if ours else "Deploy one with `serve deploy CONFIG.yaml`."
+        raise InputError(f"The cluster serves no raydist model {spec.name!r}. {hint}")
+    config = ours[spec.name]
+    behind = parse_model(config["user_config"]["raydist_model"])
+    options = config.get("ray_actor_options") or {}
+    replicas = (config.get("autoscaling_config") or {}).get("max_replicas") or 1
+    update = {"system": spec.system or behind.system, "replicas": replicas}
+    model = resolve(behind.model_copy(update=update), label)
+    served = Served(spec.name, options.get("num_cpus", 1), options.get("num_gpus") or 0)
+    return replace(model, served=served)

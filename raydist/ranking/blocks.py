@@ -1,0 +1,41 @@
+"""Matrices that are means over questions, kept so that the questions can be resampled."""
+
+import numpy as np
+
+from raydist.ranking.completion import Matrix
+
+BLOCKS = 100
+
+
+class BlockMeans:
+    """Questions are dealt into blocks, which are resampled whole: memory doesn't grow with them."""
+
+    def __init__(self, models: int) -> None:
+        self._sums = np.zeros((BLOCKS, models, models))
+        self._counts = np.zeros((BLOCKS, models, models))
+
+    def add(self, question: int, values: Matrix) -> None:
+        """One question's values, with NaN where it has none."""
+        self._sums[question % BLOCKS] += np.nan_to_num(values)
+        self._counts[question % BLOCKS] += ~np.isnan(values)
+
+    def add_pair(self, question: int, i: int, j: int, value: float) -> None:
+        self._sums[question % BLOCKS, [i, j], [j, i]] += value
+        self._counts[question % BLOCKS, [i, j], [j, i]] += 1
+
+    @property
+    def counts(self) -> Matrix:
+        return np.asarray(self._counts.sum(axis=0))
+
+    def mean(self, weights: Matrix | None = None) -> Matrix:
+        """NaN where no question has a value. `weights` are those of `resampled`."""
+        weights = np.ones(BLOCKS) if weights is None else weights
+        with np.errstate(invalid="ignore"):
+            return np.asarray(
+                np.tensordot(weights, self._sums, 1) / np.tensordot(weights, self._counts, 1)
+            )
+
+
+def resampled(rng: np.random.Generator) -> Matrix:
+    """The Bayesian bootstrap's weights. None is 0, so no cell is ever left empty."""
+    return rng.exponential(size=BLOCKS)

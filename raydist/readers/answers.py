@@ -1,0 +1,73 @@
+"""A table of saved answers."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from raydist.errors import InputError
+from raydist.readers.layout import Layout, Reading
+from raydist.readers.table import read_table
+
+LAYOUT = Layout(
+    columns={
+        "model": ("model_name", "model_id", "generator", "llm"),
+        "question_id": ("qid", "prompt_id"),
+        "question": ("prompt", "instruction", "question_text"),
+        "answer": ("response", "output", "completion", "answer_text", "model_answer"),
+        "sample": ("sample_id", "sample_index"),
+    },
+    required=(["model"], ["question_id", "question"], ["answer"]),
+    free_text=("question", "answer"),
+)
+
+
+@dataclass(frozen=True)
+class SavedAnswers:
+    models: list[str]
+    """Sorted, as the questions are, so that the order of the rows changes nothing."""
+    answers: dict[str, dict[str, list[str]]]
+    """By question, then model: its samples. A model with no row for a question is absent."""
+    notes: list[str]
+
+
+def read_answers(path: Path, reading: Reading) -> SavedAnswers:
+    table = read_table(path, LAYOUT, reading)
+    key = "question_id" if "question_id" in table.frame.columns else "question"
+    samples: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    wordings: dict[str, str] = {}
+    remarks, repeats = [], []
+    for row in table.frame.iter_rows(named=True):
+        line, model, question = row.pop("line"), row["model"], " ".join(row[key].split())
+        if not (model and question):
+            if sum(map(bool, row.values())) > 1:
+                raise table.error(
+                    line, f"no {key if model else 'model'}. Fill it in, or delete the row."
+                )
+            remarks.append(line)
+            continue
+        if wording := " ".join(row.get("question", "").split()):
+            if wordings.setdefault(question, wording) != wording:
+                raise table.error(
+                    line,
+                    f"question_id {question!r} already stands for another question. "
+                    "Make the ids unique, or remove one of the two columns.",
+                )
+        given, sample = samples[question][model], row.get("sample", "")
+        if given.get(sample) == row["answer"]:
+            repeats.append(line)
+        elif given.setdefault(sample, row["answer"]) != row["answer"]:
+            raise table.error(
+                line,
+                f"{model} answers {question[:40]!r} again, differently. Number the answers in a "
+                "column `sample` (--column sample=NAME), or delete one.",
+            )
+    table.skipped("remarks with a single cell", remarks)
+    table.skipped("exact repeats", repeats)
+    models = sorted({model for given in samples.values() for model in given})
+    if len(models) < 2:
+        raise InputError(f"{path} has answers from {len(models)} model. It takes at least two.")
+    answers = {
+        question: {model: [given[n] for n in sorted(given)] for model, given in by_model.items()}
+        for question, by_model in sorted(samples.items())
+    }
+    return SavedAnswers(models, answers, table.notes)

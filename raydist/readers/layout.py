@@ -1,0 +1,66 @@
+"""What a table should hold, and what the user said about how to read it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    line: int
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Options that settle what a file leaves open."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Our name for a column, to the file's."""
+
+
+def squashed(name: str) -> str:
+    """`Question ID`, `question-id` and `questionId` are one name."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: Mapping[str, Sequence[str]]
+    """Our name for each column, to the other names that it goes by."""
+    required: Sequence[Sequence[str]]
+    """A table has at least one column of each of these groups."""
+    free_text: Sequence[str] = ()
+    """Columns whose cells are kept to the letter. The others are names, and are tidied."""
+
+    def candidates(self, header: Sequence[str], reading: Reading) -> dict[str, list[int]]:
+        """The places in `header` that could be each column. Our own name beats the others."""
+        names = [squashed(cell) for cell in header]
+        chosen = {squashed(name) for name in reading.columns.values()}
+        found = {}
+        for column, others in self.columns.items():
+            tiers = [{squashed(column)} - chosen, {squashed(name) for name in others} - chosen]
+            if column in reading.columns:
+                tiers = [{squashed(reading.columns[column])}]
+            for tier in tiers:
+                if places := [place for place, name in enumerate(names) if name in tier]:
+                    found[column] = places
+                    break
+        return found
+
+    def missing(self, found: Iterable[str]) -> list[Sequence[str]]:
+        present = set(found)
+        return [group for group in self.required if present.isdisjoint(group)]
+
+    def find_header(self, rows: Sequence[Row], reading: Reading) -> tuple[int, int]:
+        """The row most like the header, and how many required columns it lacks."""
+        lacks = [len(self.missing(self.candidates(row.cells, reading))) for row in rows[:HEAD]]
+        return (lacks.index(min(lacks)), min(lacks)) if lacks else (0, len(self.required))
+
+
+HEAD = 100
+"""The header is looked for in this many rows."""

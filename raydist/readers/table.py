@@ -1,0 +1,172 @@
+"""The one reader of users' tables: Parquet, JSON, JSON Lines, CSV, TSV and xlsx.
+
+Every cell is text, so that `None`, `NA` and `007` stay what they are. A row is either in the
+table or named in a note.
+"""
+
+import gzip
+import io
+import re
+import unicodedata
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from raydist.errors import InputError, gist, suggest
+from raydist.readers.delimited import delimited_rows
+from raydist.readers.layout import Layout, Reading, Row, squashed
+from raydist.readers.records import as_text, json_rows
+from raydist.readers.text import decode, read_bytes
+
+
+@dataclass
+class Table:
+    path: Path
+    frame: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The layout's columns that the file has, and `line`."""
+    unit: str = "line"
+    notes: list[str] = field(default_factory=list)
+
+    def error(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self.path}, {self.unit} {line}: {problem}")
+
+    def skipped(self, what: str, lines: Sequence[int]) -> None:
+        if lines:
+            more = f" and {len(lines) - 5} more" if len(lines) > 5 else ""
+            where = f"{self.unit}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}{more}"
+            self.notes.append(f"Skipped in {self.path.name}, as {what}: {where}.")
+
+
+def read_table(path: Path, layout: Layout, reading: Reading) -> Table:
+    if unknown := reading.columns.keys() - layout.columns.keys():
+        name = min(unknown)
+        raise InputError(f"--column can't set {name!r}. {suggest(name, layout.columns)}")
+    table = Table(path)
+    rows = [row for row in _rows(table, layout, reading) if any(map(str.strip, row.cells))]
+    if not rows:
+        raise InputError(f"{path} is empty.")
+    at, _ = layout.find_header(rows, reading)
+    header, body = rows[at], rows[at + 1 :]
+    places = _places(path, header.cells, layout, reading)
+    table.skipped("a title above the header", [row.line for row in rows[:at]])
+    body = _data_rows(table, header, body)
+    if not body:
+        raise InputError(f"{path} has a header and no rows.")
+    columns: dict[str, Sequence[object]] = {"line": [row.line for row in body]}
+    for column, place in places.items():
+        cells = (row.cells[place] if place < len(row.cells) else "" for row in body)
+        columns[column] = [_text(c) if column in layout.free_text else _name(c) for c in cells]
+    table.frame = pl.DataFrame(columns)
+    return table
+
+
+def _rows(table: Table, layout: Layout, reading: Reading) -> list[Row]:
+    """The format is told by the content, since extensions are often wrong."""
+    path, data = table.path, read_bytes(table.path)
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.decompress(data)
+        if data.startswith(b"PAR1"):
+            table.unit, frame = "row", pl.read_parquet(io.BytesIO(data))
+            return [Row(0, frame.columns), *_frame_rows(frame)]
+        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            table.unit = "row"
+            return _sheet_rows(table, data, layout, reading)
+    except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is damaged ({gist(error, 100)}). Save it again.") from None
+    text = decode(data, path, reading.encoding)
+    start = re.sub(r"\A(?:\s+|(?:#|//|```)[^\n]*|/\*.*?\*/)*+", "", text[:10_000], flags=re.DOTALL)
+    if re.match(r'\{\s*["}/#]|\[\s*[{\]/#]', start) or path.suffix.lower() in (".json", ".jsonl"):
+        rows, table.unit = json_rows(text, path)
+        return rows
+    rows, comments = delimited_rows(text, path, layout, reading)
+    table.skipped("comments", comments)
+    return rows
+
+
+def _frame_rows(frame: pl.DataFrame) -> list[Row]:
+    return [Row(n, [as_text(cell) for cell in row]) for n, row in enumerate(frame.iter_rows(), 1)]
+
+
+def _sheet_rows(table: Table, data: bytes, layout: Layout, reading: Reading) -> list[Row]:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(data)
+        if reading.sheet and reading.sheet not in book.sheet_names:
+            hint = suggest(reading.sheet, book.sheet_names)
+            raise InputError(f"{table.path} has no sheet {reading.sheet!r}. {hint}")
+        sheets = {
+            name: _frame_rows(
+                book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            )
+            for name in ([reading.sheet] if reading.sheet else book.sheet_names)
+        }
+    except fastexcel.FastExcelError as error:
+        raise InputError(
+            f"{table.path} is no workbook that can be read ({gist(error, 100)}). Save it as xlsx."
+        ) from None
+    lacks = {name: layout.find_header(rows, reading)[1] for name, rows in sheets.items()}
+    if len(fitting := [name for name in sheets if not lacks[name]]) > 1:
+        raise InputError(
+            f"{table.path} has several sheets that fit ({', '.join(fitting)}). Pick one with --sheet."
+        )
+    chosen = min(sheets, key=lacks.__getitem__)
+    if len(sheets) > 1:
+        table.notes.append(f"Of the sheets in {table.path.name}, only {chosen!r} was read.")
+    return sheets[chosen]
+
+
+def _places(path: Path, header: Sequence[str], layout: Layout, reading: Reading) -> dict[str, int]:
+    found = layout.candidates(header, reading)
+    absent = layout.missing(found) + [[column] for column in reading.columns if column not in found]
+    if absent:
+        wanted = " or ".join(reading.columns.get(column, column) for column in absent[0])
+        fix = "give --separator" if len(header) == 1 else f"name it: --column {absent[0][0]}=NAME"
+        raise InputError(
+            f"{path} has no column {wanted}; its header reads {gist(', '.join(header), 150)}. "
+            f"Add that column, or {fix}."
+        )
+    for column, places in found.items():
+        if len(places) > 1:
+            names = [header[place].strip() for place in places]
+            same = len(set(map(squashed, names))) == 1
+            raise InputError(
+                f"{path} has several columns that could be {column}: {', '.join(names)}. "
+                + ("Rename all but one." if same else f"Pick one: --column {column}={names[0]}.")
+            )
+    return {column: places[0] for column, places in found.items()}
+
+
+def _data_rows(table: Table, header: Row, body: list[Row]) -> list[Row]:
+    names = [squashed(cell) for cell in header.cells]
+    kept, repeats, rules = [], [], []
+    for row in body:
+        if any(map(str.strip, row.cells[len(names) :])):
+            raise table.error(
+                row.line,
+                f"{len(row.cells)} cells under a header of {len(names)}. Put text that holds the "
+                "separator in double quotes, or give --separator.",
+            )
+        if all(squashed(cell[:80]) == name for cell, name in zip(row.cells, names, strict=False)):
+            repeats.append(row.line)
+        elif all(re.fullmatch(r"\s*(:?[-=_*]{2,}:?)?\s*", cell) for cell in row.cells):
+            rules.append(row.line)
+        else:
+            kept.append(row)
+    table.skipped("the header again", repeats)
+    table.skipped("ruled lines", rules)
+    return kept
+
+
+def _text(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).replace("\r\n", "\n").strip()
+
+
+def _name(cell: str) -> str:
+    """Spreadsheets pad names, and write the id 7 as 7.0."""
+    name = " ".join(_text(cell).replace("\u200b", "").replace("\ufeff", "").split())
+    return name[: name.index(".")] if re.fullmatch(r"\d+\.0", name) else name

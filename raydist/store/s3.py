@@ -1,0 +1,119 @@
+"""A run kept in object storage: a local store, mirrored as numbered, immutable segments."""
+
+import gzip
+import json
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from raydist.errors import InputError, RaydistError, RunError, gist
+from raydist.store.folder import RunFolder
+from raydist.store.records import FORMAT, check_format
+
+_SEGMENT_RECORDS = 50_000
+
+
+class S3Folder(RunFolder):
+    """There is no lock. Of two runs, the one that finds its next segment taken stops."""
+
+    def __init__(self, url: str) -> None:
+        self.location = url.rstrip("/")
+        self._bucket, _, prefix = self.location.removeprefix("s3://").partition("/")
+        self._prefix = f"{prefix}/" if prefix else ""
+        self._segments = self._saved = 0
+        self._unconfirmed: tuple[bytes, int] | None = None
+        self._saving = threading.Lock()
+
+    @cached_property
+    def _client(self) -> Any:
+        import boto3
+        from botocore.config import Config
+
+        retries = {"mode": "standard", "max_attempts": 3}
+        return boto3.client("s3", config=Config(connect_timeout=10, retries=retries))
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        with tempfile.TemporaryDirectory(prefix="raydist-store-") as scratch:
+            self.path = Path(scratch)
+            with self._explained(), self.store() as store:
+                pages = self._client.get_paginator("list_objects_v2").paginate(
+                    Bucket=self._bucket, Prefix=f"{self._prefix}segments/"
+                )
+                self._segments = sum(len(page.get("Contents", [])) for page in pages)
+                for number in range(self._segments):
+                    segment = json.loads(gzip.decompress(self._get(_segment(number))))
+                    check_format(segment["format"], self.location)
+                    store.restore(segment["records"])
+                self._saved = store.size
+            yield
+
+    def save(self, *, always: bool = False) -> None:
+        with self._saving, self._explained(), self.store() as store:
+            while always or self._unconfirmed or self._saved < store.size:
+                # A put that timed out may have landed, so it is repeated to the byte.
+                if not self._unconfirmed:
+                    records = store.since(self._saved, _SEGMENT_RECORDS)
+                    text = json.dumps({"format": FORMAT, "records": records})
+                    self._unconfirmed = gzip.compress(text.encode(), 3), self._saved + len(records)
+                body, end = self._unconfirmed
+                self._put_new(_segment(self._segments), body)
+                self._segments, self._saved, self._unconfirmed = self._segments + 1, end, None
+                always = False
+
+    def _put_new(self, name: str, body: bytes) -> None:
+        try:
+            key = self._prefix + name
+            self._client.put_object(Bucket=self._bucket, Key=key, Body=body, IfNoneMatch="*")
+        except self._client.exceptions.ClientError as error:
+            if _status(error) not in (409, 412):
+                raise
+            if self._get(name) != body:
+                raise InputError(
+                    f"Another run is using {self.location}. Wait for it, or choose another --out."
+                ) from None
+
+    def write(self, name: str, text: str) -> None:
+        kind = "text/html; charset=utf-8" if name.endswith(".html") else "application/json"
+        with self._explained():
+            self._client.put_object(
+                Bucket=self._bucket, Key=self._prefix + name, Body=text.encode(), ContentType=kind
+            )
+
+    def read(self, name: str) -> bytes:
+        with self._explained():
+            return self._get(name)
+
+    def _get(self, name: str) -> bytes:
+        reply = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)
+        return bytes(reply["Body"].read())
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        from botocore import exceptions
+
+        try:
+            yield
+        except (exceptions.BotoCoreError, exceptions.ClientError) as error:
+            mistaken = exceptions.NoCredentialsError, exceptions.ParamValidationError
+            kind: type[RaydistError] = RunError
+            if isinstance(error, mistaken) or _status(error) in (400, 401, 403, 404):
+                kind = InputError
+            raise kind(
+                f"Can't use {self.location} ({gist(error, 160)}). Check the bucket, the AWS "
+                "credentials and AWS_ENDPOINT_URL."
+            ) from None
+
+
+def _segment(number: int) -> str:
+    return f"segments/{number:08}.json.gz"
+
+
+def _status(error: Exception) -> int | None:
+    response = getattr(error, "response", None) or {}
+    status: int | None = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    return status

@@ -1,0 +1,141 @@
+"""One matrix and one order, from stored runs and tables of distances."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from raydist.cluster.work import Progress
+from raydist.errors import InputError
+from raydist.ranking.completion import Matrix
+from raydist.readers.distances import PairDistance, read_distances
+from raydist.results import Comparison, Estimate, Measure, ModelInfo, PairResult, Ranking
+from raydist.store import open_folder
+from raydist.studies.run import folder_for, publish
+from raydist.studies.settings import CompleteSettings
+from raydist.studies.standings import Cells, standings
+
+_WIDTH = 2 * 1.96  # Of a 95% interval, in standard errors.
+
+
+def complete(*sources: str | Path, config: str | Path | None = None, **options: Any) -> Ranking:
+    """Assemble a distance matrix from runs' folders or tables of distances, complete it, and rank.
+
+    The options are those of `raydist complete`, with underscores.
+    """
+    options |= {"sources": list(sources) or None}
+    return run_complete(CompleteSettings.gather([], config, options), Progress())
+
+
+@dataclass
+class _Source:
+    pairs: list[tuple[PairDistance, int]]
+    """With the questions behind each, or 0 if that is not known."""
+    models: list[ModelInfo]
+    measure: Measure | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def run_complete(settings: CompleteSettings, progress: Progress) -> Ranking:
+    if not settings.sources:
+        raise InputError("Name one or more runs' folders, or a table of distances.")
+    progress.stage("Reading")
+    sources = [_read(source, settings) for source in dict.fromkeys(settings.sources)]
+    measures = {source.measure for source in sources if source.measure}
+    if len(measures) > 1:
+        named = sorted(f"{m.estimator} {m.embedder or m.distance}" for m in measures)
+        raise InputError(
+            f"The runs are on different scales ({'; '.join(named)}). Use runs with one --distance "
+            "and one estimator; --independent makes local models use the excess."
+        )
+    models: dict[str, ModelInfo] = {}
+    for model in (model for source in sources for model in source.models):
+        first = models.setdefault(model.label, model)
+        if first.revision and model.revision and first != model:
+            raise InputError(f"{model.label} is a different model in two runs. Give each a label=.")
+    if len(models) < 2:
+        raise InputError("There is no pair of models to rank. Give distances between two or more.")
+    folder = folder_for("complete", settings, Path(settings.sources[0]).stem)
+    if folder.location in {open_folder(source).location for source in settings.sources}:
+        raise InputError(
+            "--out is one of the sources, whose result it would replace. Choose another."
+        )
+    with folder.claim():
+        progress.stage("Ranking")
+        unknown = Measure(distance="given", estimator="raw", embedder=None)
+        fields = {
+            "measure": next(iter(measures), unknown),
+            "models": [models[label] for label in sorted(models)],
+            "settings": settings.described(),
+        }
+        cells = _cells(sorted(models), sources)
+        return publish(standings(cells, settings, settings.seed, fields), folder)
+
+
+def _read(source: str, settings: CompleteSettings) -> _Source:
+    path = Path(source).expanduser()
+    if path.name == "result.json":
+        source = source.removesuffix("result.json") or "."
+    elif "://" not in source and not path.is_dir():
+        pairs, notes = read_distances(path, settings.reading)
+        labels = sorted({label for pair in pairs for label in (pair.a, pair.b)})
+        models = [ModelInfo(label=label, spec=label, revision=None) for label in labels]
+        return _Source([(pair, 0) for pair in pairs], models, notes=notes)
+    try:
+        data = json.loads(open_folder(source).read("result.json"))
+        run = (Comparison if data["study"] == "compare" else Ranking).model_validate(data)
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{source} holds no result of compare or rank. Check the path.") from None
+    found = run.pairs if isinstance(run, Ranking) else _top_cell(run, source)
+    cells = [
+        (PairDistance(p.a, p.b, p.distance.mean, p.distance.high - p.distance.low), p.distance.n)
+        for p in found
+    ]
+    return _Source(cells, run.models, None if run.measure.distance == "given" else run.measure)
+
+
+def _top_cell(run: Comparison, source: str) -> list[PairResult]:
+    """The mean over the distinguishers, confirmed or not, as in a cell of `rank`."""
+    if not (tops := [found.distance for found in run.distinguishers]):
+        raise InputError(
+            f"{source} measured no top tuples. Run it with --budget and --top above 0."
+        )
+    mean = fmean(top.mean for top in tops)
+    half = float(np.linalg.norm([top.high - top.low for top in tops])) / len(tops) / 2
+    cell = Estimate(mean=mean, low=mean - half, high=mean + half, n=sum(top.n for top in tops))
+    return [PairResult(a=run.models[0].label, b=run.models[1].label, distance=cell)]
+
+
+def _cells(models: list[str], sources: list[_Source]) -> Cells:
+    given: dict[tuple[int, ...], list[tuple[float, float, int]]] = defaultdict(list)
+    for pair, n in (cell for source in sources for cell in source.pairs):
+        if pair.mean is not None:
+            place = tuple(sorted((models.index(pair.a), models.index(pair.b))))
+            given[place].append((pair.mean, pair.width, n))
+    distances, errors = np.full((len(models),) * 2, np.nan), np.zeros((len(models),) * 2)
+    results = []
+    for (i, j), found in sorted(given.items()):
+        # Runs with one seed share their questions, so a second doesn't narrow the interval.
+        mean, width, _ = np.average(found, axis=0, weights=[n or 1 for _, _, n in found])
+        distances[i, j] = distances[j, i] = mean
+        errors[i, j] = width / _WIDTH
+        n = max(n for _, _, n in found)
+        cell = Estimate(mean=mean, low=mean - width / 2, high=mean + width / 2, n=n)
+        results.append(PairResult(a=models[i], b=models[j], distance=cell))
+
+    def resample(_: Matrix, rng: np.random.Generator) -> Matrix:
+        noise = errors * rng.standard_normal(errors.shape)
+        return distances + noise + noise.T
+
+    notes = [note for source in sources for note in source.notes]
+    if differing := sum(len({mean for mean, _, _ in found}) > 1 for found in given.values()):
+        notes.append(f"{differing} pairs were given more than one distance, and take their mean.")
+    if not errors.any():
+        notes.append("The distances have no intervals, so the ranks' ranges omit sampling error.")
+    return Cells(models, distances, resample, results, notes=notes)

@@ -1,0 +1,99 @@
+"""Ranking saved answers. No model is loaded, so no Ray is started."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from raydist.cluster.work import Pair, Progress, Status
+from raydist.distances import Distance
+from raydist.errors import InputError
+from raydist.models.engine import Reply, final_answer
+from raydist.ranking.blocks import BlockMeans
+from raydist.ranking.pairs import choose_pairs
+from raydist.ranking.words import WordOverlap
+from raydist.readers.answers import read_answers
+from raydist.report import wording
+from raydist.results import ModelInfo, PairResult, Ranking, Tally
+from raydist.stats.intervals import estimate, span_of
+from raydist.studies.run import folder_for, publish
+from raydist.studies.settings import RankSettings
+from raydist.studies.setup import distance_of
+from raydist.studies.standings import Cells, check_order, standings
+
+Question = Mapping[str, Sequence[str]]
+"""Each model's usable answers."""
+
+_FAILED = "$ERROR$"  # What FastChat and Arena-Hard save for a call that failed.
+
+
+def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
+    assert settings.answers
+    if settings.models:
+        raise InputError("--answers ranks the models in its file. Leave out the other models.")
+    progress.stage("Reading")
+    saved = read_answers(Path(settings.answers), settings.reading)
+    models = saved.models
+    check_order(models, settings, has_answers=True)
+    blanks: dict[str, Counter[str]] = {model: Counter() for model in models}
+    questions = [
+        {model: _usable(given.get(model), blanks[model]) for model in models}
+        for given in saved.answers.values()
+    ]
+    spec, measure = distance_of(settings.distance or "lexical", settings.embedder, "raw")
+    folder = folder_for("rank", settings, Path(settings.answers).stem)
+    with folder.claim():
+        progress.stage("Measuring", len(questions))
+        pairs = choose_pairs(models, settings.pairs, settings.seed)
+        values, distance = np.empty((len(questions), len(pairs))), spec.load()
+        for number, question in enumerate(questions):
+            values[number] = _distances(distance, question, pairs)
+            progress.update(Status(number + 1, number + 1, ""))
+
+        progress.stage("Ranking")
+        tally = Tally(unanswered={model: dict(sorted(blanks[model].items())) for model in models})
+        cells = _cells(models, questions, pairs, values)
+        cells.notes.extend(saved.notes + wording.tally_notes(tally, {}, None))
+        infos = [ModelInfo(label=model, spec=model, revision=None) for model in models]
+        fields = dict(tally) | {
+            "measure": measure,
+            "models": infos,
+            "settings": settings.described(),
+        }
+        return publish(standings(cells, settings, settings.seed, fields), folder)
+
+
+def _usable(samples: Sequence[str] | None, blanks: Counter[str]) -> list[str]:
+    if samples is None:
+        blanks["missing"] += 1
+    replies = [final_answer(Reply(s, "error" if s == _FAILED else None)) for s in samples or []]
+    blanks.update(reply.unanswered for reply in replies if reply.unanswered)
+    return [reply.text for reply in replies if not reply.unanswered]
+
+
+def _distances(distance: Distance, question: Question, pairs: Sequence[Pair]) -> list[float]:
+    found = (distance.between(list(product(question[a], question[b]))) for a, b in pairs)
+    return [fmean(values) if values else np.nan for values in found]
+
+
+def _cells(
+    models: list[str], questions: Sequence[Question], pairs: Sequence[Pair], values: np.ndarray
+) -> Cells:
+    rows, columns = np.array([[models.index(model) for model in pair] for pair in pairs]).T
+    means = BlockMeans(len(models))
+    for number, found in enumerate(values):
+        matrix = np.full((len(models), len(models)), np.nan)
+        matrix[rows, columns] = matrix[columns, rows] = found
+        means.add(number, matrix)
+    results = [
+        PairResult(a=a, b=b, distance=estimate(known, span_of(known)))
+        for (a, b), column in zip(pairs, values.T, strict=True)
+        if (known := column[~np.isnan(column)].tolist())
+    ]
+    first = ({model: texts[0] for model, texts in q.items() if texts} for q in questions)
+    return Cells(
+        models, means.mean(), lambda w, _: means.mean(w), results, WordOverlap(models, first)
+    )
