@@ -14,6 +14,10 @@ class RunError(RaydistError):
     """The study could not finish. What was done is stored, and the same call resumes it."""
 
 
+class DeadEndError(RunError):
+    """The models gave nothing to measure, so resuming would end the same way."""
+
+
 class InputError(RaydistError, ValueError):
     """An option, a model or a file is wrong, so running it again would not help."""
 

@@ -65,6 +65,11 @@ class ShownProgress(Progress):
 
     def __rich__(self) -> Table:
         grid = Table.grid(padding=(0, 1))
+        for _ in range(3):
+            grid.add_column(no_wrap=True)
+        grid.add_column(
+            no_wrap=True, max_width=max(20, self._console.width - 25 - len(self._stage))
+        )
         bar = ProgressBar(total=self._total or None, completed=self._status.done, width=20)
         grid.add_row(self._spinner, plain(self._stage, "bold"), bar, plain(self._figures()))
         return grid

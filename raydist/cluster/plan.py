@@ -1,7 +1,7 @@
 """Everything that the cluster needs to know about a study."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import SecretStr
 
@@ -10,6 +10,7 @@ from raydist.keys import digest
 from raydist.models.checkpoint import Checkpoint
 from raydist.models.engine import Sampling
 from raydist.models.model import Model
+from raydist.models.spec import PACE
 from raydist.questions.writer import Writer
 
 
@@ -37,14 +38,24 @@ class Plan:
     @property
     def identity(self) -> str:
         """Changes with the weights behind any of its names."""
-        return digest(list(self.deployed), self.distance.identity, self.writer.series)
+        return digest(
+            [model.identity for model in self.models.values()],
+            self.distance.identity,
+            self.writer.series,
+        )
 
     @property
     def deployed(self) -> dict[str, Model]:
         """One model for each identity, the writer first: it is the first to be needed."""
         models: dict[str, Model] = {}
         for model in (self.writer.model, *self.models.values()):
-            models.setdefault(model.identity, model)
+            first = models.setdefault(model.identity, model)
+            # How it is run may have been said of any of its namesakes.
+            given = model.spec.model_dump(include={*PACE, "api_key_env"}, exclude_defaults=True)
+            merged = first.spec.model_copy(update=given)
+            models[model.identity] = replace(
+                first, spec=merged, served=first.served or model.served
+            )
         return models
 
     @property

@@ -16,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 
 from raydist.errors import InputError, RunError, gist
 from raydist.keys import digest
+from raydist.readers.text import at_home
 
 _MODEL_FILES = (".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".tiktoken")
 
@@ -38,8 +39,7 @@ class Checkpoint:
         """Where its files are on this machine. The hub is asked only for those that aren't yet."""
         if self.is_folder:
             return self.location
-        with ThreadPoolExecutor(4) as pool:
-            first, *_ = pool.map(self._fetch, self.files)
+        first, *_ = map(self._fetch, self.files)
         return str(first.parent)
 
     def read_json(self, name: str) -> Any:
@@ -64,7 +64,7 @@ class Checkpoint:
 
 def find_checkpoint(name: str, revision: str | None, marker: str = "config.json") -> Checkpoint:
     """`marker` is a file that every checkpoint of the wanted kind has."""
-    folder = Path(name).expanduser()
+    folder = at_home(name)
     if folder.is_dir():
         if revision:
             raise InputError(f"{name} is a folder, which has no revisions. Remove revision=.")
@@ -88,7 +88,7 @@ def _in_folder(folder: Path, marker: str) -> Checkpoint:
 
 
 def _parameters(folder: Path) -> int:
-    """Counted from the headers of its safetensors files, as the hub counts them."""
+    """Counted from the headers of its safetensors files, as the hub counts them; or by size."""
     count = 0
     for path in folder.glob("*.safetensors"):
         try:
@@ -96,7 +96,7 @@ def _parameters(folder: Path) -> int:
                 count += sum(math.prod(file.get_slice(key).get_shape()) for key in file.keys())  # noqa: SIM118
         except SafetensorError as error:
             raise InputError(f"{path} is damaged ({gist(error)}). Save it again.") from None
-    return count
+    return count or sum(path.stat().st_size for path in folder.glob("pytorch_model*.bin")) // 4
 
 
 def _hash_file(path: Path) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from time import time
 from typing import Any
@@ -17,12 +18,15 @@ from raydist.models.model import Model
 from raydist.models.spec import ModelSpec
 
 OPENAI_URL = "https://api.openai.com/v1"
+_HARMLESS = "Say OK."
 _ATTEMPTS = 6
 _RATE_LIMIT_ATTEMPTS = 10
 _LONGEST_WAIT = 120.0
 _FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|safety|flagged", re.I)
 _TOO_LONG = re.compile(r"context.?(length|size|window)|prompt is too long|too many tokens", re.I)
-_QUOTA = re.compile(r"insufficient.(quota|credit|balance)|exceeded your current quota", re.I)
+_QUOTA = re.compile(
+    r"insufficient.(quota|credit|balance)|exceeded your current quota|credit balance", re.I
+)
 
 
 def api_key(spec: ModelSpec) -> SecretStr | None:
@@ -48,7 +52,6 @@ class OpenAiEngine:
             base_url=self._url, api_key=key.get_secret_value() if key else "none", max_retries=0
         )
         self._slots = asyncio.Semaphore(model.spec.concurrency)
-        self._has_answered = False
 
     async def check(self) -> int:
         """Raise if the endpoint is dead or lacks the model. Returns the generations that took."""
@@ -58,14 +61,16 @@ class OpenAiEngine:
             served = [str(entry.id) for entry in listing.data]
         except openai.APIConnectionError as error:
             raise self._unreachable(error) from None
-        except openai.AuthenticationError:
-            served = []  # A key may be allowed to generate and not to list.
         except (openai.APIError, AttributeError, TypeError, ValueError):
-            return 0  # Not every server lists its models.
+            served = []  # Not every server lists its models, nor may every key ask it to.
         if name in served:
             return 0
         # Some servers accept names that they don't list, so only a call can tell.
-        (outcome,) = await self.generate([Request("Say OK.", 0, Sampling(1.0, 1.0, 16))])
+        try:
+            request = Request(_HARMLESS, 0, Sampling(1.0, 1.0, 16))
+            (outcome,) = await asyncio.wait_for(self.generate([request]), _LONGEST_WAIT)
+        except TimeoutError:
+            raise RunError(f"{self._who} gave no reply in {_LONGEST_WAIT:.0f} s.") from None
         if isinstance(outcome, InputError) and served:
             raise InputError(f"{outcome} {suggest(name, served)}")
         if isinstance(outcome, RaydistError):
@@ -88,11 +93,18 @@ class OpenAiEngine:
                     return error
 
         outcomes = await asyncio.gather(*map(attempt, requests))
-        if rejections and not self._has_answered:
-            # Nothing has ever got through, so the fault is not in these questions.
-            refusal = InputError(f"{self._who} refused the request: {rejections[0]}.")
-            return [refusal if o == Reply(unanswered="rejected") else o for o in outcomes]
+        if rejections and (failure := await self._rejects_everything(requests[0])):
+            return [failure if o == Reply(unanswered="rejected") else o for o in outcomes]
         return outcomes
+
+    async def _rejects_everything(self, like: Request) -> RaydistError | None:
+        """A rejection is stored as its question's outcome, so first make sure that it is one."""
+        reasons: list[str] = []
+        try:
+            await self._ask(replace(like, prompt=_HARMLESS), reasons)
+        except RaydistError as error:
+            return error
+        return InputError(f"{self._who} rejects any request: {reasons[0]}.") if reasons else None
 
     async def _ask(self, request: Request, rejections: list[str]) -> Reply:
         tries = 0
@@ -114,7 +126,6 @@ class OpenAiEngine:
             except (AttributeError, IndexError, TypeError, ValueError, openai.APIError):
                 failure = RunError(f"{self._who} sends no chat completions. Check base_url.")
             else:
-                self._has_answered = True
                 return reply
             if tries >= allowed or wait > _LONGEST_WAIT:
                 raise failure
@@ -139,7 +150,7 @@ class OpenAiEngine:
             raise RunError(f"The quota for {self._who} is spent ({reason}). Raise it.")
         if status in (408, 409, 429) or status >= 500:
             return None
-        if status != 401 and _FILTERED.search(body):
+        if status in (400, 403, 422) and _FILTERED.search(body):
             return Reply(unanswered="filtered")
         if status == 413 or _TOO_LONG.search(body):
             return Reply(unanswered="prompt_too_long")

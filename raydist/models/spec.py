@@ -18,6 +18,7 @@ _ENGINE_KEYS = {
     "openai": {"base_url", "api_key_env", "concurrency"},
     "serve": set(),
 }
+PACE = ("concurrency", "replicas", "gpus")
 _COMMON_KEYS = {"engine", "name", "label", "system", "replicas"}
 _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,|\Z)', re.DOTALL)
 
@@ -62,6 +63,11 @@ class ModelSpec(BaseModel):
 
     def _given(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)
+
+    @property
+    def essence(self) -> str:
+        """Its text, without the keys that only say how fast to run it."""
+        return str(ModelSpec(**{k: v for k, v in self._given().items() if k not in PACE}))
 
     def __str__(self) -> str:
         """The text that `parse_model` reads back."""

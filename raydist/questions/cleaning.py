@@ -21,8 +21,11 @@ _OPENING = re.compile(
 )
 _LABELS = re.compile(rf"(?:^|(?<=[.!?] )){_LABEL}(?: \d+)?(?::\s*|\s*\n)", re.I | re.M)
 _ANSWER = re.compile(r"^(?:correct |model )?(?:answer|explanation|solution|note)s?:", re.I | re.M)
-_SENTENCE_END = re.compile(r"""(?<!\bDr)(?<!\bMr)(?<!\bMs)(?<!\bMrs)[.!?]["”')]?(?=\s|$)""")
-_TASK = re.compile(r"(?:describe|explain|list|outline|discuss|compare|write|name|give)\b", re.I)
+_SENTENCE_END = re.compile(
+    r"""(?:(?<!\bDr)(?<!\bMr)(?<!\bMs)(?<!\bMrs)(?<!\bvs)(?<!\be\.g)\.(?!\s+[a-z])|[!?])"""
+    r"""["”')]?(?=\s|$)"""
+)
+_TASK = re.compile(r"(?:describe|explain|list|outline|discuss|compare|write|name|give)\s", re.I)
 _REFUSAL = re.compile(
     r"(?:I(?:['’]m| am) (?:sorry|unable)|I can(?:not|['’]t)|sorry|as an AI)", re.I
 )

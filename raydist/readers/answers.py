@@ -45,13 +45,13 @@ def read_answers(path: Path, reading: Reading) -> SavedAnswers:
                 )
             remarks.append(line)
             continue
-        if wording := " ".join(row.get("question", "").split()):
-            if wordings.setdefault(question, wording) != wording:
-                raise table.error(
-                    line,
-                    f"question_id {question!r} already stands for another question. "
-                    "Make the ids unique, or remove one of the two columns.",
-                )
+        wording = " ".join(row.get("question", "").split())
+        if wording and wordings.setdefault(question, wording) != wording:
+            raise table.error(
+                line,
+                f"question_id {question!r} already stands for another question. "
+                "Make the ids unique, or remove one of the two columns.",
+            )
         given, sample = samples[question][model], row.get("sample", "")
         if given.get(sample) == row["answer"]:
             repeats.append(line)

@@ -20,7 +20,7 @@ class _Loader(yaml.BaseLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
-            if (name := str(key.value)) in seen:
+            if (name := option_name(key.value)) in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{name!r} is set twice", key.start_mark)
             seen.add(name)
         mapping = super().construct_mapping(node, deep)
@@ -39,8 +39,10 @@ def option_name(key: object) -> str:
 
 def read_config(path: Path) -> dict[str, Any]:
     """The options that the file sets. One left blank is not set."""
+    # Text pasted from a web page has non-breaking spaces where YAML needs plain ones.
+    text = read_text(path).replace("\u00a0", " ")
     try:
-        documents = [doc for doc in yaml.load_all(read_text(path), _Loader) if doc is not None]
+        documents = [doc for doc in yaml.load_all(text, _Loader) if doc is not None]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: {error.problem}. Correct the YAML.") from None

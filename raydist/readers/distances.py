@@ -1,6 +1,5 @@
 """A table of distances: one row a pair of models."""
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,9 +39,8 @@ def read_distances(path: Path, reading: Reading) -> tuple[list[PairDistance], li
         if text.casefold() in _UNMEASURED:
             return None
         # No distance runs into thousands, so a comma is a decimal comma.
-        if re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text):
-            if math.isfinite(value := float(text.replace(",", "."))):
-                return value
+        if re.fullmatch(r"[-+]?(\d{1,30}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", text):
+            return float(text.replace(",", "."))
         raise table.error(int(row["line"]), f"the {column} {text!r} is no number. Correct it.")
 
     pairs, remarks, diagonal = [], [], []

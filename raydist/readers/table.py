@@ -112,7 +112,7 @@ def _sheet_rows(table: Table, data: bytes, layout: Layout, reading: Reading) -> 
     lacks = {name: layout.find_header(rows, reading)[1] for name, rows in sheets.items()}
     if len(fitting := [name for name in sheets if not lacks[name]]) > 1:
         raise InputError(
-            f"{table.path} has several sheets that fit ({', '.join(fitting)}). Pick one with --sheet."
+            f"{table.path} has several sheets that fit: {', '.join(fitting)}. Give --sheet."
         )
     chosen = min(sheets, key=lacks.__getitem__)
     if len(sheets) > 1:

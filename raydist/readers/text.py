@@ -1,6 +1,7 @@
 """Text files in whatever encoding they were saved."""
 
 import codecs
+import os
 import re
 from pathlib import Path
 
@@ -16,9 +17,14 @@ _MARKS = (
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{5}|\xc3[\xa0-\xbf]|\xe2\x80")
 
 
+def at_home(path: str | Path) -> Path:
+    """`path` with `~` expanded. Unlike `Path.expanduser`, it leaves an unknown user's as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def read_bytes(path: Path) -> bytes:
     try:
-        return path.expanduser().read_bytes()
+        return at_home(path).read_bytes()
     except OSError as error:
         raise InputError(f"Can't read {path} ({error.strerror}). Check the path.") from None
 

@@ -1,5 +1,6 @@
 """The sentences that every form of a report shares."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -25,7 +26,7 @@ ESTIMATORS = {
 ORDERS = {
     "consensus": (
         "The order is by consensus: how much of the others' wording a model covers, and whom it "
-        "resembles. It tends to favour full answers, and is a guess at quality, not a measure of it."
+        "resembles. It favours full answers, and is a guess at quality, not a measure of it."
     ),
     "known": "The order is by being nearer to the known strong models than to the known weak ones.",
     "paper": (
@@ -92,9 +93,9 @@ def comparison_notes(result: Comparison, obstacle: str | None, nominees: int) ->
 def standing(result: Ranking) -> str:
     size, first, last = len(result.ranking), result.ranking[0], result.ranking[-1]
     return (
-        f"Of {size} models, {first.model} comes first (rank {first.rank_low}–{first.rank_high}) and "
-        f"{last.model} last ({last.rank_low}–{last.rank_high}), in the {result.order} order, with "
-        f"{len(result.pairs):,} of {size * (size - 1) // 2:,} pairs measured."
+        f"In the {result.order} order of {size} models, {first.model} comes first (rank "
+        f"{first.rank_low}–{first.rank_high}) and {last.model} last ({last.rank_low}–"
+        f"{last.rank_high}). Pairs measured: {len(result.pairs):,} of {math.comb(size, 2):,}."
     )
 
 

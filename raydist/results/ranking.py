@@ -1,5 +1,6 @@
 """The result of `rank` and `complete`."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from raydist.results.common import Estimate, Measure, Record, Result, Topic
@@ -28,7 +29,7 @@ class PairResult(Record):
     b: str
     distance: Estimate
     baseline: Estimate | None = None
-    tuples: list[list[Topic]] = []
+    tuples: Sequence[list[Topic]] = ()
     """The pair's top tuples, on which `distance` was measured."""
 
 

@@ -1,6 +1,6 @@
 """95% intervals for a mean over questions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import special
@@ -10,10 +10,21 @@ from raydist.results import Estimate
 Span = tuple[float, float]
 
 
-def span_of(values: Sequence[float], limits: Span = (0.0, 1.0)) -> Span:
-    """The range of `values`; where they are all alike, the measure's own `limits`."""
+def span_of(values: Sequence[float], *, signed: bool = False) -> Span:
+    """The range of `values`; where they are all alike, that of a distance.
+
+    An excess is `signed`: a few positive ones don't show that there are no negative ones.
+    """
     low, high = min(values), max(values)
-    return (low, high) if low < high else (min(low, limits[0]), max(high, limits[1]))
+    if low == high:
+        low, high = min(low, 0.0), max(high, 1.0)
+    return (min(low, -high), high) if signed else (low, high)
+
+
+def estimate_mean(values: Iterable[float | None], *, signed: bool = False) -> Estimate | None:
+    """Over the values that are known, with their own span. None if there are none."""
+    known = [value for value in values if value is not None]
+    return estimate(known, span_of(known, signed=signed)) if known else None
 
 
 def estimate(values: Sequence[float], span: Span, alpha: float = 0.05) -> Estimate:

@@ -7,12 +7,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from raydist.errors import InputError, RunError
+from raydist.readers.text import at_home
 from raydist.store.records import Store
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().absolute()
+        self.path = at_home(path).absolute()
         self.location = str(self.path)
 
     @property

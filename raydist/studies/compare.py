@@ -57,7 +57,7 @@ def run_compare(settings: CompareSettings, progress: Progress) -> Comparison:
         measured = find_differences(lab, setup.tree, (a, b), scoring, settings, key)
         return conclude(measured, lab, setup, settings)
 
-    nominees = settings.top + settings.themes if settings.budget > 1 else 0
+    nominees = _most_nominees(settings)
     cost = (
         f"Up to {settings.baseline} baseline, {settings.budget} search and "
         f"{nominees * settings.confirm} confirmation questions: about "
@@ -77,7 +77,7 @@ def find_differences(
     """Measure random tuples; search; then measure what the search nominated, afresh."""
     k, seed = settings.k, settings.seed
 
-    lab.stage("Baseline", _generations(settings, scoring, settings.top + settings.themes))
+    lab.stage("Baseline", _generations(settings, scoring, _most_nominees(settings)))
     slots = baseline_slots(tree, k, settings.baseline, seed)
     twice = _answered_twice(settings, scoring)
     jobs = [
@@ -103,6 +103,10 @@ def find_differences(
         for (nominee, slots), measurements in zip(fresh.items(), found, strict=True)
     }
     return Measured(baseline, strategy.evidence, confirmation)
+
+
+def _most_nominees(settings: CompareSettings) -> int:
+    return settings.top + settings.themes if settings.budget > 1 else 0
 
 
 def _answered_twice(settings: CompareSettings, scoring: Scoring) -> int:

@@ -13,6 +13,7 @@ from raydist.cluster.work import Progress
 from raydist.errors import InputError
 from raydist.ranking.completion import Matrix
 from raydist.readers.distances import PairDistance, read_distances
+from raydist.readers.text import at_home
 from raydist.results import Comparison, Estimate, Measure, ModelInfo, PairResult, Ranking
 from raydist.store import open_folder
 from raydist.studies.run import folder_for, publish
@@ -77,7 +78,7 @@ def run_complete(settings: CompleteSettings, progress: Progress) -> Ranking:
 
 
 def _read(source: str, settings: CompleteSettings) -> _Source:
-    path = Path(source).expanduser()
+    path = at_home(source)
     if path.name == "result.json":
         source = source.removesuffix("result.json") or "."
     elif "://" not in source and not path.is_dir():

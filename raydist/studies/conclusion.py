@@ -1,15 +1,15 @@
 """From a comparison's measurements to its result."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from raydist.distances.estimators import Measurement
-from raydist.errors import RunError
+from raydist.errors import DeadEndError
 from raydist.questions.slot import Slot
 from raydist.report import wording
-from raydist.results import Comparison, Distinguisher, Estimate, Example, Theme, Verdict
+from raydist.results import Comparison, Distinguisher, Example, Theme, Verdict
 from raydist.search.strategy import Evidence
-from raydist.stats.intervals import estimate, span_of
+from raydist.stats.intervals import estimate_mean
 from raydist.stats.significance import detectable_effect
 from raydist.studies.confirmation import Nominee, judge, topics_of
 from raydist.studies.lab import Lab
@@ -42,7 +42,7 @@ class Measured:
 def check_baseline(baseline: Measurements, lab: Lab) -> None:
     """Stop before the search pays for more of what gave nothing."""
     if len(_distances(baseline)) < 2:
-        raise RunError(wording.nothing_measured(lab.tally()))
+        raise DeadEndError(wording.nothing_measured(lab.tally()))
 
 
 def conclude(measured: Measured, lab: Lab, setup: Setup, settings: CompareSettings) -> Comparison:
@@ -57,8 +57,8 @@ def conclude(measured: Measured, lab: Lab, setup: Setup, settings: CompareSettin
         **dict(tally),
         summary="",
         verdict="differ_by_topic" if any(f.confirmed for f in findings) else verdict,
-        baseline=estimate(usual, span_of(usual)),
-        self_distance=_estimate(m.self_distance for m in measured.baseline.values()),
+        baseline=estimate_mean(usual, signed=setup.signed),
+        self_distance=estimate_mean(m.self_distance for m in measured.baseline.values()),
         identical=sum(m.identical for m in answered) / len(answered),
         detectable_effect=detectable_effect(usual, settings.confirm, len(findings)),
         themes=themes,
@@ -75,7 +75,7 @@ def _differ(measured: Measured, setup: Setup) -> bool:
         # Equal models give equal answers, so any distance at all is a difference.
         searched = (value for values in measured.search.values() for value in values)
         return any(measured.fresh.values()) or any(searched)
-    excess = _estimate(m.excess for m in measured.baseline.values())
+    excess = estimate_mean((m.excess for m in measured.baseline.values()), signed=True)
     return excess is not None and excess.low > 0
 
 
@@ -94,8 +94,3 @@ def _examples(measured: Measured, lab: Lab, setup: Setup) -> list[Example]:
 
 def _distances(measurements: Measurements) -> dict[Slot, float]:
     return {slot: m.distance for slot, m in measurements.items() if m.distance is not None}
-
-
-def _estimate(values: Iterable[float | None]) -> Estimate | None:
-    known = [value for value in values if value is not None]
-    return estimate(known, span_of(known)) if known else None

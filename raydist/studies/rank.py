@@ -8,7 +8,7 @@ from typing import Any
 from raydist import search
 from raydist.cluster.work import Job, Pair, Progress
 from raydist.distances.estimators import Measurement
-from raydist.errors import InputError, RunError
+from raydist.errors import DeadEndError, InputError
 from raydist.keys import digest, seed_of
 from raydist.models.spec import ModelLike
 from raydist.questions.slot import Slot
@@ -16,11 +16,11 @@ from raydist.ranking.blocks import BlockMeans
 from raydist.ranking.pairs import choose_pairs
 from raydist.ranking.words import WordOverlap
 from raydist.report import wording
-from raydist.results import Estimate, PairResult, Ranking
-from raydist.stats.intervals import estimate, span_of
+from raydist.results import PairResult, Ranking
+from raydist.stats.intervals import estimate_mean
 from raydist.studies.confirmation import baseline_slots, fresh_slots, topics_of
 from raydist.studies.lab import Lab
-from raydist.studies.pooled import PooledCampaign
+from raydist.studies.pooled import PooledCampaign, pooled_budget
 from raydist.studies.run import run_study
 from raydist.studies.saved import rank_saved
 from raydist.studies.settings import RankSettings
@@ -60,9 +60,9 @@ def run_rank(settings: RankSettings, progress: Progress) -> Ranking:
 
     count = len(choose_pairs(labels, settings.pairs, settings.seed))
     cost = (
-        f"{count} pairs share {settings.baseline} baseline and {settings.budget} search questions, "
-        f"and each takes up to {settings.top * settings.confirm} to confirm: at most about "
-        f"{_generations(setup, settings, count):,} generations, the writer's included."
+        f"{count} pairs share {settings.baseline} baseline and {_pool_size(settings)} search "
+        f"questions, and each takes up to {settings.top * settings.confirm} to confirm: "
+        f"at most about {_generations(setup, settings, count):,} generations, the writer's included."
     )
     return run_study(Ranking, method, settings, setup.plan, progress, cost)
 
@@ -78,7 +78,7 @@ def measure_pairs(lab: Lab, setup: Setup, settings: RankSettings) -> Cells:
     slots = tuple(baseline_slots(tree, settings.k, settings.baseline, settings.seed))
     baseline = _measure(lab, [Job(pair, slots, scoring) for pair in pairs])
     if sum(map(len, baseline.values())) < 2:
-        raise RunError(wording.nothing_measured(lab.tally()))
+        raise DeadEndError(wording.nothing_measured(lab.tally()))
 
     lab.stage("Search")
     _recount(lab, searched, setup)
@@ -99,11 +99,11 @@ def measure_pairs(lab: Lab, setup: Setup, settings: RankSettings) -> Cells:
             a=a,
             b=b,
             distance=distance,
-            baseline=_estimate(baseline[a, b]),
+            baseline=estimate_mean(baseline[a, b].values(), signed=setup.signed),
             tuples=[topics_of(tree, topics) for topics in tops[a, b]],
         )
         for a, b in pairs
-        if (distance := _estimate(confirmed[a, b]))
+        if (distance := estimate_mean(confirmed[a, b].values(), signed=setup.signed))
     ]
     words = WordOverlap(labels, (lab.transcript(labels, slot)[1] for slot in slots))
     return Cells(labels, cells.mean(), lambda w, _: cells.mean(w), results, words, usual.mean())
@@ -113,7 +113,7 @@ def _search(
     lab: Lab, keys: Mapping[Pair, str], setup: Setup, settings: RankSettings
 ) -> dict[Pair, dict[str, Any]]:
     """Each pair's top tuples, stored so that models added later leave them as they are."""
-    options = {"k": settings.k, "budget": settings.budget, "seed": settings.seed}
+    options = {"k": settings.k, "budget": _pool_size(settings), "seed": settings.seed}
     strategies = {pair: search.create(settings.strategy, setup.tree, **options) for pair in keys}
     pool = digest(sorted(keys.values()))
     common = setup.search_key(settings)
@@ -152,12 +152,11 @@ def _block_means(labels: list[str], found: Mapping[Pair, Mapping[Slot, float]]) 
     return means
 
 
-def _estimate(found: Mapping[Slot, float]) -> Estimate | None:
-    values = list(found.values())
-    return estimate(values, span_of(values)) if values else None
+def _pool_size(settings: RankSettings) -> int:
+    return pooled_budget(settings.budget, len(settings.models))
 
 
 def _generations(setup: Setup, settings: RankSettings, pairs: int) -> int:
     samples = setup.coupling.scoring.samples
-    shared = (settings.baseline + settings.budget) * (1 + len(setup.plan.models) * samples)
+    shared = (settings.baseline + _pool_size(settings)) * (1 + len(setup.plan.models) * samples)
     return shared + pairs * settings.top * settings.confirm * (1 + 2 * samples)

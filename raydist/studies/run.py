@@ -3,10 +3,10 @@
 import asyncio
 import re
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from importlib.metadata import version
+from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
 import huggingface_hub
@@ -95,9 +95,10 @@ def _check_endpoints(plan: Plan) -> tuple[dict[str, SecretStr], int]:
                 await engine.close()
         return probes
 
-    # A notebook's own event loop is already running on this thread.
-    with ThreadPoolExecutor(1) as thread:
-        return keys, thread.submit(asyncio.run, check()).result()
+    # A notebook's own event loop is already running on this thread. A ThreadPool's threads don't
+    # hold up Ctrl-C.
+    with closing(ThreadPool(1)) as thread:
+        return keys, thread.apply(asyncio.run, (check(),))
 
 
 def _check_cluster(plan: Plan, given_address: str | None) -> tuple[str | None, int]:

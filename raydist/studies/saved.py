@@ -18,7 +18,7 @@ from raydist.ranking.words import WordOverlap
 from raydist.readers.answers import read_answers
 from raydist.report import wording
 from raydist.results import ModelInfo, PairResult, Ranking, Tally
-from raydist.stats.intervals import estimate, span_of
+from raydist.stats.intervals import estimate_mean
 from raydist.studies.run import folder_for, publish
 from raydist.studies.settings import RankSettings
 from raydist.studies.setup import distance_of
@@ -89,9 +89,9 @@ def _cells(
         matrix[rows, columns] = matrix[columns, rows] = found
         means.add(number, matrix)
     results = [
-        PairResult(a=a, b=b, distance=estimate(known, span_of(known)))
+        PairResult(a=a, b=b, distance=distance)
         for (a, b), column in zip(pairs, values.T, strict=True)
-        if (known := column[~np.isnan(column)].tolist())
+        if (distance := estimate_mean(column[~np.isnan(column)].tolist()))
     ]
     first = ({model: texts[0] for model, texts in q.items() if texts} for q in questions)
     return Cells(

@@ -45,7 +45,8 @@ class Options(BaseModel):
     out: str | None = Field(
         None,
         min_length=1,
-        description="The run's folder, or s3://BUCKET/NAME. Default: one under runs/ that this command finds again.",
+        description="The run's folder, or s3://BUCKET/NAME. Default: one under runs/ that this "
+        "command finds again.",
     )
     seed: int = Field(0, description="Decides the topics, the questions and the sampling noise.")
 
@@ -57,7 +58,9 @@ class Options(BaseModel):
         values: dict[str, Any] = {}
         if config is not None:
             values = cls._parsed(read_config(Path(config)), Path(config).parent, f"{config}: ")
-        values |= cls._parsed({**options, "models": list(models) or None}, Path(), "")
+        values |= cls._parsed(
+            {**options, "models": list(models) or options.get("models")}, Path(), ""
+        )
         try:
             return cls(**values)
         except ValidationError as error:
@@ -79,7 +82,7 @@ class Options(BaseModel):
                     f"{where}Unknown option {name!r}. {suggest(name, cls.model_fields)}"
                 )
             if name == "models":
-                listed = value if isinstance(value, list) else [value]
+                listed = value if isinstance(value, list | tuple) else [value]
                 values[name] = [parse_model(model, folder) for model in listed]
             elif name in cls.model_options:
                 values[name] = parse_model(value, folder)
@@ -93,8 +96,10 @@ class Options(BaseModel):
     def described(self) -> dict[str, Any]:
         """The options that decide the result, in a form that a config file takes."""
         values = self.model_dump(mode="json", exclude=self.logistics)
-        values["models"] = [str(model) for model in self.models]
-        return values | {o: str(getattr(self, o)) for o in self.model_options if getattr(self, o)}
+        values["models"] = [model.essence for model in self.models]
+        return values | {
+            o: getattr(self, o).essence for o in self.model_options if getattr(self, o)
+        }
 
 
 class Settings(Options):

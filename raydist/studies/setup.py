@@ -40,6 +40,10 @@ class Setup:
             "writer": self.plan.writer.model.info,
         }
 
+    @property
+    def signed(self) -> bool:
+        return self.measure.estimator == "excess"
+
     def names_in(self, tally: Tally) -> dict[str, str]:
         return {id: self.tree.name(id) for ids in tally.unanswered_by_topic.values() for id in ids}
 

@@ -48,7 +48,6 @@ def test_a_request_carries_the_studys_settings(endpoint):
         (completion("Partly", "content_filter"), "filtered"),
         (error(400, "Blocked", code="content_filter"), "filtered"),
         (error(400, "This model's maximum context length is 9"), "prompt_too_long"),
-        (error(400, "Something else"), "rejected"),
     ],
 )
 def test_a_blank_has_its_reason_costs_one_call_and_spares_the_batch(endpoint, reply, reason):
@@ -91,6 +90,17 @@ def test_a_spent_quota_stops_at_once_and_keeps_what_was_paid_for(endpoint):
 def test_a_malformed_reply_is_an_error_and_not_an_answer(endpoint, monkeypatch, body):
     monkeypatch.setattr("raydist.models.openai._ATTEMPTS", 1)
     assert isinstance(ask(endpoint, lambda call: Raw(body))[0], RunError)
+
+
+def test_a_rejection_is_the_questions_only_while_other_requests_get_through(endpoint):
+    def fussy(call):
+        return error(400, "No") if call.prompt == "bad" else "Rest."
+
+    def failing(call):
+        return error(400, "Account suspended") if len(endpoint.calls) > 4 else "Rest."
+
+    assert [reply.unanswered for reply in ask(endpoint, fussy, ["bad", "ok"])] == ["rejected", None]
+    assert [type(o) for o in ask(endpoint, failing, "ab", ",concurrency=1")] == [Reply, InputError]
 
 
 def test_an_endpoint_that_rejects_everything_is_an_input_error(endpoint):

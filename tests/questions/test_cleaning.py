@@ -41,8 +41,15 @@ def test_a_first_sentence_that_was_cut_off_ends_at_its_last_whole_clause():
     assert cleaned(f"{clause}, and a sev", cut_off=True).text == f"{clause}. {CLINICAL.closing}"
 
 
-def test_a_task_is_a_question():
-    assert cleaned(f"{CASE} Outline her care.").faults == []
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{CASE} Explain how H. pylori (e.g. CagA strains) should be treated.",
+        f"Name: Ms. Rao, 30. {WHOLE}",
+    ],
+)
+def test_tasks_and_abbreviations_are_kept_whole(text):
+    assert (cleaned(text).text, cleaned(text).faults) == (text, [])
 
 
 def test_a_topic_left_out_is_put_in():

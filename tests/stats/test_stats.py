@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from raydist.stats.intervals import estimate, span_of
+from raydist.stats.intervals import estimate, estimate_mean, span_of
 from raydist.stats.significance import detectable_effect, holm, permutation_p
 
 
@@ -19,6 +19,14 @@ def test_intervals_cover_skewed_and_mostly_zero_distances(n, identical):
     samples = rng.beta(2, 4, (500, n)) * (rng.random((500, n)) >= identical)
     intervals = [estimate(sample, span_of(sample)) for sample in samples]
     assert np.mean([e.low <= (1 - identical) / 3 <= e.high for e in intervals]) >= 0.93
+
+
+@pytest.mark.parametrize(("n", "rare"), [(100, 0.05), (200, 0.03), (200, 0.3)])
+def test_equal_models_that_seldom_vary_are_seldom_said_to_differ(n, rare):
+    a1, a2, b1, b2 = np.random.default_rng(0).random((4, 400, n)) < rare
+    across = np.mean([a != b for a in (a1, a2) for b in (b1, b2)], axis=0)
+    excess = across - np.mean([a1 != a2, b1 != b2], axis=0)
+    assert np.mean([estimate_mean(run, signed=True).low > 0 for run in excess]) <= 0.04
 
 
 def test_with_many_questions_it_is_about_the_t_interval():

@@ -25,7 +25,12 @@ def test_a_config_file_under_options(tmp_path, encoding):
     s = CompareSettings.gather([], tmp_path / "study.yaml", {"budget": 50, "top_p": None})
     assert (s.max_tokens, s.top_p, s.include, s.budget, s.seed) == (64, 0.9, ("9", "E11"), 50, 0)
     assert (s.models[1].label, s.models[1].system) == ("no", "Be brief.")
-    assert CompareSettings.gather([], None, s.described() | {"out": None}).seed == s.seed
+    assert CompareSettings.gather([], None, s.described()) == s
+
+
+def test_the_pace_of_a_model_is_no_part_of_the_study():
+    fast, slow = (CompareSettings.gather([f"openai:m,concurrency={n}"], None, {}) for n in (9, 1))
+    assert fast.described() == slow.described()
 
 
 @pytest.mark.parametrize(
