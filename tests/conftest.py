@@ -40,3 +40,15 @@ def tiny(tmp_path_factory):
     from tests.support.tiny import save_tiny
 
     return save_tiny(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def s3(tmp_path_factory, monkeypatch):
+    from tests.support.s3 import MINIO, s3_server
+
+    if not MINIO:
+        pytest.skip("needs minio: run `make minio`, or put it on the PATH")
+    with s3_server(tmp_path_factory.mktemp("s3")) as environment:
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        yield "s3://runs"

@@ -33,12 +33,12 @@ def test_a_real_model_against_its_nf4_build(tmp_path):
     assert not serve.status().applications
 
 
-def test_equal_weights_are_at_zero_until_the_files_change(endpoint, tiny, tmp_path):
+def test_equal_weights_loaded_in_turn_are_at_zero_until_the_files_change(endpoint, tiny, tmp_path):
     network = tiny_network()
     network.generation_config.repetition_penalty = 3.0
     other = save_tiny(tmp_path / "other", network)
     options = BASELINE_ONLY | {"writer": endpoint.spec("writer"), "max_tokens": 8, "out": tmp_path}
-    same = raydist.compare(tiny, other, **options)
+    same = raydist.compare(tiny, other, max_loaded=1, **options)
     assert (same.verdict, same.baseline.mean, same.identical) == ("no_difference_found", 0, 1)
 
     save_tiny(other, tiny_network(seed=1))

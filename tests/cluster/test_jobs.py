@@ -1,0 +1,96 @@
+"""Submitted jobs, on a cluster that the real autoscaler grows and shrinks."""
+
+import json
+import threading
+
+import psutil
+import requests
+
+import raydist
+from raydist.store import open_folder
+from tests.support.command import flags, until
+from tests.support.endpoint import doctor, doctor_except_on
+from tests.support.head import ray_head
+
+OPTIONS = {
+    "baseline": 8,
+    "budget": 120,
+    "top": 2,
+    "confirm": 3,
+    "distance": "lexical",
+    "strategy": "random",
+}
+
+
+class Gate:
+    """Holds the run in mid-round, at each of some numbers of calls, until the test lets it go."""
+
+    def __init__(self, model, stops):
+        self._model, self._stops, self._calls = model, list(stops), 0
+        self.reached, self._open = threading.Event(), threading.Event()
+
+    def __call__(self, call):
+        self._calls += 1
+        if self._stops and self._calls >= self._stops[0]:
+            opened = self._open
+            self.reached.set()
+            opened.wait(200)
+        return self._model(call)
+
+    def release(self):
+        self._stops.pop(0)
+        self.reached.clear()
+        opened, self._open = self._open, threading.Event()
+        opened.set()
+
+
+def findings(folder):
+    result = json.loads(open_folder(folder).read("result.json"))
+    return {key: value for key, value in result.items() if key not in ("calls", "out")}
+
+
+def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, s3, tmp_path):
+    planted = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("XIX")])
+    gate = Gate(planted, stops=[30, 110, 190])
+    endpoint.models |= {"a": doctor, "b": doctor, "c": gate}
+    models, options = map(endpoint.spec, "abc"), OPTIONS | {"writer": endpoint.spec("writer")}
+    models = list(models)
+
+    with ray_head(autoscaling=True) as head:
+        assert len(head.listed("nodes")) == 1
+        job = head.submit("all_pairs", *models, *flags(**options, out=f"{s3}/run"))
+        job.wait_for(gate.reached.is_set)
+        assert len(head.listed("nodes")) == 2
+        for mark in ("-c#c#", "-scorer-lexical", "-writer-writer", "RoundTrial"):
+            actors = [a for a in head.listed("actors") if mark in a["name"] + a["class_name"]]
+            psutil.Process(actors[0]["pid"]).kill()
+        gate.release()
+
+        job.wait_for(gate.reached.is_set)
+        wanted = ("raydist_progress", "raydist_generations", "raydist_tokens", 'model="c"')
+        until(lambda: all(word in requests.get(head.metrics, timeout=20).text for word in wanted))
+        (worker,) = [node["node_id"] for node in head.listed("nodes") if not node["is_head_node"]]
+        for process in head.command.family():
+            if process.name() == "raylet" and f"--node_id={worker}" in process.cmdline():
+                for member in (*process.children(recursive=True), process):
+                    member.kill()
+                worker = None
+        assert worker is None
+        gate.release()
+
+        job.wait_for(gate.reached.is_set)
+    gate.release()
+    paid = len(endpoint.calls)
+
+    with ray_head(autoscaling=True) as head:
+        done = head.submit("all_pairs", *models, *flags(**options, out=f"{s3}/run")).finish()
+        assert done.returncode == 0, done.stdout
+        resumed = len(endpoint.calls) - paid
+        joining = head.submit("complete_matrix", f"{s3}/run", "--out", f"{s3}/all")
+        until(lambda: len(head.listed("nodes")) == 1)
+        assert joining.finish().returncode == 0
+
+    unbroken = raydist.rank(*models, out=tmp_path, **options)
+    assert findings(f"{s3}/run") == findings(str(tmp_path))
+    assert findings(f"{s3}/all")["matrix"] == unbroken.matrix.model_dump()
+    assert resumed < unbroken.calls.made / 2

@@ -1,0 +1,118 @@
+"""A Ray head on loopback, started as a user would, with or without the real autoscaler."""
+
+import os
+import secrets
+import signal
+import sys
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import requests
+import yaml
+
+from tests.support.command import Command, until
+from tests.support.s3 import free_port
+
+BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parents[2]
+NO_COMMANDS = "initialization setup head_setup worker_setup head_start_ray worker_start_ray"
+AUTOSCALING = {f"{name}_commands": [] for name in NO_COMMANDS.split()} | {
+    "cluster_name": "test",
+    "max_workers": 1,
+    "idle_timeout_minutes": 0.1,
+    "upscaling_speed": 1.0,
+    "provider": {
+        "type": "fake_multinode",
+        "use_node_id_as_ip": True,
+        "disable_node_updaters": True,
+        "disable_launch_config_check": True,
+    },
+    "head_node_type": "ray.head.default",
+    "available_node_types": {
+        "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+        "worker": {
+            "resources": {"CPU": 1, "object_store_memory": 10**8},
+            "node_config": {},
+            "min_workers": 0,
+            "max_workers": 1,
+        },
+    },
+    "auth": {},
+    "docker": {},
+    "file_mounts": {},
+    "cluster_synced_files": [],
+}
+
+
+class Head:
+    def __init__(self, home, autoscaling):
+        (home / "ray_bootstrap_config.yaml").write_text("{}")  # No cloud-metadata probe.
+        (home / "cluster.yaml").write_text(yaml.safe_dump(AUTOSCALING))
+        self.url, self.metrics = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+        self._environment = {
+            "HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")),
+            "HOME": str(home),
+            "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+            "RAY_TMPDIR": str(home),
+            "RAY_AUTH_TOKEN": secrets.token_hex(16),
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "disabled",
+        }
+        options = [
+            "--head",
+            "--block",
+            "--dashboard-host=127.0.0.1",
+            "--object-store-memory=200000000",
+        ]
+        options += [
+            f"--dashboard-port={self.url[17:]}",
+            f"--metrics-export-port={self.metrics[17:]}",
+        ]
+        fake = {}
+        if autoscaling:  # Its workers look for the head on the default port.
+            options += ["--num-cpus=0", f"--autoscaling-config={home / 'cluster.yaml'}"]
+            fake = {"RAY_FAKE_CLUSTER": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1"}
+        else:
+            options += [f"--port={free_port()}"]
+        self.command = self.run("ray", "start", *options, **fake)
+
+    def run(self, program, *args, **environment):
+        return Command(*args, program=[BIN / program], cwd=ROOT, **self._environment, **environment)
+
+    def submit(self, script, *args):
+        job = ["job", "submit", "--address", self.url, "--working-dir", ".", "--"]
+        return self.run("ray", *job, "python", f"jobs/{script}.py", *args)
+
+    def listed(self, kind):
+        """What the dashboard lists as alive, of `nodes` or `actors`."""
+        token = {"Authorization": f"Bearer {self._environment['RAY_AUTH_TOKEN']}"}
+        with suppress(requests.RequestException, KeyError):
+            reply = requests.get(f"{self.url}/api/v0/{kind}?limit=1000", headers=token, timeout=20)
+            return [
+                row for row in reply.json()["data"]["result"]["result"] if row["state"] == "ALIVE"
+            ]
+        return []
+
+    def stop(self):
+        family = self.command.family()
+        with suppress(ProcessLookupError):
+            os.killpg(self.command.process.pid, signal.SIGKILL)
+        for process in family:
+            with suppress(psutil.Error):
+                process.kill()
+        self.command.process.wait()
+
+
+@contextmanager
+def ray_head(*, autoscaling):
+    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
+        head = Head(Path(home), autoscaling)
+        try:
+            until(lambda: head.listed("nodes") or head.command.process.poll() is not None)
+            assert head.command.process.poll() is None, head.command.finish()
+            yield head
+        finally:
+            head.stop()
