@@ -1,6 +1,6 @@
 """Does one pooled search find as much as a separate search for each pair?
 
-    python -m benchmarks.all_pairs [--seeds 6] [--checked 6]
+    python -m benchmarks.all_pairs [--seeds 8] [--checked 4]
 
 Each of 8 simulated models is weak on its own chapter and three blocks. A pair's true distance on a
 tuple is the sum of the two models' weaknesses there, and a question adds noise of twice the sd
@@ -51,42 +51,51 @@ class Weaknesses:
         return self.true(pair, topics) + rng.gauss(0, 2)
 
 
-def run(
-    world: Weaknesses, pairs: list[Pair], checked: list[Pair], name: str, budget: int, seed: int
-) -> tuple[float, int]:
-    """The checked pairs' true top-10 value, and the generations that the search took."""
+def searched(
+    world: Weaknesses, pairs: list[Pair], name: str, budget: int, seed: int
+) -> tuple[dict[Pair, search.Strategy], int]:
+    """The strategies once they are done, and the generations that they took."""
     lab = SimulatedLab(world, seed)
     strategies = {pair: search.create(name, TREE, budget=budget, seed=seed) for pair in pairs}
     lab.search(PooledCampaign(strategies, Scoring("coupled", 1), lab, "", ""))
-    values = []
-    for pair in checked:
-        # Every design gets the same Gaussian process to nominate with.
-        nominator = search.create("emd", TREE, seed=seed)
-        nominator.tell(strategies[pair].evidence.items())
-        values += [world.true(pair, topics) for topics in nominator.best(10)]
-    return fmean(values), len(lab.generations)
+    return strategies, len(lab.generations)
+
+
+def one_seed(seed: int, checked: int, budget: int) -> dict[str, tuple[float, int]]:
+    """Each design's true top-10 value, and its generations for all 28 pairs."""
+    world, pairs = Weaknesses(seed), random.Random(seed).sample(PAIRS, checked)
+    pool = pooled_budget(budget, len(MODELS))
+    pooled, pooled_cost = searched(world, PAIRS, "emd", pool, seed)
+    shared, shared_cost = searched(world, PAIRS, "random", pool, seed)
+    alone = {pair: searched(world, [pair], "emd", budget, seed) for pair in pairs}
+    modelled = {pair: search.create("emd", TREE, seed=seed) for pair in pairs}
+    for pair, strategy in modelled.items():
+        strategy.tell(shared[pair].evidence.items())
+
+    def value(strategies: dict[Pair, search.Strategy]) -> float:
+        return fmean(world.true(pair, t) for pair in pairs for t in strategies[pair].best(10))
+
+    separate = {pair: strategies[pair] for pair, (strategies, _) in alone.items()}
+    return {
+        "pooled": (value(pooled), pooled_cost),
+        "separate": (value(separate), alone[pairs[0]][1] * len(PAIRS)),
+        "shared random": (value(shared), shared_cost),
+        "shared random, read by the GP": (value(modelled), shared_cost),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=6)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--checked", type=int, default=6)
+    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--checked", type=int, default=4)
     parser.add_argument("--budget", type=int, default=600)
     args = parser.parse_args()
-    found: dict[str, list[tuple[float, int]]] = {"pooled": [], "separate": [], "shared random": []}
-    for seed in range(args.first_seed, args.first_seed + args.seeds):
-        world, checked = Weaknesses(seed), random.Random(seed).sample(PAIRS, args.checked)
-        budget = pooled_budget(args.budget, len(MODELS))
-        found["pooled"].append(run(world, PAIRS, checked, "emd", budget, seed))
-        found["shared random"].append(run(world, PAIRS, checked, "random", budget, seed))
-        alone = [run(world, [pair], [pair], "emd", args.budget, seed) for pair in checked]
-        found["separate"].append((fmean(value for value, _ in alone), alone[0][1] * len(PAIRS)))
-        print(seed, {name: round(rows[-1][0], 2) for name, rows in found.items()}, flush=True)
+    runs = [one_seed(seed, args.checked, args.budget) for seed in range(args.seeds)]
+    found = {name: [run[name] for run in runs] for name in runs[0]}
     for name, rows in found.items():
         gaps = [row[0] - pooled[0] for row, pooled in zip(rows, found["pooled"], strict=True)]
         print(
-            f"{name:14} {fmean(row[0] for row in rows):.2f} sd, {rows[0][1]:,} generations; "
+            f"{name:30} {fmean(row[0] for row in rows):.2f} sd, {rows[0][1]:,} generations; "
             f"{fmean(gaps):+.2f} ± {stdev(gaps) / len(gaps) ** 0.5:.2f} against pooled"
         )
 

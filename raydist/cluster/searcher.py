@@ -88,13 +88,20 @@ class _Opaque:
 
 
 class RoundTrial(tune.Trainable):  # type: ignore[misc]
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> Any:
+        """A trial only waits for the coordinator, so it sits beside it and holds no CPU."""
+        return tune.PlacementGroupFactory([{f"node:{config['node']}": 0.001}])
+
     def setup(self, config: dict[str, Any]) -> None:
         self._coordinator = ray.get_actor(config["coordinator"])
 
     def step(self) -> dict[str, Any]:
+        # One actor runs many trials, so it is the task that has the trial's name in the dashboard.
+        measure = self._coordinator.measure.options(name=self.trial_name)
         try:
             with unwrapped("The run's coordinator"):
-                found = ray.get(self._coordinator.measure.remote(self.config["job"].value))
+                found = ray.get(measure.remote(self.config["job"].value))
         except RaydistError as error:
             return {"done": True, "distance": 0.0, "outcome": _Opaque(error)}
         values = [m.distance for m in found if m.distance is not None]
@@ -111,12 +118,10 @@ class RoundTrial(tune.Trainable):  # type: ignore[misc]
 def run_search(campaign: Campaign, coordinator: Any, name: str, trials: int) -> None:
     """`name` is the coordinator's, and `trials` the most to run at once."""
     searcher = RoundSearcher(campaign, coordinator)
-    # Trials only wait for the coordinator, so they sit beside it and hold no CPU.
-    beside = {f"node:{ray.util.get_node_ip_address()}": 0.001}
     with tempfile.TemporaryDirectory(prefix="raydist-tune-") as scratch:
         tune.Tuner(
-            tune.with_resources(RoundTrial, tune.PlacementGroupFactory([beside])),
-            param_space={"coordinator": name},
+            RoundTrial,
+            param_space={"coordinator": name, "node": ray.util.get_node_ip_address()},
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 num_samples=-1,

@@ -52,18 +52,20 @@ def findings(folder):
 def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, s3, tmp_path):
     planted = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("XIX")])
     gate = Gate(planted, stops=[30, 110, 190])
-    endpoint.models |= {"a": doctor, "b": doctor, "c": gate}
-    models, options = map(endpoint.spec, "abc"), OPTIONS | {"writer": endpoint.spec("writer")}
-    models = list(models)
+    endpoint.models |= {"a": doctor, "c": gate}
+    models, options = [*map(endpoint.spec, "ac")], OPTIONS | {"writer": endpoint.spec("writer")}
 
     with ray_head(autoscaling=True) as head:
         assert len(head.listed("nodes")) == 1
         job = head.submit("all_pairs", *models, *flags(**options, out=f"{s3}/run"))
         job.wait_for(gate.reached.is_set)
         assert len(head.listed("nodes")) == 2
+        actors = {a["name"] + a["class_name"]: a["pid"] for a in head.listed("actors")}
+        assert "a vs c, round 1" in [task["name"] for task in head.listed("tasks")]
         for mark in ("-c#c#", "-scorer-lexical", "-writer-writer", "RoundTrial"):
-            actors = [a for a in head.listed("actors") if mark in a["name"] + a["class_name"]]
-            psutil.Process(actors[0]["pid"]).kill()
+            pids = [pid for name, pid in actors.items() if mark in name]
+            assert pids, actors
+            psutil.Process(pids[0]).kill()
         gate.release()
 
         job.wait_for(gate.reached.is_set)

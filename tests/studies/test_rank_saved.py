@@ -23,7 +23,9 @@ def rank(tmp_path):
 
 
 def agreement(result):
-    return spearmanr([row.model for row in result.ranking], range(len(result.ranking))).statistic
+    return spearmanr(
+        [int(r.model[1:]) for r in result.ranking], range(len(result.ranking))
+    ).statistic
 
 
 def test_the_default_order_finds_the_graded_quality_in_any_row_order(rank):

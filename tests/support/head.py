@@ -87,12 +87,14 @@ class Head:
         return self.run("ray", *job, "python", f"jobs/{script}.py", *args)
 
     def listed(self, kind):
-        """What the dashboard lists as alive, of `nodes` or `actors`."""
+        """What the dashboard lists as alive, of `nodes`, `actors` or `tasks`."""
         token = {"Authorization": f"Bearer {self._environment['RAY_AUTH_TOKEN']}"}
         with suppress(requests.RequestException, KeyError):
             reply = requests.get(f"{self.url}/api/v0/{kind}?limit=1000", headers=token, timeout=20)
             return [
-                row for row in reply.json()["data"]["result"]["result"] if row["state"] == "ALIVE"
+                row
+                for row in reply.json()["data"]["result"]["result"]
+                if row["state"] in ("ALIVE", "RUNNING")
             ]
         return []
 
