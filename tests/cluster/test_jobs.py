@@ -60,8 +60,8 @@ def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, 
         job = head.submit("all_pairs", *models, *flags(**options, out=f"{s3}/run"))
         job.wait_for(gate.reached.is_set)
         assert len(head.listed("nodes")) == 2
+        until(lambda: "a vs c, round 1" in [task["name"] for task in head.listed("tasks")], 60)
         actors = {a["name"] + a["class_name"]: a["pid"] for a in head.listed("actors")}
-        assert "a vs c, round 1" in [task["name"] for task in head.listed("tasks")]
         for mark in ("-c#c#", "-scorer-lexical", "-writer-writer", "RoundTrial"):
             pids = [pid for name, pid in actors.items() if mark in name]
             assert pids, actors
