@@ -1,6 +1,7 @@
 """Reading a cluster's capacity: the nodes that are up, and those that its autoscaler may add."""
 
 import math
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -31,7 +32,8 @@ def current_capacity() -> Capacity:
         twins = [other for other in possible if (other.cpus, other.gpus) == (node.cpus, node.gpus)]
         if twins:
             possible.remove(twins[0])
-    return Capacity((*nodes, *possible), one_machine=len(nodes) == 1 and not possible)
+    one_machine = len(nodes) == 1 and not possible
+    return Capacity((*nodes, *possible), one_machine, "KUBERNETES_SERVICE_HOST" in os.environ)
 
 
 def possible_workers(config: Mapping[str, Any]) -> list[Node]:

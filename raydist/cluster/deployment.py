@@ -57,13 +57,13 @@ def slug(label: str) -> str:
     return re.sub(r"[^A-Za-z0-9.]+", "-", label.rpartition("/")[2]).strip("-")[:60] or "model"
 
 
-def application(model: Model, key: SecretStr | None, demand: Demand) -> Any:
+def application(model: Model, key: SecretStr | None, demand: Demand, memory: int) -> Any:
     """It scales down to no replica when idle, so that a run that was killed holds nothing."""
     batches = 1 if model.checkpoint else API_BATCHES
     return serve.deployment(
         ModelServer,
         name=slug(model.label),
-        ray_actor_options={"num_cpus": demand.cpus, "num_gpus": demand.gpus},
+        ray_actor_options={"num_cpus": demand.cpus, "num_gpus": demand.gpus, "memory": memory},
         max_ongoing_requests=batches,
         autoscaling_config={
             "min_replicas": 0,

@@ -37,9 +37,10 @@ class Hosts:
 
     @property
     def spare_cores(self) -> int:
-        """Cores that no model will ever want for itself."""
+        """Cores that no model will ever want for itself. A GPU node is too dear to start for them."""
         held = sum(d.cpus * self._models[id].spec.replicas for id, d in self._demands.items())
-        return max(0, int(self._capacity.cores * 0.9 - held))
+        cores = sum(node.cpus for node in self._capacity.nodes if not node.gpus)
+        return max(0, int(cores * 0.9 - held))
 
     def is_loaded(self, model: Model) -> bool:
         return model.identity in self._hosts
@@ -96,7 +97,9 @@ class Hosts:
     @asynccontextmanager
     async def _turn(self, id: str) -> AsyncIterator[str]:
         async with self._changed:
-            await self._changed.wait_for(lambda: self._can_start(id))
+            await self._changed.wait_for(lambda: self._failure or self._can_start(id))
+            if self._failure:
+                raise self._failure
             if id not in self._hosts:
                 while not self._fits([*self._hosts, id]) and (idle := self._idle()):
                     await asyncio.to_thread(serve.delete, self._hosts.pop(idle[-1]).app)
@@ -136,7 +139,8 @@ class Hosts:
         model = self._models[id]
         self._deployments += 1
         name = f"{self._plan.name}-{self._deployments}-{slug(model.label)}"
-        app = application(model, self._plan.keys.get(id), self._demands[id])
+        demand = self._demands[id]
+        app = application(model, self._plan.keys.get(id), demand, self._capacity.reserved_memory(demand))
         target = serve.RunTarget(app, name=name, route_prefix=None)
         await asyncio.to_thread(serve.run_many, [target], wait_for_applications_running=False)
         self._hosts[id] = _Host(name)

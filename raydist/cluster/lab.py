@@ -18,7 +18,7 @@ from raydist.cluster.plan import Plan
 from raydist.cluster.searcher import run_search
 from raydist.cluster.work import Campaign, Job, Progress
 from raydist.distances.estimators import Measurement
-from raydist.errors import RaydistError
+from raydist.errors import InputError, RunError
 from raydist.questions.slot import Slot
 from raydist.results import Tally
 from raydist.store import RunFolder
@@ -79,12 +79,17 @@ class RayLab:
             saved = time.monotonic()
             while not stop.wait(0.5):
                 # Whatever fails here will fail in the study's own thread too, and be seen.
-                with suppress(RayError, RaydistError):
+                with suppress(RayError):
                     status = self._coordinator.status.remote(self._total)
                     self._progress.update(ray.get(status, timeout=2))
-                    if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
-                        saved = time.monotonic()
+                if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                    saved = time.monotonic()
+                    try:
                         self._folder.save()
+                    except InputError:
+                        ray.kill(self._coordinator)  # It can't be kept, so stop paying for more.
+                    except RunError:
+                        continue
 
         thread = threading.Thread(target=poll, daemon=True)
         thread.start()

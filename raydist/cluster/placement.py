@@ -38,6 +38,8 @@ class Capacity:
     """All that the cluster can have, counting those that its autoscaler may add."""
     one_machine: bool = True
     """Then nothing reserves CPUs, which could starve the rest, and models take turns on them."""
+    may_grow_unseen: bool = False
+    """On Kubernetes, where the autoscaler's node types can't be read."""
 
     @property
     def cores(self) -> int:
@@ -47,11 +49,17 @@ class Capacity:
     def light_cpus(self) -> float:
         return LIGHT_CPUS if not self.one_machine and any(n.cpus for n in self.nodes) else 0
 
+    def reserved_memory(self, demand: Demand) -> int:
+        """What to ask of Ray, which would wait for ever on nodes whose memory it can't know."""
+        if self.one_machine or any(math.isinf(node.memory) for node in self.nodes):
+            return 0
+        return int(_MODELS_SHARE * demand.memory)
+
     def demand(self, model: Model, local_models: int) -> Demand:
         """Raises if the cluster can never run `model`, for which Ray would wait in silence."""
         if served := model.served:
             # Serve places it, by its own config. Only its share of the cores is ours to mind.
-            if not self.fits([Demand(served.cpus, served.gpus)]) and self.one_machine:
+            if not self.fits([Demand(served.cpus, served.gpus)]) and not self.may_grow_unseen:
                 raise InputError(
                     f"serve:{served.app} asks for {served.cpus:g} CPUs and {served.gpus:g} GPUs, "
                     "which this cluster lacks. Change its ray_actor_options."

@@ -34,7 +34,8 @@ class Model:
     @property
     def info(self) -> ModelInfo:
         revision = self.checkpoint.revision if self.checkpoint else None
-        return ModelInfo(label=self.label, spec=str(self.spec), revision=revision)
+        identity = digest(self.identity, self.spec.system)
+        return ModelInfo(label=self.label, spec=str(self.spec), revision=revision, identity=identity)
 
     def without_system_prompt(self) -> "Model":
         return replace(self, spec=self.spec.model_copy(update={"system": None}))

@@ -39,11 +39,11 @@ def nearer_to(similarity: Matrix, strong: Sequence[int], weak: Sequence[int]) ->
     others = _off_diagonal(similarity)
 
     def side(members: Sequence[int]) -> Matrix:
-        found = _row_means(others[:, list(members)] if len(members) else others)
-        # The only member of a side has no other to be near, and is put level with the nearest.
-        return np.where(np.isnan(found), np.nan_to_num(found, nan=-np.inf).max(), found)
+        if len(members) == 1:  # It has no other to be near, and nothing is nearer than itself.
+            return similarity[:, members[0]]
+        return _row_means(others[:, list(members)] if len(members) else others)
 
-    return np.nan_to_num(side(strong) - side(weak), posinf=0, neginf=0)
+    return np.nan_to_num(side(strong) - side(weak))
 
 
 def consensus_order(

@@ -51,6 +51,16 @@ def choose_pairs(
     return [pair for pair in everything if graph.has_edge(*pair)]
 
 
+def within(chosen: Iterable[Pair], possible: Sequence[Pair]) -> list[Pair]:
+    """The `chosen` pairs that are `possible`, and as many more as it takes to join them up."""
+    kept, parts = set(chosen) & set(possible), nx.utils.UnionFind()
+    for a, b in sorted(possible, key=lambda pair: pair not in kept):
+        if parts[a] != parts[b]:
+            parts.union(a, b)
+            kept.add((a, b))
+    return [pair for pair in possible if pair in kept]
+
+
 def check_connected(models: Sequence[str], pairs: Iterable[Pair], fix: str) -> None:
     graph: nx.Graph[str] = nx.Graph()
     graph.add_nodes_from(models)

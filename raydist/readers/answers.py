@@ -6,7 +6,7 @@ from pathlib import Path
 
 from raydist.errors import InputError
 from raydist.readers.layout import Layout, Reading
-from raydist.readers.table import read_table
+from raydist.readers.table import Table, read_table
 
 LAYOUT = Layout(
     columns={
@@ -32,7 +32,8 @@ class SavedAnswers:
 
 def read_answers(path: Path, reading: Reading) -> SavedAnswers:
     table = read_table(path, LAYOUT, reading)
-    key = "question_id" if "question_id" in table.frame.columns else "question"
+    by_text = "question" in table.frame.columns and not _has(table, "question_id")
+    key = "question" if by_text else "question_id"
     samples: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     wordings: dict[str, str] = {}
     remarks, repeats = [], []
@@ -64,6 +65,7 @@ def read_answers(path: Path, reading: Reading) -> SavedAnswers:
     table.skipped("remarks with a single cell", remarks)
     table.skipped("exact repeats", repeats)
     models = sorted({model for given in samples.values() for model in given})
+    table.note_lookalikes(models)
     if len(models) < 2:
         raise InputError(f"{path} has answers from {len(models)} model. It takes at least two.")
     answers = {
@@ -71,3 +73,7 @@ def read_answers(path: Path, reading: Reading) -> SavedAnswers:
         for question, by_model in sorted(samples.items())
     }
     return SavedAnswers(models, answers, table.notes)
+
+
+def _has(table: Table, column: str) -> bool:
+    return column in table.frame.columns and bool((table.frame[column] != "").any())

@@ -103,6 +103,9 @@ class _Splitter:
             self._next = first + 1
             return cells
         self._next = first + reader.line_num
+        lines = self._lines[first : self._next]
+        if len(lines) > 1 < width and all(line.count("\t") == width - 1 for line in lines):
+            raise csv.Error  # Whole rows of an unquoted file, between two stray quotes.
         return cells
 
     def _with_padding(self, first: int) -> tuple[list[str], int] | None:

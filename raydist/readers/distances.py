@@ -58,4 +58,5 @@ def read_distances(path: Path, reading: Reading) -> tuple[list[PairDistance], li
             pairs.append(PairDistance(a, b, number(row, "distance"), width))
     table.skipped("remarks with a single cell", remarks)
     table.skipped("a model against itself", diagonal)
+    table.note_lookalikes({label for pair in pairs for label in (pair.a, pair.b)})
     return pairs, table.notes

@@ -23,7 +23,8 @@ def json_rows(text: str, path: Path) -> tuple[list[Row], str]:
             bare = _ASIDE.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
             values = _values(_TRAILING_COMMA.sub(r"\1", bare))
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}. Correct the JSON.") from None
+        problem = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise InputError(f"{path}, line {error.lineno}: {problem}. Correct the JSON.") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. Save it as a list of records.") from None
     unit = "line"
@@ -80,6 +81,8 @@ def as_text(value: Any) -> str:
         return ""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
+    if isinstance(value, dict) and isinstance(value.get("content"), str):
+        return as_text(value["content"])  # A chat message.
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, float) and value.is_integer():

@@ -9,7 +9,7 @@ import io
 import re
 import unicodedata
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,6 +33,13 @@ class Table:
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, {self.unit} {line}: {problem}")
 
+    def note_lookalikes(self, names: Iterable[str]) -> None:
+        first: dict[str, str] = {}
+        for name in sorted(names):
+            plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+            if first.setdefault(plain, name) != name:
+                self.notes.append(f"Warning: {first[plain]!r} and {name!r} count as two models.")
+
     def skipped(self, what: str, lines: Sequence[int]) -> None:
         if lines:
             more = f" and {len(lines) - 5} more" if len(lines) > 5 else ""
@@ -52,13 +59,14 @@ def read_table(path: Path, layout: Layout, reading: Reading) -> Table:
     header, body = rows[at], rows[at + 1 :]
     places = _places(path, header.cells, layout, reading)
     table.skipped("a title above the header", [row.line for row in rows[:at]])
-    body = _data_rows(table, header, body)
+    body = _data_rows(table, header, body, layout, reading)
     if not body:
         raise InputError(f"{path} has a header and no rows.")
     columns: dict[str, Sequence[object]] = {"line": [row.line for row in body]}
     for column, place in places.items():
         cells = (row.cells[place] if place < len(row.cells) else "" for row in body)
         columns[column] = [_text(c) if column in layout.free_text else _name(c) for c in cells]
+        _note_text_elsewhere(table, header, body, place, layout.columns[column])
     table.frame = pl.DataFrame(columns)
     return table
 
@@ -141,8 +149,22 @@ def _places(path: Path, header: Sequence[str], layout: Layout, reading: Reading)
     return {column: places[0] for column, places in found.items()}
 
 
-def _data_rows(table: Table, header: Row, body: list[Row]) -> list[Row]:
+def _note_text_elsewhere(
+    table: Table, header: Row, body: Sequence[Row], place: int, aliases: Sequence[str]
+) -> None:
+    """Joined files may call one column by two names."""
+    for other, name in enumerate(header.cells):
+        if other != place and squashed(name) in map(squashed, aliases):
+            full = (row for row in body if len(row.cells) > max(place, other))
+            lines = [row.line for row in full if row.cells[other] and not row.cells[place]]
+            table.skipped(f"text under {name!r} where {header.cells[place]!r} is blank", lines)
+
+
+def _data_rows(table: Table, header: Row, body: list[Row], layout: Layout, reading: Reading) -> list[Row]:
     names = [squashed(cell) for cell in header.cells]
+    places = layout.candidates(header.cells, reading)
+    needed = max(min(places[c][0] for c in group if c in places) for group in layout.required)
+    known = {squashed(n) for column, others in layout.columns.items() for n in (column, *others)}
     kept, repeats, rules = [], [], []
     for row in body:
         if any(map(str.strip, row.cells[len(names) :])):
@@ -155,6 +177,14 @@ def _data_rows(table: Table, header: Row, body: list[Row]) -> list[Row]:
             repeats.append(row.line)
         elif all(re.fullmatch(r"\s*(:?[-=_*]{2,}:?)?\s*", cell) for cell in row.cells):
             rules.append(row.line)
+        elif len(names) > 1 and all(squashed(cell[:80]) in known for cell in row.cells):
+            raise table.error(row.line, "a second header, unlike the first. Make the two alike.")
+        elif 1 < len(row.cells) <= needed:
+            raise table.error(
+                row.line,
+                f"{len(row.cells)} cells under a header of {len(names)}. Put text that holds a "
+                "line break in double quotes, and end a blank with the separator.",
+            )
         else:
             kept.append(row)
     table.skipped("the header again", repeats)

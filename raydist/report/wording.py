@@ -92,6 +92,8 @@ def comparison_notes(result: Comparison, obstacle: str | None, nominees: int) ->
 
 def standing(result: Ranking) -> str:
     size, first, last = len(result.ranking), result.ranking[0], result.ranking[-1]
+    if first.score == last.score:
+        return f"The {result.order} order can't tell these {size} models apart."
     return (
         f"In the {result.order} order of {size} models, {first.model} comes first (rank "
         f"{first.rank_low}–{first.rank_high}) and {last.model} last ({last.rank_low}–"

@@ -36,6 +36,13 @@ class ModelInfo(Record):
     label: str
     spec: str
     revision: str | None
+    identity: str | None = None
+    """Equal for the same weights or endpoint under the same system prompt."""
+
+    @staticmethod
+    def named(label: str) -> "ModelInfo":
+        """A model that a file names, and of which nothing else is known."""
+        return ModelInfo(label=label, spec=label, revision=None)
 
 
 class Calls(Record):

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -17,9 +17,10 @@ from raydist.readers.text import at_home
 from raydist.results import Comparison, Estimate, Measure, ModelInfo, PairResult, Ranking
 from raydist.store import open_folder
 from raydist.studies.run import folder_for, publish
-from raydist.studies.settings import CompleteSettings
+from raydist.studies.settings import CompleteSettings, flag
 from raydist.studies.standings import Cells, standings
 
+_SCALE = ("topics", "include", "exclude", "k", "top", "temperature", "top_p", "max_tokens")
 _WIDTH = 2 * 1.96  # Of a 95% interval, in standard errors.
 
 
@@ -39,6 +40,7 @@ class _Source:
     models: list[ModelInfo]
     measure: Measure | None = None
     notes: list[str] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
 def run_complete(settings: CompleteSettings, progress: Progress) -> Ranking:
@@ -53,11 +55,7 @@ def run_complete(settings: CompleteSettings, progress: Progress) -> Ranking:
             f"The runs are on different scales ({'; '.join(named)}). Use runs with one --distance "
             "and one estimator; --independent makes local models use the excess."
         )
-    models: dict[str, ModelInfo] = {}
-    for model in (model for source in sources for model in source.models):
-        first = models.setdefault(model.label, model)
-        if first.revision and model.revision and first != model:
-            raise InputError(f"{model.label} is a different model in two runs. Give each a label=.")
+    models = _join_models(sources)
     if len(models) < 2:
         raise InputError("There is no pair of models to rank. Give distances between two or more.")
     folder = folder_for("complete", settings, Path(settings.sources[0]).stem)
@@ -77,6 +75,24 @@ def run_complete(settings: CompleteSettings, progress: Progress) -> Ranking:
         return publish(standings(cells, settings, settings.seed, fields), folder)
 
 
+def _join_models(sources: list[_Source]) -> dict[str, ModelInfo]:
+    """A model keeps the label that it was first met under, and the sources' pairs are renamed."""
+    models: dict[str, ModelInfo] = {}
+    for source in sources:
+        earlier = {model.identity: label for label, model in models.items() if model.identity}
+        names = {}
+        for model in source.models:
+            namesake = models.get(model.label)
+            same = namesake and namesake.identity == model.identity
+            label = names[model.label] = model.label if same else earlier.get(model.identity or "", model.label)
+            first = models.setdefault(label, model)
+            if first.identity and model.identity and first.identity != model.identity:
+                raise InputError(f"{label} is a different model in two runs. Give each a label=.")
+        renamed = ((replace(p, a=names[p.a], b=names[p.b]), n) for p, n in source.pairs)
+        source.pairs = [(pair, n) for pair, n in renamed if pair.a != pair.b]
+    return models
+
+
 def _read(source: str, settings: CompleteSettings) -> _Source:
     path = at_home(source)
     if path.name == "result.json":
@@ -84,7 +100,7 @@ def _read(source: str, settings: CompleteSettings) -> _Source:
     elif "://" not in source and not path.is_dir():
         pairs, notes = read_distances(path, settings.reading)
         labels = sorted({label for pair in pairs for label in (pair.a, pair.b)})
-        models = [ModelInfo(label=label, spec=label, revision=None) for label in labels]
+        models = [ModelInfo.named(label) for label in labels]
         return _Source([(pair, 0) for pair in pairs], models, notes=notes)
     try:
         data = json.loads(open_folder(source).read("result.json"))
@@ -98,7 +114,8 @@ def _read(source: str, settings: CompleteSettings) -> _Source:
         (PairDistance(p.a, p.b, p.distance.mean, p.distance.high - p.distance.low), p.distance.n)
         for p in found
     ]
-    return _Source(cells, run.models, None if run.measure.distance == "given" else run.measure)
+    measure = None if run.measure.distance == "given" else run.measure
+    return _Source(cells, run.models, measure, settings=run.settings)
 
 
 def _top_cell(run: Comparison, source: str) -> list[PairResult]:
@@ -136,7 +153,12 @@ def _cells(models: list[str], sources: list[_Source]) -> Cells:
 
     notes = [note for source in sources for note in source.notes]
     if differing := sum(len({mean for mean, _, _ in found}) > 1 for found in given.values()):
-        notes.append(f"{differing} pairs were given more than one distance, and take their mean.")
+        notes.append(f"Pairs that were given more than one distance, and take their mean: {differing}.")
+    if len({source.measure is None for source in sources}) > 1:
+        notes.append("Warning: nothing shows that the tables are on the runs' scale.")
+    scales = [source.settings for source in sources if source.measure]
+    if unlike := [flag(name) for name in _SCALE if len({str(s.get(name)) for s in scales}) > 1]:
+        notes.append(f"Warning: the runs differ in {', '.join(unlike)}, which moves their cells.")
     if not errors.any():
         notes.append("The distances have no intervals, so the ranks' ranges omit sampling error.")
     return Cells(models, distances, resample, results, notes=notes)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from statistics import fmean
 
@@ -13,7 +13,7 @@ from raydist.distances import Distance
 from raydist.errors import InputError
 from raydist.models.engine import Reply, final_answer
 from raydist.ranking.blocks import BlockMeans
-from raydist.ranking.pairs import choose_pairs
+from raydist.ranking.pairs import check_connected, choose_pairs, within
 from raydist.ranking.words import WordOverlap
 from raydist.readers.answers import read_answers
 from raydist.report import wording
@@ -43,11 +43,15 @@ def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
         {model: _usable(given.get(model), blanks[model]) for model in models}
         for given in saved.answers.values()
     ]
+    if silent := [model for model in models if not any(q[model] for q in questions)]:
+        raise InputError(f"{silent[0]} has no usable answer in {settings.answers}. Remove its rows.")
     spec, measure = distance_of(settings.distance or "lexical", settings.embedder, "raw")
     folder = folder_for("rank", settings, Path(settings.answers).stem)
     with folder.claim():
         progress.stage("Measuring", len(questions))
-        pairs = choose_pairs(models, settings.pairs, settings.seed)
+        possible = [p for p in combinations(models, 2) if any(q[p[0]] and q[p[1]] for q in questions)]
+        check_connected(models, possible, "They answered no question in common.")
+        pairs = within(choose_pairs(models, settings.pairs, settings.seed), possible)
         values, distance = np.empty((len(questions), len(pairs))), spec.load()
         for number, question in enumerate(questions):
             values[number] = _distances(distance, question, pairs)
@@ -57,7 +61,7 @@ def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
         tally = Tally(unanswered={model: dict(sorted(blanks[model].items())) for model in models})
         cells = _cells(models, questions, pairs, values)
         cells.notes.extend(saved.notes + wording.tally_notes(tally, {}, None))
-        infos = [ModelInfo(label=model, spec=model, revision=None) for model in models]
+        infos = [ModelInfo.named(model) for model in models]
         fields = dict(tally) | {
             "measure": measure,
             "models": infos,

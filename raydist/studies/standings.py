@@ -28,6 +28,7 @@ from raydist.results import (
 from raydist.studies.settings import OrderOptions
 
 _RESAMPLES = 200
+_FEWEST_QUESTIONS = 5
 _NEAR = 1 / 3  # Of the median distance.
 
 
@@ -56,6 +57,8 @@ def check_order(models: Sequence[str], options: OrderOptions, *, has_answers: bo
     method = options.order or ("consensus" if has_answers else "known" if known else "paper")
     if method == "known" and not known:
         raise InputError("--order known needs --strong or --weak.")
+    if method in ("paper", "length") and known:
+        raise InputError(f"--order {method} uses no known models. Leave out one or the other.")
     if method in ("consensus", "length") and not has_answers:
         raise InputError(f"--order {method} needs the answers. From distances, use paper or known.")
     return method
@@ -100,11 +103,15 @@ def standings(cells: Cells, options: OrderOptions, seed: int, fields: dict[str, 
     rng = np.random.default_rng(seed_of("ranks", seed))
     score = scores(method, lambda: completion.matrix, None)
     others: list[OrderMethod] = ["paper", "length"] if words else ["paper"]
+    ranks = _ranks(models, score, [another_sample(rng) for _ in range(_RESAMPLES)])
+    # Resampling a handful of questions shows next to nothing of their luck.
+    solid = {m for p in cells.pairs if not 0 < p.distance.n < _FEWEST_QUESTIONS for m in (p.a, p.b)}
+    anywhere = {"rank_low": 1, "rank_high": len(models)}
     result = Ranking(
         **fields,
         summary="",
         order=method,
-        ranking=_ranks(models, score, [another_sample(rng) for _ in range(_RESAMPLES)]),
+        ranking=[r if r.model in solid else r.model_copy(update=anywhere) for r in ranks],
         other_orders={
             how: [models[i] for i in _best_first(scores(how, lambda: completion.matrix, None))]
             for how in others
@@ -127,6 +134,11 @@ def standings(cells: Cells, options: OrderOptions, seed: int, fields: dict[str, 
         near_copies=_near_copies(models, cells.distances),
     )
     notes = wording.ranking_notes(result) + cells.notes
+    if thin := [model for model in models if model not in solid]:
+        notes.append(
+            f"Warning: fewer than {_FEWEST_QUESTIONS} questions lie behind {', '.join(thin)}, "
+            "so they could have any rank."
+        )
     return result.model_copy(update={"summary": wording.standing(result), "notes": notes})
 
 

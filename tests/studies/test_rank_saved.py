@@ -37,7 +37,7 @@ def test_the_default_order_finds_the_graded_quality_in_any_row_order(rank):
 
 
 def test_ranges_narrow_with_more_questions(rank):
-    few, many = (rank(graded_answers(questions=n)).ranking for n in (4, 100))
+    few, many = (rank(graded_answers(questions=n)).ranking for n in (6, 100))
     assert sum(r.rank_high - r.rank_low for r in many) < sum(r.rank_high - r.rank_low for r in few)
 
 
@@ -57,6 +57,12 @@ def test_a_share_of_the_pairs_is_marked_and_completed(rank):
     assert (measured.sum() - 12) / 2 == len(part.pairs) == 33
     assert gaps[measured].max() == 0
     assert gaps[~measured].mean() < 2 * part.completion.error < 0.15
+
+
+def test_a_model_with_one_answer_could_have_any_rank(rank):
+    frame = graded_answers().filter((pl.col("model") != "m03") | (pl.col("question_id") == "q0"))
+    (row,) = [row for row in rank(frame, pairs=0.3).ranking if row.model == "m03"]
+    assert (row.rank_low, row.rank_high) == (1, 12)
 
 
 def test_near_copies_are_named(rank):
