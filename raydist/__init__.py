@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from raydist.studies.compare import compare
     from raydist.studies.complete import complete
     from raydist.studies.rank import rank
+    from raydist.studies.score import score
+    from raydist.studies.winrate import winrate
     from raydist.topics import load_topics
 
 __all__ = [
@@ -24,14 +26,14 @@ __all__ = [
     "complete",
     "load_topics",
     "rank",
+    "score",
     "search",
+    "winrate",
 ]
 
-_HOMES = {
-    "compare": "raydist.studies.compare",
-    "complete": "raydist.studies.complete",
-    "rank": "raydist.studies.rank",
-    "load_topics": "raydist.topics",
+_HOMES = {"load_topics": "raydist.topics"} | {
+    study: f"raydist.studies.{study}"
+    for study in ("compare", "complete", "rank", "score", "winrate")
 }
 
 

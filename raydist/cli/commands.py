@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -12,9 +13,12 @@ from raydist.cli.options import with_options
 from raydist.studies.settings import (
     CompareSettings,
     CompleteSettings,
+    EvaluationSettings,
     Options,
+    QuestionOptions,
     RankSettings,
     TopicOptions,
+    WinrateSettings,
 )
 
 if TYPE_CHECKING:
@@ -92,6 +96,50 @@ def complete(
     from raydist.studies.complete import run_complete
 
     _run(run_complete, settings, as_json)
+
+
+@app.command()
+@with_options(EvaluationSettings)
+def score(
+    models: Models = None, config: Config = None, as_json: Json = False, **options: Any
+) -> None:
+    """Score models against gold answers, with coupled sampling."""
+    settings = EvaluationSettings.gather(models or [], config, options)
+    from raydist.studies.score import run_score
+
+    _run(run_score, settings, as_json)
+
+
+@app.command()
+@with_options(WinrateSettings)
+def winrate(
+    models: Models = None, config: Config = None, as_json: Json = False, **options: Any
+) -> None:
+    """Rank models by a judge's verdicts on their answers, or by people's."""
+    settings = WinrateSettings.gather(models or [], config, options)
+    from raydist.studies.winrate import run_winrate
+
+    _run(run_winrate, settings, as_json)
+
+
+@app.command()
+@with_options(QuestionOptions)
+def questions(file: Path, as_json: Json = False, **options: Any) -> None:
+    """Show how a file of questions is read."""
+    from raydist.grading.marking import shown
+    from raydist.readers.questions import read_questions
+    from raydist.report.wording import visible
+
+    settings = EvaluationSettings.gather([], None, options)
+    found, notes = read_questions(file, settings.reading, settings.gold_as)
+    if as_json:
+        print(json.dumps({"questions": list(map(asdict, found)), "notes": notes}, indent=2))
+        return
+    for question in found:
+        known = {"id": question.id, "topic": question.topic, "gold": question.gold}
+        heading = ", ".join(f"{name}: {value}" for name, value in known.items() if value)
+        print(visible(f"[{heading}]\n{shown(question)}\n"))
+    print(visible("\n".join([*notes, f"Questions: {len(found):,}."])))
 
 
 @app.command()

@@ -40,7 +40,7 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
         text += f" Default: {field.default}."
     panel = "Options of every study" if name in Settings.model_fields else None
     panel = "Reading a table" if name in TableOptions.model_fields else panel
-    spelling = f"{flag(name)}/--no-{name}" if kind is bool else flag(name)
+    spelling = f"{flag(name)}/--no-{flag(name)[2:]}" if kind is bool else flag(name)
     option = typer.Option(spelling, help=text, show_default=False, rich_help_panel=panel)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(

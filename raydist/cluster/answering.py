@@ -4,25 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, fields
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from raydist.cluster.calls import all_of, handle_of, retried
 from raydist.cluster.hosts import Hosts
 from raydist.cluster.ledger import Ledger
 from raydist.cluster.plan import Plan
+from raydist.cluster.work import Ask
 from raydist.errors import RaydistError
 from raydist.keys import digest, seed_of
-from raydist.models.engine import Outcome, Reply, Request
+from raydist.models.engine import Outcome, Reply, Request, Sampling
 from raydist.models.model import Model
 from raydist.store import Store
-from raydist.topics import Topics
 
-
-class Ask(NamedTuple):
-    label: str
-    question: str
-    sample: int
-    topics: Topics = ()
+_JUDGING = Sampling(temperature=0, max_tokens=1024)  # Room for a judge that reasons first.
 
 
 class AnswerSupply:
@@ -78,7 +73,11 @@ class AnswerSupply:
     def _request(self, ask: Ask) -> Request:
         plan = self._plan
         seed = seed_of(plan.seed, plan.streams[ask.label], ask.question, ask.sample)
-        return Request(ask.question, seed, plan.sampling, plan.models[ask.label].spec.system)
+        sampling, system = (
+            _JUDGING if ask.choices else plan.sampling,
+            plan.models[ask.label].spec.system,
+        )
+        return Request(ask.question, seed, sampling, system, choices=ask.choices)
 
     def _record(self, ask: Ask, reply: Reply) -> dict[str, Any]:
         model = self._plan.models[ask.label]

@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from raydist.cluster.answering import AnswerSupply, Ask
+from raydist.cluster.answering import AnswerSupply
 from raydist.cluster.hosts import Hosts
 from raydist.cluster.ledger import Ledger
 from raydist.cluster.metrics import Metrics
 from raydist.cluster.placement import Capacity
 from raydist.cluster.plan import Plan
 from raydist.cluster.scoring import DistanceSupply
-from raydist.cluster.work import Job, Status
+from raydist.cluster.work import Ask, Job, Status
 from raydist.cluster.writing import QuestionSupply
 from raydist.distances.estimators import Measurement
+from raydist.models.engine import Reply
 from raydist.questions.slot import Slot
 from raydist.results import Tally
 from raydist.store import Store
@@ -29,13 +30,15 @@ class Coordinator:
         self._metrics = Metrics(plan.name)
         self._ledger = ledger = Ledger(plan.models, self._metrics)
         self._hosts = hosts = Hosts(plan, capacity)
-        self._questions = QuestionSupply(plan, capacity, hosts, store, ledger)
         self._answers = AnswerSupply(plan, hosts, store, ledger)
-        self._distances = DistanceSupply(plan, capacity, hosts, store, self._answers)
         self._supplied: asyncio.Task[None] | None = None
         store.put("model", {id: model.info.model_dump() for id, model in plan.deployed.items()})
-        self._questions.pool.start()
-        self._distances.pool.start()
+        if plan.writer:
+            self._questions = QuestionSupply(plan, capacity, hosts, store, ledger)
+            self._questions.pool.start()
+        if plan.distance:
+            self._distances = DistanceSupply(plan, capacity, hosts, store, self._answers)
+            self._distances.pool.start()
         await hosts.preload()
 
     async def begin(self, jobs: Sequence[Job]) -> None:
@@ -68,6 +71,10 @@ class Coordinator:
             await self._distances.measure(job.pair, list(filter(None, texts)), job.scoring)
         )
         return [next(found) if text else Measurement(None) for text in texts]
+
+    async def answer(self, asks: Sequence[Ask]) -> list[Reply]:
+        await self._answers.ensure(asks)
+        return [self._answers.reply(self._answers.key(ask)) for ask in asks]
 
     async def transcript(self, labels: Sequence[str], slot: Slot) -> tuple[str, dict[str, str]]:
         """A measured question, and each model's first answer."""

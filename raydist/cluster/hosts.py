@@ -37,7 +37,7 @@ class Hosts:
 
     @property
     def spare_cores(self) -> int:
-        """Cores that no model will ever want for itself. A GPU node is too dear to start for them."""
+        """Cores that no model will want, on nodes with no GPU to pay for."""
         held = sum(d.cpus * self._models[id].spec.replicas for id, d in self._demands.items())
         cores = sum(node.cpus for node in self._capacity.nodes if not node.gpus)
         return max(0, int(cores * 0.9 - held))
@@ -140,7 +140,9 @@ class Hosts:
         self._deployments += 1
         name = f"{self._plan.name}-{self._deployments}-{slug(model.label)}"
         demand = self._demands[id]
-        app = application(model, self._plan.keys.get(id), demand, self._capacity.reserved_memory(demand))
+        app = application(
+            model, self._plan.keys.get(id), demand, self._capacity.reserved_memory(demand)
+        )
         target = serve.RunTarget(app, name=name, route_prefix=None)
         await asyncio.to_thread(serve.run_many, [target], wait_for_applications_running=False)
         self._hosts[id] = _Host(name)

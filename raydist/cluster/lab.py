@@ -16,9 +16,10 @@ from raydist.cluster.capacity import current_capacity
 from raydist.cluster.coordinator import Coordinator
 from raydist.cluster.plan import Plan
 from raydist.cluster.searcher import run_search
-from raydist.cluster.work import Campaign, Job, Progress
+from raydist.cluster.work import Ask, Campaign, Job, Progress
 from raydist.distances.estimators import Measurement
 from raydist.errors import InputError, RunError
+from raydist.models.engine import Reply
 from raydist.questions.slot import Slot
 from raydist.results import Tally
 from raydist.store import RunFolder
@@ -38,6 +39,11 @@ class RayLab:
     def stage(self, name: str, total: int | None = None) -> None:
         self._total = total or self._total
         self._progress.stage(name, total)
+
+    def answer(self, asks: Sequence[Ask]) -> list[Reply]:
+        replies: list[Reply] = _get(self._coordinator.answer.remote(asks))
+        self._folder.save()
+        return replies
 
     def supply(self, jobs: Sequence[Job]) -> None:
         _get(self._coordinator.supply.remote(jobs))

@@ -24,8 +24,10 @@ class Plan:
     """By label. Models on one stream get the same noise."""
     sampling: Sampling
     seed: int
-    distance: DistanceSpec
-    writer: Writer
+    distance: DistanceSpec | None = None
+    writer: Writer | None = None
+    inputs: str = ""
+    """A digest of the files that the study reads."""
     max_loaded: int | None = None
     keys: Mapping[str, SecretStr] = field(default_factory=dict)
     """API keys, by model identity. They travel in Ray's memory, never in a file or a log."""
@@ -38,17 +40,18 @@ class Plan:
     @property
     def identity(self) -> str:
         """Changes with the weights behind any of its names."""
-        return digest(
-            [model.identity for model in self.models.values()],
-            self.distance.identity,
-            self.writer.series,
+        models = [model.identity for model in self.models.values()]
+        distance, writer = (
+            self.distance and self.distance.identity,
+            self.writer and self.writer.series,
         )
+        return digest(models, distance, writer, self.inputs)
 
     @property
     def deployed(self) -> dict[str, Model]:
         """One model for each identity, the writer first: it is the first to be needed."""
         models: dict[str, Model] = {}
-        for model in (self.writer.model, *self.models.values()):
+        for model in ([self.writer.model] if self.writer else []) + list(self.models.values()):
             first = models.setdefault(model.identity, model)
             # How it is run may have been said of any of its namesakes.
             given = model.spec.model_dump(include={*PACE, "api_key_env"}, exclude_defaults=True)
@@ -61,4 +64,4 @@ class Plan:
     @property
     def checkpoints(self) -> list[Checkpoint]:
         parts = [part for m in self.deployed.values() for part in (m.checkpoint, m.adapter)]
-        return list(dict.fromkeys(filter(None, [*parts, self.distance.embedder])))
+        return list(dict.fromkeys(filter(None, [*parts, self.distance and self.distance.embedder])))

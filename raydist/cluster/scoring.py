@@ -6,12 +6,13 @@ from dataclasses import astuple
 import ray
 
 from raydist.cluster.actors import ScorerActor
-from raydist.cluster.answering import AnswerSupply, Ask
+from raydist.cluster.answering import AnswerSupply
 from raydist.cluster.calls import all_of, batches
 from raydist.cluster.hosts import Hosts
 from raydist.cluster.placement import Capacity
 from raydist.cluster.plan import Plan
 from raydist.cluster.pool import ActorPool
+from raydist.cluster.work import Ask
 from raydist.distances.estimators import Answers, Measurement, Scoring
 from raydist.keys import digest
 from raydist.store import Store
@@ -24,6 +25,7 @@ class DistanceSupply:
     def __init__(
         self, plan: Plan, capacity: Capacity, hosts: Hosts, store: Store, answers: AnswerSupply
     ) -> None:
+        assert plan.distance
         self._spec, self._store, self._answers = plan.distance, store, answers
         actor = ray.remote(ScorerActor)
 

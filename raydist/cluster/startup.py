@@ -83,6 +83,8 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[None]:
         import ray
 
         if not ray.is_initialized():
+            # Ray would print each dead worker to standard output, which --json keeps to itself.
+            stack.enter_context(_set(ray._private.worker, "_worker_logs_enabled", False))
             stack.enter_context(_joined(address) if address else _local(gpus))
         stack.enter_context(_silenced("ray", "ray.serve", "ray.tune"))
         yield
@@ -112,10 +114,7 @@ def _local(gpus: int) -> Iterator[None]:
     real_home = str(Path.home())
     with ExitStack() as stack:
         # The caller may have imported Ray, and with it read the switch, before we set it.
-        stack.callback(
-            setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER
-        )
-        ray_constants.ENABLE_RAY_CLUSTER = False
+        stack.enter_context(_set(ray_constants, "ENABLE_RAY_CLUSTER", False))
         # A token of our own keeps the machine's other users out, and ~/.ray untouched.
         stack.enter_context(_environment({"RAY_AUTH_TOKEN": secrets.token_hex(32)}))
         AuthenticationTokenLoader.instance().reset_cache()
@@ -186,6 +185,16 @@ def _uninterrupted() -> Iterator[None]:
                 if (handler := signal.signal(number, signal.SIG_IGN)) is not None:
                     stack.callback(signal.signal, number, handler)
         yield
+
+
+@contextmanager
+def _set(module: object, name: str, value: object) -> Iterator[None]:
+    previous = getattr(module, name)
+    setattr(module, name, value)
+    try:
+        yield
+    finally:
+        setattr(module, name, previous)
 
 
 @contextmanager

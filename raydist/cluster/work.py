@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from raydist.distances.estimators import Measurement, Scoring
 from raydist.questions.slot import Slot
+from raydist.topics import Topics
 
 Pair = tuple[str, str]
 """Two models' labels."""
@@ -18,6 +19,17 @@ class Job:
     pair: Pair
     slots: tuple[Slot, ...]
     scoring: Scoring
+
+
+class Ask(NamedTuple):
+    """One answer from one model."""
+
+    label: str
+    question: str
+    sample: int
+    topics: Topics = ()
+    choices: tuple[str, ...] = ()
+    """For a judge: its possible verdicts."""
 
 
 class Campaign(Protocol):

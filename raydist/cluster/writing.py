@@ -24,6 +24,7 @@ class QuestionSupply:
     def __init__(
         self, plan: Plan, capacity: Capacity, hosts: Hosts, store: Store, ledger: Ledger
     ) -> None:
+        assert plan.writer
         self._writer, self._hosts, self._store, self._ledger = plan.writer, hosts, store, ledger
         self.texts: dict[Slot, str | None] = {}
         """None where no attempt gave a usable question."""

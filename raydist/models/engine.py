@@ -23,6 +23,8 @@ class Request:
     system: str | None = None
     stop_after: str | None = None
     """A hint that nothing after this text is needed. An engine may write on regardless."""
+    choices: tuple[str, ...] = ()
+    """A local engine gives the odds of the reply starting with each of these, and writes none."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Reply:
     cut_off: bool = False
     prompt_tokens: int = 0
     tokens: int = 0
+    probabilities: Sequence[float] = ()
+    """Of the request's `choices`, given that it is one of them."""
 
 
 Outcome = Reply | RaydistError

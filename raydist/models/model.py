@@ -35,7 +35,9 @@ class Model:
     def info(self) -> ModelInfo:
         revision = self.checkpoint.revision if self.checkpoint else None
         identity = digest(self.identity, self.spec.system)
-        return ModelInfo(label=self.label, spec=str(self.spec), revision=revision, identity=identity)
+        return ModelInfo(
+            label=self.label, spec=str(self.spec), revision=revision, identity=identity
+        )
 
     def without_system_prompt(self) -> "Model":
         return replace(self, spec=self.spec.model_copy(update={"system": None}))

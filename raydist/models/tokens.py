@@ -47,6 +47,13 @@ class Tokens:
         special = not self._tokenizer.chat_template
         return list(self._tokenizer(text, add_special_tokens=special, verbose=False)["input_ids"])
 
+    def openings(self, text: str) -> list[int]:
+        """The ids with which a reply of `text` can start, with or without a space before it."""
+        encodings = (
+            self._tokenizer.encode(t, add_special_tokens=False) for t in (text, f" {text}")
+        )
+        return sorted({next(id for id in ids if self.decode([id]).strip()) for ids in encodings})
+
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._tokenizer.decode(ids, skip_special_tokens=True))
 

@@ -15,9 +15,10 @@ LAYOUT = Layout(
         "question": ("prompt", "instruction", "question_text"),
         "answer": ("response", "output", "completion", "answer_text", "model_answer"),
         "sample": ("sample_id", "sample_index"),
+        "gold": ("gold_answer", "correct_answer", "target", "reference", "expected"),
     },
     required=(["model"], ["question_id", "question"], ["answer"]),
-    free_text=("question", "answer"),
+    free_text=("question", "answer", "gold"),
 )
 
 
@@ -27,15 +28,19 @@ class SavedAnswers:
     """Sorted, as the questions are, so that the order of the rows changes nothing."""
     answers: dict[str, dict[str, list[str]]]
     """By question, then model: its samples. A model with no row for a question is absent."""
+    texts: dict[str, str]
+    gold: dict[str, str]
     notes: list[str]
 
 
-def read_answers(path: Path, reading: Reading) -> SavedAnswers:
+def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
     table = read_table(path, LAYOUT, reading)
     by_text = "question" in table.frame.columns and not _has(table, "question_id")
     key = "question" if by_text else "question_id"
     samples: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     wordings: dict[str, str] = {}
+    texts: dict[str, str] = {}
+    golds: dict[str, str] = {}
     remarks, repeats = [], []
     for row in table.frame.iter_rows(named=True):
         line, model, question = row.pop("line"), row["model"], " ".join(row[key].split())
@@ -53,6 +58,10 @@ def read_answers(path: Path, reading: Reading) -> SavedAnswers:
                 f"question_id {question!r} already stands for another question. "
                 "Make the ids unique, or remove one of the two columns.",
             )
+        if wording:
+            texts.setdefault(question, row["question"])
+        if (gold := row.get("gold")) and golds.setdefault(question, gold) != gold:
+            raise table.error(line, f"{question[:40]!r} already has another gold. Correct one.")
         given, sample = samples[question][model], row.get("sample", "")
         if given.get(sample) == row["answer"]:
             repeats.append(line)
@@ -66,13 +75,13 @@ def read_answers(path: Path, reading: Reading) -> SavedAnswers:
     table.skipped("exact repeats", repeats)
     models = sorted({model for given in samples.values() for model in given})
     table.note_lookalikes(models)
-    if len(models) < 2:
+    if len(models) < fewest:
         raise InputError(f"{path} has answers from {len(models)} model. It takes at least two.")
     answers = {
         question: {model: [given[n] for n in sorted(given)] for model, given in by_model.items()}
         for question, by_model in sorted(samples.items())
     }
-    return SavedAnswers(models, answers, table.notes)
+    return SavedAnswers(models, answers, texts, golds, table.notes)
 
 
 def _has(table: Table, column: str) -> bool:

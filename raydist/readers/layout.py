@@ -6,6 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from raydist.errors import InputError
+
+
+class NoHeaderError(InputError):
+    """No row of the file names the columns that are needed."""
+
 
 class Row(NamedTuple):
     line: int

@@ -17,7 +17,7 @@ import polars as pl
 
 from raydist.errors import InputError, gist, suggest
 from raydist.readers.delimited import delimited_rows
-from raydist.readers.layout import Layout, Reading, Row, squashed
+from raydist.readers.layout import Layout, NoHeaderError, Reading, Row, squashed
 from raydist.readers.records import as_text, json_rows
 from raydist.readers.text import decode, read_bytes
 
@@ -134,7 +134,7 @@ def _places(path: Path, header: Sequence[str], layout: Layout, reading: Reading)
     if absent:
         wanted = " or ".join(reading.columns.get(column, column) for column in absent[0])
         fix = "give --separator" if len(header) == 1 else f"name it: --column {absent[0][0]}=NAME"
-        raise InputError(
+        raise NoHeaderError(
             f"{path} has no column {wanted}; its header reads {gist(', '.join(header), 150)}. "
             f"Add that column, or {fix}."
         )
@@ -160,7 +160,9 @@ def _note_text_elsewhere(
             table.skipped(f"text under {name!r} where {header.cells[place]!r} is blank", lines)
 
 
-def _data_rows(table: Table, header: Row, body: list[Row], layout: Layout, reading: Reading) -> list[Row]:
+def _data_rows(
+    table: Table, header: Row, body: list[Row], layout: Layout, reading: Reading
+) -> list[Row]:
     names = [squashed(cell) for cell in header.cells]
     places = layout.candidates(header.cells, reading)
     needed = max(min(places[c][0] for c in group if c in places) for group in layout.required)

@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from raydist.report import charts, wording
+from raydist.report import charts, evaluation_wording, wording
 from raydist.results import Result
 
 
@@ -16,6 +16,6 @@ def render_html(result: Result) -> str:
     )
     environment.filters["interval"] = wording.interval
     page = environment.get_template(f"{result.study}.html").render(
-        r=result, wording=wording, charts=charts
+        r=result, wording=wording, charts=charts, evaluation=evaluation_wording
     )
     return wording.visible(page)

@@ -1,14 +1,25 @@
 """A result for the terminal. All text goes through `plain`, so none of it is read as markup."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from raydist.report.evaluation_wording import OVER_QUESTIONS, percent
 from raydist.report.wording import CAVEAT, ESTIMATORS, ORDERS, interval, visible
-from raydist.results import Comparison, Distinguisher, Example, Ranking, Result, Theme
+from raydist.results import (
+    Comparison,
+    Distinguisher,
+    Example,
+    Ranking,
+    Result,
+    Scores,
+    Theme,
+    WinRates,
+)
 
 _LARGEST_MATRIX = 8
 _EXAMPLES = 3
@@ -20,14 +31,57 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def render_terminal(result: Result) -> RenderableType:
-    assert isinstance(result, Comparison | Ranking)
+    caveats = [OVER_QUESTIONS]
+    if isinstance(result, Comparison | Ranking):
+        caveats = [ESTIMATORS[result.measure.estimator], CAVEAT]
+    bodies: dict[str, Callable[[Any], Iterator[RenderableType]]] = {
+        "compare": _comparison,
+        "rank": _ranking,
+        "score": _scores,
+        "winrate": _win_rates,
+    }
     return Group(
         plain(f"\n{result.summary}\n", "bold"),
-        *(_comparison(result) if isinstance(result, Comparison) else _ranking(result)),
-        *(plain(f"• {note}") for note in result.notes),
-        plain(f"• {ESTIMATORS[result.measure.estimator]}"),
-        plain(f"• {CAVEAT}"),
+        *bodies[result.study](result),
+        *(plain(f"• {note}") for note in (*result.notes, *caveats)),
         plain(f"\nGenerations: {result.calls.made:,} made, {result.calls.reused:,} reused."),
+    )
+
+
+def _grid(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Group:
+    """A name, and then figures."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column(plain(headings[0]), overflow="fold")
+    for heading in headings[1:]:
+        table.add_column(plain(heading), justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return Group(table, "")
+
+
+def _scores(result: Scores) -> Iterator[RenderableType]:
+    yield _grid(
+        ["Model", "Score [95% interval]", "n", "Unparsed"],
+        ((m.model, interval(m.score), m.score.n, m.unparsed) for m in result.best_first),
+    )
+    if result.pairs:
+        yield _grid(
+            ["Pair", "Difference", "Samples saved"],
+            (
+                (f"{p.a} − {p.b}", interval(p.difference), percent(p.samples_saved_interval))
+                for p in result.pairs
+            ),
+        )
+
+
+def _win_rates(result: WinRates) -> Iterator[RenderableType]:
+    yield _grid(
+        ["Model", "Rank", "Win rate [95% interval]", "n"],
+        ((r.model, r.rank, interval(r.win_rate), r.win_rate.n) for r in result.ranking),
+    )
+    yield _grid(
+        ["Pair", "Wins", "Ties", "Losses"],
+        ((f"{p.a} against {p.b}", p.wins, p.ties, p.losses) for p in result.pairs),
     )
 
 
@@ -49,16 +103,15 @@ def _comparison(result: Comparison) -> Iterator[RenderableType]:
 
 
 def _ranking(result: Ranking) -> Iterator[RenderableType]:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    table.add_column("Rank", justify="right")
-    table.add_column("Model", overflow="fold")
-    for heading in ("95% range", "Score", *(f"By {name}" for name in result.other_orders)):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for row in result.ranking:
-        others = (str(order.index(row.model) + 1) for order in result.other_orders.values())
-        span = f"{row.rank_low}–{row.rank_high}"
-        table.add_row(str(row.rank), plain(row.model), span, f"{row.score:z.3f}", *others)
-    yield from (table, "")
+    others = result.other_orders
+    yield _grid(
+        ["Model", "Rank", "95% range", "Score", *(f"By {name}" for name in others)],
+        (
+            [r.model, r.rank, f"{r.rank_low}–{r.rank_high}", f"{r.score:z.3f}"]
+            + [order.index(r.model) + 1 for order in others.values()]
+            for r in result.ranking
+        ),
+    )
     if len(result.ranking) <= _LARGEST_MATRIX:
         yield from (_matrix(result), "")
     yield plain(f"• {ORDERS[result.order]}")

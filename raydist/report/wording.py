@@ -127,12 +127,14 @@ def ranking_notes(result: Ranking) -> list[str]:
     return notes
 
 
-def tally_notes(tally: Tally, names: Mapping[str, str], obstacle: str | None) -> list[str]:
+def tally_notes(
+    tally: Tally, names: Mapping[str, str], obstacle: str | None, *, blanks_count: bool = False
+) -> list[str]:
+    effect = "count as wrong unless missing" if blanks_count else "no figure includes"
     notes = [f"The models are not coupled, since {obstacle}."] if obstacle else []
     blanks = {label: reasons for label, reasons in tally.unanswered.items() if reasons}
     if len(blanks) > 4:
-        listed = "; ".join(f"{label}: {counted(reasons)}" for label, reasons in blanks.items())
-        notes.append(f"Blank answers, which no figure includes: {listed}.")
+        notes.append(f"Blank answers, which {effect}: {blanks_of(tally)}.")
     else:
         for label, reasons in blanks.items():
             topics = Counter(
@@ -140,7 +142,7 @@ def tally_notes(tally: Tally, names: Mapping[str, str], obstacle: str | None) ->
             )
             most = "; ".join(f"{names[id]} ({count})" for id, count in topics.most_common(3))
             notes.append(
-                f"{label} left answers blank ({counted(reasons)}), which no figure includes."
+                f"{label} left answers blank ({counted(reasons)}), which {effect}."
                 + (f" Most often on: {most}." if most else "")
             )
     if cut := {label: count for label, count in tally.cut_off.items() if count}:
@@ -157,11 +159,18 @@ def nothing_measured(tally: Tally) -> str:
             f"The writer gave no usable questions ({counted(_writing_faults(tally))}). "
             "Choose another --writer, or raise --writer-max-tokens."
         )
-    blanks = "; ".join(f"{name}: {counted(n)}" for name, n in tally.unanswered.items() if n)
+    return nothing_answered(tally)
+
+
+def nothing_answered(tally: Tally) -> str:
     return (
-        f"Too few questions were answered to measure anything ({blanks}). "
+        f"Too few questions were answered to measure anything ({blanks_of(tally)}). "
         "Check the model, or raise --max-tokens."
     )
+
+
+def blanks_of(tally: Tally) -> str:
+    return "; ".join(f"{name}: {counted(n)}" for name, n in tally.unanswered.items() if n)
 
 
 def _writing_faults(tally: Tally) -> dict[str, int]:

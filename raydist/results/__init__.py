@@ -11,6 +11,15 @@ from raydist.results.common import (
     Topic,
 )
 from raydist.results.comparison import Comparison, Distinguisher, Example, Finding, Theme, Verdict
+from raydist.results.evaluation import (
+    Evaluation,
+    Matchup,
+    ModelScore,
+    ScoreDifference,
+    Scores,
+    WinRate,
+    WinRates,
+)
 from raydist.results.ranking import (
     CompletionError,
     DistanceMatrix,
@@ -29,18 +38,25 @@ __all__ = [
     "Distinguisher",
     "Estimate",
     "Estimator",
+    "Evaluation",
     "Example",
     "Finding",
     "MapPoint",
+    "Matchup",
     "Measure",
     "ModelInfo",
+    "ModelScore",
     "OrderMethod",
     "PairResult",
     "Rank",
     "Ranking",
     "Result",
+    "ScoreDifference",
+    "Scores",
     "Tally",
     "Theme",
     "Topic",
     "Verdict",
+    "WinRate",
+    "WinRates",
 ]

@@ -20,6 +20,10 @@ class Estimate(Record):
     high: float
     n: int
 
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
 
 class Topic(Record):
     id: str

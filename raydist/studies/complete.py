@@ -84,7 +84,9 @@ def _join_models(sources: list[_Source]) -> dict[str, ModelInfo]:
         for model in source.models:
             namesake = models.get(model.label)
             same = namesake and namesake.identity == model.identity
-            label = names[model.label] = model.label if same else earlier.get(model.identity or "", model.label)
+            label = names[model.label] = (
+                model.label if same else earlier.get(model.identity or "", model.label)
+            )
             first = models.setdefault(label, model)
             if first.identity and model.identity and first.identity != model.identity:
                 raise InputError(f"{label} is a different model in two runs. Give each a label=.")
@@ -153,7 +155,9 @@ def _cells(models: list[str], sources: list[_Source]) -> Cells:
 
     notes = [note for source in sources for note in source.notes]
     if differing := sum(len({mean for mean, _, _ in found}) > 1 for found in given.values()):
-        notes.append(f"Pairs that were given more than one distance, and take their mean: {differing}.")
+        notes.append(
+            f"Pairs that were given more than one distance, and take their mean: {differing}."
+        )
     if len({source.measure is None for source in sources}) > 1:
         notes.append("Warning: nothing shows that the tables are on the runs' scale.")
     scales = [source.settings for source in sources if source.measure]

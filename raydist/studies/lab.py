@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from raydist.cluster.work import Campaign, Job
+from raydist.cluster.work import Ask, Campaign, Job
 from raydist.distances.estimators import Measurement
+from raydist.models.engine import Reply
 from raydist.questions.slot import Slot
 from raydist.results import Tally
 
@@ -13,6 +14,8 @@ class Lab(Protocol):
     def stage(self, name: str, total: int | None = None) -> None:
         """Say what comes next. `total` is the study's questions and answers in all."""
         ...
+
+    def answer(self, asks: Sequence[Ask]) -> list[Reply]: ...
 
     def supply(self, jobs: Sequence[Job]) -> None:
         """Write each job's questions and have its pair answer them, without scoring."""

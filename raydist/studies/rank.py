@@ -60,7 +60,7 @@ def run_rank(settings: RankSettings, progress: Progress) -> Ranking:
 
     count = len(choose_pairs(labels, settings.pairs, settings.seed))
     cost = (
-        f"{count} pairs share {settings.baseline} baseline and {_pool_size(settings)} search "
+        f"The pairs ({count}) share {settings.baseline} baseline and {_pool_size(settings)} search "
         f"questions, and each takes up to {settings.top * settings.confirm} to confirm: at most "
         f"about {_generations(setup, settings, count):,} generations, the writer's included."
     )

@@ -1,6 +1,5 @@
 """Ranking saved answers. No model is loaded, so no Ray is started."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations, product
 from pathlib import Path
@@ -11,7 +10,6 @@ import numpy as np
 from raydist.cluster.work import Pair, Progress, Status
 from raydist.distances import Distance
 from raydist.errors import InputError
-from raydist.models.engine import Reply, final_answer
 from raydist.ranking.blocks import BlockMeans
 from raydist.ranking.pairs import check_connected, choose_pairs, within
 from raydist.ranking.words import WordOverlap
@@ -19,6 +17,7 @@ from raydist.readers.answers import read_answers
 from raydist.report import wording
 from raydist.results import ModelInfo, PairResult, Ranking, Tally
 from raydist.stats.intervals import estimate_mean
+from raydist.studies.asking import saved_replies
 from raydist.studies.run import folder_for, publish
 from raydist.studies.settings import RankSettings
 from raydist.studies.setup import distance_of
@@ -26,8 +25,6 @@ from raydist.studies.standings import Cells, check_order, standings
 
 Question = Mapping[str, Sequence[str]]
 """Each model's usable answers."""
-
-_FAILED = "$ERROR$"  # What FastChat and Arena-Hard save for a call that failed.
 
 
 def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
@@ -38,18 +35,22 @@ def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
     saved = read_answers(Path(settings.answers), settings.reading)
     models = saved.models
     check_order(models, settings, has_answers=True)
-    blanks: dict[str, Counter[str]] = {model: Counter() for model in models}
+    replies, blanks = saved_replies(saved)
     questions = [
-        {model: _usable(given.get(model), blanks[model]) for model in models}
-        for given in saved.answers.values()
+        {model: [r.text for r in samples if not r.unanswered] for model, samples in each.items()}
+        for each in replies.values()
     ]
     if silent := [model for model in models if not any(q[model] for q in questions)]:
-        raise InputError(f"{silent[0]} has no usable answer in {settings.answers}. Remove its rows.")
+        raise InputError(
+            f"{silent[0]} has no usable answer in {settings.answers}. Remove its rows."
+        )
     spec, measure = distance_of(settings.distance or "lexical", settings.embedder, "raw")
     folder = folder_for("rank", settings, Path(settings.answers).stem)
     with folder.claim():
         progress.stage("Measuring", len(questions))
-        possible = [p for p in combinations(models, 2) if any(q[p[0]] and q[p[1]] for q in questions)]
+        possible = [
+            p for p in combinations(models, 2) if any(q[p[0]] and q[p[1]] for q in questions)
+        ]
         check_connected(models, possible, "They answered no question in common.")
         pairs = within(choose_pairs(models, settings.pairs, settings.seed), possible)
         values, distance = np.empty((len(questions), len(pairs))), spec.load()
@@ -58,7 +59,7 @@ def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
             progress.update(Status(number + 1, number + 1, ""))
 
         progress.stage("Ranking")
-        tally = Tally(unanswered={model: dict(sorted(blanks[model].items())) for model in models})
+        tally = Tally(unanswered=blanks)
         cells = _cells(models, questions, pairs, values)
         cells.notes.extend(saved.notes + wording.tally_notes(tally, {}, None))
         infos = [ModelInfo.named(model) for model in models]
@@ -68,14 +69,6 @@ def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
             "settings": settings.described(),
         }
         return publish(standings(cells, settings, settings.seed, fields), folder)
-
-
-def _usable(samples: Sequence[str] | None, blanks: Counter[str]) -> list[str]:
-    if samples is None:
-        blanks["missing"] += 1
-    replies = [final_answer(Reply(s, "error" if s == _FAILED else None)) for s in samples or []]
-    blanks.update(reply.unanswered for reply in replies if reply.unanswered)
-    return [reply.text for reply in replies if not reply.unanswered]
 
 
 def _distances(distance: Distance, question: Question, pairs: Sequence[Pair]) -> list[float]:

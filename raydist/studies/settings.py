@@ -20,7 +20,7 @@ def _as_terms(value: Any) -> Any:
 Terms = Annotated[tuple[str, ...], BeforeValidator(_as_terms)]
 
 
-_FILES = ("answers", "sources")
+_FILES = ("answers", "questions", "sources", "verdicts")
 
 
 def _beside(path: str, folder: Path) -> str:
@@ -111,7 +111,7 @@ class Settings(Options):
     samples: int | None = Field(
         None,
         ge=1,
-        description="Answers a model gives each question. Default: 1, or 2 if not coupled.",
+        description="Answers a model gives each question. Default: 1; 2 for uncoupled distances.",
     )
     independent: bool = Field(False, description="Give each model its own sampling noise.")
     address: str | None = Field(
@@ -212,6 +212,33 @@ class RankSettings(TableOptions, OrderOptions, SearchSettings):
 
         sides = {"strong": tuple(map(label, self.strong)), "weak": tuple(map(label, self.weak))}
         return self.model_copy(update=sides)
+
+
+class QuestionOptions(TableOptions):
+    gold_as: Literal["letter", "text", "from0", "from1"] | None = Field(
+        None,
+        description="How a gold names its choice: letter, text, from0 or from1. Default: detected.",
+    )
+
+
+class EvaluationSettings(QuestionOptions, Settings):
+    questions: str | None = Field(None, description="A file of questions.")
+    answers: str | None = Field(None, description="A table of saved answers, instead of models.")
+    stop_early: bool = Field(False, description="Stop once the models' order is settled.")
+
+    @property
+    def question_reading(self) -> Reading:
+        """With two files, the options for tables are for the answers."""
+        return Reading() if self.answers else self.reading
+
+
+class WinrateSettings(EvaluationSettings):
+    model_options = ("judge",)
+
+    judge: ModelSpec | None = Field(None, description="The model that compares the answers.")
+    verdicts: str | None = Field(
+        None, description="A table of people's verdicts, instead of a judge."
+    )
 
 
 class CompleteSettings(TableOptions, OrderOptions, Options):

@@ -34,6 +34,7 @@ class Setup:
     @property
     def about(self) -> dict[str, Any]:
         """The fields of a result that are known before it starts."""
+        assert self.plan.writer
         return {
             "measure": self.measure,
             "models": [model.info for model in self.plan.models.values()],
@@ -50,6 +51,8 @@ class Setup:
     def search_key(self, settings: SearchSettings) -> str:
         """Covers all that decides a search, but for its models."""
         plan, options = self.plan, (settings.strategy, settings.k, settings.budget)
+        assert plan.distance
+        assert plan.writer
         measure = plan.distance.identity, astuple(plan.sampling), astuple(self.coupling.scoring)
         return digest(self._tree_key, plan.writer.series, options, measure)
 
@@ -74,9 +77,9 @@ def set_up(study: str, settings: SearchSettings) -> Setup:
     check_size(tree, settings.k)
     named = list(zip(settings.models, labels_for(settings.models), strict=True))
     if spec := settings.writer:
-        *models, author = _resolve([*named, (spec, spec.label or spec.name)], settings.cluster)
+        *models, author = resolve_all([*named, (spec, spec.label or spec.name)], settings.cluster)
     else:
-        models = _resolve(named, settings.cluster)
+        models = resolve_all(named, settings.cluster)
         author = models[0].without_system_prompt()
     names = {leaf: tree.name(leaf) for leaf in tree.leaves}
     coupling = couple(models, settings)
@@ -104,7 +107,7 @@ def distance_of(name: str, embedder: str, estimator: Estimator) -> tuple[Distanc
     return spec, Measure(distance=name, estimator=estimator, embedder=used)
 
 
-def _resolve(named: Sequence[tuple[ModelSpec, str]], address: str | None) -> list[Model]:
+def resolve_all(named: Sequence[tuple[ModelSpec, str]], address: str | None) -> list[Model]:
     served: dict[tuple[ModelSpec, str], Model] = {}
     if wanted := [item for item in named if item[0].engine == "serve"]:
         address = startup.cluster_address(address) or "auto"

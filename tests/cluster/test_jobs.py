@@ -4,7 +4,6 @@ import json
 import threading
 
 import psutil
-import requests
 
 import raydist
 from raydist.store import open_folder
@@ -70,7 +69,7 @@ def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, 
 
         job.wait_for(gate.reached.is_set)
         wanted = ("raydist_progress", "raydist_generations", "raydist_tokens", 'model="c"')
-        until(lambda: all(word in requests.get(head.metrics, timeout=20).text for word in wanted))
+        until(lambda: all(word in head.get(head.metrics).text for word in wanted), 60)
         (worker,) = [node["node_id"] for node in head.listed("nodes") if not node["is_head_node"]]
         for process in head.command.family():
             if process.name() == "raylet" and f"--node_id={worker}" in process.cmdline():
@@ -87,6 +86,7 @@ def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, 
     with ray_head(autoscaling=True) as head:
         done = head.submit("all_pairs", *models, *flags(**options, out=f"{s3}/run")).finish()
         assert done.returncode == 0, done.stdout
+        assert "(raylet)" not in done.stdout
         resumed = len(endpoint.calls) - paid
         joining = head.submit("complete_matrix", f"{s3}/run", "--out", f"{s3}/all")
         until(lambda: len(head.listed("nodes")) == 1)

@@ -86,11 +86,14 @@ class Head:
         job = ["job", "submit", "--address", self.url, "--working-dir", ".", "--"]
         return self.run("ray", *job, "python", f"jobs/{script}.py", *args)
 
+    def get(self, url):
+        token = {"Authorization": f"Bearer {self._environment['RAY_AUTH_TOKEN']}"}
+        return requests.get(url, headers=token, timeout=20)
+
     def listed(self, kind):
         """What the dashboard lists as alive, of `nodes`, `actors` or `tasks`."""
-        token = {"Authorization": f"Bearer {self._environment['RAY_AUTH_TOKEN']}"}
         with suppress(requests.RequestException, KeyError):
-            reply = requests.get(f"{self.url}/api/v0/{kind}?limit=1000", headers=token, timeout=20)
+            reply = self.get(f"{self.url}/api/v0/{kind}?limit=1000")
             return [
                 row
                 for row in reply.json()["data"]["result"]["result"]

@@ -79,16 +79,22 @@ class HfEngine:
         list(self._pool.map(run, range(lanes)))
 
     def _row(self, request: Request, text: str) -> Row:
+        if request.choices and _opens_reasoning(text):
+            text += "\n</think>\n\n"
         prompt = self.tokens.encode(text)
         room = self._context - len(prompt)
         if self._encoder_decoder and room >= 0:
             room = self._context
         stop_after = None if _opens_reasoning(text) else request.stop_after
-        return Row(prompt, request.seed, min(room, request.sampling.max_tokens), stop_after)
+        limit = min(room, 1 if request.choices else request.sampling.max_tokens)
+        choices = [self.tokens.openings(choice) for choice in request.choices]
+        return Row(prompt, request.seed, limit, stop_after, choices)
 
     def _reply(self, row: Row, prompt: str) -> Reply:
         if row.limit <= 0:
             return Reply(unanswered="prompt_too_long", prompt_tokens=len(row.prompt))
+        if row.choices:
+            return Reply(prompt_tokens=len(row.prompt), probabilities=row.probabilities)
         text = ("<think>" if _opens_reasoning(prompt) else "") + self.tokens.decode(row.output)
         return final_answer(Reply(text, None, not row.stopped, len(row.prompt), len(row.output)))
 

@@ -17,6 +17,9 @@ class Row:
     seed: int
     limit: int
     stop_after: str | None = None
+    choices: Sequence[list[int]] = ()
+    """The ids of each; the row then ends with their `probabilities`, and writes nothing."""
+    probabilities: Sequence[float] = ()
     output: list[int] = field(default_factory=list)
     stopped: bool = False
 
@@ -46,10 +49,13 @@ class Picker:
         picks: list[int] = noise.sample(
             logits, self._keys, seeds, steps, sampling.temperature, sampling.top_p
         ).tolist()
-        for row, pick in zip(rows, picks, strict=True):
+        for row, pick, scores in zip(rows, picks, logits, strict=True):
             if row.done:
                 continue
-            if pick in self._stop_ids:
+            if row.choices:
+                odds = torch.stack([scores[ids].logsumexp(0) for ids in row.choices])
+                row.probabilities = [round(p, 4) for p in odds.softmax(0).tolist()]
+            if row.choices or pick in self._stop_ids:
                 row.stopped = True
                 continue
             row.output.append(pick)

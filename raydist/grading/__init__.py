@@ -1,0 +1,1 @@
+"""Marking answers: against a gold answer, or against each other by a judge."""

@@ -1,0 +1,48 @@
+"""A table of people's verdicts on pairs of answers."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from raydist.errors import InputError
+from raydist.readers.layout import Layout, Reading, squashed
+from raydist.readers.table import read_table
+
+LAYOUT = Layout(
+    columns={
+        "question_id": ("qid", "prompt_id"),
+        "model_a": ("a", "left", "model_1"),
+        "model_b": ("b", "right", "model_2"),
+        "winner": ("verdict", "preference"),
+    },
+    required=(["question_id"], ["model_a"], ["model_b"], ["winner"]),
+)
+_OUTCOMES = {"a": 1, "modela": 1, "b": -1, "modelb": -1, "tie": 0, "draw": 0, "tiebothbad": 0}
+
+
+class Verdict(NamedTuple):
+    question: str
+    a: str
+    b: str
+    outcome: int
+    """1 if `a` won, -1 if `b` did, and 0 for a tie."""
+
+
+def read_verdicts(path: Path, reading: Reading) -> tuple[list[Verdict], list[str]]:
+    """The verdicts, and notes on what was skipped."""
+    table = read_table(path, LAYOUT, reading)
+    verdicts, blank = [], []
+    for row in table.frame.iter_rows(named=True):
+        line, a, b, winner = row["line"], row["model_a"], row["model_b"], row["winner"]
+        if not winner:
+            blank.append(line)
+            continue
+        if not (row["question_id"] and a and b) or a == b:
+            raise table.error(line, "a verdict needs a question_id and two different models.")
+        outcome = _OUTCOMES.get(squashed(winner), {a: 1, b: -1}.get(winner))
+        if outcome is None:
+            raise table.error(line, f"the winner {winner[:40]!r} is not a, b or tie. Correct it.")
+        verdicts.append(Verdict(row["question_id"], a, b, outcome))
+    table.skipped("rows with no verdict", blank)
+    if not verdicts:
+        raise InputError(f"{path} has no verdicts. Fill in its winner column with a, b or tie.")
+    return verdicts, table.notes

@@ -1,0 +1,74 @@
+"""The sentences of `score` and `winrate`."""
+
+import math
+
+from raydist.report.wording import blanks_of, interval
+from raydist.results import Estimate, Evaluation, Scores, Tally, WinRates
+from raydist.stats.significance import ALPHA
+
+OVER_QUESTIONS = "Intervals are 95%, over questions: several samples of one count as one."
+
+
+def percent(estimate: Estimate | None) -> str:
+    return f"{estimate.mean:z.0%} [{estimate.low:z.0%}, {estimate.high:z.0%}]" if estimate else ""
+
+
+def scores(result: Scores) -> str:
+    best, *others = result.best_first
+    lead = f"{best.model} scores {interval(best.score)} on {best.score.n:,} questions"
+    if not others:
+        return f"{lead}."
+    second = others[0]
+    both = {best.model, second.model}
+    if any({pair.a, pair.b} == both and pair.difference.excludes_zero for pair in result.pairs):
+        return f"{lead}, ahead of {second.model} at {interval(second.score)}."
+    return f"{lead}, and can't be told from {second.model} at {interval(second.score)}."
+
+
+def score_notes(result: Scores, available: int, alpha: float) -> list[str]:
+    notes = _stopping(result, available, alpha)
+    if unparsed := [f"{m.unparsed} of {m.model}" for m in result.models if m.unparsed]:
+        notes.append(
+            f"Answers that could not be parsed, and count as wrong: {', '.join(unparsed)}."
+        )
+    if any(pair.samples_saved is not None for pair in result.pairs):
+        notes.append(
+            "Samples saved is the share fewer that coupling needs for the same error in a "
+            "difference, at one sample a question."
+        )
+    return notes
+
+
+def wins(result: WinRates) -> str:
+    first = [row for row in result.ranking if row.rank == 1]
+    if len(first) == 1:
+        return f"{first[0].model} ranks first, with a win rate of {interval(first[0].win_rate)}."
+    level = ", ".join(row.model for row in first)
+    return f"No model is clearly first: the intervals can't separate {level}."
+
+
+def winrate_notes(result: WinRates, available: int, alpha: float) -> list[str]:
+    notes = _stopping(result, available, alpha)
+    if unjudged := sum(pair.unjudged for pair in result.pairs):
+        notes.append(f"Comparisons left out for a blank answer or no verdict: {unjudged}.")
+    judged = sum(pair.wins + pair.ties + pair.losses > 0 for pair in result.pairs)
+    if judged < math.comb(len(result.models), 2):
+        notes.append(
+            "Not every pair has a verdict, so the win rates are against different opponents."
+        )
+    return [*notes, "A tie is a win for neither, so win rates average less than a half."]
+
+
+def nothing_judged(tally: Tally) -> str:
+    blanks = blanks_of(tally) or "the judge's replies held no A, B or C"
+    return f"No pair of answers got a verdict ({blanks}). Check the models and the --judge."
+
+
+def _stopping(result: Evaluation, available: int, alpha: float) -> list[str]:
+    if alpha == ALPHA and not result.stopped_early:
+        return []
+    outcome = "was settled" if result.stopped_early else "was not settled early"
+    return [
+        f"The order {outcome}: {result.questions:,} of {available:,} questions were used. The "
+        f"intervals are widened for {round(ALPHA / alpha)} possible looks."
+    ]

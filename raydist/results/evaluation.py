@@ -1,0 +1,65 @@
+"""The results of `score` and `winrate`."""
+
+from typing import Literal
+
+from raydist.results.common import Estimate, ModelInfo, Record, Result
+
+
+class Evaluation(Result):
+    coupled: bool | None
+    """None for saved answers and verdicts, whose noise is not known."""
+    questions: int
+    """Those that were used."""
+    stopped_early: bool = False
+
+
+class ModelScore(ModelInfo):
+    model: str
+    score: Estimate
+    unparsed: int
+    """Answers in which no choice, number or text could be found. They count as wrong."""
+
+
+class ScoreDifference(Record):
+    a: str
+    b: str
+    difference: Estimate
+    """`a` less `b`."""
+    standard_error: float
+    samples_saved: float | None
+    samples_saved_interval: Estimate | None
+
+
+class Scores(Evaluation):
+    study: Literal["score"] = "score"
+    models: list[ModelScore]  # type: ignore[assignment]
+    pairs: list[ScoreDifference]
+
+    @property
+    def best_first(self) -> list[ModelScore]:
+        return sorted(self.models, key=lambda model: -model.score.mean)
+
+
+class WinRate(Record):
+    model: str
+    win_rate: Estimate
+    rank: int
+
+
+class Matchup(Record):
+    """Counts of verdicts, from `a`'s side."""
+
+    a: str
+    b: str
+    wins: int
+    ties: int
+    losses: int
+    unjudged: int = 0
+    """An answer was blank, or the judge gave no verdict."""
+
+
+class WinRates(Evaluation):
+    study: Literal["winrate"] = "winrate"
+    judge: ModelInfo | None
+    ranking: list[WinRate]
+    pairs: list[Matchup]
