@@ -148,7 +148,7 @@ def _letter_golds(table: Table, rows: Sequence[dict[str, Any]], gold_as: str | N
 
 
 def _headerless(path: Path, reading: Reading, error: InputError) -> Table:
-    """MMLU's rows of a question, its choices and a letter; or, in a .txt file, a question a line."""
+    """MMLU's rows of a question, its choices and a letter; or a .txt file's lines."""
     data = read_bytes(path)
     if b"\0" in data[:2000] and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise error

@@ -33,11 +33,10 @@ def _rate(wins: Mapping[str, Mapping[str, list[bool]]], alpha: float) -> Estimat
     for each, rate in zip(shares, rates, strict=True):
         for question, share in each.items():
             influence[question] += (share - rate) * len(influence) / len(each) / len(shares)
-    # One more verdict against the opponent met least could move the average this far.
-    reach = max(1.0, len(influence) / min(map(len, shares)) / len(shares))
-    found = estimate(
-        list(influence.values()), (mean - reach * mean, mean + reach * (1 - mean)), alpha
-    )
+    # The span must hold the influence that one more win or loss, against anyone, would have.
+    steps = [len(influence) / len(each) / len(shares) for each in shares]
+    ends = [mean + (won - r) * step for r, step in zip(rates, steps, strict=True) for won in (0, 1)]
+    found = estimate(list(influence.values()), (min(0, *ends), max(1, *ends)), alpha)
     return Estimate(
         mean=mean, low=max(0, min(mean, found.low)), high=min(1, max(mean, found.high)), n=found.n
     )

@@ -64,7 +64,7 @@ def until(condition, timeout=120):
     deadline = time.monotonic() + timeout
     while not condition():
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(0.3)
 
 
 def raydist(*args, **options):

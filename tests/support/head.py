@@ -51,6 +51,7 @@ class Head:
         (home / "ray_bootstrap_config.yaml").write_text("{}")  # No cloud-metadata probe.
         (home / "cluster.yaml").write_text(yaml.safe_dump(AUTOSCALING))
         self.url, self.metrics = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+        self._agent = free_port()
         self._environment = {
             "HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")),
             "HOME": str(home),
@@ -71,6 +72,7 @@ class Head:
             f"--dashboard-port={self.url[17:]}",
             f"--metrics-export-port={self.metrics[17:]}",
         ]
+        options += [f"--dashboard-agent-listen-port={self._agent}"]
         fake = {}
         if autoscaling:  # Its workers look for the head on the default port.
             options += ["--num-cpus=0", f"--autoscaling-config={home / 'cluster.yaml'}"]
@@ -85,6 +87,12 @@ class Head:
     def submit(self, script, *args):
         job = ["job", "submit", "--address", self.url, "--working-dir", ".", "--"]
         return self.run("ray", *job, "python", f"jobs/{script}.py", *args)
+
+    def is_up(self):
+        """Jobs go through the node's agent, which starts last."""
+        with suppress(requests.RequestException):
+            return self.get(f"http://127.0.0.1:{self._agent}/") is not None and self.listed("nodes")
+        return False
 
     def get(self, url):
         token = {"Authorization": f"Bearer {self._environment['RAY_AUTH_TOKEN']}"}
@@ -116,7 +124,7 @@ def ray_head(*, autoscaling):
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
         head = Head(Path(home), autoscaling)
         try:
-            until(lambda: head.listed("nodes") or head.command.process.poll() is not None)
+            until(lambda: head.is_up() or head.command.process.poll() is not None)
             assert head.command.process.poll() is None, head.command.finish()
             yield head
         finally:

@@ -1,0 +1,90 @@
+"""How often do the 95% intervals of `score` and `winrate` hold the truth?
+
+    python -m benchmarks.coverage [--runs 1000]
+
+It runs the product's own marking, stopping rule and intervals on simulated answers and verdicts.
+"""
+
+import argparse
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from raydist.models.engine import Reply
+from raydist.readers.questions import Question
+from raydist.readers.verdicts import Verdict
+from raydist.results import Estimate
+from raydist.stats import paired
+from raydist.stats.wins import win_rates
+from raydist.studies.asking import Replies
+from raydist.studies.score import mark_until_settled
+from raydist.studies.settings import WinrateSettings
+from raydist.studies.winrate import judge_until_settled
+
+
+def holds(estimate: Estimate, truth: float) -> bool:
+    return estimate.low <= truth <= estimate.high
+
+
+def scored(questions: int, samples: int, gap: float, stop: bool, seed: int) -> dict[str, bool]:
+    """A question's chance is U-shaped for `a`, and `gap` of that lower for `b`, on shared noise."""
+    rng = np.random.default_rng(seed)
+
+    def ask(some: Sequence[Question]) -> list[Replies]:
+        chances, noise = rng.beta(0.5, 0.5, len(some)), rng.random((len(some), samples))
+        return [
+            {
+                model: [Reply("A" if u < chance * skill else "B") for u in draws]
+                for model, skill in (("a", 1), ("b", 1 - gap))
+            }
+            for chance, draws in zip(chances, noise, strict=True)
+        ]
+
+    asked = [Question(str(n), "", gold="A") for n in range(questions)]
+    settings = WinrateSettings(stop_early=stop)
+    sheet, alpha = mark_until_settled(asked, ask, "ab", settings, samples, lettered=True)
+    a, b = sheet.marks("a"), sheet.marks("b")
+    difference = paired.difference(a, b, alpha)
+    assert difference
+    return {
+        "score": holds(paired.score(a, alpha), 0.5),
+        "difference": holds(difference[0], gap / 2),
+    }
+
+
+def judged(questions: int, repeats: int, ties: float, stop: bool, seed: int) -> dict[str, bool]:
+    """`a` wins 70% of what is not tied, and each verdict is given `repeats` times."""
+    rng, odds = np.random.default_rng(seed), [0.7 * (1 - ties), ties, 0.3 * (1 - ties)]
+
+    def verdicts_on(keys: Sequence[str]) -> list[Verdict]:
+        outcomes = rng.choice([1, 0, -1], len(keys), p=odds).tolist()
+        return [Verdict(k, "a", "b", o) for k, o in zip(keys, outcomes, strict=True)] * repeats
+
+    keys, settings = list(map(str, range(questions))), WinrateSettings(stop_early=stop)
+    verdicts, _, alpha = judge_until_settled(keys, verdicts_on, 2, settings)
+    return {"win rate": holds(win_rates(verdicts, alpha)["a"], odds[0])}
+
+
+CASES: dict[str, Callable[[int], dict[str, bool]]] = {
+    "100 questions": partial(scored, 100, 1, 0.2, False),
+    "100 questions, 10 samples each": partial(scored, 100, 10, 0.2, False),
+    "100 questions, 98% the same mark": partial(scored, 100, 1, 0.04, False),
+    "400 questions, stopping early": partial(scored, 400, 1, 0.2, True),
+    "100 verdicts, each repeated 10 times": partial(judged, 100, 10, 0.2, False),
+    "100 verdicts, 95% ties": partial(judged, 100, 1, 0.95, False),
+    "400 verdicts, stopping early": partial(judged, 400, 1, 0.2, True),
+}
+
+
+def coverage(case: Callable[[int], dict[str, bool]], runs: int) -> dict[str, float]:
+    found = [case(seed) for seed in range(runs)]
+    return {name: float(np.mean([run[name] for run in found])) for name in found[0]}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    for title, simulation in CASES.items():
+        shares = coverage(simulation, parser.parse_args().runs)
+        print(f"{title:38}", ", ".join(f"{name} {share:.1%}" for name, share in shares.items()))

@@ -1,0 +1,63 @@
+import pytest
+
+from raydist.grading.marking import mark, prompt_for
+from raydist.readers.questions import Question
+
+CHOICE = Question("1", "Which is a fruit?", ("a carrot", "an apple", "a leek", "E. coli"), "B")
+
+
+@pytest.mark.parametrize(
+    ("answer", "right"),
+    [
+        ("B", True),
+        ("b)", True),
+        ("**B.** an apple", True),
+        ("The correct answer is (B).", True),
+        ("Answer: b", True),
+        ("A carrot is a root, so the answer is B", True),
+        ("The answer is A. No, wait: the answer is B.", True),
+        ("I would choose option B because it grows on trees.", True),
+        ("B. an apple\n\nA. is a root.", True),
+        ("An apple.", True),
+        ("\\boxed{\\text{B}}", True),
+        ("The answer is A because it is orange.", False),
+        ("C. a leek", False),
+        ("A fruit has seeds.", None),
+        ("The answer is A or B.", None),
+        ("A. a carrot\nB. an apple\nC. a leek", None),
+        ("I don't know.", None),
+    ],
+)
+def test_a_choice(answer, right):
+    assert mark(CHOICE, answer) is right
+
+
+@pytest.mark.parametrize(
+    ("gold", "answer", "right"),
+    [
+        ("1200", "She has 3 boxes, so she makes $1,200.00.", True),
+        ("1,200", "The answer is 1200, over 3 days.", True),
+        ("18", "The answer is 9 * 2 = 18.", True),
+        ("18", "#### 18\nChecked 2 times", True),
+        ("-5", "It falls to −5 degrees", True),
+        ("5", "8-5", True),
+        ("0.5", "\\boxed{\\frac{1}{2}}", True),
+        ("0", "The answer is 0", True),
+        ("18", "18 eggs less 1 is 17", False),
+        ("18", "The answer is 180", False),
+        ("18", "Many.", None),
+        ("18", "1/0", None),
+        ("Paris", "paris.", True),
+        ("The Hague", "The answer is: **Hague**", True),
+        ("C++", "C", False),
+        ("Paris", "Not Paris", False),
+        ("Paris", "?", None),
+    ],
+)
+def test_a_number_or_an_exact_answer(gold, answer, right):
+    assert mark(Question("1", "?", gold=gold), answer) is right
+
+
+def test_the_prompt_shows_the_choices_and_never_the_gold():
+    assert "A. a carrot\nB. an apple" in prompt_for(CHOICE)
+    assert "1234" not in prompt_for(Question("1", "How many?", gold="1234"))
