@@ -63,5 +63,6 @@ class Plan:
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
+        embedder = self.distance.embedder if self.distance else None
         parts = [part for m in self.deployed.values() for part in (m.checkpoint, m.adapter)]
-        return list(dict.fromkeys(filter(None, [*parts, self.distance and self.distance.embedder])))
+        return list(dict.fromkeys(filter(None, [*parts, embedder])))

@@ -90,4 +90,4 @@ def fill(measured: Matrix, penalty: float) -> Matrix:
         known, measured, (centre + scale * predict(points)).clip(min(0, measured[known].min()))
     )
     np.fill_diagonal(filled, 0)
-    return (filled + filled.T) / 2
+    return np.asarray((filled + filled.T) / 2)

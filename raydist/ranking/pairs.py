@@ -2,9 +2,10 @@
 
 import random
 from collections.abc import Iterable, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
 import networkx as nx
+from scipy.cluster.hierarchy import DisjointSet
 
 from raydist.errors import InputError
 from raydist.keys import seed_of
@@ -53,10 +54,9 @@ def choose_pairs(
 
 def within(chosen: Iterable[Pair], possible: Sequence[Pair]) -> list[Pair]:
     """The `chosen` pairs that are `possible`, and as many more as it takes to join them up."""
-    kept, parts = set(chosen) & set(possible), nx.utils.UnionFind()
+    kept, parts = set(chosen) & set(possible), DisjointSet(chain(*possible))
     for a, b in sorted(possible, key=lambda pair: pair not in kept):
-        if parts[a] != parts[b]:
-            parts.union(a, b)
+        if parts.merge(a, b):
             kept.add((a, b))
     return [pair for pair in possible if pair in kept]
 

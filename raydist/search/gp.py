@@ -47,7 +47,8 @@ class TreeKernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         # Fitting asks for the same matrix at every step, and only the weights change.
         if not (self._last and self._last[0].equal(x1) and self._last[1].equal(x2)):
             self._last = (x1, x2, self._parts(x1, x2, diag=False))
-        return torch.tensordot(self.log_weights.exp(), self._last[2], dims=1)
+        covariance: Tensor = torch.tensordot(self.log_weights.exp(), self._last[2], dims=1)
+        return covariance
 
     def _parts(self, x1: Tensor, x2: Tensor, *, diag: bool) -> Tensor:
         embedding, k = self._embedding, self._embedding.k

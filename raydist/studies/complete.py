@@ -151,7 +151,7 @@ def _cells(models: list[str], sources: list[_Source]) -> Cells:
 
     def resample(_: Matrix, rng: np.random.Generator) -> Matrix:
         noise = errors * rng.standard_normal(errors.shape)
-        return distances + noise + noise.T
+        return np.asarray(distances + noise + noise.T)
 
     notes = [note for source in sources for note in source.notes]
     if differing := sum(len({mean for mean, _, _ in found}) > 1 for found in given.values()):

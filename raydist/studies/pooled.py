@@ -70,7 +70,7 @@ class PooledCampaign:
             return clock.ask()  # With no evidence yet, all would propose the same.
         # Pairs with no model in common, so that the round serves as many models as it can.
         rng, busy = random.Random(seed_of("turn", clock.seed, clock.spent)), set[str]()
-        proposers = []
+        proposers: list[Strategy] = []
         for pair in rng.sample(list(self._strategies), len(self._strategies)):
             if busy.isdisjoint(pair) and len(proposers) < min(size, _MOST_PROPOSERS):
                 busy.update(pair)

@@ -109,7 +109,8 @@ def mark_until_settled(
     for part in parts:
         for question, replies in zip(part, ask(part), strict=True):
             sheet.add(question, replies)
-        gaps = (paired.difference(*map(sheet.marks, pair), alpha / len(pairs)) for pair in pairs)
+        marks = {label: sheet.marks(label) for label in labels}
+        gaps = (paired.difference(marks[a], marks[b], alpha / len(pairs)) for a, b in pairs)
         if pairs and all(gap and gap[0].excludes_zero for gap in gaps):
             break
     return sheet, alpha

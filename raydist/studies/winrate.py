@@ -13,7 +13,7 @@ from raydist.grading.judging import VERDICTS, judge_prompt, outcome
 from raydist.grading.marking import shown
 from raydist.models.spec import ModelLike
 from raydist.readers.answers import read_answers
-from raydist.readers.questions import by_id_or_text, read_questions
+from raydist.readers.questions import Question, by_id_or_text, read_questions
 from raydist.readers.verdicts import Verdict, read_verdicts
 from raydist.report import evaluation_wording, wording
 from raydist.results import Matchup, ModelInfo, Tally, WinRate, WinRates
@@ -164,7 +164,7 @@ def _read(
     settings: WinrateSettings,
 ) -> tuple[dict[str, str], dict[str, Replies], dict[str, dict[str, int]], list[str]]:
     """Each question's text; and, from saved answers, the replies and the blanks; and notes."""
-    listed, notes = [], list[str]()
+    listed, notes = list[Question](), list[str]()
     if settings.questions:
         path = Path(settings.questions)
         listed, notes = read_questions(path, settings.question_reading, settings.gold_as)
