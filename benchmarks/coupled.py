@@ -72,9 +72,7 @@ def saved_marks(path: Path) -> Marks:
     saved = read_answers(path, Reading())
     questions = [(Question(key, "", gold=saved.gold[key]), by) for key, by in saved.answers.items()]
     return {
-        model: np.array(
-            [[bool(mark(q, t, lettered=True)) for t in by[model]] for q, by in questions], float
-        )
+        model: np.array([[bool(mark(q, t)) for t in by[model]] for q, by in questions], float)
         for model in saved.models
     }
 

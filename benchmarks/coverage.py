@@ -43,7 +43,7 @@ def scored(questions: int, samples: int, gap: float, stop: bool, seed: int) -> d
 
     asked = [Question(str(n), "", gold="A") for n in range(questions)]
     settings = WinrateSettings(stop_early=stop)
-    sheet, alpha = mark_until_settled(asked, ask, "ab", settings, samples, lettered=True)
+    sheet, alpha = mark_until_settled(asked, ask, "ab", settings, samples)
     a, b = sheet.marks("a"), sheet.marks("b")
     difference = paired.difference(a, b, alpha)
     assert difference

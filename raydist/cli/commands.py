@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -133,7 +132,9 @@ def questions(file: Path, as_json: Json = False, **options: Any) -> None:
     settings = EvaluationSettings.gather([], None, options)
     found, notes = read_questions(file, settings.reading, settings.gold_as)
     if as_json:
-        print(json.dumps({"questions": list(map(asdict, found)), "notes": notes}, indent=2))
+        fields = ("id", "text", "choices", "gold", "topic")
+        listed = [{name: getattr(question, name) for name in fields} for question in found]
+        print(json.dumps({"questions": listed, "notes": notes}, indent=2))
         return
     for question in found:
         known = {"id": question.id, "topic": question.topic, "gold": question.gold}

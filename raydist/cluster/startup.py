@@ -11,13 +11,14 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from raydist.errors import InputError, RunError, gist
 from raydist.imports import bulk_load
+from raydist.store.folder import in_job_folder
 
 _QUIET = {
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # A model given no GPU must see none.
@@ -80,6 +81,9 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(_environment(_QUIET | ({} if address else _ON_THIS_MACHINE)))
         stack.enter_context(warnings.catch_warnings(action="ignore"))
+        if in_job_folder(Path.cwd()):
+            # A node that starts on this machine unpacks the folder anew, from under our feet.
+            stack.enter_context(chdir(tempfile.gettempdir()))
         import ray
 
         if not ray.is_initialized():

@@ -9,15 +9,16 @@ from raydist.models.engine import Reply
 VERDICTS = ("A", "B", "C")
 _MARGIN = 0.1  # Of the probability that the judge gives to there being a winner.
 
-_FORMS = re.compile(
-    r"\[\[\s*(A|B|C|(?i:tie))\s*\]\]"
-    r"|(?i:verdict|winner|better answer|best answer|decision|my choice)\W*(?i:is\W+)?"
-    r"(?i:answer |response |assistant )?(A|B|C|(?i:tie))\b"
-    r"|\b(A|B) is (?:the )?(?:\w+ly )?better"
-    r"|(?m:^\W*(?i:answer:? )?(A|B|C|(?i:tie))[.)*\s]*$)"
-    r"|\A\W*(A|B|C|(?i:tie))[.,:)]"
-    r"|\b(?i:it is a|it's a) (tie)\b"
-)
+_VERDICT = r"(?i:answer |response |assistant )?(A|B|C|(?i:tie))\b"
+_FORMS = [
+    # The letter that was asked for outranks a stated verdict, and that any remark.
+    rf"\A[\s*#(]*{_VERDICT}(?:[.,)*]| because| [-–]|[ \t]*(?:\n|\Z))",
+    rf"\[\[\s*{_VERDICT}\s*\]\]|\\boxed\{{{_VERDICT}|(?m:^[\s*]*{_VERDICT}[.*\s]*$)"
+    rf"|(?i:verdict|winner|decision|choice|answer(?=\W*(?::|is))|I (?:choose|prefer|pick))"
+    rf"\W*(?i:is\W+)?{_VERDICT}",
+    r"(?<!nor )(?<!though )\b(A|B) is (?:the )?(?:\w+ly )?(?:better|more correct|more helpful)"
+    r"|\b(?i:it is a|it's a) (tie)\b",
+]
 _CONTEXT = 10
 
 
@@ -57,25 +58,25 @@ def _probabilities(reply: Reply, answers: Sequence[str]) -> Sequence[float] | No
 
 
 def _own_verdict(text: str, answers: Sequence[str]) -> str | None:
-    """The last verdict in the judge's reply that it is not quoting from an answer."""
+    """The clearest verdict in the judge's reply that it is not quoting from an answer."""
+
+    def echoed(match: re.Match[str]) -> bool:
+        said = match[0].strip(" \n*.")
+        return len(said) > 1 and any(said in answer for answer in answers)
 
     def quoted(match: re.Match[str]) -> bool:
         start, end = match.span()
-        if not any(match[0].strip() in answer for answer in answers):
-            return False
         line = text[text.rfind("\n", 0, start) + 1 : start]
-        if (
-            line.count('"') % 2
-            or line.count("“") > line.count("”")
-            or line.endswith(("'", "`", "> "))
-        ):
-            return True
+        opened = line.count('"') % 2 or line.count("“") > line.count("”")
         around = text[max(0, start - _CONTEXT) : end], text[start : end + _CONTEXT]
-        return any(len(s) == end - start + _CONTEXT and s in a for s in around for a in answers)
+        copied = any(len(s) == end - start + _CONTEXT and s in a for s in around for a in answers)
+        return bool(opened or copied or line.endswith(("'", "`", "> ")))
 
-    matches = list(_FORMS.finditer(text))
-    own = [match for match in matches if not quoted(match)]
-    if not own:
+    found = [list(re.finditer(form, text)) for form in _FORMS]
+    # A judge may by chance use an answer's very words, so an echo counts if there is nothing else.
+    own = [[m for m in matches if not echoed(m)] for matches in found]
+    own += [[m for m in matches if not quoted(m)] for matches in found]
+    if not (matches := next(filter(None, own), None)):
         return None
-    verdict = next(filter(None, own[-1].groups())).upper()
+    verdict = next(filter(None, matches[-1].groups())).upper()
     return "C" if verdict == "TIE" else verdict

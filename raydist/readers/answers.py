@@ -26,8 +26,11 @@ LAYOUT = Layout(
 class SavedAnswers:
     models: list[str]
     """Sorted, as the questions are, so that the order of the rows changes nothing."""
-    answers: dict[str, dict[str, list[str]]]
-    """By question, then model: its samples. A model with no row for a question is absent."""
+    answers: dict[str, dict[str, list[str | None]]]
+    """By question, then model: its samples, None where it lacks one that another has.
+
+    A model with no row for a question is absent.
+    """
     texts: dict[str, str]
     gold: dict[str, str]
     notes: list[str]
@@ -77,10 +80,12 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
     table.note_lookalikes(models)
     if len(models) < fewest:
         raise InputError(f"{path} has answers from {len(models)} model. It takes at least two.")
-    answers = {
-        question: {model: [given[n] for n in sorted(given)] for model, given in by_model.items()}
-        for question, by_model in sorted(samples.items())
-    }
+    answers = {}
+    for question, by_model in sorted(samples.items()):
+        numbers = sorted({number for given in by_model.values() for number in given})
+        if all(len(given) == 1 for given in by_model.values()):
+            numbers = []  # Lone answers meet each other, however they are numbered.
+        answers[question] = {m: [*map(g.get, numbers or g)] for m, g in by_model.items()}
     return SavedAnswers(models, answers, texts, golds, table.notes)
 
 

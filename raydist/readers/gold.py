@@ -52,9 +52,11 @@ def gold_readings(gold: str, choices: dict[str, str]) -> dict[str, str]:
     places: dict[str, int] = {}
     if bare in labels:
         places["letter"] = labels.index(bare)
-    elif len(bare) == 1 and bare in LETTERS:
+    elif len(bare) == 1 and bare in LETTERS and not labels[0].isalpha():
         places["letter"] = LETTERS.index(bare)
-    if gold.casefold() in texts:
+    if gold in choices.values():
+        places["text"] = list(choices.values()).index(gold)
+    elif gold.casefold() in texts:
         places["text"] = texts.index(gold.casefold())
     if re.fullmatch(r"\d{1,2}(\.0)?", gold) and bare not in labels:
         places |= {"from0": int(float(gold)), "from1": int(float(gold)) - 1}

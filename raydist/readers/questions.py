@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ LAYOUT = Layout(
             "question_text",
         ),
         "text": ("input",),
+        "context": ("passage",),
         "choices": ("options",),
         **{c: (f"option_{c}", f"choice_{c}", f"op{c}") for c in _CHOICE_COLUMNS},
         "gold": ("answer_idx", "answer_key", "gold_answer", "correct_answer", "correct"),
@@ -36,7 +37,7 @@ LAYOUT = Layout(
         "topic": ("category", "subject"),
     },
     required=(["question", "text"],),
-    free_text=("question", "text", "choices", "gold", "answer", *_CHOICE_COLUMNS),
+    free_text=("question", "text", "context", "choices", "gold", "answer", *_CHOICE_COLUMNS),
 )
 
 
@@ -48,16 +49,15 @@ class Question:
     gold: str | None = None
     """The choice's letter, or the answer's text."""
     topic: str | None = None
+    other_ids: tuple[str, ...] = ()
+    """Those of its repeats."""
 
 
 def read_questions(
     path: Path, reading: Reading, gold_as: str | None = None
 ) -> tuple[list[Question], list[str]]:
     """The questions, and notes on what was skipped. `gold_as` is a convention of `gold`."""
-    try:
-        table = read_table(path, LAYOUT, reading)
-    except NoHeaderError as error:
-        table = _headerless(path, reading, error)
+    table = _table(path, reading)
     rows, remarks = [], []
     for row in table.frame.iter_rows(named=True):
         row["text"] = _prompt(table, row)
@@ -77,12 +77,20 @@ def read_questions(
     for number, row in enumerate(rows, 1):
         choices = tuple(row["choices"].values()) if row["choices"] else None
         answer = gold.final_gold(row["gold"] or "") or None
+        if isinstance(listed := gold.structured(answer or ""), list) and all(
+            isinstance(x, str) for x in listed
+        ):
+            answer = listed[0] if listed else None
+            table.note(f"Where {path.name} lists several golds, only the first counts.")
         question = Question(
             row.get("id") or str(number), row["text"], choices, answer, row.get("topic") or None
         )
         first = questions.setdefault((question.text, choices), question)
         if first is not question and first.gold == question.gold:
             repeats.append(row["line"])
+            questions[question.text, choices] = replace(
+                first, other_ids=(*first.other_ids, question.id)
+            )
         elif first is not question:
             raise table.error(
                 row["line"], "an earlier question again, with another gold. Delete one."
@@ -96,9 +104,25 @@ def read_questions(
     return list(questions.values()), table.notes
 
 
+def _table(path: Path, reading: Reading) -> Table:
+    if path.suffix.lower() == ".txt":
+        lines = [
+            line.strip() for line in decode(read_bytes(path), path, reading.encoding).split("\n")
+        ]
+        first = next(filter(None, lines), "")
+        # Excel saves its tab-separated tables as .txt.
+        if "\t" not in first and not reading.separator and first.casefold() != "question":
+            frame = pl.DataFrame({"line": range(1, len(lines) + 1), "question": lines})
+            return Table(path, frame.filter(pl.col("question") != ""))
+    try:
+        return read_table(path, LAYOUT, reading)
+    except NoHeaderError as error:
+        return _headerless(path, reading, error)
+
+
 def _prompt(table: Table, row: dict[str, Any]) -> str:
     """Of a conversation, the user's first turn. An instruction's input follows it."""
-    text = "\n\n".join(filter(None, (row.get("question"), row.get("text"))))
+    text = "\n\n".join(filter(None, map(row.get, ("context", "question", "text"))))
     turns = gold.structured(text)
     if (
         not isinstance(turns, list)
@@ -109,9 +133,8 @@ def _prompt(table: Table, row: dict[str, Any]) -> str:
     said = [t.get("content") if isinstance(t, dict) else t for t in turns if _is_users(t)]
     if not said or not isinstance(said[0], str):
         raise table.error(row["line"], "no text from the user in this conversation. Add some.")
-    note = f"{table.path.name} holds conversations, of which only the user's first turn is asked."
-    if len(turns) > 1 and note not in table.notes:
-        table.notes.append(note)
+    if len(turns) > 1:
+        table.note(f"Of the conversations in {table.path.name}, only the first turn is asked.")
     return said[0].strip()
 
 
@@ -148,7 +171,7 @@ def _letter_golds(table: Table, rows: Sequence[dict[str, Any]], gold_as: str | N
 
 
 def _headerless(path: Path, reading: Reading, error: InputError) -> Table:
-    """MMLU's rows of a question, its choices and a letter; or a .txt file's lines."""
+    """MMLU's rows of a question, its choices and a letter."""
     data = read_bytes(path)
     if b"\0" in data[:2000] and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise error
@@ -170,11 +193,7 @@ def _headerless(path: Path, reading: Reading, error: InputError) -> Table:
             table = Table(path, pl.DataFrame(records, infer_schema_length=None).fill_null(""))
             table.skipped("remarks with a single cell", [n for n, cells in rows if len(cells) == 1])
             return table
-    if path.suffix.lower() != ".txt":
-        raise error
-    lines = text.split("\n")
-    frame = pl.DataFrame({"line": range(1, len(lines) + 1), "question": [s.strip() for s in lines]})
-    return Table(path, frame.filter(pl.col("question") != ""))
+    raise error
 
 
 def _trimmed(row: list[str]) -> list[str]:
@@ -186,8 +205,3 @@ def _trimmed(row: list[str]) -> list[str]:
 
 def _is_mmlu(cells: list[str]) -> bool:
     return 4 <= len(cells) <= 12 and cells[-1].upper() in list(gold.LETTERS[: len(cells) - 2])
-
-
-def by_id_or_text(questions: Sequence[Question]) -> dict[str, Question]:
-    """Under either of the keys by which saved answers may know them."""
-    return {" ".join(q.text.split()): q for q in questions} | {q.id: q for q in questions}

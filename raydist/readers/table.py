@@ -33,6 +33,10 @@ class Table:
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, {self.unit} {line}: {problem}")
 
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
     def note_lookalikes(self, names: Iterable[str]) -> None:
         first: dict[str, str] = {}
         for name in sorted(names):

@@ -41,6 +41,10 @@ def read_verdicts(path: Path, reading: Reading) -> tuple[list[Verdict], list[str
         outcome = _OUTCOMES.get(squashed(winner), {a: 1, b: -1}.get(winner))
         if outcome is None:
             raise table.error(line, f"the winner {winner[:40]!r} is not a, b or tie. Correct it.")
+        if {a: 1, b: -1}.get(winner, outcome) != outcome and winner not in ("a", "b"):
+            raise table.error(
+                line, f"{winner!r} could be a model or a side. Write model_a or model_b."
+            )
         verdicts.append(Verdict(row["question_id"], a, b, outcome))
     table.skipped("rows with no verdict", blank)
     if not verdicts:

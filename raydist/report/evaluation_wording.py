@@ -19,10 +19,14 @@ def scores(result: Scores) -> str:
     if not others:
         return f"{lead}."
     second = others[0]
-    both = {best.model, second.model}
-    if any({pair.a, pair.b} == both and pair.difference.excludes_zero for pair in result.pairs):
-        return f"{lead}, ahead of {second.model} at {interval(second.score)}."
-    return f"{lead}, and can't be told from {second.model} at {interval(second.score)}."
+    gaps = {(p.a, p.b): p.difference.low for p in result.pairs}
+    gaps |= {(p.b, p.a): -p.difference.high for p in result.pairs}
+    if (best.model, second.model) not in gaps:
+        return f"{lead}, but shares no question with {second.model}."
+    if gaps[second.model, best.model] > 0:
+        return f"{lead}, but is behind {second.model} on the questions that they share."
+    relation = "ahead of" if gaps[best.model, second.model] > 0 else "and can't be told from"
+    return f"{lead}, {relation} {second.model} at {interval(second.score)}."
 
 
 def score_notes(result: Scores, available: int, alpha: float) -> list[str]:

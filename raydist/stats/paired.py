@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raydist.results import Estimate
-from raydist.stats.intervals import estimate, span_of
+from raydist.stats.intervals import estimate
 
 Marks = NDArray[np.float64]
 _RESAMPLES = 1000
@@ -30,10 +30,10 @@ def difference(a: Marks, b: Marks, alpha: float) -> tuple[Estimate, float] | Non
     if not (known := gaps[~np.isnan(gaps)].tolist()):
         return None
     error = float(np.std(known, ddof=1) / np.sqrt(len(known))) if len(known) > 1 else 0.0
-    return estimate(known, span_of(known, signed=True), alpha), error
+    return estimate(known, (-1, 1), alpha), error
 
 
-def samples_saved(a: Marks, b: Marks, seed: int = 0) -> Estimate | None:
+def samples_saved(a: Marks, b: Marks, alpha: float = 0.05) -> Estimate | None:
     """1 − Var(coupled difference) / Var(independent difference), for one sample a question.
 
     By Corvelo Benz et al.'s proposition, the second variance is the first plus twice the
@@ -56,10 +56,12 @@ def samples_saved(a: Marks, b: Marks, seed: int = 0) -> Estimate | None:
 
     if np.isnan(mean := saved(np.ones(len(a)))):
         return None
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     # The bootstrap sees no outcome that never came up, so the ends are moved out by about 1/n.
     drawn = [saved(rng.exponential(size=len(a))) for _ in range(_RESAMPLES)]
-    low, high = np.nanquantile(drawn, [0.025, 0.975]) + np.array([-3, 3]) / repeated.sum() / 2
+    low, high = (
+        np.nanquantile(drawn, [alpha / 2, 1 - alpha / 2]) + np.array([-3, 3]) / repeated.sum() / 2
+    )
     return Estimate(
         mean=mean, low=min(low, mean), high=min(1, max(high, mean)), n=int(repeated.sum())
     )

@@ -11,6 +11,11 @@ from raydist.readers.text import at_home
 from raydist.store.records import Store
 
 
+def in_job_folder(path: Path) -> bool:
+    """Whether it lies in the copy of --working-dir that `ray job submit` runs in."""
+    return {"runtime_resources", "working_dir_files"} <= set(path.resolve().parts)
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = at_home(path).absolute()
@@ -23,7 +28,7 @@ class RunFolder:
     @contextmanager
     def claim(self) -> Iterator[None]:
         """Create the folder and hold its lock, which the system drops if the process is killed."""
-        if {"runtime_resources", "working_dir_files"} <= set(self.path.resolve().parts):
+        if in_job_folder(self.path):
             raise InputError(
                 "The run would be lost with this job's temporary folder. Give --out an absolute "
                 "path on the head node, or s3://BUCKET/NAME."

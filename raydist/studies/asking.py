@@ -2,8 +2,8 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from raydist.keys import digest, seed_of
 from raydist.models.engine import Reply, Sampling, final_answer
 from raydist.models.spec import ModelSpec, labels_for
 from raydist.readers.answers import SavedAnswers
+from raydist.readers.questions import Question
 from raydist.stats.looks import looks
 from raydist.stats.significance import ALPHA
 from raydist.studies.coupling import couple
@@ -24,6 +25,7 @@ from raydist.studies.setup import resolve_all
 T = TypeVar("T")
 Replies = Mapping[str, Sequence[Reply]]
 """Each model's samples for one question."""
+NOT_ASKED = Reply(unanswered="missing")
 
 
 @dataclass(frozen=True)
@@ -78,22 +80,37 @@ def ask_all(lab: Lab, labels: Sequence[str], prompts: Sequence[tuple[str, int]])
 
 def saved_replies(saved: SavedAnswers) -> tuple[dict[str, Replies], dict[str, dict[str, int]]]:
     """By question; and each model's blanks, by reason."""
-    failed = "$ERROR$"  # What FastChat and Arena-Hard save for a call that failed.
+
+    def reply(text: str | None) -> Reply:
+        failed = text == "$ERROR$"  # What FastChat and Arena-Hard save for a call that failed.
+        return NOT_ASKED if text is None else final_answer(Reply(text, "error" if failed else None))
+
     replies: dict[str, Replies] = {
-        question: {
-            model: [
-                final_answer(Reply(t, "error" if t == failed else None))
-                for t in given.get(model, [])
-            ]
-            for model in saved.models
-        }
+        question: {model: [*map(reply, given.get(model, [None]))] for model in saved.models}
         for question, given in saved.answers.items()
     }
 
-    def blanks(model: str) -> Iterator[str]:
-        for each in replies.values():
-            yield from (
-                (r.unanswered for r in each[model] if r.unanswered) if each[model] else ["missing"]
-            )
+    def blanks(model: str) -> dict[str, int]:
+        reasons = Counter(r.unanswered for each in replies.values() for r in each[model])
+        return dict(sorted((reason, count) for reason, count in reasons.items() if reason))
 
-    return replies, {model: dict(sorted(Counter(blanks(model)).items())) for model in saved.models}
+    return replies, {model: blanks(model) for model in saved.models}
+
+
+def joined(saved: SavedAnswers, questions: Sequence[Question]) -> dict[str, Question]:
+    """The questions behind saved answers: by their text where it is there, and else by id."""
+
+    def words(text: str) -> str:
+        return " ".join(text.split())
+
+    by_id = {id: question for question in questions for id in (question.id, *question.other_ids)}
+    by_text = {words(question.text): question for question in questions}
+    found = {}
+    for key in saved.answers:
+        text, question = words(saved.texts.get(key, "")), by_id.get(key)
+        # The saved text may be a whole prompt, with the question inside it.
+        if text and not (question and words(question.text) in text):
+            question = by_text.get(text)
+        if question:
+            found[key] = replace(question, id=key)
+    return found

@@ -1,9 +1,8 @@
 """Which model gets more right, and by how much?"""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -16,11 +15,19 @@ from raydist.grading.marking import mark, prompt_for
 from raydist.models.spec import ModelLike
 from raydist.readers.answers import read_answers
 from raydist.readers.gold import final_gold
-from raydist.readers.questions import Question, by_id_or_text, read_questions
+from raydist.readers.questions import Question, read_questions
 from raydist.report import evaluation_wording, wording
 from raydist.results import ModelInfo, ModelScore, ScoreDifference, Scores, Tally
 from raydist.stats import paired
-from raydist.studies.asking import Replies, ask_all, convene, installments, saved_replies
+from raydist.studies.asking import (
+    NOT_ASKED,
+    Replies,
+    ask_all,
+    convene,
+    installments,
+    joined,
+    saved_replies,
+)
 from raydist.studies.lab import Lab
 from raydist.studies.run import folder_for, publish, run_study
 from raydist.studies.settings import EvaluationSettings
@@ -71,9 +78,9 @@ def run_score(settings: EvaluationSettings, progress: Progress) -> Scores:
 class MarkSheet:
     """Only the first `samples` of a question count for the scores."""
 
-    def __init__(self, labels: Sequence[str], samples: int | None, *, lettered: bool) -> None:
+    def __init__(self, labels: Sequence[str], samples: int | None) -> None:
         self._rows: dict[str, list[list[float]]] = {label: [] for label in labels}
-        self._samples, self._lettered = samples, lettered
+        self._samples = samples
         self.unparsed: Counter[str] = Counter()
         self.questions = self.answered = 0
 
@@ -81,12 +88,14 @@ class MarkSheet:
         self.questions += 1
         for label, rows in self._rows.items():
             marks = [
-                not reply.unanswered and mark(question, reply.text, lettered=self._lettered)
-                for reply in replies[label]
+                not reply.unanswered and mark(question, reply.text) for reply in replies[label]
             ]
             self.unparsed[label] += marks[: self._samples].count(None)
             self.answered += sum(not reply.unanswered for reply in replies[label])
-            rows.append([float(bool(right)) for right in marks])
+            asked = (reply != NOT_ASKED for reply in replies[label])
+            rows.append(
+                [float(bool(m)) if a else np.nan for m, a in zip(marks, asked, strict=True)]
+            )
 
     def marks(self, label: str, *, extra: bool = False) -> paired.Marks:
         width = max(len(row) for rows in self._rows.values() for row in rows)
@@ -100,11 +109,9 @@ def mark_until_settled(
     labels: Sequence[str],
     settings: EvaluationSettings,
     samples: int | None,
-    *,
-    lettered: bool = False,
 ) -> tuple[MarkSheet, float]:
     """The marks, and the error rate that makes their intervals hold despite the looks."""
-    sheet, pairs = MarkSheet(labels, samples, lettered=lettered), list(combinations(labels, 2))
+    sheet, pairs = MarkSheet(labels, samples), list(combinations(labels, 2))
     parts, alpha = installments(questions, settings)
     for part in parts:
         for question, replies in zip(part, ask(part), strict=True):
@@ -129,7 +136,7 @@ def _result(
     for a, b in combinations([info.label for info in infos], 2):
         if gap := paired.difference(sheet.marks(a), sheet.marks(b), alpha):
             both = sheet.marks(a, extra=True), sheet.marks(b, extra=True)
-            saved = None if coupled is False else paired.samples_saved(*both)
+            saved = None if coupled is False else paired.samples_saved(both[0], both[1], alpha)
             pairs.append(
                 ScoreDifference(
                     a=a,
@@ -179,12 +186,13 @@ def _score_saved(settings: EvaluationSettings, path: Path) -> Scores:
     if settings.models:
         raise InputError("--answers scores the models in its file. Leave out the other models.")
     saved = read_answers(path, settings.reading, fewest=1)
-    known: dict[str, Question] = {}
-    notes = saved.notes
+    listed, notes = list[Question](), saved.notes
     if settings.questions:
         listed, more = _questions_with_gold(settings, Path(settings.questions))
-        known, notes = by_id_or_text(listed), notes + more
-    questions = []
+        notes = notes + more
+    elif settings.gold_as:
+        raise InputError("--gold-as is for the choices in --questions FILE. Give that too.")
+    known, questions = joined(saved, listed), []
     for key in saved.answers:
         gold = final_gold(saved.gold.get(key, ""))
         if key not in known and not gold:
@@ -192,10 +200,9 @@ def _score_saved(settings: EvaluationSettings, path: Path) -> Scores:
                 f"{path} has no gold answer for the question {key[:40]!r}. Add a column `gold`, "
                 "or give --questions FILE with the same ids."
             )
-        questions.append(
-            replace(known[key], id=key) if key in known else Question(key, "", gold=gold)
-        )
-    lettered = all(re.fullmatch("[A-Ja-j]", question.gold or "") for question in questions)
+        questions.append(known.get(key) or Question(key, "", gold=gold))
+        if gold and mark(questions[-1], gold) is False:
+            raise InputError(f"The two files give {key[:40]!r} different golds. Check their ids.")
     replies, blanks = saved_replies(saved)
     sheet, alpha = mark_until_settled(
         questions,
@@ -203,7 +210,6 @@ def _score_saved(settings: EvaluationSettings, path: Path) -> Scores:
         saved.models,
         settings,
         settings.samples,
-        lettered=lettered,
     )
     tally = Tally(unanswered=blanks)
     notes += wording.tally_notes(tally, {}, None, blanks_count=True)

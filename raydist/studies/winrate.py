@@ -13,12 +13,12 @@ from raydist.grading.judging import VERDICTS, judge_prompt, outcome
 from raydist.grading.marking import shown
 from raydist.models.spec import ModelLike
 from raydist.readers.answers import read_answers
-from raydist.readers.questions import Question, by_id_or_text, read_questions
+from raydist.readers.questions import Question, read_questions
 from raydist.readers.verdicts import Verdict, read_verdicts
 from raydist.report import evaluation_wording, wording
 from raydist.results import Matchup, ModelInfo, Tally, WinRate, WinRates
 from raydist.stats.wins import shared_ranks, win_rates
-from raydist.studies.asking import Replies, ask_all, convene, installments, saved_replies
+from raydist.studies.asking import Replies, ask_all, convene, installments, joined, saved_replies
 from raydist.studies.lab import Lab
 from raydist.studies.run import folder_for, publish, run_study
 from raydist.studies.settings import WinrateSettings
@@ -171,7 +171,7 @@ def _read(
     if not settings.answers:
         return {question.id: shown(question) for question in listed}, {}, {}, notes
     saved = read_answers(Path(settings.answers), settings.reading)
-    texts = saved.texts | {key: shown(q) for key, q in by_id_or_text(listed).items()}
+    texts = saved.texts | {key: shown(q) for key, q in joined(saved, listed).items()}
     if lacking := [key for key in saved.answers if key not in texts]:
         raise InputError(
             f"The judge needs the text of the question {lacking[0][:40]!r}. Add a column "

@@ -64,6 +64,16 @@ def test_repeats_narrow_no_interval_and_none_has_zero_width(score, winrate):
         assert all(row.win_rate.high - row.win_rate.low > 0.3 for row in once.ranking)
 
 
+def test_saved_answers_find_their_questions_by_text_and_their_partners_by_number(run, tmp_path):
+    (tmp_path / "q.csv").write_text("question,gold\n" + "".join(f"Q{n}?,{n}\n" for n in range(9)))
+    rows = [(m, n, f"Q{n}?", s, n + s % 2) for m in "ab" for n in range(9) for s in range(3)]
+    rows = [row for row in rows if (row[0], row[3]) != ("b", 0)]
+    columns = "model question_id question sample answer"
+    result = run("score", "answers", columns, rows, questions=tmp_path / "q.csv")
+    assert [m.score.mean for m in result.models] == pytest.approx([2 / 3, 1 / 2])
+    assert result.pairs[0].samples_saved == 1
+
+
 def test_stopping_early_needs_a_settled_order(score):
     clear, level = (score(answers({"a": 18, "b": b}, 400), stop_early=True) for b in (4, 18))
     assert (clear.stopped_early, level.stopped_early) == (True, False)
