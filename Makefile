@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/raydist compare --config examples/demo.yaml
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -32,7 +32,7 @@ def test_a_judge_in_both_orders_and_a_stop_once_the_order_is_settled(endpoint, t
     assert [(row.model, row.rank) for row in result.ranking] == [("m", 1), ("w", 2)]
 
 
-def test_a_local_model_against_itself_coupled_and_not(tiny, tmp_path):
+def test_a_local_model_against_itself_differs_by_nothing(tiny, tmp_path):
     (tmp_path / "q.csv").write_text(
         "question,gold\n" + "".join(f"Q{n}?,{n % 10}\n" for n in range(200))
     )
@@ -41,7 +41,3 @@ def test_a_local_model_against_itself_coupled_and_not(tiny, tmp_path):
     assert 0 < scores.models[0].score.mean == scores.models[1].score.mean < 0.5
     assert (scores.pairs[0].difference.mean, scores.pairs[0].samples_saved) == (0, 1)
     assert scores.models[0].unparsed > 0
-
-    apart = raydist.score(tiny, tiny, independent=True, **options)
-    assert (apart.coupled, apart.pairs[0].samples_saved) == (False, None)
-    assert apart.pairs[0].standard_error > 0

@@ -39,13 +39,14 @@ def test_the_small_config_deploys_and_serves(endpoint, tmp_path):
     def statuses():
         return {name: app.status for name, app in serve.status().applications.items()}
 
-    author = endpoint.spec("writer")
+    endpoint.models["a"] = doctor
+    a, author = endpoint.spec("a"), endpoint.spec("writer")
     try:
         until(lambda: statuses() == dict.fromkeys(names, "RUNNING"), timeout=200)
         with pytest.raises(raydist.InputError, match="Did you mean 'smol-135m'"):
-            raydist.compare("serve:smol135m", author, out=tmp_path)
+            raydist.compare("serve:smol135m", a, out=tmp_path)
         options = {"baseline": 3, "budget": 0, "max_tokens": 4, "distance": "lexical"}
-        result = raydist.compare(author, "serve:flan-t5-small", out=tmp_path, **options)
+        result = raydist.compare(a, "serve:flan-t5-small", writer=author, out=tmp_path, **options)
         assert (result.measure.estimator, result.baseline.n) == ("excess", 3)
         assert list(statuses()) == names
     finally:
