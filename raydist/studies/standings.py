@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -131,7 +130,7 @@ def standings(cells: Cells, options: OrderOptions, seed: int, fields: dict[str, 
             MapPoint(model=model, x=round(x, 9), y=round(y, 9))
             for model, (x, y) in zip(models, orders.paper_map(completion.matrix), strict=True)
         ],
-        near_copies=_near_copies(models, cells.distances),
+        near_copies=_near_copies(cells.pairs),
     )
     notes = wording.ranking_notes(result) + cells.notes
     if thin := [model for model in models if model not in solid]:
@@ -172,7 +171,7 @@ def _completed(models: list[str], values: Matrix) -> DistanceMatrix:
     return _matrix(models, complete_matrix(values).matrix, ~np.isnan(values))
 
 
-def _near_copies(models: Sequence[str], distances: Matrix) -> list[tuple[str, str]]:
-    cells = {(i, j): distances[i, j] for i, j in combinations(range(len(models)), 2)}
-    limit = max(0.0, _NEAR * float(np.nanmedian(list(cells.values()))))
-    return [(models[i], models[j]) for (i, j), value in cells.items() if value <= limit]
+def _near_copies(pairs: Sequence[PairResult]) -> list[tuple[str, str]]:
+    """By the whole interval, so that a noisy cell is no accusation."""
+    limit = _NEAR * float(np.median([pair.distance.mean for pair in pairs]))
+    return [(p.a, p.b) for p in pairs if p.distance.mean == 0 or p.distance.high <= limit]
