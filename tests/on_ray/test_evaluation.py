@@ -36,8 +36,8 @@ def test_a_local_model_against_itself_differs_by_nothing(tiny, tmp_path):
     (tmp_path / "q.csv").write_text(
         "question,gold\n" + "".join(f"Q{n}?,{n % 10}\n" for n in range(200))
     )
-    options = {"questions": tmp_path / "q.csv", "max_tokens": 8, "out": tmp_path}
-    scores = raydist.score(tiny, tiny, **options)
+    options = {"questions": tmp_path / "q.csv", "max_tokens": 40, "out": tmp_path}
+    scores = raydist.score(tiny, tiny, temperature=100, **options)  # Digits come up by chance.
     assert 0 < scores.models[0].score.mean == scores.models[1].score.mean < 0.5
     assert (scores.pairs[0].difference.mean, scores.pairs[0].samples_saved) == (0, 1)
     assert scores.models[0].unparsed > 0
