@@ -20,6 +20,8 @@ from raydist.questions.slot import Slot
 from raydist.results import Tally
 from raydist.store import Store
 
+_JOBS_AT_ONCE = 64
+
 
 class Coordinator:
     """It runs on the driver's node, and is the store's only writer while it lives."""
@@ -31,7 +33,8 @@ class Coordinator:
         self._ledger = ledger = Ledger(plan.models, self._metrics)
         self._hosts = hosts = Hosts(plan, capacity)
         self._answers = AnswerSupply(plan, hosts, store, ledger)
-        self._supplied: asyncio.Task[None] | None = None
+        self._round: dict[Job, asyncio.Task[list[Measurement]]] = {}
+        self._scoring = asyncio.Semaphore(_JOBS_AT_ONCE)
         store.put("model", {id: model.info.model_dump() for id, model in plan.deployed.items()})
         if plan.writer:
             self._questions = QuestionSupply(plan, capacity, hosts, store, ledger)
@@ -47,7 +50,8 @@ class Coordinator:
         All of its questions are written first, in order, and then each model answers all of its
         share. So nothing depends on which job comes first, and models can be loaded in turn.
         """
-        self._supplied = asyncio.create_task(self.supply(jobs))
+        supplied = asyncio.create_task(self.supply(jobs))
+        self._round = {job: asyncio.create_task(self._measure(job, supplied)) for job in jobs}
 
     async def supply(self, jobs: Sequence[Job]) -> None:
         shares = dict.fromkeys(
@@ -64,12 +68,14 @@ class Coordinator:
         await self._answers.ensure(asks)
 
     async def measure(self, job: Job) -> list[Measurement]:
-        assert self._supplied
-        await asyncio.shield(self._supplied)
+        return await asyncio.shield(self._round[job])
+
+    async def _measure(self, job: Job, supplied: asyncio.Task[None]) -> list[Measurement]:
+        await supplied
         texts = [self._questions.texts[slot] for slot in job.slots]
-        found = iter(
-            await self._distances.measure(job.pair, list(filter(None, texts)), job.scoring)
-        )
+        async with self._scoring:
+            asked = list(filter(None, texts))
+            found = iter(await self._distances.measure(job.pair, asked, job.scoring))
         return [next(found) if text else Measurement(None) for text in texts]
 
     async def answer(self, asks: Sequence[Ask]) -> list[Reply]:

@@ -11,7 +11,7 @@ from ray import serve
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from raydist.cluster.calls import batches, unwrapped
+from raydist.cluster.calls import unwrapped
 from raydist.cluster.capacity import current_capacity
 from raydist.cluster.coordinator import Coordinator
 from raydist.cluster.plan import Plan
@@ -24,15 +24,12 @@ from raydist.questions.slot import Slot
 from raydist.results import Tally
 from raydist.store import RunFolder
 
-_JOBS_AT_ONCE = 64
 _SECONDS_BETWEEN_SAVES = 60
 
 
 class RayLab:
-    def __init__(
-        self, coordinator: Any, name: str, trials: int, folder: RunFolder, progress: Progress
-    ) -> None:
-        self._coordinator, self._name, self._trials = coordinator, name, trials
+    def __init__(self, coordinator: Any, name: str, folder: RunFolder, progress: Progress) -> None:
+        self._coordinator, self._name = coordinator, name
         self._folder, self._progress = folder, progress
         self._total = 0
 
@@ -50,15 +47,13 @@ class RayLab:
 
     def measure(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
         _get(self._coordinator.begin.remote(jobs))
-        found: list[list[Measurement]] = []
-        for some in batches(jobs, _JOBS_AT_ONCE):
-            found += _get([self._coordinator.measure.remote(job) for job in some])
+        found = list(_get([self._coordinator.measure.remote(job) for job in jobs]))
         self._folder.save()
         return found
 
     def search(self, campaign: Campaign) -> None:
         with unwrapped("The search"):
-            run_search(campaign, self._coordinator, self._name, self._trials)
+            run_search(campaign, self._coordinator, self._name)
 
     def transcript(self, labels: Sequence[str], slot: Slot) -> tuple[str, dict[str, str]]:
         question, answers = _get(self._coordinator.transcript.remote(labels, slot))
@@ -132,8 +127,7 @@ def open_lab(
             # Registered last to go first: a live coordinator could deploy a model again.
             stack.callback(ray.kill, coordinator)
         _get(coordinator.open.remote(plan, folder.store_path, capacity))
-        pairs = len(plan.models) * (len(plan.models) - 1) // 2
-        lab = RayLab(coordinator, name, min(pairs, capacity.cores), folder, progress)
+        lab = RayLab(coordinator, name, folder, progress)
         with lab.watched():
             yield lab
 

@@ -14,7 +14,6 @@ from raydist.cluster.work import Campaign, Job
 from raydist.errors import RaydistError, RunError
 
 _ATTEMPTS = 4
-_MOST_TRIALS = 8
 
 
 class RoundSearcher(Searcher):  # type: ignore[misc]
@@ -115,8 +114,8 @@ class RoundTrial(tune.Trainable):  # type: ignore[misc]
         """A trial is one step."""
 
 
-def run_search(campaign: Campaign, coordinator: Any, name: str, trials: int) -> None:
-    """`name` is the coordinator's, and `trials` the most to run at once."""
+def run_search(campaign: Campaign, coordinator: Any, name: str) -> None:
+    """`name` is the coordinator's."""
     searcher = RoundSearcher(campaign, coordinator)
     with tempfile.TemporaryDirectory(prefix="raydist-tune-") as scratch:
         tune.Tuner(
@@ -125,7 +124,9 @@ def run_search(campaign: Campaign, coordinator: Any, name: str, trials: int) -> 
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 num_samples=-1,
-                max_concurrent_trials=max(1, min(trials, _MOST_TRIALS)),
+                # The coordinator works on a whole round at once. With more trials at a time, Tune
+                # would keep discarding their actors, and start a process for most of them.
+                max_concurrent_trials=1,
                 reuse_actors=True,
                 trial_name_creator=lambda t: f"{t.config['pair']}, round {t.config['round']}",
                 trial_dirname_creator=lambda t: t.trial_id,
