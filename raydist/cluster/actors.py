@@ -6,6 +6,7 @@ from functools import cached_property
 from raydist.cluster.calls import handle_of, retried
 from raydist.distances import Distance, DistanceSpec
 from raydist.distances.estimators import Answers, Measurement, Scoring, measure
+from raydist.distances.kde import measure_kde
 from raydist.errors import RaydistError
 from raydist.imports import bulk_load
 from raydist.models.engine import Outcome
@@ -50,4 +51,5 @@ class ScorerActor:
     def score(
         self, answers: Sequence[tuple[Answers, Answers]], scoring: Scoring
     ) -> list[Measurement]:
-        return [measure(self._distance, a, b, scoring) for a, b in answers]
+        method = measure_kde if self._spec.name == "kde" else measure
+        return [method(self._distance, a, b, scoring) for a, b in answers]

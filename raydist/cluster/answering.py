@@ -31,9 +31,10 @@ class AnswerSupply:
         """An answer belongs to a model and a request, and to no pair or purpose."""
         model = self._plan.models[ask.label]
         request = self._request(ask)
-        return digest(
+        key = digest(
             model.identity, request.system, request.prompt, astuple(request.sampling), request.seed
         )
+        return digest(key, request.follow) if request.traced else key
 
     def _reply(self, key: str) -> Reply:
         return _reply(self._store.get("answer", key))
@@ -44,7 +45,7 @@ class AnswerSupply:
             key = self.key(ask)
             if record := self._store.get("answer", key):
                 self._ledger.reused(ask.label, key)
-                self._ledger.answer(ask.label, key, ask.topics, _reply(record))
+                self._ledger.answer(ask, key, _reply(record))
             else:
                 missing[self._plan.models[ask.label].identity][key].append(ask)
         # Models that are loaded go first, so that none is loaded twice in a round.
@@ -63,7 +64,7 @@ class AnswerSupply:
             for key, reply in made.items():
                 self._ledger.made(asks[key][0].label, key, reply.prompt_tokens, reply.tokens)
                 for ask in asks[key]:
-                    self._ledger.answer(ask.label, key, ask.topics, reply)
+                    self._ledger.answer(ask, key, reply)
             for outcome in outcomes:
                 if isinstance(outcome, RaydistError):
                     raise outcome
@@ -77,7 +78,8 @@ class AnswerSupply:
             _JUDGING if ask.choices else plan.sampling,
             plan.models[ask.label].spec.system,
         )
-        return Request(ask.question, seed, sampling, system, choices=ask.choices)
+        traced = bool(plan.distance and plan.distance.by_token)
+        return Request(ask.question, seed, sampling, system, None, ask.choices, traced, ask.follow)
 
     def _record(self, ask: Ask, reply: Reply) -> dict[str, Any]:
         model = self._plan.models[ask.label]

@@ -41,7 +41,6 @@ class Coordinator:
             self._questions.pool.start()
         if plan.distance:
             self._distances = DistanceSupply(plan, capacity, hosts, store, self._answers)
-            self._distances.pool.start()
         await hosts.preload()
 
     async def begin(self, jobs: Sequence[Job]) -> None:
@@ -66,6 +65,13 @@ class Coordinator:
             for sample in range(draws)
         )
         await self._answers.ensure(asks)
+        await self._distances.prepare(
+            (job.pair, question, sample)
+            for job in jobs
+            for slot in job.slots
+            if (question := self._questions.texts[slot])
+            for sample in range(job.scoring.samples)
+        )
 
     async def measure(self, job: Job) -> list[Measurement]:
         return await asyncio.shield(self._round[job])

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from raydist.cluster.metrics import Metrics
+from raydist.cluster.work import Ask
 from raydist.models.engine import Reply
 from raydist.results import Calls, Tally
-from raydist.topics import Topics
 
 
 class Ledger:
@@ -36,14 +36,17 @@ class Ledger:
             self._generations.add(key)
             self._metrics.reused(label)
 
-    def answer(self, label: str, key: str, topics: Topics, reply: Reply) -> None:
+    def answer(self, ask: Ask, key: str, reply: Reply) -> None:
+        label = ask.label
         if key in self._seen[label]:
             return
         self._seen[label].add(key)
         self.done += 1
+        if ask.follow:
+            return
         if reply.unanswered:
             self._unanswered[label][reply.unanswered] += 1
-            for topic in topics:
+            for topic in ask.topics:
                 self._by_topic[label][topic][reply.unanswered] += 1
         elif reply.cut_off:
             self._cut_off[label] += 1

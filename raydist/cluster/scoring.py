@@ -1,6 +1,6 @@
 """Supplying distances: from the store if they are there, and otherwise from the scorers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
 import ray
@@ -12,9 +12,11 @@ from raydist.cluster.hosts import Hosts
 from raydist.cluster.placement import Capacity
 from raydist.cluster.plan import Plan
 from raydist.cluster.pool import ActorPool
-from raydist.cluster.work import Ask
-from raydist.distances.estimators import Answers, Measurement, Scoring
+from raydist.cluster.work import Ask, Pair
+from raydist.distances.estimators import Measurement, Scoring
+from raydist.distances.token import Trace, measure_tokens
 from raydist.keys import digest
+from raydist.models.engine import Reply
 from raydist.store import Store
 
 _BATCH = 64
@@ -27,6 +29,7 @@ class DistanceSupply:
     ) -> None:
         assert plan.distance
         self._spec, self._store, self._answers = plan.distance, store, answers
+        self._models = plan.models
         actor = ray.remote(ScorerActor)
 
         def spawn(name: str, extra: bool) -> object:
@@ -36,10 +39,18 @@ class DistanceSupply:
 
         most = min(capacity.cores if capacity.one_machine else 1 + hosts.spare_cores, _MOST_SCORERS)
         name = f"{plan.name}-scorer-{self._spec.name}"
-        self.pool = ActorPool(name, spawn, most, at_once=2, patience=10)
+        self._pool = ActorPool(name, spawn, most, at_once=2, patience=10)
+        if not self._spec.by_token:
+            self._pool.start()
+
+    async def prepare(self, samples: Iterable[tuple[Pair, str, int]]) -> None:
+        """For the token distance, have each model follow the other's answers to these questions."""
+        if self._spec.by_token:
+            asks = (ask for sample in samples for _, ask in self._traces(*sample) if ask.follow)
+            await self._answers.ensure(dict.fromkeys(asks))
 
     async def measure(
-        self, pair: tuple[str, str], questions: Sequence[str], scoring: Scoring
+        self, pair: Pair, questions: Sequence[str], scoring: Scoring
     ) -> list[Measurement]:
         """The answers must be in the store."""
         keys, sources = [], {}
@@ -49,14 +60,24 @@ class DistanceSupply:
                 for label in pair
             ]
             keys.append(digest(self._spec.identity, astuple(scoring), answers))
-            sources[keys[-1]] = answers
+            sources[keys[-1]] = question, answers
         records = self._store.find("distance", sources)
 
         async def score(batch: Sequence[str]) -> None:
-            texts = [[self._texts(side) for side in sources[key]] for key in batch]
-            found = await self.pool.call(lambda actor: actor.score.remote(texts, scoring))
+            if self._spec.by_token:
+                found = [self._by_token(pair, sources[key][0], scoring) for key in batch]
+            else:
+                texts = [
+                    [
+                        [self._answers.reply(a).text or None for a in side]
+                        for side in sources[key][1]
+                    ]
+                    for key in batch
+                ]
+                found = await self._pool.call(lambda actor: actor.score.remote(texts, scoring))
+            about = {"measure": self._spec.identity, "estimator": scoring.estimator}
             made = {
-                key: {"answers": sources[key], "estimator": scoring.estimator, **m._asdict()}
+                key: {"answers": sources[key][1], **about, **m._asdict()}
                 for key, m in zip(batch, found, strict=True)
             }
             self._store.put("distance", made)
@@ -66,5 +87,28 @@ class DistanceSupply:
         await all_of(score(batch) for batch in batches(missing, _BATCH))
         return [Measurement(*(records[key][name] for name in Measurement._fields)) for key in keys]
 
-    def _texts(self, keys: Sequence[str]) -> Answers:
-        return [self._answers.reply(key).text or None for key in keys]
+    def _by_token(self, pair: Pair, question: str, scoring: Scoring) -> Measurement:
+        samples = [
+            [
+                Trace(*(self._reply(ask).probabilities for ask in asks))
+                for asks in self._traces(pair, question, sample)
+            ]
+            for sample in range(scoring.samples)
+        ]
+        a, b = (self._reply(Ask(label, question, 0)).text for label in pair)
+        return measure_tokens(samples, identical=bool(a) and a == b)
+
+    def _traces(self, pair: Pair, question: str, sample: int) -> list[tuple[Ask, Ask]]:
+        """For each answer, the asks that give its tokens' chances under its model and the other."""
+        a, b = (Ask(label, question, sample) for label in pair)
+        if self._reply(a).unanswered or self._reply(b).unanswered:
+            return []
+        if len({self._models[label].info.identity for label in pair}) == 1:
+            return [(a, a), (b, b)]
+        first, second = (tuple(self._reply(ask).pieces) for ask in (a, b))
+        if first == second:
+            return [(a, b), (b, a)]
+        return [(a, b._replace(follow=first)), (b, a._replace(follow=second))]
+
+    def _reply(self, ask: Ask) -> Reply:
+        return self._answers.reply(self._answers.key(ask))

@@ -30,6 +30,8 @@ class Ask(NamedTuple):
     topics: Topics = ()
     choices: tuple[str, ...] = ()
     """For a judge: its possible verdicts."""
+    follow: tuple[str, ...] = ()
+    """For the token distance: the other model's answer, to be followed instead."""
 
 
 class Campaign(Protocol):

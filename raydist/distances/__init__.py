@@ -23,6 +23,11 @@ class DistanceSpec:
     def identity(self) -> list[str | None]:
         return [self.name, self.embedder.revision if self.embedder else None]
 
+    @property
+    def by_token(self) -> bool:
+        """Then the models themselves give it, and there is nothing to load."""
+        return self.name == "token"
+
     def load(self) -> Distance:
         if self.embedder is None:
             return LexicalDistance()

@@ -6,6 +6,9 @@ from typing import Protocol
 
 from raydist.errors import RaydistError
 
+STOP = ""
+"""The piece that stands for all of a model's stop tokens."""
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -25,6 +28,10 @@ class Request:
     """A hint that nothing after this text is needed. An engine may write on regardless."""
     choices: tuple[str, ...] = ()
     """A local engine gives the odds of the reply starting with each of these, and writes none."""
+    traced: bool = False
+    """A local engine gives the reply's `pieces`, and the chance of each."""
+    follow: tuple[str, ...] = ()
+    """Another model's `pieces`. A local engine gives its own chance of each, and writes nothing."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,9 @@ class Reply:
     prompt_tokens: int = 0
     tokens: int = 0
     probabilities: Sequence[float] = ()
-    """Of the request's `choices`, given that it is one of them."""
+    """Of the request's `choices`, given that it is one of them; or of each piece."""
+    pieces: Sequence[str] = ()
+    """Its tokens as the tokenizer spells them, and `STOP` if it ended by itself."""
 
 
 Outcome = Reply | RaydistError

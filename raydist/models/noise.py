@@ -83,6 +83,18 @@ def sample(
     return ids[winners]
 
 
+def distribution(logits: Tensor, temperature: float, top_p: float) -> Tensor:
+    """Each id's chance of being the `sample` of its row."""
+    if temperature == 0:
+        return torch.zeros_like(logits).scatter(1, logits.argmax(dim=1, keepdim=True), 1.0)
+    chances = torch.softmax(logits / temperature, dim=1)
+    if top_p < 1:
+        ordered = chances.sort(dim=1, descending=True).values
+        last = (ordered.cumsum(dim=1) - ordered < top_p).sum(dim=1, keepdim=True) - 1
+        chances = chances * (chances >= ordered.gather(1, last))
+    return chances / chances.sum(dim=1, keepdim=True)
+
+
 def _argmax_by_row(scores: Tensor, rows: Tensor, count: int) -> Tensor:
     """For each row, the place in `scores` of its highest."""
     best = scores.new_full((count,), -math.inf).scatter_reduce(0, rows, scores, "amax")

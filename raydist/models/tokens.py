@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
@@ -57,9 +58,21 @@ class Tokens:
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._tokenizer.decode(ids, skip_special_tokens=True))
 
+    def pieces(self, ids: Sequence[int]) -> list[str]:
+        """Tokens in a spelling that another model with these tokens reads, whatever its ids."""
+        return list(self._tokenizer.convert_ids_to_tokens(list(ids)))
+
+    def ids_of(self, pieces: Sequence[str]) -> list[int]:
+        """-1 for those that it lacks."""
+        return [self._vocab.get(piece, -1) for piece in pieces]
+
+    @cached_property
+    def _vocab(self) -> dict[str, int]:
+        return dict(self._tokenizer.get_vocab())
+
     def as_bytes(self) -> list[bytes | None]:
         """The bytes of each id, or None where the tokenizer has no token."""
-        vocab = self._tokenizer.get_vocab()
+        vocab = self._vocab
         added = self._tokenizer.get_added_vocab()
         backend = getattr(self._tokenizer, "backend_tokenizer", None)
         decoder = json.loads(backend.to_str())["decoder"] if backend else None

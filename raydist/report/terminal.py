@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from raydist.report.evaluation_wording import OVER_QUESTIONS, percent
-from raydist.report.wording import CAVEAT, ESTIMATORS, ORDERS, interval, visible
+from raydist.report.wording import CAVEAT, ORDERS, explained, interval, visible
 from raydist.results import (
     Comparison,
     Distinguisher,
@@ -33,7 +33,7 @@ def plain(text: object, style: str = "") -> Text:
 def render_terminal(result: Result) -> RenderableType:
     caveats = [OVER_QUESTIONS]
     if isinstance(result, Comparison | Ranking):
-        caveats = [ESTIMATORS[result.measure.estimator], CAVEAT]
+        caveats = [explained(result.measure), CAVEAT]
     bodies: dict[str, Callable[[Any], Iterator[RenderableType]]] = {
         "compare": _comparison,
         "rank": _ranking,

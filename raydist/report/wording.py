@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from raydist.results import Comparison, Estimate, Ranking, Tally
+from raydist.results import Comparison, Estimate, Measure, Ranking, Tally
 
 CAVEAT = (
     "A distance says where answers differ, not which is better. This is no clinical assessment."
 )
 
-ESTIMATORS = {
+_ESTIMATORS = {
     "coupled": "Both models drew the same sampling noise, so equal models are at distance 0.",
     "excess": (
         "Figures are the excess: the distance between the models less that of each to itself, "
@@ -22,6 +22,11 @@ ESTIMATORS = {
         "wherever the models merely vary."
     ),
 }
+
+TRY_TOKENS = (
+    "These models share a tokenizer, so --distance token could compare their next-token "
+    "distributions, with far less noise."
+)
 
 ORDERS = {
     "consensus": (
@@ -38,6 +43,15 @@ ORDERS = {
 FEWEST_MODELS = 10
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def explained(measure: Measure) -> str:
+    if measure.distance == "token":
+        return (
+            "Figures are the mean total variation between the models' next-token distributions: "
+            "the chance that they must pick different tokens. Equal models are at 0."
+        )
+    return _ESTIMATORS[measure.estimator]
 
 
 def visible(text: str) -> str:

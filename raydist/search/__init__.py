@@ -16,7 +16,13 @@ from raydist.topics import TopicTree
 __all__ = ["Strategy", "create"]
 
 # Imported on use, since BoTorch takes seconds to load.
-_STRATEGIES = {"emd": "emd.EmdStrategy", "random": "uniform.RandomStrategy"}
+_STRATEGIES = {
+    "emd": "emd.EmdStrategy",
+    "random": "uniform.RandomStrategy",
+    "bayes": "paper.BayesStrategy",
+    "embed": "paper.EmbedStrategy",
+    "boost": "paper.BoostStrategy",
+}
 
 
 def create(name: str, tree: TopicTree, *, k: int = 2, budget: int = 600, seed: int = 0) -> Strategy:

@@ -2,31 +2,47 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import combinations
 
 from raydist.topics import Topics, TopicTree
+from raydist.topics.sampling import filled
 from raydist.topics.tree import ROOT
+
+_CHOICES = 24
 
 
 def covering_tuples(
-    tree: TopicTree, k: int, count: int, seen: Iterable[Topics], rng: random.Random
+    tree: TopicTree, k: int, count: int, seen: Sequence[Topics], rng: random.Random
 ) -> list[Topics]:
-    """Each topic is found by descending into the child that is furthest behind its share."""
+    """Each topic is found by descending into the child that is furthest behind its share.
+
+    They are then put together so that top-level topics meet those that they have met least.
+    """
     visits = tree.sum_encoding(leaf for topics in seen for leaf in topics)
     leaves = [_least_visited(tree, visits, rng) for _ in range(count * k)]
     rng.shuffle(leaves)
+
+    def meeting(first: str, second: str) -> frozenset[str]:
+        return frozenset((tree.path(first)[0], tree.path(second)[0]))
+
+    met = Counter(meeting(*two) for topics in seen for two in combinations(topics, 2))
     tuples = []
-    for start in range(0, len(leaves), k):
-        topics = set(leaves[start : start + k])
-        while len(topics) < k:
-            topics.add(rng.choice(tree.leaves))
-        tuples.append(tuple(sorted(topics)))
+    while leaves:
+        wanted = [leaves.pop()]
+        while len(wanted) < k:
+            repeats = [
+                sum(met[meeting(leaf, other)] for other in wanted) for leaf in leaves[:_CHOICES]
+            ]
+            wanted.append(leaves.pop(repeats.index(min(repeats))))
+        tuples.append(filled(tree, wanted, k, rng))
+        met.update(meeting(*two) for two in combinations(tuples[-1], 2))
     return tuples
 
 
 def _least_visited(tree: TopicTree, visits: Counter[str], rng: random.Random) -> str:
     node = ROOT
-    while children := list(tree.graph.successors(node)):
+    while children := tree.children(node):
         if len(children) > 200:
             children = rng.sample(children, 200)
         node = min(children, key=lambda c: (visits[c] + rng.random()) / len(tree.leaves_under(c)))

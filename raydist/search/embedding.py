@@ -2,7 +2,7 @@
 
 A tuple's sum-encoding counts its topics under each node. Written in unary, it has a coordinate
 for each (node, j), which is 1 if at least j topics lie under the node. The squared Euclidean
-distance between two such vectors is exactly their EMD. They are long but sparse, so they are used
+distance between two such vectors is exactly their EMD. They are long but sparse, so `emd` uses them
 as they are, with no projection and no decoder.
 """
 
@@ -20,7 +20,7 @@ Indices = NDArray[np.int64]
 class EmdEmbedding:
     def __init__(self, tree: TopicTree, k: int) -> None:
         place = {node.id: index for index, node in enumerate(tree.nodes)}
-        self.k = k
+        self.k, self.nodes = k, len(place)
         self.levels = max(len(tree.path(leaf)) for leaf in tree.leaves)
         self._row = {leaf: row for row, leaf in enumerate(tree.leaves)}
         self._paths = np.full((len(tree.leaves), self.levels), -1)
@@ -36,6 +36,16 @@ class EmdEmbedding:
         same = nodes[..., :, None] == nodes[..., None, :]
         earlier = (same & np.tri(self.k, k=-1, dtype=bool)).sum(axis=-1)
         return np.where(nodes < 0, -1, nodes * self.k + earlier).reshape(len(tuples), -1)
+
+    def projected(self, tuples: Sequence[Topics], size: int, seed: int = 0) -> NDArray[np.float64]:
+        """The paper's Johnson–Lindenstrauss projection to `size` dimensions.
+
+        Squared distances are the EMD in expectation, with a relative error of sqrt(2 / size).
+        """
+        used, places = np.unique(self.coordinates(tuples), return_inverse=True)
+        rows = [np.random.default_rng([seed, int(at) + 1]).normal(size=size) for at in used]
+        matrix = np.array(rows) * (used >= 0)[:, None] / np.sqrt(size)
+        return np.asarray(matrix[places].sum(axis=1))
 
     def unary(self, coordinates: Indices, level: int) -> Indices:
         return coordinates[:, level * self.k : (level + 1) * self.k]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from scipy import special
+from threadpoolctl import ThreadpoolController
 
 from raydist.keys import seed_of
 from raydist.search.coverage import covering_tuples
@@ -15,7 +17,12 @@ from raydist.topics import Topics, TopicTree
 from raydist.topics.sampling import random_tuple
 
 _OPTIMISM = 2.0  # Standard deviations added to the mean.
-_EXPLORING = 0.3  # The share of a round that covers the tree, at first; it falls to none.
+# The share of a round that covers the tree: while all may be noise, and once it is clearly not.
+_COVERING_IN_DOUBT, _COVERING = 0.8, 0.15
+_CLEAR = 4.0  # The log odds against noise that lie between the two.
+
+# So that proposals don't vary with the machine's cores, which the models need anyway.
+_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 _embedding_of = lru_cache(maxsize=2)(EmdEmbedding)  # The pairs of a ranking share one.
 
@@ -27,6 +34,7 @@ class EmdStrategy(Strategy):
         super().__init__(tree, k, budget, seed)
         self._embedding = _embedding_of(tree, k)
 
+    @_one_thread
     def best(self, count: int) -> list[Topics]:
         if not (gp := self._fit()):
             return super().best(count)
@@ -35,10 +43,16 @@ class EmdStrategy(Strategy):
         pool = list(dict.fromkeys([*self.evidence, *pool]))
         return _top(pool, gp.marginals(pool)[0], count)
 
+    @_one_thread
     def _propose(self, size: int, rng: random.Random) -> list[Topics]:
         chosen: list[Topics] = []
         if gp := self._fit():
-            covering = round(size * _EXPLORING * 2 * max(0.0, 0.75 - self.spent / self.evaluations))
+            doubt = special.expit(_CLEAR - gp.signal)
+            share = _COVERING + (_COVERING_IN_DOUBT - _COVERING) * doubt
+            # What the last rounds come upon, there would be no questions left to look into.
+            covering = round(
+                size * share * min(1, 4 * (1 - (self.spent + size) / self.evaluations))
+            )
             chosen = _pick_batch(gp, self._candidates(gp, _OPTIMISM, rng), size - covering)
         seen = [*self.evidence, *chosen]
         return chosen + covering_tuples(self.tree, self.k, size - len(chosen), seen, rng)
@@ -71,7 +85,8 @@ class EmdStrategy(Strategy):
         if rng.random() < 0.75:
             path = self.tree.path(rng.choice(rng.choice(leaders)))
             new = rng.choice(self.tree.leaves_under(rng.choice(path)))
-        return topics if new in kept else tuple(sorted([*kept, new]))
+        usable = new not in kept and self.tree.fits([*kept, new])
+        return tuple(sorted([*kept, new])) if usable else topics
 
 
 def _top(tuples: Sequence[Topics], scores: np.ndarray, count: int) -> list[Topics]:
@@ -81,12 +96,11 @@ def _top(tuples: Sequence[Topics], scores: np.ndarray, count: int) -> list[Topic
 def _pick_batch(gp: TupleGp, candidates: Sequence[Topics], size: int) -> list[Topics]:
     """GP-BUCB (Desautels et al., 2014): each pick narrows the variance that the next one sees."""
     mean, covariance = gp.joint(candidates)
-    picks = []
-    for _ in range(size):
-        variance = covariance.diagonal().clip(min=0)
-        pick = int(np.argmax(mean + _OPTIMISM * np.sqrt(variance)))
+    variance, learnt, picks = covariance.diagonal(), np.zeros((size, len(mean))), []
+    for row in range(size):
+        pick = int(np.argmax(mean + _OPTIMISM * np.sqrt(variance.clip(min=0))))
         picks.append(candidates[pick])
-        column = covariance[pick]
-        observed = variance[pick] + gp.noise / QUESTIONS_PER_EVALUATION
-        covariance = covariance - np.outer(column, column) / observed
+        column = covariance[pick] - learnt[:row, pick] @ learnt[:row]
+        learnt[row] = column / np.sqrt(variance[pick] + 1 / QUESTIONS_PER_EVALUATION)
+        variance = variance - learnt[row] ** 2
     return picks

@@ -2,67 +2,31 @@
 
 Notation: u(x) is the unary EMD embedding of the tuple x, and c_l(x) its sum-encoding on level l.
 
-    k(x, y) = Σ_l w_l · c_l(x)·c_l(y) / k  +  w_e · exp(−|u(x) − u(y)|² / 2k)  +  w_p · pairs(x, y)
+    k(x, y) = 1  +  Σ_l w_l · c_l(x)·c_l(y) / k  +  w_e · exp(−|u(x) − u(y)|² / 2k)
+                 +  w_p · pairs(x, y)  +  Σ_s v_s · s(x) · s(y)
 
-The first term gives each node an effect of its own, which pools evidence over a chapter. The
-second is the paper's: tuples at a small EMD have like distances. The third gives an effect to each
-pair of top-level topics that meet in a tuple.
+The second term gives each node an effect of its own, which pools evidence over a chapter. The
+third is the paper's: tuples at a small EMD have like distances. The fourth gives an effect to each
+pair of top-level topics that meet in a tuple. The last is over the `spikes` s.
+
+It is written out because the kernel is linear in its weights, so that a fit takes a few matrix
+inversions: under GPyTorch, the same model took five times as long.
 """
 
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
 
-import gpytorch
 import numpy as np
-import torch
-from botorch.models import SingleTaskGP
-from botorch.optim.fit import fit_gpytorch_mll_scipy
 from numpy.typing import NDArray
-from torch import Tensor
+from scipy import linalg, optimize
 
-from raydist.search.embedding import EmdEmbedding, dot, emd
+from raydist.search.embedding import EmdEmbedding, Indices, dot, emd
+from raydist.search.spikes import Spike, find_spikes, touches
 from raydist.search.strategy import Evidence
 from raydist.topics import Topics
 
 Array = NDArray[np.float64]
-_FIT_POINTS = 300
-
-
-class TreeKernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
-    """Its inputs are rows of `EmdEmbedding.coordinates`."""
-
-    def __init__(self, embedding: EmdEmbedding) -> None:
-        super().__init__()
-        self._embedding = embedding
-        self._last: tuple[Tensor, Tensor, Tensor] | None = None
-        self.log_weights = torch.nn.Parameter(torch.full((embedding.levels + 2,), -3.0))
-        prior = gpytorch.priors.NormalPrior(-3.0, 1.5)
-        self.register_prior("weights_prior", prior, "log_weights")
-
-    def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: Any) -> Tensor:
-        if diag:
-            return torch.matmul(self.log_weights.exp(), self._parts(x1, x2, diag=True))
-        # Fitting asks for the same matrix at every step, and only the weights change.
-        if not (self._last and self._last[0].equal(x1) and self._last[1].equal(x2)):
-            self._last = (x1, x2, self._parts(x1, x2, diag=False))
-        covariance: Tensor = torch.tensordot(self.log_weights.exp(), self._last[2], dims=1)
-        return covariance
-
-    def _parts(self, x1: Tensor, x2: Tensor, *, diag: bool) -> Tensor:
-        embedding, k = self._embedding, self._embedding.k
-        a, b = x1.long().numpy(), x2.long().numpy()
-        parts = np.empty((len(self.log_weights), len(a), *([] if diag else [len(b)])))
-        for level in range(embedding.levels):
-            parts[level] = (
-                dot(embedding.counts(a, level), embedding.counts(b, level), diag=diag) / k
-            )
-        decay = np.exp(-np.arange(2 * a.shape[1] + 1) / (2 * k))
-        parts[-2] = decay[emd(a, b, diag=diag)]
-        shared = dot(embedding.unary(a, 0), embedding.unary(b, 0), diag=diag)
-        parts[-1] = shared * (shared - 1) / max(1, k * (k - 1))
-        return torch.from_numpy(parts)
+_FIT_POINTS = 400
+_PRIOR_MEAN, _PRIOR_SD = -3.5, 1.5  # Of a weight's logarithm.
 
 
 class TupleGp:
@@ -72,62 +36,96 @@ class TupleGp:
         self._embedding = embedding
         values = np.concatenate(list(evidence.values()))
         counts = np.array([len(distances) for distances in evidence.values()])
-        means = np.array([np.mean(distances) for distances in evidence.values()])
-        self.noise = _noise(evidence) / values.var()
-        """The variance of one question about its tuple's mean."""
-        x = self._inputs(list(evidence))
-        y = torch.from_numpy((means - values.mean()) / values.std())[:, None]
-        variance = torch.from_numpy(self.noise / counts)[:, None]
-        kernel = TreeKernel(embedding)
+        means = np.array([sum(distances) for distances in evidence.values()]) / counts
+        scale = np.sqrt(_noise(values, means, counts))
+        self._x = x = embedding.coordinates(list(evidence))
+        y, noise = (means - means.mean()) / scale, 1 / counts
 
-        def model(rows: Any) -> Any:
-            return SingleTaskGP(
-                x[rows], y[rows], variance[rows], covar_module=kernel, outcome_transform=None
-            )
+        # The few weights need far fewer points than the posterior, and a fit costs n³ a step.
+        some = slice(None, None, -(-len(x) // _FIT_POINTS))
+        parts = np.array(list(self._parts(x[some], x[some])), dtype=float)
+        self._weights = np.full(len(parts), np.exp(_PRIOR_MEAN))
+        self.spikes: list[Spike] = []
+        # Spikes come first, or the weights would grow to explain them, and find noise everywhere.
+        self.spikes = find_spikes(embedding, x, y, _inverse(self._kernel(x, x) + np.diag(noise))[0])
+        fixed = 1 + self._spiked(x[some], x[some]) + np.diag(noise[some])
+        self._weights, fit = _fit_weights(parts, fixed, y[some])
+        self.signal = fit - _log_likelihood(1 + np.diag(noise[some]), y[some])[0]
+        """The log odds of the evidence under this model, against its being all noise."""
 
-        with _quietly():
-            # The few weights need far fewer points than the posterior, and a fit costs n³ a step.
-            fitted = model(slice(None, None, -(-len(x) // _FIT_POINTS)))
-            likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(fitted.likelihood, fitted)
-            fit_gpytorch_mll_scipy(likelihood, options={"maxiter": 15, "ftol": 1e-5})
-            self._model = model(slice(None))
-            self._model.mean_module.load_state_dict(fitted.mean_module.state_dict())
+        factor = linalg.cholesky(self._kernel(x, x) + np.diag(noise), lower=True)
+        self._whiten = linalg.lapack.dtrtri(factor, lower=1)[0]
+        self._whitened = self._whiten @ y
 
     def marginals(self, tuples: Sequence[Topics]) -> tuple[Array, Array]:
         """Each tuple's posterior mean and standard deviation."""
-        means, variances = [], []
-        with _quietly(), torch.no_grad():
-            for chunk in self._inputs(tuples).split(300):
-                posterior = self._model.posterior(chunk)
-                means.append(posterior.mean[:, 0].numpy())
-                variances.append(posterior.variance[:, 0].numpy())
-        return np.concatenate(means), np.sqrt(np.concatenate(variances))
+        x = self._embedding.coordinates(tuples)
+        known = self._kernel(x, self._x) @ self._whiten.T
+        variance = self._kernel(x, x, diag=True) - np.einsum("ij,ij->i", known, known)
+        return known @ self._whitened, np.sqrt(variance.clip(min=0))
 
     def joint(self, tuples: Sequence[Topics]) -> tuple[Array, Array]:
         """The posterior mean and covariance."""
-        with _quietly(), torch.no_grad():
-            normal = self._model.posterior(self._inputs(tuples)).distribution
-            return normal.mean.numpy(), normal.covariance_matrix.numpy()
+        x = self._embedding.coordinates(tuples)
+        known = self._kernel(x, self._x) @ self._whiten.T
+        return known @ self._whitened, self._kernel(x, x) - known @ known.T
 
-    def _inputs(self, tuples: Sequence[Topics]) -> Tensor:
-        return torch.from_numpy(self._embedding.coordinates(tuples)).double()
+    def _kernel(self, a: Indices, b: Indices, *, diag: bool = False) -> Array:
+        total = 1 + self._spiked(a, b, diag=diag)
+        for weight, part in zip(self._weights, self._parts(a, b, diag=diag), strict=True):
+            total += weight * part
+        return total
+
+    def _parts(self, a: Indices, b: Indices, *, diag: bool = False) -> Iterator[Array]:
+        embedding, k = self._embedding, self._embedding.k
+        for level in range(embedding.levels):
+            yield dot(embedding.counts(a, level), embedding.counts(b, level), diag=diag) / k
+        yield np.exp(-np.arange(2 * a.shape[1] + 1) / (2 * k))[emd(a, b, diag=diag)]
+        shared = dot(embedding.unary(a, 0), embedding.unary(b, 0), diag=diag)
+        yield shared * (shared - 1) / max(1, k * (k - 1))
+
+    def _spiked(self, a: Indices, b: Indices, *, diag: bool = False) -> Array:
+        left, right = (touches(self._embedding, x, self.spikes) for x in (a, b))
+        left = left * [spike.variance for spike in self.spikes]
+        return np.asarray((left * right).sum(axis=1) if diag else left @ right.T)
 
 
-def _noise(evidence: Evidence) -> float:
+def _noise(values: Array, means: Array, counts: NDArray[np.int64]) -> float:
     """The pooled variance within tuples, drawn towards the total where repeats are few."""
-    total = float(np.concatenate(list(evidence.values())).var())
-    squares = sum(float(np.var(values)) * len(values) for values in evidence.values())
-    freedom = sum(len(values) - 1 for values in evidence.values())
-    return max((squares + 2 * total) / (freedom + 2), 1e-3 * total)
+    squares, total = np.square(values - np.repeat(means, counts)).sum(), values.var()
+    return float(max((squares + 2 * total) / ((counts - 1).sum() + 2), 1e-3 * total))
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """One thread, so that results don't vary with the machine's cores, and no fit warnings."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        torch.set_num_threads(threads)
+def _inverse(matrix: Array) -> tuple[Array, float]:
+    """With the logarithm of the determinant."""
+    factor = linalg.cholesky(matrix, lower=True, check_finite=False)
+    half = linalg.lapack.dpotri(factor, lower=1)[0]
+    return half + np.tril(half, -1).T, 2 * float(np.log(factor.diagonal()).sum())
+
+
+def _log_likelihood(covariance: Array, y: Array) -> tuple[float, Array]:
+    """With its gradient by the covariance."""
+    inverse, log_determinant = _inverse(covariance)
+    alpha = inverse @ y
+    return -(float(y @ alpha) + log_determinant) / 2, (np.outer(alpha, alpha) - inverse) / 2
+
+
+def _fit_weights(parts: Array, fixed: Array, y: Array) -> tuple[Array, float]:
+    """The weights of greatest posterior density, and the log likelihood there."""
+    flat = parts.reshape(len(parts), -1)
+
+    def loss(logs: Array) -> tuple[float, Array]:
+        weights, off = np.exp(logs), (logs - _PRIOR_MEAN) / _PRIOR_SD
+        fit, slope = _log_likelihood(fixed + (weights @ flat).reshape(fixed.shape), y)
+        return float(off @ off) / 2 - fit, off / _PRIOR_SD - weights * (flat @ slope.ravel())
+
+    best = optimize.minimize(
+        loss,
+        np.full(len(parts), _PRIOR_MEAN),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(-10, 8)] * len(parts),
+        options={"maxiter": 10, "gtol": 0.1},
+    )
+    off = (best.x - _PRIOR_MEAN) / _PRIOR_SD
+    return np.exp(best.x), float(off @ off) / 2 - float(best.fun)

@@ -32,12 +32,13 @@ class Strategy(ABC):
         self.tree, self.k, self.seed = tree, k, seed
         self.evaluations = budget // QUESTIONS_PER_EVALUATION
         self.evidence: Evidence = {}
-        self._asked = self._told = 0
+        self.history: list[tuple[Topics, list[float]]] = []
+        self._asked = 0
 
     @property
     def spent(self) -> int:
         """Evaluations used so far, answered or not."""
-        return max(self._asked, self._told)
+        return max(self._asked, len(self.history))
 
     def round_size(self) -> int:
         """The evaluations in the next round: a wide first one, then about a dozen more."""
@@ -60,8 +61,9 @@ class Strategy(ABC):
             topics = tuple(sorted(given))
             if len(set(topics)) != self.k or any(self.tree.level(id) for id in topics):
                 raise InputError(f"{given!r} is not a tuple of {self.k} distinct leaves.")
-            self._told += 1
-            if usable := [float(value) for value in distances if math.isfinite(value)]:
+            usable = [float(value) for value in distances if math.isfinite(value)]
+            self.history.append((topics, usable))
+            if usable:
                 self.evidence.setdefault(topics, []).extend(usable)
 
     def best(self, count: int) -> list[Topics]:

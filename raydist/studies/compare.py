@@ -115,6 +115,8 @@ def _answered_twice(settings: CompareSettings, scoring: Scoring) -> int:
     A few give the scale. But a raw distance is above 0 for equal models too, and then it takes
     the whole baseline to tell whether these differ.
     """
+    if settings.distance == "token":
+        return 0
     if scoring.estimator == "coupled" and scoring.samples == 1:
         return min(settings.baseline, max(10, settings.baseline // 5))
     return settings.baseline
@@ -123,4 +125,4 @@ def _answered_twice(settings: CompareSettings, scoring: Scoring) -> int:
 def _generations(settings: CompareSettings, scoring: Scoring, nominees: int) -> int:
     questions = settings.baseline + settings.budget + nominees * settings.confirm
     again = _answered_twice(settings, scoring) if scoring.samples == 1 else 0
-    return questions * (1 + 2 * scoring.samples) + 2 * again
+    return questions * (1 + 2 * scoring.samples * settings.passes) + 2 * again

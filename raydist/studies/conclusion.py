@@ -67,6 +67,7 @@ def conclude(measured: Measured, lab: Lab, setup: Setup, settings: CompareSettin
         topic_names=setup.names_in(tally),
     )
     notes = wording.comparison_notes(result, setup.coupling.obstacle, len(measured.confirmation))
+    notes += [wording.TRY_TOKENS] * setup.could_use_tokens
     return result.model_copy(update={"summary": wording.verdict(result), "notes": notes})
 
 

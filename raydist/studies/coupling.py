@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from raydist.distances.estimators import Scoring
+from raydist.errors import InputError
 from raydist.keys import digest
 from raydist.models.model import Model
 from raydist.studies.settings import Settings
+
+_KDE_SAMPLES = 4
 
 
 @dataclass(frozen=True)
@@ -18,19 +21,27 @@ class Coupling:
     """Why the models aren't coupled."""
 
 
-def couple(models: Sequence[Model], settings: Settings) -> Coupling:
+def couple(models: Sequence[Model], settings: Settings, distance: str = "") -> Coupling:
     obstacle = None
-    if settings.independent:
-        obstacle = "--independent was given"
-    elif not all(model.vocabulary for model in models):
+    if not all(model.vocabulary for model in models):
         obstacle = "an API can't share its sampling noise"
     elif len({model.vocabulary for model in models}) > 1:
         obstacle = "their tokenizers differ"
+    if obstacle and distance == "token":
+        raise InputError(
+            "--distance token needs local models with one tokenizer, and these can't be compared "
+            f"token by token, since {obstacle}. Use --distance embedding."
+        )
+    if settings.independent:
+        obstacle = "--independent was given"
+    usual = _KDE_SAMPLES if distance == "kde" else 2 if obstacle and distance != "token" else 1
+    samples = settings.samples or (usual if settings.temperature else 1)
     if obstacle is None:
         streams = {model.label: "shared" for model in models}
-        return Coupling(Scoring("coupled", settings.samples or 1), streams, None)
-    samples = settings.samples or (2 if settings.temperature else 1)
-    return Coupling(Scoring("excess" if samples > 1 else "raw", samples), _own(models), obstacle)
+        return Coupling(Scoring("coupled", samples), streams, None)
+    # The token distance is between distributions, and has no sampling noise to subtract.
+    excess = samples > 1 and distance != "token"
+    return Coupling(Scoring("excess" if excess else "raw", samples), _own(models), obstacle)
 
 
 def _own(models: Sequence[Model]) -> dict[str, str]:

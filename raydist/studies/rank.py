@@ -159,4 +159,6 @@ def _pool_size(settings: RankSettings) -> int:
 def _generations(setup: Setup, settings: RankSettings, pairs: int) -> int:
     samples = setup.coupling.scoring.samples
     shared = (settings.baseline + _pool_size(settings)) * (1 + len(setup.plan.models) * samples)
-    return shared + pairs * settings.top * settings.confirm * (1 + 2 * samples)
+    followed = (settings.baseline + _pool_size(settings)) * 2 * samples * (settings.passes - 1)
+    confirming = settings.top * settings.confirm * (1 + 2 * samples * settings.passes)
+    return shared + pairs * (followed + confirming)

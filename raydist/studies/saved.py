@@ -9,6 +9,7 @@ import numpy as np
 
 from raydist.cluster.work import Pair, Progress, Status
 from raydist.distances import Distance
+from raydist.distances.kde import total_variation
 from raydist.errors import InputError
 from raydist.ranking.blocks import BlockMeans
 from raydist.ranking.pairs import check_connected, choose_pairs, within
@@ -31,6 +32,8 @@ def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
     assert settings.answers
     if settings.models:
         raise InputError("--answers ranks the models in its file. Leave out the other models.")
+    if settings.distance == "token":
+        raise InputError("--distance token needs the models themselves. Use embedding or lexical.")
     progress.stage("Reading")
     saved = read_answers(Path(settings.answers), settings.reading)
     models = saved.models
@@ -55,7 +58,7 @@ def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
         pairs = within(choose_pairs(models, settings.pairs, settings.seed), possible)
         values, distance = np.empty((len(questions), len(pairs))), spec.load()
         for number, question in enumerate(questions):
-            values[number] = _distances(distance, question, pairs)
+            values[number] = _distances(distance, spec.name, question, pairs)
             progress.update(Status(number + 1, number + 1, ""))
 
         progress.stage("Ranking")
@@ -71,9 +74,14 @@ def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
         return publish(standings(cells, settings, settings.seed, fields), folder)
 
 
-def _distances(distance: Distance, question: Question, pairs: Sequence[Pair]) -> list[float]:
-    found = (distance.between(list(product(question[a], question[b]))) for a, b in pairs)
-    return [fmean(values) if values else np.nan for values in found]
+def _distances(
+    distance: Distance, name: str, question: Question, pairs: Sequence[Pair]
+) -> list[float]:
+    if name == "kde":
+        found = (total_variation(distance, question[a], question[b]) for a, b in pairs)
+        return [np.nan if value is None else value for value in found]
+    across = (distance.between(list(product(question[a], question[b]))) for a, b in pairs)
+    return [fmean(values) if values else np.nan for values in across]
 
 
 def _cells(

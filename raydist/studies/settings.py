@@ -111,7 +111,7 @@ class Settings(Options):
     samples: int | None = Field(
         None,
         ge=1,
-        description="Answers a model gives each question. Default: 1; 2 for uncoupled distances.",
+        description="Answers a model gives each question. Default: 1; 2 for uncoupled distances; 4 for kde.",
     )
     independent: bool = Field(False, description="Give each model its own sampling noise.")
     address: str | None = Field(
@@ -152,9 +152,13 @@ class SearchSettings(TopicOptions, Settings):
     baseline: int = Field(200, ge=2, description="Questions on random tuples.")
     top: int = Field(10, ge=0, description="Tuples to measure again.")
     confirm: int = Field(30, ge=2, description="Fresh questions for each tuple and theme.")
-    strategy: Literal["emd", "random"] = Field("emd", description="How to search.")
-    distance: Literal["embedding", "lexical"] | None = Field(
-        None, description="embedding or lexical. Default: embedding, or lexical for saved answers."
+    strategy: Literal["emd", "random", "bayes", "embed", "boost"] = Field(
+        "emd", description="How to search."
+    )
+    distance: Literal["embedding", "lexical", "token", "kde"] | None = Field(
+        None,
+        description="embedding, lexical, token or kde. Default: embedding, or lexical for saved "
+        "answers.",
     )
     embedder: str = Field(
         "sentence-transformers/all-MiniLM-L6-v2", description="A sentence-transformers model."
@@ -163,6 +167,11 @@ class SearchSettings(TopicOptions, Settings):
         None, description="The model that writes the questions. Default: the first model."
     )
     writer_max_tokens: int = Field(256, ge=8, description="The writer's longest reply.")
+
+    @property
+    def passes(self) -> int:
+        """Through a model, for each answer of a pair: the token distance has it followed too."""
+        return 2 if self.distance == "token" else 1
 
 
 class CompareSettings(SearchSettings):

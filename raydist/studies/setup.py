@@ -45,6 +45,11 @@ class Setup:
     def signed(self) -> bool:
         return self.measure.estimator == "excess"
 
+    @property
+    def could_use_tokens(self) -> bool:
+        vocabularies = {model.vocabulary for model in self.plan.models.values()}
+        return self.measure.distance != "token" and len(vocabularies) == 1 and all(vocabularies)
+
     def names_in(self, tally: Tally) -> dict[str, str]:
         return {id: self.tree.name(id) for ids in tally.unanswered_by_topic.values() for id in ids}
 
@@ -82,10 +87,9 @@ def set_up(study: str, settings: SearchSettings) -> Setup:
         models = resolve_all(named, settings.cluster)
         author = models[0].without_system_prompt()
     names = {leaf: tree.name(leaf) for leaf in tree.leaves}
-    coupling = couple(models, settings)
-    distance, measure = distance_of(
-        settings.distance or "embedding", settings.embedder, coupling.scoring.estimator
-    )
+    name = settings.distance or "embedding"
+    coupling = couple(models, settings, name)
+    distance, measure = distance_of(name, settings.embedder, coupling.scoring.estimator)
     plan = Plan(
         location=folder_for(study, settings, Path(settings.models[0].name).name).location,
         models={model.label: model for model in models},
@@ -102,7 +106,7 @@ def set_up(study: str, settings: SearchSettings) -> Setup:
 
 
 def distance_of(name: str, embedder: str, estimator: Estimator) -> tuple[DistanceSpec, Measure]:
-    used = embedder if name == "embedding" else None
+    used = embedder if name in ("embedding", "kde") else None
     spec = DistanceSpec(name, find_checkpoint(used, None) if used else None)
     return spec, Measure(distance=name, estimator=estimator, embedder=used)
 

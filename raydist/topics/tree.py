@@ -24,7 +24,8 @@ class Node(NamedTuple):
 class TopicTree:
     """Topics under one unnamed root. Questions are written on leaves; any node can be a theme."""
 
-    def __init__(self, nodes: Iterable[Node]) -> None:
+    def __init__(self, nodes: Iterable[Node], groups: Iterable[Collection[str]] = ()) -> None:
+        """With `groups` of leaves, only topics that lie in one group fit in one question."""
         self.graph: nx.DiGraph[str] = nx.DiGraph()
         self.graph.add_node(ROOT, name="")
         for node in nodes:
@@ -35,6 +36,8 @@ class TopicTree:
             self._paths[child] = (*self._paths[parent], child)
         del self._paths[ROOT]
         self.leaves: list[str] = [id for id in self._paths if not self.graph.out_degree(id)]
+        whole = frozenset(self.leaves)
+        self.groups = [whole.intersection(group) for group in groups] or [whole]
 
     def __contains__(self, id: object) -> bool:
         return id in self._paths
@@ -61,6 +64,13 @@ class TopicTree:
         """The ids above `id`, from its parent up to the top level."""
         return list(reversed(self.path(id)[:-1]))
 
+    def children(self, id: str) -> list[str]:
+        return self._children[id]
+
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        return {id: list(below) for id, below in self.graph.adjacency()}
+
     def leaves_under(self, id: str) -> list[str]:
         return self._leaves_under[id]
 
@@ -71,6 +81,9 @@ class TopicTree:
             for id in self._paths[leaf]:
                 under[id].append(leaf)
         return under
+
+    def fits(self, topics: Collection[str]) -> bool:
+        return any(group.issuperset(topics) for group in self.groups)
 
     def level(self, id: str) -> int:
         """0 for a leaf, however deep it lies; otherwise the depth, from 1 at the top."""
@@ -96,4 +109,4 @@ class TopicTree:
     def restrict(self, leaves: Collection[str]) -> "TopicTree":
         """The tree of `leaves` and their ancestors."""
         kept = self.sum_encoding(leaves)
-        return TopicTree(node for node in self.nodes if node.id in kept)
+        return TopicTree((node for node in self.nodes if node.id in kept), self.groups)

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from raydist.errors import InputError, RunError, gist
-from raydist.models.engine import Outcome, Reply, Request, Sampling, final_answer
+from raydist.models.engine import STOP, Outcome, Reply, Request, Sampling, final_answer
 from raydist.models.hf import packed
 from raydist.models.hf.generic import GenericDecoder
 from raydist.models.hf.loading import load
@@ -40,6 +40,7 @@ class HfEngine:
         self._context = _context(config, tokenizer)
         self.tokens = Tokens(tokenizer, encoder_decoder=self._encoder_decoder)
         picker = Picker(self.tokens, _stop_ids(network.generation_config, config, tokenizer))
+        self._stop_id = next(iter(picker.stop_ids), -1)
         kind = packed.PackedDecoder if packed.supports(network.config) else GenericDecoder
         self._decoder = kind(network, picker)
         # Threads that split each matrix product spend much of their time waiting for each other,
@@ -88,15 +89,21 @@ class HfEngine:
         stop_after = None if _opens_reasoning(text) else request.stop_after
         limit = min(room, 1 if request.choices else request.sampling.max_tokens)
         choices = [self.tokens.openings(choice) for choice in request.choices]
-        return Row(prompt, request.seed, limit, stop_after, choices)
+        if pieces := request.follow:
+            ids = zip(pieces, self.tokens.ids_of(pieces), strict=True)
+            forced = [self._stop_id if piece == STOP else id for piece, id in ids]
+            return Row(prompt, request.seed, min(room, len(forced)), traced=True, forced=forced)
+        return Row(prompt, request.seed, limit, stop_after, choices, request.traced)
 
     def _reply(self, row: Row, prompt: str) -> Reply:
         if row.limit <= 0:
             return Reply(unanswered="prompt_too_long", prompt_tokens=len(row.prompt))
-        if row.choices:
+        if row.choices or row.forced:
             return Reply(prompt_tokens=len(row.prompt), probabilities=row.probabilities)
         text = ("<think>" if _opens_reasoning(prompt) else "") + self.tokens.decode(row.output)
-        return final_answer(Reply(text, None, not row.stopped, len(row.prompt), len(row.output)))
+        pieces = self.tokens.pieces(row.output) + [STOP] * row.stopped if row.traced else []
+        sizes = len(row.prompt), len(row.output)
+        return final_answer(Reply(text, None, not row.stopped, *sizes, row.probabilities, pieces))
 
 
 def _opens_reasoning(prompt: str) -> bool:

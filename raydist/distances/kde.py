@@ -1,0 +1,79 @@
+"""The paper's total variation (TV) between kernel density estimates of two models' answers.
+
+Each answer's embedding is the centre of a Gaussian. For mixtures p and q,
+
+    TV = E |p − q| / (p + q),  over points drawn from (p + q) / 2.
+
+Directions in which the centres don't differ cancel, so the points have only as many dimensions as
+there are answers, whatever the embedder's. For one answer each, TV = 2Φ(gap / 2h) − 1.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from raydist.distances import Distance
+from raydist.distances.estimators import Answers, Measurement, Scoring
+
+BANDWIDTH = 0.4
+"""h, on unit vectors. It is fixed, so that all questions are on one scale."""
+
+_POINTS = 4096
+
+
+class _Densities:
+    def __init__(self, distance: Distance, texts: Sequence[str]) -> None:
+        distinct = sorted(set(texts))
+        self._places = {text: place for place, text in enumerate(distinct)}
+        size = len(distinct)
+        cosines = 1 - np.array(distance.between([(a, b) for a in distinct for b in distinct]))
+        values, vectors = np.linalg.eigh(cosines.reshape(size, size))
+        centres = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T / BANDWIDTH
+        # Centre × point × centre: each Gaussian's density at points drawn from each, up to a factor.
+        logs = (centres[:, None] + _normal_points(size)) @ centres.T
+        self._densities = special.softmax(logs - np.square(centres).sum(axis=1) / 2, axis=2)
+
+    def tv(self, first: Sequence[str], second: Sequence[str]) -> float:
+        shares = [
+            np.bincount([self._places[t] for t in texts], minlength=len(self._places)) / len(texts)
+            for texts in (first, second)
+        ]
+        p, q = (self._densities @ share for share in shares)
+        return float((abs(p - q) / (p + q + 1e-300)).mean(axis=1) @ (shares[0] + shares[1]) / 2)
+
+
+@cache
+def _normal_points(size: int) -> NDArray[np.float64]:
+    """The same each time, and spread evenly along every axis."""
+    count = max(256, _POINTS // size)
+    quantiles = np.tile(special.ndtri((np.arange(count) + 0.5) / count), (size, 1))
+    return np.random.default_rng(0).permuted(quantiles, axis=1).T
+
+
+def total_variation(distance: Distance, a: Sequence[str], b: Sequence[str]) -> float | None:
+    return _Densities(distance, [*a, *b]).tv(a, b) if a and b else None
+
+
+def measure_kde(distance: Distance, a: Answers, b: Answers, scoring: Scoring) -> Measurement:
+    """The excess is the TV between the models, less that between even mixtures of their answers.
+
+    Both compare sets of one size, so that it is 0 in expectation for equal models.
+    """
+    both = [(x, y) for x, y in zip(a, b, strict=True) if x is not None and y is not None]
+    if not both:
+        return Measurement(None)
+    first, second = (list(side) for side in zip(*both, strict=True))
+    tv, half, count = _Densities(distance, first + second).tv, len(both) // 2, len(both)
+    own = excess = None
+    if half:
+        own = fmean(tv(side[:half], side[half:]) for side in (first, second))
+        turns = [(first[n:] + first[:n], second[n:] + second[:n]) for n in range(count)]
+        mixed = fmean(tv(x[:half] + y[half:], y[:half] + x[half:]) for x, y in turns)
+        excess = round(tv(first, second) - mixed, 12)
+    identical, used = a[0] is not None and a[0] == b[0], scoring.samples
+    value = excess if scoring.estimator == "excess" else tv(first[:used], second[:used])
+    return Measurement(value, own, None if scoring.estimator == "coupled" else excess, identical)
