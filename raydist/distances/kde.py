@@ -33,7 +33,7 @@ class _Densities:
         cosines = 1 - np.array(distance.between([(a, b) for a in distinct for b in distinct]))
         values, vectors = np.linalg.eigh(cosines.reshape(size, size))
         centres = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T / BANDWIDTH
-        # Centre × point × centre: each Gaussian's density at points drawn from each, up to a factor.
+        # Centre × point × centre: each Gaussian's share of the density, at each one's points.
         logs = (centres[:, None] + _normal_points(size)) @ centres.T
         self._densities = special.softmax(logs - np.square(centres).sum(axis=1) / 2, axis=2)
 

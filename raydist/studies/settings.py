@@ -111,7 +111,8 @@ class Settings(Options):
     samples: int | None = Field(
         None,
         ge=1,
-        description="Answers a model gives each question. Default: 1; 2 for uncoupled distances; 4 for kde.",
+        description="Answers a model gives each question. Default: 1; 2 for uncoupled "
+        "distances; 4 for kde.",
     )
     independent: bool = Field(False, description="Give each model its own sampling noise.")
     address: str | None = Field(

@@ -45,6 +45,11 @@ def test_equal_weights_loaded_in_turn_are_at_zero_until_the_files_change(endpoin
     changed = raydist.compare(tiny, other, **options)
     assert changed.verdict == "differ_evenly"
     assert (changed.calls.made, changed.calls.reused) == (30, 50)
+    assert any("--distance token" in note for note in changed.notes)
+
+    by_token = raydist.compare(tiny, other, **options | {"distance": "token"})
+    assert 0.1 < by_token.baseline.low < by_token.baseline.high < 1
+    assert not any("--distance token" in note for note in by_token.notes)
 
 
 def test_blanks_and_bad_drafts_are_counted_and_samples_are_kept(endpoint, icd10, tmp_path):

@@ -69,3 +69,15 @@ def test_the_first_theme_is_the_planted_subtree(icd10, theme):
     strategy = search.create("random", icd10, budget=4000)
     run(strategy, planted(icd10, theme))
     assert nominate_themes(icd10, strategy.evidence, 5)[0] == theme
+
+
+@pytest.mark.parametrize("needed", [["K20-K31"], ["II", "XIX"]])
+def test_emd_finds_a_narrow_hotspot_and_an_interaction(icd10, needed):
+    parts, rng = [set(icd10.leaves_under(id)) for id in needed], random.Random(1)
+
+    def hot(topics):
+        return all(not part.isdisjoint(topics) for part in parts)
+
+    strategy = search.create("emd", icd10)
+    run(strategy, lambda topics: rng.gauss(3 * hot(topics), 1))
+    assert all(map(hot, strategy.best(10)))

@@ -1,0 +1,79 @@
+"""The paper's table 2 on real pairs of models, with confirmed values beside apparent ones.
+
+    python -m benchmarks.pairs --adapter FOLDER [--budget 180] [-k 2] [--strategies ...]
+
+A value is the mean distance of a strategy's top ten tuples, in standard deviations of the random
+strategy's tuples above their mean. *Apparent* is as the search saw it, and *confirmed* on fresh
+questions. As in the paper, `boost` gets twice the budget: it is the union of the other two.
+"""
+
+import argparse
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from raydist.cluster.startup import cluster_address, local_gpus, ray_session
+from raydist.cluster.work import Progress
+from raydist.store import open_folder
+from raydist.studies.compare import find_differences
+from raydist.studies.conclusion import Measured
+from raydist.studies.settings import CompareSettings
+from raydist.studies.setup import set_up
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def searches(models: Sequence[str], args: argparse.Namespace) -> dict[str, Measured]:
+    from raydist.cluster.lab import open_lab
+
+    def settings_for(strategy: str) -> CompareSettings:
+        options = {"writer": args.writer, "writer_max_tokens": 40, "max_tokens": args.max_tokens}
+        options |= {"k": args.k, "baseline": 2, "themes": 0, "confirm": args.confirm, "samples": 1}
+        budget = args.budget * (2 if strategy == "boost" else 1)
+        options |= {"strategy": strategy, "budget": budget, "out": args.out}
+        return CompareSettings.gather(models, None, options)
+
+    setup, folder, found = set_up("compare", settings_for("random")), open_folder(args.out), {}
+    pair, scoring = tuple(setup.plan.models), setup.coupling.scoring
+    with folder.claim(), open_lab(setup.plan, folder, Progress(), own_ray=False) as lab:
+        for strategy in dict.fromkeys(["random", *args.strategies]):
+            key = setup.pair_key(pair, settings := settings_for(strategy))
+            found[strategy] = find_differences(lab, setup.tree, pair, scoring, settings, key)
+    return found
+
+
+def row(found: dict[str, Measured]) -> str:
+    usual = [fmean(distances) for distances in found["random"].search.values()]
+    mean, unit, cells = fmean(usual), stdev(usual), []
+    for measured in found.values():
+        apparent = fmean(sorted(map(fmean, measured.search.values()))[-10:])
+        groups = (group.values() for group in measured.confirmation.values())
+        fresh = [m.distance for group in groups for m in group if m.distance is not None]
+        error = (stdev(fresh) ** 2 / unit**2 / len(fresh) + 1 / len(usual)) ** 0.5
+        confirmed = f"{(fmean(fresh) - mean) / unit:z.2f} ± {error:.2f}"
+        cells.append(f"{(apparent - mean) / unit:.2f} / {confirmed}")
+    return f"{mean:.3f} ± {unit:.3f} | " + " | ".join(cells)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--adapter", required=True, help="What examples/finetune.py saved.")
+    parser.add_argument("--strategies", nargs="+", default=["bayes", "embed", "boost", "emd"])
+    parser.add_argument("--writer", default=SMOL)
+    parser.add_argument("-k", type=int, default=2)
+    for name, default in {"budget": 180, "confirm": 4, "max-tokens": 16}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--out", default="runs/pairs")
+    args = parser.parse_args()
+    pairs = {
+        "135M, its eye fine-tune": (SMOL, f"{SMOL},adapter={args.adapter}"),
+        "135M, its nf4 build": (SMOL, f"{SMOL},quant=nf4"),
+        "Flan-T5-small, DistilGPT2": ("google/flan-t5-small", "distilbert/distilgpt2"),
+    }
+    print("| Apparent / confirmed | Random tuples | random | " + " | ".join(args.strategies) + " |")
+    with ray_session(cluster_address(None), local_gpus()):
+        for name, models in pairs.items():
+            print(f"| {name} | {row(searches(models, args))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+import math
+import random
+from dataclasses import replace
+from statistics import NormalDist, fmean, stdev
+
+import pytest
+import torch
+
+from raydist.distances.estimators import Scoring
+from raydist.distances.kde import BANDWIDTH, measure_kde
+from raydist.distances.lexical import LexicalDistance
+from raydist.distances.token import Trace, measure_tokens
+from raydist.models import noise
+from raydist.models.engine import STOP, Request, Sampling
+from raydist.stats.intervals import estimate_mean
+from tests.support.tiny import engine_for, save_tiny, tiny_network
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def kde(a, b, estimator="coupled"):
+    return measure_kde(LexicalDistance(), a, b, Scoring(estimator, len(a)))
+
+
+@pytest.mark.parametrize("other", ["a b c d", "a b c x", "a x y z", "w x y z"])
+def test_kde_of_one_answer_each_is_the_closed_form(other):
+    (cosine_distance,) = LexicalDistance().between([("a b c d", other)])
+    exact = 2 * NormalDist().cdf(math.sqrt(2 * cosine_distance) / (2 * BANDWIDTH)) - 1
+    assert kde(["a b c d"], [other]).distance == pytest.approx(exact, abs=0.01)
+
+
+def test_kde_compares_distributions_and_not_answers():
+    assert kde(["yes", "no"], ["no", "yes"]).distance == 0
+    half = kde(["yes", "yes"], ["yes", "no"]).distance
+    assert half == pytest.approx(kde(["yes"], ["no"]).distance / 2, abs=0.01)
+    assert kde(["yes", None], [None, "no"]).distance is None
+
+
+def test_the_kde_excess_is_zero_on_average_for_equal_models_alone():
+    rng = random.Random(0)
+
+    def answers(words):
+        return [" ".join(rng.sample(words, 3)) for _ in range(4)]
+
+    equal = [kde(answers("abcdef"), answers("abcdef"), "excess").distance for _ in range(200)]
+    assert abs(fmean(equal)) < 3 * stdev(equal) / math.sqrt(len(equal))
+    assert kde(answers("abcdef"), answers("uvwxyz"), "excess").distance > 0.1
+
+
+@pytest.mark.parametrize(("temperature", "top_p"), [(0, 1), (0.7, 1), (1, 0.8)])
+def test_chosen_tokens_estimate_the_total_variation(temperature, top_p):
+    logits = 2 * torch.randn(2, 30, generator=torch.Generator().manual_seed(0))
+    p, q = noise.distribution(logits, temperature, top_p)
+    seeds, keys = torch.arange(20_000), noise.token_keys([bytes([n]) for n in range(30)])
+    picks = noise.sample(
+        logits[:1].expand(len(seeds), -1), keys, seeds, 0 * seeds, temperature, top_p
+    )
+    estimate = Trace(p[picks].tolist(), q[picks].tolist()).variation
+    assert estimate == pytest.approx(float((p - q).abs().sum()) / 2, abs=0.01)
+
+
+def by_token(a, b, requests, answers=None):
+    answers = answers or a.answer(requests), b.answer(requests)
+    traces = []
+    for replies, other in zip(answers, (b, a), strict=True):
+        asked = [replace(q, follow=tuple(r.pieces)) for q, r in zip(requests, replies, strict=True)]
+        both = zip(replies, other.answer(asked), strict=True)
+        traces.append([Trace(own.probabilities, theirs.probabilities) for own, theirs in both])
+    return [measure_tokens([pair], False).distance for pair in zip(*traces, strict=True)]
+
+
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "t5"])
+def test_equal_weights_are_at_zero_by_token_and_others_are_not(kind, tmp_path):
+    same, other = (
+        engine_for(save_tiny(tmp_path / str(seed), tiny_network(kind, seed))) for seed in (0, 1)
+    )
+    requests = [Request("x" * n, n, Sampling(1, 1, 40), traced=True) for n in range(1, 9)]
+    for reply in same.answer(requests):
+        assert len(reply.pieces) == len(reply.probabilities)
+        assert (reply.pieces[-1] == STOP) != reply.cut_off
+    assert set(by_token(same, same, requests)) == {0}
+    assert fmean(by_token(same, other, requests)) > 0.1
+
+
+def test_a_token_that_the_follower_lacks_has_no_chance(tiny):
+    (reply,) = engine_for(tiny).answer([Request("x", 0, follow=("a", "<new>", "b"))])
+    assert reply.probabilities[0] > 0
+    assert reply.probabilities[1:] == [0]
+
+
+def test_int8_is_nearer_to_the_base_than_nf4(icd10):
+    names = map(icd10.name, random.Random(0).sample(icd10.leaves, 20))
+    requests = [
+        Request(f"Explain: {name}", n, Sampling(max_tokens=8), traced=True)
+        for n, name in enumerate(names)
+    ]
+    base = engine_for(SMOL)
+    answers = base.answer(requests)
+    int8, nf4 = (
+        estimate_mean(by_token(base, engine_for(f"{SMOL},quant={quant}"), requests, answers))
+        for quant in ("int8", "nf4")
+    )
+    assert 0 < int8.low < int8.high < nf4.low
