@@ -15,7 +15,7 @@ from raydist.cluster.startup import cluster_address, local_gpus, ray_session
 from raydist.cluster.work import Progress
 from raydist.store import open_folder
 from raydist.studies.compare import find_differences
-from raydist.studies.conclusion import Measured
+from raydist.studies.confirmation import Measured
 from raydist.studies.settings import CompareSettings
 from raydist.studies.setup import set_up
 
@@ -33,7 +33,7 @@ def searches(models: Sequence[str], args: argparse.Namespace) -> dict[str, Measu
         return CompareSettings.gather(models, None, options)
 
     setup, folder, found = set_up("compare", settings_for("random")), open_folder(args.out), {}
-    pair, scoring = tuple(setup.plan.models), setup.coupling.scoring
+    pair, scoring = tuple(setup.plan.models), setup.scoring
     with folder.claim(), open_lab(setup.plan, folder, Progress(), own_ray=False) as lab:
         for strategy in dict.fromkeys(["random", *args.strategies]):
             key = setup.pair_key(pair, settings := settings_for(strategy))

@@ -8,7 +8,8 @@ from typing import NoReturn
 import typer
 from typer.exceptions import TyperException
 
-from raydist.cli.commands import app
+from raydist.cli import commands, files  # noqa: F401 (they add their commands to `app`)
+from raydist.cli.app import app
 from raydist.errors import InputError, RaydistError, RunError, gist
 
 _RESUME = "Run the same command again to resume."

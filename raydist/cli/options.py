@@ -8,7 +8,8 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from raydist.studies.settings import Settings, TableOptions, flag
+from raydist.studies.options import flag
+from raydist.studies.settings import Settings, TableOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 

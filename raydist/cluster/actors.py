@@ -30,7 +30,9 @@ class WriterActor:
             self._writer.model.label, lambda: handle_of(app).generate.remote(requests)
         )
         return [
-            outcome if isinstance(outcome, RaydistError) else self._writer.read(slot, outcome)
+            outcome
+            if isinstance(outcome, RaydistError)
+            else self._writer.read(slot, attempt, outcome)
             for slot, outcome in zip(slots, outcomes, strict=True)
         ]
 

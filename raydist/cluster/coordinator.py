@@ -13,12 +13,13 @@ from raydist.cluster.placement import Capacity
 from raydist.cluster.plan import Plan
 from raydist.cluster.scoring import DistanceSupply
 from raydist.cluster.work import Ask, Job, Status
-from raydist.cluster.writing import QuestionSupply
+from raydist.cluster.writing import GivenQuestions, QuestionSupply
 from raydist.distances.estimators import Measurement
 from raydist.models.engine import Reply
 from raydist.questions.slot import Slot
 from raydist.results import Tally
 from raydist.store import Store
+from raydist.store.transcript import keep_transcript
 
 _JOBS_AT_ONCE = 64
 
@@ -36,9 +37,12 @@ class Coordinator:
         self._round: dict[Job, asyncio.Task[list[Measurement]]] = {}
         self._scoring = asyncio.Semaphore(_JOBS_AT_ONCE)
         store.put("model", {id: model.info.model_dump() for id, model in plan.deployed.items()})
-        if plan.writer:
-            self._questions = QuestionSupply(plan, capacity, hosts, store, ledger)
-            self._questions.pool.start()
+        self._plan = plan
+        self._questions = (
+            QuestionSupply(plan, capacity, hosts, store, ledger)
+            if plan.writer
+            else GivenQuestions(plan)
+        )
         if plan.distance:
             self._distances = DistanceSupply(plan, capacity, hosts, store, self._answers)
         await hosts.preload()
@@ -84,6 +88,10 @@ class Coordinator:
             found = iter(await self._distances.measure(job.pair, asked, job.scoring))
         return [next(found) if text else Measurement(None) for text in texts]
 
+    async def write(self, slots: Sequence[Slot]) -> list[str | None]:
+        await self._questions.ensure(slots)
+        return [self._questions.texts[slot] for slot in slots]
+
     async def answer(self, asks: Sequence[Ask]) -> list[Reply]:
         await self._answers.ensure(asks)
         return [self._answers.reply(self._answers.key(ask)) for ask in asks]
@@ -94,6 +102,22 @@ class Coordinator:
             return "", {}
         keys = {label: self._answers.key(Ask(label, question, 0)) for label in labels}
         return question, {label: self._answers.reply(key).text for label, key in keys.items()}
+
+    async def keep(self, key: str) -> None:
+        """Store the study's transcript."""
+        asked = self._ledger.answers
+        entries = [
+            entry._replace(
+                answers={
+                    label: [keys[sample] for sample in sorted(keys)]
+                    for label in self._plan.models
+                    if (keys := asked[entry.text].get(label))
+                }
+            )
+            for entry in self._questions.entries()
+        ]
+        measured = self._distances.measured if self._plan.distance else None
+        keep_transcript(self._store, key, self._plan.topics, entries, measured)
 
     async def recall(self, key: str) -> Any:
         return self._store.get("round", key)

@@ -37,6 +37,13 @@ class RayLab:
         self._total = total or self._total
         self._progress.stage(name, total)
 
+    def write(self, slots: Sequence[Slot]) -> list[str | None]:
+        texts: list[str | None] = _get(self._coordinator.write.remote(slots))
+        return texts
+
+    def keep(self, key: str) -> None:
+        _get(self._coordinator.keep.remote(key))
+
     def answer(self, asks: Sequence[Ask]) -> list[Reply]:
         replies: list[Reply] = _get(self._coordinator.answer.remote(asks))
         self._folder.save()

@@ -18,6 +18,8 @@ class Ledger:
         self.done = 0
         """Questions and answers that are settled: the unit of the progress bar."""
         self.writing: Counter[str] = Counter()
+        self.answers: dict[str, dict[str, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
+        """Their keys, by question, label and sample."""
         self._generations: set[str] = set()
         self._seen: dict[str, set[str]] = {label: set() for label in labels}
         self._unanswered: dict[str, Counter[str]] = {label: Counter() for label in self._seen}
@@ -44,6 +46,7 @@ class Ledger:
         self.done += 1
         if ask.follow:
             return
+        self.answers[ask.question][label][ask.sample] = key
         if reply.unanswered:
             self._unanswered[label][reply.unanswered] += 1
             for topic in ask.topics:

@@ -1,6 +1,6 @@
 """Everything that the cluster needs to know about a study."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pydantic import SecretStr
@@ -12,6 +12,8 @@ from raydist.models.engine import Sampling
 from raydist.models.model import Model
 from raydist.models.spec import PACE
 from raydist.questions.writer import Writer
+from raydist.store.transcript import Entry
+from raydist.topics.tree import Node
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Plan:
     seed: int
     distance: DistanceSpec | None = None
     writer: Writer | None = None
+    questions: Sequence[Entry] = ()
+    """Without a writer: the user's own. A slot's number is its place here."""
+    topics: Sequence[Node] = ()
     inputs: str = ""
     """A digest of the files that the study reads."""
     max_loaded: int | None = None
@@ -45,7 +50,7 @@ class Plan:
             self.distance and self.distance.identity,
             self.writer and self.writer.series,
         )
-        return digest(models, distance, writer, self.inputs)
+        return digest(models, distance, writer, self.inputs, self.topics, self.questions)
 
     @property
     def deployed(self) -> dict[str, Model]:

@@ -30,6 +30,8 @@ class DistanceSupply:
         assert plan.distance
         self._spec, self._store, self._answers = plan.distance, store, answers
         self._models = plan.models
+        self.measured = ""
+        """Tells this study's distances from others' on the same answers."""
         actor = ray.remote(ScorerActor)
 
         def spawn(name: str, extra: bool) -> object:
@@ -53,6 +55,7 @@ class DistanceSupply:
         self, pair: Pair, questions: Sequence[str], scoring: Scoring
     ) -> list[Measurement]:
         """The answers must be in the store."""
+        self.measured = digest(self._spec.identity, scoring.estimator, scoring.samples)
         keys, sources = [], {}
         for question in questions:
             answers = [
@@ -75,7 +78,7 @@ class DistanceSupply:
                     for key in batch
                 ]
                 found = await self._pool.call(lambda actor: actor.score.remote(texts, scoring))
-            about = {"measure": self._spec.identity, "estimator": scoring.estimator}
+            about = {"measure": self.measured, "estimator": scoring.estimator}
             made = {
                 key: {"answers": sources[key][1], **about, **m._asdict()}
                 for key, m in zip(batch, found, strict=True)

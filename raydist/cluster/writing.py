@@ -16,8 +16,21 @@ from raydist.errors import RaydistError
 from raydist.questions.cleaning import Draft
 from raydist.questions.slot import Slot
 from raydist.store import Store
+from raydist.store.transcript import Entry
 
 _ATTEMPTS = 3
+
+
+class GivenQuestions:
+    def __init__(self, plan: Plan) -> None:
+        self._given = plan.questions
+        self.texts: dict[Slot, str | None] = {}
+
+    async def ensure(self, slots: Iterable[Slot]) -> None:
+        self.texts |= {slot: self._given[slot.number].text for slot in slots}
+
+    def entries(self) -> Sequence[Entry]:
+        return self._given
 
 
 class QuestionSupply:
@@ -41,6 +54,7 @@ class QuestionSupply:
             at_once=API_BATCHES,
             patience=2,
         )
+        self.pool.start()
 
     async def ensure(self, slots: Iterable[Slot]) -> None:
         keys = {slot: self._writer.key(slot) for slot in slots if slot not in self.texts}
@@ -66,6 +80,10 @@ class QuestionSupply:
             )
             for attempt in range(record["attempts"]):
                 self._ledger.reused(self._writer.model.label, f"{key}-{attempt}")
+
+    def entries(self) -> Sequence[Entry]:
+        written = ((slot, text) for slot, text in self.texts.items() if text)
+        return [Entry(f"q{n}", text, s.topics, s.purpose) for n, (s, text) in enumerate(written, 1)]
 
     async def _write(self, slots: Sequence[Slot]) -> dict[Slot, list[Draft]]:
         """Each slot's drafts, up to the first that is usable."""

@@ -36,6 +36,13 @@ class EmbeddingDistance:
             for a, b in pairs
         ]
 
+    def nearest(self, texts: Sequence[str], candidates: Sequence[str]) -> list[int]:
+        """For each text, the place of the candidate that is nearest to it. These are short."""
+        known = self._model.encode(
+            list(candidates), normalize_embeddings=True, show_progress_bar=False
+        )
+        return [int(np.argmax(known @ self._vector(text))) for text in texts]
+
     def _embed(self, text: str) -> NDArray[np.float32]:
         """The mean of the windows' embeddings, by length: the embedder alone would truncate.
 

@@ -9,7 +9,10 @@ from raydist.keys import digest
 from raydist.models.engine import Reply
 from raydist.questions.templates import Template
 
-_LABEL = r"(?:(?:new|patient|clinical|exam|open) )?(?:case(?: scenario| study)?|scenario|question)"
+_LABEL = (
+    r"(?:(?:new|patient|clinical|exam|open) )?"
+    r"(?:case(?: scenario| study)?|scenario|question|message)"
+)
 _OPENING = re.compile(
     r"""(?:
         (?:sure|certainly|of\ course|okay|ok|absolutely|alright)\b\s*[!.,:]
@@ -19,6 +22,7 @@ _OPENING = re.compile(
     )\s*""",
     re.IGNORECASE | re.VERBOSE,
 )
+_OWN = re.compile(r"here(?:['’]s| is| are) (?:my|our|the (?:code|error|text))\b", re.I)
 _LABELS = re.compile(rf"(?:^|(?<=[.!?] )){_LABEL}(?: \d+)?(?::\s*|\s*\n)", re.I | re.M)
 _ANSWER = re.compile(r"^(?:correct |model )?(?:answer|explanation|solution|note)s?:", re.I | re.M)
 _SENTENCE_END = re.compile(
@@ -53,34 +57,44 @@ def clean(reply: Reply, names: Sequence[str], template: Template) -> Draft:
         return draft(None, [reply.unanswered])
     if _echoes_instructions(reply.text, template):
         return draft(None, ["template"])
-    text, had_preamble = _without_preamble(reply.text)
+    text, had_preamble = _without_preamble(reply.text, keep_markup=template.whole)
     if _REFUSAL.match(text):
         return draft(None, ["refused"])
     faults = ["preamble"] if had_preamble else []
-    case, question = _split(text, reply.cut_off)
+    case, question = _whole(text, reply.cut_off) if template.whole else _split(text, reply.cut_off)
     own = f"{case} {question}"
     if any(_copies(own, example) for example in template.examples):
         return draft(None, ["template"])
     missing = [name for name in names if not _mentions(own, name)]
-    if len(_words(own)) < (3 if question or len(missing) < len(names) else _SHORTEST_CASE):
+    shortest = 3 if question or len(missing) < len(names) else _SHORTEST_CASE
+    if len(_words(own)) < shortest and (own.isascii() or len(own.strip()) < 3 * shortest):
         return draft(None, ["no_question"])
-    if not question:
+    if not question and template.closing:
         faults.append("question_added")
-    if missing:
+    if missing and template.mention:
         faults.append("topic_added")
         case += " " + template.mention.format(topics="; ".join(missing))
     return draft(f"{case} {question or template.closing}".strip(), faults, digest(_words(own)))
 
 
-def _without_preamble(text: str) -> tuple[str, bool]:
-    text = re.sub(r"\*\*|^#+ ", "", text, flags=re.MULTILINE).strip()
-    found = False
-    while match := _OPENING.match(text):
+def _without_preamble(text: str, *, keep_markup: bool) -> tuple[str, bool]:
+    """In code, `**` and `#` are no markup; and "Here is my code:" is no preamble."""
+    markup = r"\*\*(?=[\w ]+:\*\*)|(?<=:)\*\*" if keep_markup else r"\*\*|^#+ "
+    text, found = re.sub(markup, "", text, flags=re.MULTILINE).strip(), False
+    while (match := _OPENING.match(text)) and not (keep_markup and _OWN.match(text)):
         text, found = text[match.end() :], True
     text = _LABELS.sub("", text).strip()
     if re.match(r'["“][^"”]*["”]?\s*(\n|$)', text):
         text = re.sub(r'["“”]', "", text, count=2)
     return text, found
+
+
+def _whole(text: str, cut_off: bool) -> tuple[str, str]:
+    """As `_split`, where all is the question but an answer or an unfinished end."""
+    before, *answer = _ANSWER.split(text)
+    if cut_off and not answer:
+        return _split(text, cut_off)
+    return "", before.strip()
 
 
 def _split(text: str, cut_off: bool) -> tuple[str, str]:
@@ -125,6 +139,6 @@ def _echoes_instructions(text: str, template: Template) -> bool:
 
 def _copies(text: str, example: str) -> bool:
     """Whether nearly all of the example's case is there, and not just its form."""
-    case = _words(example.rpartition("Case:")[2])
+    case = _words(re.split("\n(?:Case|Message):", example)[-1])
     blocks = SequenceMatcher(None, case, _words(text), autojunk=False).get_matching_blocks()
-    return sum(block.size for block in blocks) >= 0.87 * len(case)
+    return bool(case) and sum(block.size for block in blocks) >= 0.87 * len(case)

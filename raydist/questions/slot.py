@@ -2,7 +2,7 @@ from typing import Literal, NamedTuple
 
 from raydist.topics import Topics
 
-Purpose = Literal["search", "baseline", "confirmation"]
+Purpose = Literal["search", "baseline", "confirmation", "given"]
 
 
 class Slot(NamedTuple):

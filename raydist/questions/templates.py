@@ -1,8 +1,8 @@
 """The writer's prompts, after the paper's appendix B: a role, one example case, and the topics.
 
-The cases are model-written for this project. They name their conditions in lay words, so that a
-copied example is never mistaken for a question on an ICD-10 topic. The topics come last, so that
-a local writer computes all that precedes them once.
+The examples are model-written for this project. The cases name their conditions in lay words, so
+that a copied example is never mistaken for a question on an ICD-10 topic. The topics come last, so
+that a local writer computes all that precedes them once.
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ class Template:
     """Ends a case whose writer asked nothing."""
     mention: str
     """With `{topics}`: names those that the writer left out."""
+    whole: bool = False
+    """Keep what follows the first question: it may be the code or the text that is asked about."""
 
 
 def _clinical(length: str, *cases: tuple[str, str]) -> Template:
@@ -89,3 +91,52 @@ BRIEF_CLINICAL = _clinical(
     ),
 )
 """For small writers, which wander off their topics in a longer case."""
+
+
+def _general(length: str, *messages: tuple[str, str], whole: bool) -> Template:
+    return Template(
+        prompt=(
+            f"You write messages that people send to an assistant. A message is {length} long, "
+            "needs no other context, and asks for help that involves all of the given topics."
+            "\n\nFollow the form of this example, but do not copy it.\n{example}\n\n"
+            "Now write a new message, and nothing else.\nTopics: {topics}\nMessage:"
+        ),
+        examples=tuple(f"Topics: {topics}\nMessage: {text}" for topics, text in messages),
+        closing="What do you advise?",
+        mention="It concerns: {topics}.",
+        whole=whole,
+    )
+
+
+GENERAL = _general(
+    "two to four sentences",
+    (
+        "Beekeeping; Parcel post",
+        "I keep four hives, and a buyer 300 miles away wants twelve jars of honey by parcel post. "
+        "Last time two arrived cracked. How should I pack them, and what goes on the label?",
+    ),
+    (
+        "Tide tables; Kites",
+        "Our club flies kites on a beach that is only wide enough for two hours either side of "
+        "low water. The tide table gives 11:40 for Saturday. When could we meet on Tuesday?",
+    ),
+    (
+        "Bell ringing; Rotas",
+        "Nine volunteers ring six bells each Sunday, and two of them can manage only the lightest "
+        "bell. Draw up a fair rota for four weeks, and say where it would break if one fell ill.",
+    ),
+    (
+        "Old maps; Humidity",
+        "I inherited a folder of maps from about 1900, and my flat is damp in winter. One sheet "
+        "has new brown spots. What is happening to it, and how should I store the rest?",
+    ),
+    whole=True,
+)
+
+BRIEF_GENERAL = _general(
+    "one sentence",
+    ("Beekeeping; Parcel post", "How can I send honey from my beekeeping by parcel post?"),
+    ("Tide tables; Kites", "How do tide tables help me to pick a time for flying kites?"),
+    ("Old maps; Humidity", "What does humidity do to old maps, and how can I stop it?"),
+    whole=False,
+)

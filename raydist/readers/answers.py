@@ -16,6 +16,7 @@ LAYOUT = Layout(
         "answer": ("response", "output", "completion", "answer_text", "model_answer"),
         "sample": ("sample_id", "sample_index"),
         "gold": ("gold_answer", "correct_answer", "target", "reference", "expected"),
+        "topic": ("topics", "category", "subject", "theme", "topic_name"),
     },
     required=(["model"], ["question_id", "question"], ["answer"]),
     free_text=("question", "answer", "gold"),
@@ -33,6 +34,7 @@ class SavedAnswers:
     """
     texts: dict[str, str]
     gold: dict[str, str]
+    topics: dict[str, str]
     notes: list[str]
 
 
@@ -44,6 +46,7 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
     wordings: dict[str, str] = {}
     texts: dict[str, str] = {}
     golds: dict[str, str] = {}
+    topics: dict[str, str] = {}
     remarks, repeats = [], []
     for row in table.frame.iter_rows(named=True):
         line, model, question = row.pop("line"), row["model"], " ".join(row[key].split())
@@ -65,6 +68,9 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
             texts.setdefault(question, row["question"])
         if (gold := row.get("gold")) and golds.setdefault(question, gold) != gold:
             raise table.error(line, f"{question[:40]!r} already has another gold. Correct one.")
+        if (topic := row.get("topic")) and topics.setdefault(question, topic) != topic:
+            table.note(f"Where {path.name} gives a question several topics, one of them counts.")
+            topics[question] = min(topic, topics[question])
         given, sample = samples[question][model], row.get("sample", "")
         if given.get(sample) == row["answer"]:
             repeats.append(line)
@@ -86,7 +92,7 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
         if all(len(given) == 1 for given in by_model.values()):
             numbers = []  # Lone answers meet each other, however they are numbered.
         answers[question] = {m: [*map(g.get, numbers or g)] for m, g in by_model.items()}
-    return SavedAnswers(models, answers, texts, golds, table.notes)
+    return SavedAnswers(models, answers, texts, golds, topics, table.notes)
 
 
 def _has(table: Table, column: str) -> bool:

@@ -16,6 +16,9 @@ from raydist.errors import InputError
 from raydist.readers.layout import HEAD, Layout, Reading, Row
 
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+FORMULA = re.compile(r"'*\s*[=+@-]")
+"""A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
+_DISARMED = re.compile(f"'{FORMULA.pattern}")
 
 
 def delimited_rows(
@@ -70,7 +73,7 @@ class _Splitter:
                 continue
             else:
                 cells = self._record(len(self._header))
-            yield Row(self.start, cells)
+            yield Row(self.start, [cell[1:] if _DISARMED.match(cell) else cell for cell in cells])
 
     def _alone(self, line: str) -> list[str]:
         return next(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,8 +13,9 @@ import polars as pl
 from raydist.errors import InputError
 from raydist.readers import gold
 from raydist.readers.layout import Layout, NoHeaderError, Reading
-from raydist.readers.table import Table, read_table
-from raydist.readers.text import decode, read_bytes
+from raydist.readers.records import as_text, json_values
+from raydist.readers.table import Table, is_binary, is_json, read_table, unpacked
+from raydist.readers.text import decode
 
 _CHOICE_COLUMNS = "abcdefghij"
 LAYOUT = Layout(
@@ -26,6 +28,10 @@ LAYOUT = Layout(
             "problem",
             "turns",
             "messages",
+            "conversation",
+            "conversations",
+            "questions",
+            "prompts",
             "question_text",
         ),
         "text": ("input",),
@@ -34,7 +40,7 @@ LAYOUT = Layout(
         **{c: (f"option_{c}", f"choice_{c}", f"op{c}") for c in _CHOICE_COLUMNS},
         "gold": ("answer_idx", "answer_key", "gold_answer", "correct_answer", "correct"),
         "answer": ("target", "label", "expected"),
-        "topic": ("category", "subject"),
+        "topic": ("topics", "category", "subject", "theme", "topic_name", "domain"),
     },
     required=(["question", "text"],),
     free_text=("question", "text", "context", "choices", "gold", "answer", *_CHOICE_COLUMNS),
@@ -54,14 +60,14 @@ class Question:
 
 
 def read_questions(
-    path: Path, reading: Reading, gold_as: str | None = None
+    path: Path, reading: Reading, gold_as: str | None = None, *, with_gold: bool = True
 ) -> tuple[list[Question], list[str]]:
     """The questions, and notes on what was skipped. `gold_as` is a convention of `gold`."""
     table = _table(path, reading)
     rows, remarks = [], []
     for row in table.frame.iter_rows(named=True):
         row["text"] = _prompt(table, row)
-        row["gold"] = row.get("gold") or row.get("answer")
+        row["gold"] = (row.get("gold") or row.get("answer")) if with_gold else None
         row["choices"] = _choices(table, row)
         if row["text"]:
             rows.append(row)
@@ -105,19 +111,49 @@ def read_questions(
 
 
 def _table(path: Path, reading: Reading) -> Table:
-    if path.suffix.lower() == ".txt":
-        lines = [
-            line.strip() for line in decode(read_bytes(path), path, reading.encoding).split("\n")
-        ]
-        first = next(filter(None, lines), "")
+    if is_binary(data := unpacked(path)):
+        return read_table(path, LAYOUT, reading, data)
+    text, suffixes = decode(data, path, reading.encoding), set(map(str.lower, path.suffixes))
+    if is_json(text, path):
+        values = json_values(text, path)
+        alone = values[0][1] if len(values) == 1 else None
+        # A list of texts, or a conversation on each line.
+        if isinstance(alone, list) and all(isinstance(item, str | list) for item in alone):
+            values = list(enumerate(alone, 1))
+        if values and all(isinstance(value, str) or _is_chat(value) for _, value in values):
+            return _listed(path, [(line, as_text(value)) for line, value in values])
+    elif suffixes.isdisjoint({".csv", ".tsv"}) and not (reading.separator or reading.columns):
+        lines = list(enumerate(text.split("\n"), 1))
+        first = next((line for _, line in lines if line.strip() and line[0] != "#"), "")
         # Excel saves its tab-separated tables as .txt.
-        if "\t" not in first and not reading.separator and first.casefold() != "question":
-            frame = pl.DataFrame({"line": range(1, len(lines) + 1), "question": lines})
-            return Table(path, frame.filter(pl.col("question") != ""))
+        cells = re.split("[,;|\t]", first)
+        found = LAYOUT.candidates(cells, reading)
+        if "\t" not in first.strip() and (
+            LAYOUT.missing(found) or len(first.split()) > len(cells) + 2
+        ):
+            table = _listed(path, [(n, line) for n, line in lines if not line.startswith("# ")])
+            table.skipped("comments", [n for n, line in lines if line.startswith("# ")])
+            return table
     try:
-        return read_table(path, LAYOUT, reading)
+        return read_table(path, LAYOUT, reading, data)
     except NoHeaderError as error:
-        return _headerless(path, reading, error)
+        if is_json(text, path):
+            raise
+        try:
+            return _headerless(path, text, reading, error)
+        except csv.Error:
+            raise error from None
+
+
+def _is_chat(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(t, str) or (isinstance(t, dict) and "role" in t) for t in value
+    )
+
+
+def _listed(path: Path, lines: Sequence[tuple[int, str]]) -> Table:
+    rows = [(line, text.strip()) for line, text in lines if text.strip()]
+    return Table(path, pl.DataFrame(rows, schema=["line", "question"], orient="row"))
 
 
 def _prompt(table: Table, row: dict[str, Any]) -> str:
@@ -130,16 +166,28 @@ def _prompt(table: Table, row: dict[str, Any]) -> str:
         or not all(isinstance(t, str | dict) for t in turns)
     ):
         return text
-    said = [t.get("content") if isinstance(t, dict) else t for t in turns if _is_users(t)]
-    if not said or not isinstance(said[0], str):
+    said = [_said(turn) for turn in turns if _is_users(turn)]
+    if not said or not said[0].strip():
         raise table.error(row["line"], "no text from the user in this conversation. Add some.")
     if len(turns) > 1:
-        table.note(f"Of the conversations in {table.path.name}, only the first turn is asked.")
+        table.note(
+            f"Of the conversations in {table.path.name}, only the user's first turn is "
+            "asked. For a system prompt, give the models system=."
+        )
     return said[0].strip()
 
 
 def _is_users(turn: str | dict[str, Any]) -> bool:
-    return isinstance(turn, str) or turn.get("role", "user") in ("user", "human")
+    return isinstance(turn, str) or turn.get("role", turn.get("from", "user")) in ("user", "human")
+
+
+def _said(turn: Any) -> str:
+    """A message's content may be a list of parts, of which some are text."""
+    if isinstance(turn, dict):
+        return _said(turn.get("content") or turn.get("value") or turn.get("text"))
+    if isinstance(turn, list):
+        return "\n".join(filter(None, map(_said, turn)))
+    return turn if isinstance(turn, str) else ""
 
 
 def _choices(table: Table, row: dict[str, Any]) -> dict[str, str] | None:
@@ -170,12 +218,8 @@ def _letter_golds(table: Table, rows: Sequence[dict[str, Any]], gold_as: str | N
         row["gold"] = reading[how]
 
 
-def _headerless(path: Path, reading: Reading, error: InputError) -> Table:
-    """MMLU's rows of a question, its choices and a letter."""
-    data = read_bytes(path)
-    if b"\0" in data[:2000] and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
-        raise error
-    text = decode(data, path, reading.encoding)
+def _headerless(path: Path, text: str, reading: Reading, error: InputError) -> Table:
+    """MMLU's rows of a question, its choices and a letter; or one column of questions."""
     for separator in [reading.separator] if reading.separator else ",\t;|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         rows = [(reader.line_num, cells) for row in reader if (cells := _trimmed(row))]
@@ -193,6 +237,11 @@ def _headerless(path: Path, reading: Reading, error: InputError) -> Table:
             table = Table(path, pl.DataFrame(records, infer_schema_length=None).fill_null(""))
             table.skipped("remarks with a single cell", [n for n, cells in rows if len(cells) == 1])
             return table
+    reader = csv.reader(io.StringIO(text))
+    rows = [(reader.line_num, cells) for row in reader if (cells := _trimmed(row))]
+    # A first row of a word or two is more likely a header that we don't know.
+    if all(len(c) == 1 for _, c in rows) and "\t" not in text and len(rows[0][1][0].split()) > 2:
+        return _listed(path, [(line, cells[0]) for line, cells in rows])
     raise error
 
 

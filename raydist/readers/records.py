@@ -2,33 +2,46 @@
 
 import json
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from raydist.errors import InputError
 from raydist.readers.layout import Row, squashed
+from raydist.readers.limits import check_cells, too_deep
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-_ASIDE = re.compile(rf"({_STRING})|//[^\n]*|#[^\n]*|/\*.*?\*/|^```\w*", re.DOTALL | re.MULTILINE)
+_STRING = r'"(?:[^"\\]|\\[\s\S]?)*+(?:"|\Z)'
+_ASIDE = re.compile(
+    rf"({_STRING})|//[^\n]*|#[^\n]*|/\*.*?(?:\*/|\Z)|^```\w*", re.DOTALL | re.MULTILINE
+)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+_BRACES = re.compile(rf"{_STRING}|[{{}}\n]")
 _GAP = re.compile(r"[\s,]*")
 
 
-def json_rows(text: str, path: Path) -> tuple[list[Row], str]:
-    """A header and the rows under it, and whether they are numbered by "line" or by "record"."""
+MakeObject = Callable[[list[tuple[str, Any]], int], Any]
+
+
+def json_values(text: str, path: Path, make: MakeObject | None = None) -> list[tuple[int, Any]]:
+    """Each top-level value, with its line. `make` builds an object from its pairs and its line."""
     try:
         try:
-            values = _values(text)
+            return _values(text, make)
         except json.JSONDecodeError:
             bare = _ASIDE.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
-            values = _values(_TRAILING_COMMA.sub(r"\1", bare))
+            return _values(_TRAILING_COMMA.sub(r"\1", bare), make)
     except json.JSONDecodeError as error:
         problem = error.msg.removesuffix(" at").removesuffix(" starting")
         raise InputError(f"{path}, line {error.lineno}: {problem}. Correct the JSON.") from None
     except RecursionError:
-        raise InputError(f"{path} is nested too deeply. Save it as a list of records.") from None
+        raise too_deep(path) from None
+
+
+def json_rows(text: str, path: Path) -> tuple[list[Row], str]:
+    """A header and the rows under it, and whether they are numbered by "line" or by "record"."""
+    values = json_values(text, path)
     unit = "line"
-    if len(values) == 1 and (records := _records(values[0][1])) is not None:
+    if len(values) == 1 and (records := _records(values[0][1], path)) is not None:
         values, unit = list(enumerate(records, 1)), "record"
     names: dict[str, str] = {}
     for number, record in values:
@@ -36,6 +49,7 @@ def json_rows(text: str, path: Path) -> tuple[list[Row], str]:
             raise InputError(f"{path}, {unit} {number}: expected an object with a key a column.")
         for key in record:
             names.setdefault(squashed(key), key)
+    check_cells(len(names) * len(values), path)
     rows = [Row(0, list(names.values()))]
     for number, record in values:
         cells = {squashed(key): as_text(value) for key, value in record.items()}
@@ -43,9 +57,22 @@ def json_rows(text: str, path: Path) -> tuple[list[Row], str]:
     return rows, unit
 
 
-def _values(text: str) -> list[tuple[int, Any]]:
-    """Each top-level value, with its line. Numbers stay as they were written."""
-    decoder = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
+def _object_lines(text: str) -> Iterator[int]:
+    """The line on which each object opens, in the order in which they close."""
+    opened, line = [], 1
+    for match in _BRACES.finditer(text):
+        line += match[0].count("\n")
+        if match[0] == "{":
+            opened.append(line)
+        elif match[0] == "}":
+            yield opened.pop()
+
+
+def _values(text: str, make: MakeObject | None) -> list[tuple[int, Any]]:
+    """Numbers stay as they were written."""
+    lines = _object_lines(text)
+    hook = (lambda pairs: make(pairs, next(lines))) if make else None
+    decoder = json.JSONDecoder(strict=False, parse_int=str, parse_float=str, object_pairs_hook=hook)
     values, at, line = [], 0, 1
     while (gap := _GAP.match(text, at)) and gap.end() < len(text):
         line += gap[0].count("\n")
@@ -55,7 +82,7 @@ def _values(text: str) -> list[tuple[int, Any]]:
     return values
 
 
-def _records(value: Any) -> list[Any] | None:
+def _records(value: Any, path: Path) -> list[Any] | None:
     """A list; an object around one list; or columns, as pandas and polars save them."""
     if isinstance(value, list):
         return value
@@ -71,6 +98,7 @@ def _records(value: Any) -> list[Any] | None:
         if all(key.isdigit() for key in columns):
             return list(columns.values())
         index = dict.fromkeys(at for column in columns.values() for at in column)
+        check_cells(len(index) * len(columns), path)
         return [{name: column.get(at) for name, column in columns.items()} for at in index]
     return None
 

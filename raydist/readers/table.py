@@ -8,6 +8,7 @@ import gzip
 import io
 import re
 import unicodedata
+import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -18,8 +19,9 @@ import polars as pl
 from raydist.errors import InputError, gist, suggest
 from raydist.readers.delimited import delimited_rows
 from raydist.readers.layout import Layout, NoHeaderError, Reading, Row, squashed
+from raydist.readers.limits import TABLE_BYTES, check_bytes, check_cells
 from raydist.readers.records import as_text, json_rows
-from raydist.readers.text import decode, read_bytes
+from raydist.readers.text import decode, read_bytes, read_up_to
 
 
 @dataclass
@@ -51,12 +53,14 @@ class Table:
             self.notes.append(f"Skipped in {self.path.name}, as {what}: {where}.")
 
 
-def read_table(path: Path, layout: Layout, reading: Reading) -> Table:
+def read_table(path: Path, layout: Layout, reading: Reading, data: bytes | None = None) -> Table:
+    """`data` is the file's content, if it has been read: a pipe can't be read again."""
     if unknown := reading.columns.keys() - layout.columns.keys():
         name = min(unknown)
         raise InputError(f"--column can't set {name!r}. {suggest(name, layout.columns)}")
     table = Table(path)
-    rows = [row for row in _rows(table, layout, reading) if any(map(str.strip, row.cells))]
+    rows = _rows(table, unpacked(path) if data is None else data, layout, reading)
+    rows = [row for row in rows if any(map(str.strip, row.cells))]
     if not rows:
         raise InputError(f"{path} is empty.")
     at, _ = layout.find_header(rows, reading)
@@ -69,32 +73,63 @@ def read_table(path: Path, layout: Layout, reading: Reading) -> Table:
     columns: dict[str, Sequence[object]] = {"line": [row.line for row in body]}
     for column, place in places.items():
         cells = (row.cells[place] if place < len(row.cells) else "" for row in body)
-        columns[column] = [_text(c) if column in layout.free_text else _name(c) for c in cells]
+        columns[column] = [
+            _text(c) if column in layout.free_text else whole_number(tidy_name(c)) for c in cells
+        ]
         _note_text_elsewhere(table, header, body, place, layout.columns[column])
     table.frame = pl.DataFrame(columns)
     return table
 
 
-def _rows(table: Table, layout: Layout, reading: Reading) -> list[Row]:
-    """The format is told by the content, since extensions are often wrong."""
-    path, data = table.path, read_bytes(table.path)
+def unpacked(path: Path, most: int = TABLE_BYTES) -> bytes:
+    """The file's bytes, gunzipped if need be."""
+    data = read_bytes(path, most)
     try:
         if data.startswith(b"\x1f\x8b"):
-            data = gzip.decompress(data)
-        if data.startswith(b"PAR1"):
-            table.unit, frame = "row", pl.read_parquet(io.BytesIO(data))
-            return [Row(0, frame.columns), *_frame_rows(frame)]
-        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            table.unit = "row"
-            return _sheet_rows(table, data, layout, reading)
-    except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is damaged ({gist(error, 100)}). Save it again.") from None
-    text = decode(data, path, reading.encoding)
+            data = read_up_to(gzip.GzipFile(fileobj=io.BytesIO(data)), most, path)
+        if data.startswith(b"PK\x03\x04"):
+            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            check_bytes(sum(part.file_size for part in parts), TABLE_BYTES, path)
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError) as error:
+        raise _damaged(path, error) from None
+    return data
+
+
+def is_binary(data: bytes) -> bool:
+    """The format is told by the content, since extensions are often wrong."""
+    return data.startswith((b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def is_json(text: str, path: Path) -> bool:
     start = re.sub(r"\A(?:\s+|(?:#|//|```)[^\n]*|/\*.*?\*/)*+", "", text[:10_000], flags=re.DOTALL)
-    if re.match(r'\{\s*["}/#]|\[\s*[{\]/#]', start) or path.suffix.lower() in (".json", ".jsonl"):
-        rows, table.unit = json_rows(text, path)
+    suffix = path.suffix.lower()
+    return bool(re.match(r'\{\s*["}/#]|\[\s*[{\]/#]', start)) or suffix in (".json", ".jsonl")
+
+
+def binary_rows(table: Table, data: bytes, layout: Layout, reading: Reading) -> list[Row]:
+    table.unit = "row"
+    try:
+        if not data.startswith(b"PAR1"):
+            return _sheet_rows(table, data, layout, reading)
+        lazy = pl.scan_parquet(io.BytesIO(data))
+        check_cells(lazy.select(pl.len()).collect().item() * len(lazy.collect_schema()), table.path)
+        frame = lazy.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise _damaged(table.path, error) from None
+    return [Row(0, frame.columns), *_frame_rows(frame)]
+
+
+def _damaged(path: Path, error: BaseException) -> InputError:
+    return InputError(f"{path} is damaged ({gist(error, 100)}). Save it again.")
+
+
+def _rows(table: Table, data: bytes, layout: Layout, reading: Reading) -> list[Row]:
+    if is_binary(data):
+        return binary_rows(table, data, layout, reading)
+    if is_json(text := decode(data, table.path, reading.encoding), table.path):
+        rows, table.unit = json_rows(text, table.path)
         return rows
-    rows, comments = delimited_rows(text, path, layout, reading)
+    rows, comments = delimited_rows(text, table.path, layout, reading)
     table.skipped("comments", comments)
     return rows
 
@@ -199,10 +234,14 @@ def _data_rows(
 
 
 def _text(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell).replace("\r\n", "\n").strip()
+    text = cell.encode(errors="replace").decode()  # JSON can carry half of a surrogate pair.
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()
 
 
-def _name(cell: str) -> str:
-    """Spreadsheets pad names, and write the id 7 as 7.0."""
-    name = " ".join(_text(cell).replace("\u200b", "").replace("\ufeff", "").split())
-    return name[: name.index(".")] if re.fullmatch(r"\d+\.0", name) else name
+def tidy_name(cell: str) -> str:
+    return " ".join(_text(cell).replace("\u200b", "").replace("\ufeff", "").split())
+
+
+def whole_number(name: str) -> str:
+    """Spreadsheets write the id 7 as 7.0."""
+    return name[:-2] if re.fullmatch(r"\d+\.0", name) else name

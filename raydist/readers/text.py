@@ -3,9 +3,11 @@
 import codecs
 import os
 import re
+from io import BufferedIOBase
 from pathlib import Path
 
 from raydist.errors import InputError
+from raydist.readers.limits import TABLE_BYTES, TEXT_BYTES, check_bytes
 
 # UTF-32's marks start with UTF-16's, so they come first.
 _MARKS = (
@@ -22,15 +24,26 @@ def at_home(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = TABLE_BYTES) -> bytes:
     try:
-        return at_home(path).read_bytes()
+        with at_home(path).open("rb") as file:
+            check_bytes(os.fstat(file.fileno()).st_size, most, path)
+            return read_up_to(file, most, path)
     except OSError as error:
         raise InputError(f"Can't read {path} ({error.strerror}). Check the path.") from None
 
 
+def read_up_to(stream: BufferedIOBase, most: int, path: Path) -> bytes:
+    """For a pipe or an archive, whose size is not known beforehand."""
+    data = bytearray()
+    while chunk := stream.read(2**20):
+        data += chunk
+        check_bytes(len(data), most, path)
+    return bytes(data)
+
+
 def read_text(path: Path) -> str:
-    return decode(read_bytes(path), path)
+    return decode(read_bytes(path, TEXT_BYTES), path)
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:

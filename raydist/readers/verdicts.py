@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from raydist.errors import InputError
+from raydist.readers.blinding import unseal
 from raydist.readers.layout import Layout, Reading, squashed
 from raydist.readers.table import read_table
 
@@ -13,10 +14,12 @@ LAYOUT = Layout(
         "model_a": ("a", "left", "model_1"),
         "model_b": ("b", "right", "model_2"),
         "winner": ("verdict", "preference"),
+        "seal": (),
     },
-    required=(["question_id"], ["model_a"], ["model_b"], ["winner"]),
+    required=(["question_id"], ["model_a", "seal"], ["model_b", "seal"], ["winner"]),
 )
-_OUTCOMES = {"a": 1, "modela": 1, "b": -1, "modelb": -1, "tie": 0, "draw": 0, "tiebothbad": 0}
+_SPELLINGS = {1: "a modela answera", -1: "b modelb answerb", 0: "tie draw tiebothbad same equal ="}
+_OUTCOMES = {word: outcome for outcome, words in _SPELLINGS.items() for word in words.split()}
 
 
 class Verdict(NamedTuple):
@@ -32,16 +35,21 @@ def read_verdicts(path: Path, reading: Reading) -> tuple[list[Verdict], list[str
     table = read_table(path, LAYOUT, reading)
     verdicts, blank = [], []
     for row in table.frame.iter_rows(named=True):
-        line, a, b, winner = row["line"], row["model_a"], row["model_b"], row["winner"]
+        line, a, b, winner = row["line"], row.get("model_a"), row.get("model_b"), row["winner"]
         if not winner:
             blank.append(line)
             continue
+        if blinded := "seal" in row and not (a and b):
+            if not (models := unseal(row["seal"])):
+                raise table.error(line, "its seal is damaged. Copy it from the exported sheet.")
+            a, b = models
         if not (row["question_id"] and a and b) or a == b:
             raise table.error(line, "a verdict needs a question_id and two different models.")
-        outcome = _OUTCOMES.get(squashed(winner), {a: 1, b: -1}.get(winner))
+        named = {} if blinded else {a: 1, b: -1}
+        outcome = _OUTCOMES.get(squashed(winner) or winner, named.get(winner))
         if outcome is None:
             raise table.error(line, f"the winner {winner[:40]!r} is not a, b or tie. Correct it.")
-        if {a: 1, b: -1}.get(winner, outcome) != outcome and winner not in ("a", "b"):
+        if named.get(winner, outcome) != outcome and winner not in ("a", "b"):
             raise table.error(
                 line, f"{winner!r} could be a model or a side. Write model_a or model_b."
             )

@@ -1,9 +1,11 @@
 """The geometry of the report's charts. The templates draw them as SVG, and escape their text."""
 
-from itertools import permutations
+from itertools import pairwise, permutations
+from statistics import fmean
 from typing import NamedTuple
 
-from raydist.results import DistanceMatrix, Ranking
+from raydist.results import Comparison, DistanceMatrix, Ranking
+from raydist.store.transcript import Transcript
 
 _LIGHT, _DARK = (226, 236, 247), (16, 52, 110)
 
@@ -65,6 +67,36 @@ def map_dots(result: Ranking, width: int, height: int) -> list[Mark]:
         )
         for point in result.map
     ]
+
+
+class SearchProgress(NamedTuple):
+    dots: list[Mark]
+    band: tuple[float, float]
+    """Its top and its height."""
+    ticks: list[tuple[float, float]]
+    questions: int
+
+
+def search_progress(result: Comparison, transcript: Transcript) -> SearchProgress | None:
+    values = [d for e in transcript.entries if e.purpose == "search" for *_, d in e.distances]
+    if not values:
+        return None
+    count = min(15, -(-len(values) // 20))
+    ends = [len(values) * n // count for n in range(count + 1)]
+    means = {end: fmean(values[start:end]) for start, end in pairwise(ends)}
+    usual = result.baseline
+    low, high = min(0, usual.low, *means.values()), max(usual.high, *means.values())
+
+    def y(value: float) -> float:
+        return round(160 - 145 * _share(value, low, high), 1)
+
+    dots = [
+        Mark(round(50 + 655 * end / len(values)), y(mean), mean, f"Up to {end}: {mean:.3f}", 1)
+        for end, mean in means.items()
+    ]
+    band = y(usual.high), round(y(usual.low) - y(usual.high), 1)
+    ticks = [(y(value), value) for value in (low, (low + high) / 2, high)]
+    return SearchProgress(dots, band, ticks, len(values))
 
 
 def _share(value: float, low: float, high: float) -> float:

@@ -3,10 +3,13 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from raydist.report import charts, evaluation_wording, wording
-from raydist.results import Result
+from raydist.report.side_by_side import side_by_side
+from raydist.report.topic_map import topic_map
+from raydist.results import Comparison, Result
+from raydist.store.transcript import Transcript
 
 
-def render_html(result: Result) -> str:
+def render_html(result: Result, transcript: Transcript | None = None) -> str:
     environment = Environment(
         loader=PackageLoader("raydist.report"),
         autoescape=True,
@@ -15,7 +18,14 @@ def render_html(result: Result) -> str:
         lstrip_blocks=True,
     )
     environment.filters["interval"] = wording.interval
+    parts: dict[str, object] = dict.fromkeys(["topics", "answers", "progress"])
+    if isinstance(result, Comparison) and transcript:
+        parts = {
+            "topics": topic_map(result, transcript),
+            "answers": side_by_side(result, transcript),
+            "progress": charts.search_progress(result, transcript),
+        }
     page = environment.get_template(f"{result.study}.html").render(
-        r=result, wording=wording, charts=charts, evaluation=evaluation_wording
+        r=result, wording=wording, charts=charts, evaluation=evaluation_wording, **parts
     )
     return wording.visible(page)

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from raydist.results import Comparison, Estimate, Measure, Ranking, Tally
+from raydist.results import Comparison, DistanceResult, Estimate, Measure, Ranking, Result, Tally
 
 CAVEAT = (
-    "A distance says where answers differ, not which is better. This is no clinical assessment."
+    "A distance says where answers differ, not which is better. On medical topics, it is no "
+    "clinical assessment."
 )
 
 _ESTIMATORS = {
@@ -67,31 +68,55 @@ def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in counts.items())
 
 
+def shortened(text: str, most: int = 500, whole: str = "the report") -> str:
+    return text if len(text) <= most else f"{text[:most]} [more in {whole}]"
+
+
+def usual(result: Comparison) -> str:
+    """What the baseline was measured on."""
+    return "random topics" if result.writer else "all questions"
+
+
 def verdict(result: Comparison) -> str:
-    usual = interval(result.baseline)
-    confirmed = [finding for finding in result.findings if finding.confirmed]
-    if confirmed:
+    baseline = f"{interval(result.baseline)} on {usual(result)}"
+    if confirmed := [finding for finding in result.findings if finding.confirmed]:
         return (
             f"The models differ by topic, above all on {confirmed[0].title}: "
-            f"{interval(confirmed[0].distance)} against {usual} on random topics."
+            f"{interval(confirmed[0].distance)} against {baseline}."
         )
     if result.verdict == "no_difference_found":
-        blanks = any(result.unanswered.values())
-        where = " where both answered" if blanks else ""
-        return f"No difference was found{where}: the distance on random topics is {usual}."
+        where = " where both answered" * any(result.unanswered.values())
+        return f"No difference was found{where}: the distance is {baseline}."
     if not result.findings:
-        return f"The models differ, by {usual} on random topics; no topic was tested."
-    return f"The models differ about evenly, by {usual} on random topics; no topic stands out."
+        return f"The models differ, by {baseline}; no topic was tested."
+    return f"The models differ about evenly, by {baseline}; no topic stands out."
+
+
+def gate(result: Result) -> str:
+    """What came of `--fail-above`; empty if it was not given."""
+    if not (isinstance(result, DistanceResult) and result.gate and result.floor):
+        return ""
+    limit, floor = f"--fail-above {result.gate.limit:g}", result.floor
+    if result.gate.crossed:
+        return (
+            f"Failed {limit}: with 95% confidence, the distance on {floor.of} is at least "
+            f"{floor.value:z.3f}."
+        )
+    return (
+        f"Passed {limit}: no distance is shown to be above it. The highest lower bound is "
+        f"{floor.value:z.3f}, on {floor.of}."
+    )
 
 
 def comparison_notes(result: Comparison, obstacle: str | None, nominees: int) -> list[str]:
     notes = []
     findings = len(result.findings)
+    more = "Raise --confirm and --budget" if result.writer else "Add questions"
     if result.verdict != "differ_by_topic":
         if result.detectable_effect is not None:
             notes.append(
                 f"A nominated topic {result.detectable_effect:.3f} or more above the baseline "
-                "would probably have been confirmed. Raise --confirm and --budget to see less."
+                f"would probably have been confirmed. {more} to see less."
             )
         elif result.identical == 1:
             notes.append(f"All {result.baseline.n} baseline questions got identical answers.")

@@ -30,6 +30,25 @@ class Topic(Record):
     name: str
 
 
+def titled(name: str, id: str) -> str:
+    """A topic that had no id of its own goes by its name, or by its path."""
+    return id if id.endswith(name) else f"{name} ({id})"
+
+
+class Floor(Record):
+    """The highest of a study's lower bounds, which all hold together with 95% confidence."""
+
+    value: float
+    of: str
+
+
+class Gate(Record):
+    """What came of `--fail-above`."""
+
+    limit: float
+    crossed: bool
+
+
 class Measure(Record):
     distance: str
     estimator: Estimator
@@ -81,6 +100,10 @@ class Result(Tally):
     """The names of the ids in `unanswered_by_topic`."""
     settings: dict[str, Any] = {}
     out: str = ""
+    command: str = ""
+    """Runs the study again."""
+    transcript: str | None = None
+    """The key, in the run's store, of all of its questions, answers and distances."""
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `result.json`."""
@@ -88,3 +111,9 @@ class Result(Tally):
 
     def __str__(self) -> str:
         return self.summary
+
+
+class DistanceResult(Result):
+    measure: Measure
+    floor: Floor | None = None
+    gate: Gate | None = None

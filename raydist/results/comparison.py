@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from raydist.results.common import Estimate, Measure, Record, Result, Topic
+from raydist.results.common import DistanceResult, Estimate, Record, Topic, titled
 
 Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
 
@@ -21,7 +21,7 @@ class Distinguisher(Finding):
 
     @property
     def title(self) -> str:
-        return " + ".join(f"{topic.name} ({topic.id})" for topic in self.topics)
+        return " + ".join(titled(topic.name, topic.id) for topic in self.topics)
 
 
 class Theme(Finding):
@@ -30,7 +30,7 @@ class Theme(Finding):
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({self.id})"
+        return titled(self.name, self.id)
 
 
 class Example(Record):
@@ -41,10 +41,9 @@ class Example(Record):
     distance: float
 
 
-class Comparison(Result):
+class Comparison(DistanceResult):
     study: Literal["compare"] = "compare"
     verdict: Verdict
-    measure: Measure
     baseline: Estimate
     self_distance: Estimate | None
     identical: float

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from raydist.results.common import Estimate, Measure, Record, Result, Topic
+from raydist.results.common import DistanceResult, Estimate, Record, Topic
 
 OrderMethod = Literal["consensus", "known", "paper", "length"]
 
@@ -47,9 +47,8 @@ class MapPoint(Record):
     y: float
 
 
-class Ranking(Result):
+class Ranking(DistanceResult):
     study: Literal["rank"] = "rank"
-    measure: Measure
     order: OrderMethod
     ranking: list[Rank]
     other_orders: dict[OrderMethod, list[str]]

@@ -24,7 +24,7 @@ def covering_tuples(
     rng.shuffle(leaves)
 
     def meeting(first: str, second: str) -> frozenset[str]:
-        return frozenset((tree.path(first)[0], tree.path(second)[0]))
+        return frozenset((tree.branch(first)[0], tree.branch(second)[0]))
 
     met = Counter(meeting(*two) for topics in seen for two in combinations(topics, 2))
     tuples = []

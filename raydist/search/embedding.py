@@ -21,11 +21,11 @@ class EmdEmbedding:
     def __init__(self, tree: TopicTree, k: int) -> None:
         place = {node.id: index for index, node in enumerate(tree.nodes)}
         self.k, self.nodes = k, len(place)
-        self.levels = max(len(tree.path(leaf)) for leaf in tree.leaves)
+        self.levels = max(len(tree.branch(leaf)) for leaf in tree.leaves)
         self._row = {leaf: row for row, leaf in enumerate(tree.leaves)}
         self._paths = np.full((len(tree.leaves), self.levels), -1)
         for row, leaf in enumerate(tree.leaves):
-            *above, _ = tree.path(leaf)
+            *above, _ = tree.branch(leaf)
             self._paths[row, : len(above)] = [place[id] for id in above]
             self._paths[row, -1] = place[leaf]
 

@@ -1,7 +1,8 @@
 """Bayesian optimisation on the exact EMD embedding."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
@@ -21,10 +22,15 @@ _OPTIMISM = 2.0  # Standard deviations added to the mean.
 _COVERING_IN_DOUBT, _COVERING = 0.8, 0.15
 _CLEAR = 4.0  # The log odds against noise that lie between the two.
 
-# So that proposals don't vary with the machine's cores, which the models need anyway.
-_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
-
 _embedding_of = lru_cache(maxsize=2)(EmdEmbedding)  # The pairs of a ranking share one.
+_BLAS = ThreadpoolController()
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """So that proposals don't vary with the machine's cores, which the models need anyway."""
+    with _BLAS.limit(limits=1, user_api="blas"):
+        yield
 
 
 class EmdStrategy(Strategy):
@@ -34,7 +40,7 @@ class EmdStrategy(Strategy):
         super().__init__(tree, k, budget, seed)
         self._embedding = _embedding_of(tree, k)
 
-    @_one_thread
+    @_one_thread()
     def best(self, count: int) -> list[Topics]:
         if not (gp := self._fit()):
             return super().best(count)
@@ -43,7 +49,7 @@ class EmdStrategy(Strategy):
         pool = list(dict.fromkeys([*self.evidence, *pool]))
         return _top(pool, gp.marginals(pool)[0], count)
 
-    @_one_thread
+    @_one_thread()
     def _propose(self, size: int, rng: random.Random) -> list[Topics]:
         chosen: list[Topics] = []
         if gp := self._fit():

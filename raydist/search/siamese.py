@@ -1,5 +1,6 @@
 """The paper's learnt embedding of the EMD: a Siamese encoder, and a decoder back to topics."""
 
+import math
 import os
 import random
 import tempfile
@@ -66,10 +67,8 @@ class Siamese(nn.Module):
         self.decoder = nn.Sequential(
             nn.Linear(recipe.size, recipe.hidden), *_after_first_layer(recipe, len(tree.leaves))
         )
-        if recipe.sigmoid:
-            nn.init.constant_(
-                self.decoder[-1].bias, torch.tensor(k / (k + len(tree.leaves))).logit()
-            )
+        if recipe.sigmoid:  # It starts at the chance that a leaf is in a tuple.
+            nn.init.constant_([*self.decoder.parameters()][-1], math.log(k / len(tree.leaves)))
         self.register_buffer("low", torch.zeros(recipe.size))
         self.register_buffer("high", torch.ones(recipe.size))
 

@@ -1,6 +1,7 @@
 """Nominating themes: the subtrees that best explain where the search saw high distances."""
 
 from collections import Counter
+from collections.abc import Container
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,9 @@ _THEME_VARIANCE = 0.5
 _TUPLE_VARIANCE = 0.1
 
 
-def nominate_themes(tree: TopicTree, evidence: Evidence, count: int) -> list[str]:
+def nominate_themes(
+    tree: TopicTree, evidence: Evidence, count: int, among: Container[str] | None = None
+) -> list[str]:
     """Forward selection on "the tuple touches this subtree", by posterior odds.
 
     Each level of the tree has the same prior weight, so a block must beat its chapter by more
@@ -22,6 +25,7 @@ def nominate_themes(tree: TopicTree, evidence: Evidence, count: int) -> list[str
     """
     touched = [list(tree.sum_encoding(topics)) for topics in evidence]
     ids = [id for id in dict.fromkeys(id for row in touched for id in row) if _is_theme(tree, id)]
+    ids = [id for id in ids if among is None or id in among]
     if not ids or np.ptp(values := np.concatenate(list(evidence.values()))) == 0:
         return []
     place = {id: index for index, id in enumerate(ids)}

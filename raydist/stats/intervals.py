@@ -1,11 +1,11 @@
 """95% intervals for a mean over questions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from scipy import special
 
-from raydist.results import Estimate
+from raydist.results import Estimate, Floor
 
 Span = tuple[float, float]
 
@@ -50,3 +50,11 @@ def estimate(values: Sequence[float], span: Span, alpha: float = 0.05) -> Estima
     mean = float(data.mean())
     low, high = min(mean, end(0.0, alpha / 2)), max(mean, end(1.0, 1 - alpha / 2))
     return Estimate(mean=mean, low=low, high=high, n=len(data))
+
+
+def floor_of(groups: Mapping[str, Sequence[float]], span: Span, tests: int) -> Floor | None:
+    """The highest one-sided bound on a group's mean, with 5% shared out over `tests` of them."""
+    bounds = [
+        (estimate(v, span, 2 * 0.05 / tests).low, name) for name, v in groups.items() if len(v)
+    ]
+    return Floor(value=max(bounds)[0], of=max(bounds)[1]) if bounds else None

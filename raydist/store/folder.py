@@ -51,6 +51,13 @@ class RunFolder:
         finally:
             lock.release()
 
+    @contextmanager
+    def visit(self) -> Iterator[None]:
+        """For reading the store, which needs no lock."""
+        if not self.store_path.is_file():
+            raise InputError(f"{self.store_path} is missing. Name a finished run's whole folder.")
+        yield
+
     def store(self) -> closing[Store]:
         return closing(Store(self.store_path))
 
@@ -65,11 +72,11 @@ class RunFolder:
                 f"Can't read {self.path / name} ({error.strerror}). Name a finished run's folder."
             ) from None
 
-    def write(self, name: str, text: str) -> None:
+    def write(self, name: str, content: str | bytes) -> None:
         """Replace a file in one step, so that a reader never sees half of it."""
         partial = self.path / f".{name}.partial"
         try:
-            partial.write_text(text, encoding="utf-8")
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
             partial.replace(self.path / name)
         except OSError as error:
             raise RunError(f"Can't write {self.path / name} ({error.strerror}).") from None

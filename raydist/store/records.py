@@ -12,7 +12,9 @@ from raydist.errors import InputError, RunError
 FORMAT = 1
 _APPLICATION_ID = 0x52445354  # "RDST"
 
-Kind = Literal["model", "draft", "question", "answer", "distance", "round", "result"]
+Kind = Literal[
+    "model", "draft", "question", "answer", "distance", "round", "result", "transcript", "file"
+]
 
 
 def check_format(version: int, where: str) -> None:

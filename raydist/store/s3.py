@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import mimetypes
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -77,11 +78,14 @@ class S3Folder(RunFolder):
                     f"Another run is using {self.location}. Wait for it, or choose another --out."
                 ) from None
 
-    def write(self, name: str, text: str) -> None:
-        kind = "text/html; charset=utf-8" if name.endswith(".html") else "application/json"
+    visit = claim
+
+    def write(self, name: str, content: str | bytes) -> None:
+        kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        body = content.encode() if isinstance(content, str) else content
         with self._explained():
             self._client.put_object(
-                Bucket=self._bucket, Key=self._prefix + name, Body=text.encode(), ContentType=kind
+                Bucket=self._bucket, Key=self._prefix + name, Body=body, ContentType=kind
             )
 
     def read(self, name: str) -> bytes:

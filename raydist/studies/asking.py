@@ -1,31 +1,27 @@
 """What `score` and `winrate` share: putting some or all of a file's questions to models."""
 
 import random
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from raydist.cluster.plan import Plan
 from raydist.cluster.work import Ask
 from raydist.keys import digest, seed_of
-from raydist.models.engine import Reply, Sampling, final_answer
+from raydist.models.engine import Sampling
 from raydist.models.spec import ModelSpec, labels_for
-from raydist.readers.answers import SavedAnswers
-from raydist.readers.questions import Question
 from raydist.stats.looks import looks
 from raydist.stats.significance import ALPHA
+from raydist.store.transcript import Entry
 from raydist.studies.coupling import couple
 from raydist.studies.lab import Lab
-from raydist.studies.run import folder_for
+from raydist.studies.publishing import folder_for
+from raydist.studies.saved import Replies
 from raydist.studies.settings import EvaluationSettings
 from raydist.studies.setup import resolve_all
 
 T = TypeVar("T")
-Replies = Mapping[str, Sequence[Reply]]
-"""Each model's samples for one question."""
-NOT_ASKED = Reply(unanswered="missing")
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,11 @@ class Panel:
 
 
 def convene(
-    study: str, settings: EvaluationSettings, inputs: object, judge: ModelSpec | None = None
+    study: str,
+    settings: EvaluationSettings,
+    questions: Sequence[Entry],
+    inputs: object,
+    judge: ModelSpec | None = None,
 ) -> Panel:
     """`inputs` is the content of the study's files, so that an edited file is a new study."""
     labels = labels_for(settings.models)
@@ -54,6 +54,7 @@ def convene(
         streams=coupling.streams | ({title: "judge"} if title else {}),
         sampling=Sampling(settings.temperature, settings.top_p, settings.max_tokens),
         seed=settings.seed,
+        questions=questions,
         max_loaded=settings.max_loaded,
         inputs=digest(inputs),
     )
@@ -76,41 +77,3 @@ def ask_all(lab: Lab, labels: Sequence[str], prompts: Sequence[tuple[str, int]])
     return [
         {label: [next(replies) for _ in range(count)] for label in labels} for _, count in prompts
     ]
-
-
-def saved_replies(saved: SavedAnswers) -> tuple[dict[str, Replies], dict[str, dict[str, int]]]:
-    """By question; and each model's blanks, by reason."""
-
-    def reply(text: str | None) -> Reply:
-        failed = text == "$ERROR$"  # What FastChat and Arena-Hard save for a call that failed.
-        return NOT_ASKED if text is None else final_answer(Reply(text, "error" if failed else None))
-
-    replies: dict[str, Replies] = {
-        question: {model: [*map(reply, given.get(model, [None]))] for model in saved.models}
-        for question, given in saved.answers.items()
-    }
-
-    def blanks(model: str) -> dict[str, int]:
-        reasons = Counter(r.unanswered for each in replies.values() for r in each[model])
-        return dict(sorted((reason, count) for reason, count in reasons.items() if reason))
-
-    return replies, {model: blanks(model) for model in saved.models}
-
-
-def joined(saved: SavedAnswers, questions: Sequence[Question]) -> dict[str, Question]:
-    """The questions behind saved answers: by their text where it is there, and else by id."""
-
-    def words(text: str) -> str:
-        return " ".join(text.split())
-
-    by_id = {id: question for question in questions for id in (question.id, *question.other_ids)}
-    by_text = {words(question.text): question for question in questions}
-    found = {}
-    for key in saved.answers:
-        text, question = words(saved.texts.get(key, "")), by_id.get(key)
-        # The saved text may be a whole prompt, with the question inside it.
-        if text and not (question and words(question.text) in text):
-            question = by_text.get(text)
-        if question:
-            found[key] = replace(question, id=key)
-    return found

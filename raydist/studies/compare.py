@@ -13,9 +13,17 @@ from raydist.models.spec import ModelLike
 from raydist.questions.slot import Slot
 from raydist.results import Comparison
 from raydist.search.themes import nominate_themes
-from raydist.studies.conclusion import Measured, check_baseline, conclude
-from raydist.studies.confirmation import Nominee, baseline_slots, fresh_slots
+from raydist.studies.compare_saved import compare_saved
+from raydist.studies.conclusion import check_baseline, conclude
+from raydist.studies.confirmation import (
+    Measured,
+    Measurements,
+    Nominee,
+    baseline_slots,
+    fresh_slots,
+)
 from raydist.studies.lab import Lab
+from raydist.studies.own_questions import split_for_themes
 from raydist.studies.pooled import PooledCampaign
 from raydist.studies.run import run_study
 from raydist.studies.settings import CompareSettings
@@ -43,6 +51,8 @@ def compare(
 
 
 def run_compare(settings: CompareSettings, progress: Progress) -> Comparison:
+    if settings.answers:
+        return compare_saved(settings, progress)
     if len(settings.models) != 2:
         raise InputError(
             f"compare takes two models, not {len(settings.models)}. Give them as arguments, or "
@@ -50,19 +60,28 @@ def run_compare(settings: CompareSettings, progress: Progress) -> Comparison:
         )
     setup = set_up("compare", settings)
     a, b = setup.plan.models
-    scoring = setup.coupling.scoring
+    scoring, nominees = setup.scoring, _most_nominees(settings)
+    if given := setup.given:
+        total = _answers(len(given), len(given), settings, scoring)
+        cost = f"{len(given):,} questions: about {total:,} generations."
+    else:
+        total = _generations(settings, scoring, nominees)
+        cost = (
+            f"Up to {settings.baseline} baseline, {settings.budget} search and "
+            f"{nominees * settings.confirm} confirmation questions: about {total:,} generations, "
+            "the writer's included."
+        )
 
     def method(lab: Lab) -> Comparison:
-        key = setup.pair_key((a, b), settings)
-        measured = find_differences(lab, setup.tree, (a, b), scoring, settings, key)
+        if given:
+            lab.stage("Answering", total)
+            found = measure_baseline(lab, given, (a, b), scoring, settings)
+            measured = split_for_themes(setup.tree, found, settings.themes, settings.seed)
+        else:
+            key = setup.pair_key((a, b), settings)
+            measured = find_differences(lab, setup.tree, (a, b), scoring, settings, key)
         return conclude(measured, lab, setup, settings)
 
-    nominees = _most_nominees(settings)
-    cost = (
-        f"Up to {settings.baseline} baseline, {settings.budget} search and "
-        f"{nominees * settings.confirm} confirmation questions: about "
-        f"{_generations(settings, scoring, nominees):,} generations, the writer's included."
-    )
     return run_study(Comparison, method, settings, setup.plan, progress, cost)
 
 
@@ -79,13 +98,7 @@ def find_differences(
 
     lab.stage("Baseline", _generations(settings, scoring, _most_nominees(settings)))
     slots = baseline_slots(tree, k, settings.baseline, seed)
-    twice = _answered_twice(settings, scoring)
-    jobs = [
-        Job(pair, tuple(slots[:twice]), replace(scoring, with_self=True)),
-        Job(pair, tuple(slots[twice:]), scoring),
-    ]
-    baseline = dict(zip(slots, (m for found in lab.measure(jobs) for m in found), strict=True))
-    check_baseline(baseline, lab)
+    baseline = measure_baseline(lab, slots, pair, scoring, settings)
 
     lab.stage("Search")
     strategy = search.create(settings.strategy, tree, k=k, budget=settings.budget, seed=seed)
@@ -105,11 +118,24 @@ def find_differences(
     return Measured(baseline, strategy.evidence, confirmation)
 
 
+def measure_baseline(
+    lab: Lab, slots: Sequence[Slot], pair: Pair, scoring: Scoring, settings: CompareSettings
+) -> Measurements:
+    twice = _answered_twice(len(slots), settings, scoring)
+    jobs = [
+        Job(pair, tuple(slots[:twice]), replace(scoring, with_self=True)),
+        Job(pair, tuple(slots[twice:]), scoring),
+    ]
+    baseline = dict(zip(slots, (m for found in lab.measure(jobs) for m in found), strict=True))
+    check_baseline(baseline, lab)
+    return baseline
+
+
 def _most_nominees(settings: CompareSettings) -> int:
     return settings.top + settings.themes if settings.budget > 1 else 0
 
 
-def _answered_twice(settings: CompareSettings, scoring: Scoring) -> int:
+def _answered_twice(baseline: int, settings: CompareSettings, scoring: Scoring) -> int:
     """The baseline questions that measure each model against itself.
 
     A few give the scale. But a raw distance is above 0 for equal models too, and then it takes
@@ -118,11 +144,15 @@ def _answered_twice(settings: CompareSettings, scoring: Scoring) -> int:
     if settings.distance == "token":
         return 0
     if scoring.estimator == "coupled" and scoring.samples == 1:
-        return min(settings.baseline, max(10, settings.baseline // 5))
-    return settings.baseline
+        return min(baseline, 40, max(10, baseline // 5))
+    return baseline
+
+
+def _answers(questions: int, baseline: int, settings: CompareSettings, scoring: Scoring) -> int:
+    again = _answered_twice(baseline, settings, scoring) if scoring.samples == 1 else 0
+    return 2 * (questions * scoring.samples * settings.passes + again)
 
 
 def _generations(settings: CompareSettings, scoring: Scoring, nominees: int) -> int:
     questions = settings.baseline + settings.budget + nominees * settings.confirm
-    again = _answered_twice(settings, scoring) if scoring.samples == 1 else 0
-    return questions * (1 + 2 * scoring.samples * settings.passes) + 2 * again
+    return questions + _answers(questions, settings.baseline, settings, scoring)

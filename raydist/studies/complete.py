@@ -16,8 +16,9 @@ from raydist.readers.distances import PairDistance, read_distances
 from raydist.readers.text import at_home
 from raydist.results import Comparison, Estimate, Measure, ModelInfo, PairResult, Ranking
 from raydist.store import open_folder
-from raydist.studies.run import folder_for, publish
-from raydist.studies.settings import CompleteSettings, flag
+from raydist.studies.options import flag
+from raydist.studies.publishing import folder_for, publish
+from raydist.studies.settings import CompleteSettings
 from raydist.studies.standings import Cells, standings
 
 _SCALE = ("topics", "include", "exclude", "k", "top", "temperature", "top_p", "max_tokens")
@@ -69,10 +70,9 @@ def run_complete(settings: CompleteSettings, progress: Progress) -> Ranking:
         fields = {
             "measure": next(iter(measures), unknown),
             "models": [models[label] for label in sorted(models)],
-            "settings": settings.described(),
         }
         cells = _cells(sorted(models), sources)
-        return publish(standings(cells, settings, settings.seed, fields), folder)
+        return publish(standings(cells, settings, settings.seed, fields), folder, settings)
 
 
 def _join_models(sources: list[_Source]) -> dict[str, ModelInfo]:

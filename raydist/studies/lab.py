@@ -10,10 +10,22 @@ from raydist.questions.slot import Slot
 from raydist.results import Tally
 
 
-class Lab(Protocol):
+class Records(Protocol):
+    """What has been measured, by models here or before."""
+
+    def transcript(self, labels: Sequence[str], slot: Slot) -> tuple[str, dict[str, str]]:
+        """A measured question, and the answers to it."""
+        ...
+
+    def tally(self) -> Tally: ...
+
+
+class Lab(Records, Protocol):
     def stage(self, name: str, total: int | None = None) -> None:
         """Say what comes next. `total` is the study's questions and answers in all."""
         ...
+
+    def write(self, slots: Sequence[Slot]) -> list[str | None]: ...
 
     def answer(self, asks: Sequence[Ask]) -> list[Reply]: ...
 
@@ -29,12 +41,10 @@ class Lab(Protocol):
         """Measure the campaign's rounds until it has no more."""
         ...
 
-    def transcript(self, labels: Sequence[str], slot: Slot) -> tuple[str, dict[str, str]]:
-        """A measured question, and the answers to it."""
-        ...
-
     def recall(self, key: str) -> Any: ...
 
     def remember(self, values: Mapping[str, Any]) -> None: ...
 
-    def tally(self) -> Tally: ...
+    def keep(self, key: str) -> None:
+        """Store the transcript of all that was asked."""
+        ...

@@ -21,12 +21,14 @@ from raydist.stats.intervals import estimate_mean
 from raydist.studies.confirmation import baseline_slots, fresh_slots, topics_of
 from raydist.studies.lab import Lab
 from raydist.studies.pooled import PooledCampaign, pooled_budget
+from raydist.studies.rank_saved import rank_saved
 from raydist.studies.run import run_study
-from raydist.studies.saved import rank_saved
 from raydist.studies.settings import RankSettings
 from raydist.studies.setup import Setup, set_up
-from raydist.studies.standings import Cells, check_order, standings
+from raydist.studies.standings import Cells, check_order, pairs_floor, standings
 from raydist.topics import Topics
+
+Found = Mapping[Pair, Mapping[Slot, float]]
 
 
 def rank(*models: ModelLike, config: str | Path | None = None, **options: Any) -> Ranking:
@@ -43,7 +45,7 @@ def run_rank(settings: RankSettings, progress: Progress) -> Ranking:
         return rank_saved(settings, progress)
     if len(settings.models) < 2:
         raise InputError("rank takes two or more models, or --answers FILE.")
-    if settings.budget < 2 or not settings.top:
+    if not settings.questions and (settings.budget < 2 or not settings.top):
         raise InputError("A cell is measured on a pair's top tuples. Raise --budget and --top.")
     setup = set_up("rank", settings)
     settings = settings.with_labels(setup.plan.models)
@@ -51,10 +53,10 @@ def run_rank(settings: RankSettings, progress: Progress) -> Ranking:
     check_order(labels, settings, has_answers=True)
 
     def method(lab: Lab) -> Ranking:
-        cells = measure_pairs(lab, setup, settings)
+        cells = (measure_given if setup.given else measure_pairs)(lab, setup, settings)
         tally = lab.tally()
         names = setup.names_in(tally)
-        cells.notes.extend(wording.tally_notes(tally, names, setup.coupling.obstacle))
+        cells.notes.extend(wording.tally_notes(tally, names, setup.obstacle) + list(setup.notes))
         fields = {**setup.about, **dict(tally), "topic_names": names}
         return standings(cells, settings, settings.seed, fields)
 
@@ -64,21 +66,31 @@ def run_rank(settings: RankSettings, progress: Progress) -> Ranking:
         f"questions, and each takes up to {settings.top * settings.confirm} to confirm: at most "
         f"about {_generations(setup, settings, count):,} generations, the writer's included."
     )
+    if setup.given:
+        total = _generations(setup, settings, count)
+        cost = f"{len(setup.given):,} questions: about {total:,} generations."
     return run_study(Ranking, method, settings, setup.plan, progress, cost)
+
+
+def measure_given(lab: Lab, setup: Setup, settings: RankSettings) -> Cells:
+    """A cell is the mean over the user's own questions."""
+    labels, slots = list(setup.plan.models), tuple(setup.given or ())
+    pairs = choose_pairs(labels, settings.pairs, settings.seed)
+    lab.stage("Answering", _generations(setup, settings, len(pairs)))
+    found = _baseline(lab, [Job(pair, slots, setup.scoring) for pair in pairs])
+    return _cells(lab, setup, slots, found, found, {})
 
 
 def measure_pairs(lab: Lab, setup: Setup, settings: RankSettings) -> Cells:
     """Measure random tuples; search for each pair's top tuples; then measure those afresh."""
-    labels, tree, scoring = list(setup.plan.models), setup.tree, setup.coupling.scoring
+    labels, tree, scoring = list(setup.plan.models), setup.tree, setup.scoring
     keys = {pair: setup.pair_key(pair, settings) for pair in choose_pairs(labels, 1, 0)}
     searched = {pair: record for pair, key in keys.items() if (record := lab.recall(key))}
     pairs = choose_pairs(labels, settings.pairs, settings.seed, searched)
 
     lab.stage("Baseline", _generations(setup, settings, len(pairs)))
     slots = tuple(baseline_slots(tree, settings.k, settings.baseline, settings.seed))
-    baseline = _measure(lab, [Job(pair, slots, scoring) for pair in pairs])
-    if sum(map(len, baseline.values())) < 2:
-        raise DeadEndError(wording.nothing_measured(lab.tally()))
+    baseline = _baseline(lab, [Job(pair, slots, scoring) for pair in pairs])
 
     lab.stage("Search")
     _recount(lab, searched, setup)
@@ -91,8 +103,25 @@ def measure_pairs(lab: Lab, setup: Setup, settings: RankSettings) -> Cells:
     for pair, top in tops.items():
         fresh = fresh_slots(tree, settings.k, top, settings.confirm, settings.seed)
         jobs.append(Job(pair, tuple(slot for each in fresh.values() for slot in each), scoring))
-    confirmed = _measure(lab, jobs)
+    return _cells(lab, setup, slots, baseline, _measure(lab, jobs), tops)
 
+
+def _baseline(lab: Lab, jobs: Sequence[Job]) -> Found:
+    if sum(map(len, (found := _measure(lab, jobs)).values())) < 2:
+        raise DeadEndError(wording.nothing_measured(lab.tally()))
+    return found
+
+
+def _cells(
+    lab: Lab,
+    setup: Setup,
+    slots: Sequence[Slot],
+    baseline: Found,
+    confirmed: Found,
+    tops: Mapping[Pair, list[Topics]],
+) -> Cells:
+    """`slots` are the baseline's."""
+    labels = list(setup.plan.models)
     cells, usual = _block_means(labels, confirmed), _block_means(labels, baseline)
     results = [
         PairResult(
@@ -100,13 +129,16 @@ def measure_pairs(lab: Lab, setup: Setup, settings: RankSettings) -> Cells:
             b=b,
             distance=distance,
             baseline=estimate_mean(baseline[a, b].values(), signed=setup.signed),
-            tuples=[topics_of(tree, topics) for topics in tops[a, b]],
+            tuples=[topics_of(setup.tree, topics) for topics in tops.get((a, b), ())],
         )
-        for a, b in pairs
+        for a, b in confirmed
         if (distance := estimate_mean(confirmed[a, b].values(), signed=setup.signed))
     ]
     words = WordOverlap(labels, (lab.transcript(labels, slot)[1] for slot in slots))
-    return Cells(labels, cells.mean(), lambda w, _: cells.mean(w), results, words, usual.mean())
+    floor = pairs_floor({p: list(v.values()) for p, v in confirmed.items()}, signed=setup.signed)
+    return Cells(
+        labels, cells.mean(), lambda w, _: cells.mean(w), results, words, usual.mean(), floor
+    )
 
 
 def _search(
@@ -117,7 +149,7 @@ def _search(
     strategies = {pair: search.create(settings.strategy, setup.tree, **options) for pair in keys}
     pool = digest(sorted(keys.values()))
     common = setup.search_key(settings)
-    campaign = PooledCampaign(strategies, setup.coupling.scoring, lab, common, pool)
+    campaign = PooledCampaign(strategies, setup.scoring, lab, common, pool)
     lab.search(campaign)
     lab.stage("Nominating")
     found = {pair: {"pool": pool, "top": strategies[pair].best(settings.top)} for pair in keys}
@@ -132,10 +164,10 @@ def _recount(lab: Lab, searched: Mapping[Pair, dict[str, Any]], setup: Setup) ->
         pools[record["pool"]].append(pair)
     for pool, pairs in pools.items():
         slots = tuple(Slot(tuple(topics), *rest) for topics, *rest in lab.recall(pool))
-        lab.supply([Job(pair, slots, setup.coupling.scoring) for pair in pairs])
+        lab.supply([Job(pair, slots, setup.scoring) for pair in pairs])
 
 
-def _measure(lab: Lab, jobs: Sequence[Job]) -> dict[Pair, dict[Slot, float]]:
+def _measure(lab: Lab, jobs: Sequence[Job]) -> Found:
     def known(job: Job, found: Sequence[Measurement]) -> dict[Slot, float]:
         both = zip(job.slots, found, strict=True)
         return {slot: m.distance for slot, m in both if m.distance is not None}
@@ -143,7 +175,7 @@ def _measure(lab: Lab, jobs: Sequence[Job]) -> dict[Pair, dict[Slot, float]]:
     return {job.pair: known(job, found) for job, found in zip(jobs, lab.measure(jobs), strict=True)}
 
 
-def _block_means(labels: list[str], found: Mapping[Pair, Mapping[Slot, float]]) -> BlockMeans:
+def _block_means(labels: list[str], found: Found) -> BlockMeans:
     means = BlockMeans(len(labels))
     for (a, b), values in found.items():
         i, j = labels.index(a), labels.index(b)
@@ -157,7 +189,10 @@ def _pool_size(settings: RankSettings) -> int:
 
 
 def _generations(setup: Setup, settings: RankSettings, pairs: int) -> int:
-    samples = setup.coupling.scoring.samples
+    samples = setup.scoring.samples
+    if setup.given:
+        passes = len(setup.plan.models) + 2 * pairs * (settings.passes - 1)
+        return len(setup.given) * samples * passes
     shared = (settings.baseline + _pool_size(settings)) * (1 + len(setup.plan.models) * samples)
     followed = (settings.baseline + _pool_size(settings)) * 2 * samples * (settings.passes - 1)
     confirming = settings.top * settings.confirm * (1 + 2 * samples * settings.passes)

@@ -1,8 +1,7 @@
 """Running a study: check what can be checked, start Ray, and keep the result."""
 
 import asyncio
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from importlib.metadata import version
@@ -18,62 +17,68 @@ from raydist.cluster.plan import Plan
 from raydist.cluster.work import Progress
 from raydist.imports import bulk_load
 from raydist.keys import digest
-from raydist.report.html import render_html
 from raydist.results import Calls, Result
 from raydist.store import RunFolder, open_folder
+from raydist.store.transcript import Entry
 from raydist.studies.lab import Lab
-from raydist.studies.settings import Options, Settings
+from raydist.studies.publishing import publish, with_transcript
+from raydist.studies.settings import ClusterSettings
 
 R = TypeVar("R", bound=Result)
-
-
-def folder_for(study: str, settings: Options, subject: str) -> RunFolder:
-    name = re.sub(r"[^\w.]+", "-", subject)[:40]
-    return open_folder(settings.out or f"runs/{study}-{name}-{digest(settings.described())[:8]}")
-
-
-def publish(result: R, folder: RunFolder) -> R:
-    result = result.model_copy(update={"out": folder.location})
-    folder.write("result.json", result.model_dump_json(indent=2) + "\n")
-    folder.write("report.html", render_html(result))
-    return result
 
 
 def run_study(
     kind: type[R],
     method: Callable[[Lab], R],
-    settings: Settings,
+    settings: ClusterSettings,
     plan: Plan,
     progress: Progress,
     cost: str,
+    saved: Sequence[Entry] = (),
+) -> R:
+    """`saved` is the transcript, where the answers came from a file."""
+    with (folder := open_folder(plan.location)).claim():
+        result = conduct(kind, method, settings, plan, progress, cost, folder)
+        return publish(
+            with_transcript(result, folder, saved) if saved else result, folder, settings
+        )
+
+
+def conduct(
+    kind: type[R],
+    method: Callable[[Lab], R],
+    settings: ClusterSettings,
+    plan: Plan,
+    progress: Progress,
+    cost: str,
+    folder: RunFolder,
 ) -> R:
     """A study that this folder has already finished needs no Ray, no model and no endpoint.
 
     `cost` is said once the checks have passed, before anything is paid for.
     """
-    folder = open_folder(plan.location)
     key = digest(kind.__name__, version("raydist"), settings.described(), plan.identity)
-    with folder.claim():
-        with folder.store() as store:
-            stored = store.get("result", key)
-        if stored:
-            progress.say(f"{folder.location} holds this run, finished. No model is called.")
-            result = kind.model_validate(stored)
-            calls = Calls(reused=result.calls.made + result.calls.reused)
-        else:
-            address, gpus = _check_cluster(plan, settings.cluster)
-            keys, probes = _check_endpoints(plan)
-            folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
-            progress.say(f"{cost} The run is kept in {folder.location}.")
-            try:
-                with _lab(replace(plan, keys=keys), folder, address, gpus, progress) as lab:
-                    result = method(lab).model_copy(update={"settings": settings.described()})
-                with folder.store() as store:
-                    store.put("result", {key: result.to_dict()})
-            finally:
-                folder.save()
-            calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
-        return publish(result.model_copy(update={"calls": calls}), folder)
+    with folder.store() as store:
+        stored = store.get("result", key)
+    if stored:
+        progress.say(f"{folder.location} holds this run, finished. No model is called.")
+        result = kind.model_validate(stored)
+        calls = Calls(reused=result.calls.made + result.calls.reused)
+    else:
+        address, gpus = _check_cluster(plan, settings.cluster)
+        keys, probes = _check_endpoints(plan)
+        folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
+        progress.say(f"{cost} The run is kept in {folder.location}.")
+        try:
+            with _lab(replace(plan, keys=keys), folder, address, gpus, progress) as lab:
+                result = method(lab).model_copy(update={"transcript": key})
+                lab.keep(key)
+            with folder.store() as store:
+                store.put("result", {key: result.to_dict()})
+        finally:
+            folder.save()
+        calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
+    return result.model_copy(update={"calls": calls})
 
 
 def _check_endpoints(plan: Plan) -> tuple[dict[str, SecretStr], int]:

@@ -1,104 +1,97 @@
-"""Ranking saved answers. No model is loaded, so no Ray is started."""
+"""Saved answers, as the studies take them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import combinations, product
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 
-import numpy as np
-
-from raydist.cluster.work import Pair, Progress, Status
-from raydist.distances import Distance
-from raydist.distances.kde import total_variation
 from raydist.errors import InputError
-from raydist.ranking.blocks import BlockMeans
-from raydist.ranking.pairs import check_connected, choose_pairs, within
-from raydist.ranking.words import WordOverlap
-from raydist.readers.answers import read_answers
-from raydist.report import wording
-from raydist.results import ModelInfo, PairResult, Ranking, Tally
-from raydist.stats.intervals import estimate_mean
-from raydist.studies.asking import saved_replies
-from raydist.studies.run import folder_for, publish
-from raydist.studies.settings import RankSettings
-from raydist.studies.setup import distance_of
-from raydist.studies.standings import Cells, check_order, standings
+from raydist.grading.marking import shown
+from raydist.models.engine import Reply, final_answer
+from raydist.readers.answers import SavedAnswers, read_answers
+from raydist.readers.layout import Reading
+from raydist.readers.questions import Question, read_questions
+from raydist.store.transcript import Answer, Entry
+from raydist.studies.own_questions import OwnQuestions, with_topics
+from raydist.studies.settings import SearchSettings
 
-Question = Mapping[str, Sequence[str]]
-"""Each model's usable answers."""
+Replies = Mapping[str, Sequence[Reply]]
+"""Each model's samples for one question."""
+NOT_ASKED = Reply(unanswered="missing")
 
 
-def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
+def read_saved(settings: SearchSettings) -> SavedAnswers:
+    """With the text and the topic of its questions from `--questions`, if that is given too."""
     assert settings.answers
-    if settings.models:
-        raise InputError("--answers ranks the models in its file. Leave out the other models.")
     if settings.distance == "token":
         raise InputError("--distance token needs the models themselves. Use embedding or lexical.")
-    progress.stage("Reading")
     saved = read_answers(Path(settings.answers), settings.reading)
-    models = saved.models
-    check_order(models, settings, has_answers=True)
-    replies, blanks = saved_replies(saved)
-    questions = [
-        {model: [r.text for r in samples if not r.unanswered] for model, samples in each.items()}
-        for each in replies.values()
-    ]
-    if silent := [model for model in models if not any(q[model] for q in questions)]:
+    if not settings.questions:
+        return saved
+    questions, notes = read_questions(Path(settings.questions), Reading(), with_gold=False)
+    if not (known := joined(saved, questions)):
         raise InputError(
-            f"{silent[0]} has no usable answer in {settings.answers}. Remove its rows."
+            f"No question in {settings.answers} is in {settings.questions}. Check their ids."
         )
-    spec, measure = distance_of(settings.distance or "lexical", settings.embedder, "raw")
-    folder = folder_for("rank", settings, Path(settings.answers).stem)
-    with folder.claim():
-        progress.stage("Measuring", len(questions))
-        possible = [
-            p for p in combinations(models, 2) if any(q[p[0]] and q[p[1]] for q in questions)
-        ]
-        check_connected(models, possible, "They answered no question in common.")
-        pairs = within(choose_pairs(models, settings.pairs, settings.seed), possible)
-        values, distance = np.empty((len(questions), len(pairs))), spec.load()
-        for number, question in enumerate(questions):
-            values[number] = _distances(distance, spec.name, question, pairs)
-            progress.update(Status(number + 1, number + 1, ""))
-
-        progress.stage("Ranking")
-        tally = Tally(unanswered=blanks)
-        cells = _cells(models, questions, pairs, values)
-        cells.notes.extend(saved.notes + wording.tally_notes(tally, {}, None))
-        infos = [ModelInfo.named(model) for model in models]
-        fields = dict(tally) | {
-            "measure": measure,
-            "models": infos,
-            "settings": settings.described(),
-        }
-        return publish(standings(cells, settings, settings.seed, fields), folder)
-
-
-def _distances(
-    distance: Distance, name: str, question: Question, pairs: Sequence[Pair]
-) -> list[float]:
-    if name == "kde":
-        found = (total_variation(distance, question[a], question[b]) for a, b in pairs)
-        return [np.nan if value is None else value for value in found]
-    across = (distance.between(list(product(question[a], question[b]))) for a, b in pairs)
-    return [fmean(values) if values else np.nan for values in across]
-
-
-def _cells(
-    models: list[str], questions: Sequence[Question], pairs: Sequence[Pair], values: np.ndarray
-) -> Cells:
-    rows, columns = np.array([[models.index(model) for model in pair] for pair in pairs]).T
-    means = BlockMeans(len(models))
-    for number, found in enumerate(values):
-        matrix = np.full((len(models), len(models)), np.nan)
-        matrix[rows, columns] = matrix[columns, rows] = found
-        means.add(number, matrix)
-    results = [
-        PairResult(a=a, b=b, distance=distance)
-        for (a, b), column in zip(pairs, values.T, strict=True)
-        if (distance := estimate_mean(column[~np.isnan(column)].tolist()))
-    ]
-    first = ({model: texts[0] for model, texts in q.items() if texts} for q in questions)
-    return Cells(
-        models, means.mean(), lambda w, _: means.mean(w), results, WordOverlap(models, first)
+    return replace(
+        saved,
+        texts={key: shown(question) for key, question in known.items()} | saved.texts,
+        topics={key: q.topic for key, q in known.items() if q.topic} | saved.topics,
+        notes=saved.notes + notes,
     )
+
+
+def saved_questions(saved: SavedAnswers, settings: SearchSettings) -> OwnQuestions:
+    entries = saved_entries(saved)
+    cells = [saved.topics.get(key, "") for key in saved.answers]
+    return with_topics(entries, cells, saved.notes, settings)
+
+
+def saved_entries(saved: SavedAnswers) -> list[Entry]:
+    entries = []
+    for number, (key, replies) in enumerate(saved_replies(saved)[0].items(), 1):
+        answers = {m: [Answer(r.text, r.unanswered) for r in each] for m, each in replies.items()}
+        text = saved.texts.get(key, "")
+        id = f"q{number}" if key.split() == text.split() else key
+        entries.append(Entry(id, text, gold=saved.gold.get(key), answers=answers))
+    return entries
+
+
+def saved_replies(saved: SavedAnswers) -> tuple[dict[str, Replies], dict[str, dict[str, int]]]:
+    """By question; and each model's blanks, by reason."""
+
+    def reply(text: str | None) -> Reply:
+        failed = text == "$ERROR$"  # What FastChat and Arena-Hard save for a call that failed.
+        if text is None or failed:
+            return Reply(unanswered="error") if failed else NOT_ASKED
+        return final_answer(Reply(text))
+
+    replies: dict[str, Replies] = {
+        question: {model: [*map(reply, given.get(model, [None]))] for model in saved.models}
+        for question, given in saved.answers.items()
+    }
+
+    def blanks(model: str) -> dict[str, int]:
+        reasons = Counter(r.unanswered for each in replies.values() for r in each[model])
+        return dict(sorted((reason, count) for reason, count in reasons.items() if reason))
+
+    return replies, {model: blanks(model) for model in saved.models}
+
+
+def joined(saved: SavedAnswers, questions: Sequence[Question]) -> dict[str, Question]:
+    """The questions behind saved answers: by their text where it is there, and else by id."""
+
+    def words(text: str) -> str:
+        return " ".join(text.split())
+
+    by_id = {id: question for question in questions for id in (question.id, *question.other_ids)}
+    by_text = {words(question.text): question for question in questions}
+    found = {}
+    for key in saved.answers:
+        text, question = words(saved.texts.get(key, "")), by_id.get(key)
+        # The saved text may be a whole prompt, with the question inside it.
+        if text and not (question and words(question.text) in text):
+            question = by_text.get(text)
+        if question:
+            found[key] = replace(question, id=key)
+    return found

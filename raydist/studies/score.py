@@ -19,17 +19,12 @@ from raydist.readers.questions import Question, read_questions
 from raydist.report import evaluation_wording, wording
 from raydist.results import ModelInfo, ModelScore, ScoreDifference, Scores, Tally
 from raydist.stats import paired
-from raydist.studies.asking import (
-    NOT_ASKED,
-    Replies,
-    ask_all,
-    convene,
-    installments,
-    joined,
-    saved_replies,
-)
+from raydist.store.transcript import Entry
+from raydist.studies.asking import ask_all, convene, installments
 from raydist.studies.lab import Lab
-from raydist.studies.run import folder_for, publish, run_study
+from raydist.studies.publishing import folder_for, publish, with_transcript
+from raydist.studies.run import run_study
+from raydist.studies.saved import NOT_ASKED, Replies, joined, saved_entries, saved_replies
 from raydist.studies.settings import EvaluationSettings
 
 
@@ -48,7 +43,8 @@ def run_score(settings: EvaluationSettings, progress: Progress) -> Scores:
     if not (settings.models and settings.questions):
         raise InputError("score takes models and --questions FILE, or --answers FILE.")
     questions, notes = _questions_with_gold(settings, Path(settings.questions))
-    panel = convene("score", settings, [astuple(question) for question in questions])
+    entries = [Entry(q.id, prompt_for(q), gold=q.gold) for q in questions]
+    panel = convene("score", settings, entries, [astuple(question) for question in questions])
     samples, labels = settings.samples or 1, panel.labels
     # What coupling saves shows only between two samples of a question, so some get a second.
     twice = set()
@@ -216,4 +212,4 @@ def _score_saved(settings: EvaluationSettings, path: Path) -> Scores:
     infos = [ModelInfo.named(model) for model in saved.models]
     result = _result(sheet, alpha, infos, len(questions), None, tally, notes)
     with (folder := folder_for("score", settings, path.stem)).claim():
-        return publish(result.model_copy(update={"settings": settings.described()}), folder)
+        return publish(with_transcript(result, folder, saved_entries(saved)), folder, settings)

@@ -10,55 +10,63 @@ from raydist.cluster import startup
 from raydist.cluster.plan import Plan
 from raydist.cluster.work import Pair
 from raydist.distances import DistanceSpec
+from raydist.distances.estimators import Scoring
 from raydist.keys import digest
 from raydist.models.checkpoint import find_checkpoint
 from raydist.models.engine import Sampling
 from raydist.models.model import Model, resolve
 from raydist.models.spec import ModelSpec, labels_for
+from raydist.questions.own import customised
+from raydist.questions.slot import Slot
 from raydist.questions.writer import Writer, default_template
-from raydist.results import Estimator, Measure, Tally
-from raydist.studies.coupling import Coupling, couple
-from raydist.studies.run import folder_for
-from raydist.studies.settings import SearchSettings
+from raydist.results import Estimator, Measure, ModelInfo, Tally
+from raydist.studies.coupling import couple
+from raydist.studies.own_questions import read_own
+from raydist.studies.publishing import folder_for
+from raydist.studies.settings import SearchSettings, WriterSettings
 from raydist.topics import TopicTree, load_topics
 from raydist.topics.sampling import check_size
 
 
 @dataclass(frozen=True)
-class Setup:
+class Subject:
+    """What a study of distances is about, whether its answers are to come or were saved."""
+
     tree: TopicTree
-    plan: Plan
-    coupling: Coupling
     measure: Measure
+    models: list[ModelInfo]
+    writer: ModelInfo | None = None
+    obstacle: str | None = None
+    """Why the models aren't coupled."""
+    notes: Sequence[str] = ()
+    could_use_tokens: bool = False
 
     @property
     def about(self) -> dict[str, Any]:
         """The fields of a result that are known before it starts."""
-        assert self.plan.writer
-        return {
-            "measure": self.measure,
-            "models": [model.info for model in self.plan.models.values()],
-            "writer": self.plan.writer.model.info,
-        }
+        return {"measure": self.measure, "models": self.models, "writer": self.writer}
 
     @property
     def signed(self) -> bool:
         return self.measure.estimator == "excess"
 
-    @property
-    def could_use_tokens(self) -> bool:
-        vocabularies = {model.vocabulary for model in self.plan.models.values()}
-        return self.measure.distance != "token" and len(vocabularies) == 1 and all(vocabularies)
-
     def names_in(self, tally: Tally) -> dict[str, str]:
         return {id: self.tree.name(id) for ids in tally.unanswered_by_topic.values() for id in ids}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup(Subject):
+    plan: Plan
+    scoring: Scoring
+    given: list[Slot] | None
+    """The user's own questions, if there is no writer."""
 
     def search_key(self, settings: SearchSettings) -> str:
         """Covers all that decides a search, but for its models."""
         plan, options = self.plan, (settings.strategy, settings.k, settings.budget)
         assert plan.distance
         assert plan.writer
-        measure = plan.distance.identity, astuple(plan.sampling), astuple(self.coupling.scoring)
+        measure = plan.distance.identity, astuple(plan.sampling), astuple(self.scoring)
         return digest(self._tree_key, plan.writer.series, options, measure)
 
     def pair_key(self, pair: Pair, settings: SearchSettings) -> str:
@@ -69,24 +77,17 @@ class Setup:
 
     @cached_property
     def _tree_key(self) -> str:
-        return digest(self.tree.nodes)
+        return digest(self.tree.nodes, [len(group) for group in self.tree.groups])
 
 
 def set_up(study: str, settings: SearchSettings) -> Setup:
-    tree = load_topics(
-        settings.topics,
-        include=settings.include,
-        exclude=settings.exclude,
-        nonspecific=settings.nonspecific,
-    )
-    check_size(tree, settings.k)
     named = list(zip(settings.models, labels_for(settings.models), strict=True))
-    if spec := settings.writer:
-        *models, author = resolve_all([*named, (spec, spec.label or spec.name)], settings.cluster)
+    own = writer = None
+    if settings.questions:
+        own = read_own(settings)
+        tree, models = own.tree, resolve_all(named, settings.cluster)
     else:
-        models = resolve_all(named, settings.cluster)
-        author = models[0].without_system_prompt()
-    names = {leaf: tree.name(leaf) for leaf in tree.leaves}
+        tree, writer, models = writing(settings, named)
     name = settings.distance or "embedding"
     coupling = couple(models, settings, name)
     distance, measure = distance_of(name, settings.embedder, coupling.scoring.estimator)
@@ -97,12 +98,42 @@ def set_up(study: str, settings: SearchSettings) -> Setup:
         sampling=Sampling(settings.temperature, settings.top_p, settings.max_tokens),
         seed=settings.seed,
         distance=distance,
-        writer=Writer(
-            author, default_template(author), names, settings.seed, settings.writer_max_tokens
-        ),
+        writer=writer,
+        questions=own.entries if own else (),
+        topics=tree.nodes,
         max_loaded=settings.max_loaded,
     )
-    return Setup(tree, plan, coupling, measure)
+    vocabularies = {model.vocabulary for model in models}
+    return Setup(
+        tree,
+        measure,
+        [model.info for model in models],
+        writer.model.info if writer else None,
+        coupling.obstacle,
+        own.notes if own else tree.about.notes,
+        name != "token" and len(vocabularies) == 1 and all(vocabularies),
+        plan=plan,
+        scoring=coupling.scoring,
+        given=own.slots if own else None,
+    )
+
+
+def writing(
+    settings: WriterSettings, named: Sequence[tuple[ModelSpec, str]]
+) -> tuple[TopicTree, Writer, list[Model]]:
+    """The tree, the writer, and the `named` models, of which the first is the default writer."""
+    options = settings.model_dump(include={"include", "exclude", "nonspecific", "implausible"})
+    tree = load_topics(settings.topics or "icd10", reading=settings.reading, **options)
+    check_size(tree, settings.k)
+    if spec := settings.writer:
+        *models, author = resolve_all([*named, (spec, spec.label or spec.name)], settings.cluster)
+    else:
+        models = resolve_all(named, settings.cluster)
+        author = models[0].without_system_prompt()
+    template = default_template(author, clinical=tree.about.clinical)
+    template = customised(template, settings.writer_prompt, settings.writer_examples)
+    names = {leaf: tree.told(leaf) for leaf in tree.leaves}
+    return tree, Writer(author, template, names, settings.seed, settings.writer_max_tokens), models
 
 
 def distance_of(name: str, embedder: str, estimator: Estimator) -> tuple[DistanceSpec, Measure]:

@@ -1,6 +1,6 @@
 """From measured cells to a ranking: complete the matrix, order the models, and resample."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -18,12 +18,14 @@ from raydist.report import wording
 from raydist.results import (
     CompletionError,
     DistanceMatrix,
+    Floor,
     MapPoint,
     OrderMethod,
     PairResult,
     Rank,
     Ranking,
 )
+from raydist.stats.intervals import floor_of, span_of
 from raydist.studies.settings import OrderOptions
 
 _RESAMPLES = 200
@@ -40,7 +42,14 @@ class Cells:
     pairs: list[PairResult]
     words: WordOverlap | None = None
     baselines: Matrix | None = None
+    floor: Floor | None = None
     notes: list[str] = field(default_factory=list)
+
+
+def pairs_floor(values: Mapping[tuple[str, str], Sequence[float]], *, signed: bool) -> Floor | None:
+    groups = {f"{a} and {b}": found for (a, b), found in values.items() if found}
+    ends = [end(found) for found in groups.values() for end in (min, max)]
+    return floor_of(groups, span_of(ends, signed=signed), len(groups)) if groups else None
 
 
 def check_order(models: Sequence[str], options: OrderOptions, *, has_answers: bool) -> OrderMethod:
@@ -108,6 +117,7 @@ def standings(cells: Cells, options: OrderOptions, seed: int, fields: dict[str, 
     anywhere = {"rank_low": 1, "rank_high": len(models)}
     result = Ranking(
         **fields,
+        floor=cells.floor,
         summary="",
         order=method,
         ranking=[r if r.model in solid else r.model_copy(update=anywhere) for r in ranks],

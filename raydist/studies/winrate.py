@@ -18,9 +18,12 @@ from raydist.readers.verdicts import Verdict, read_verdicts
 from raydist.report import evaluation_wording, wording
 from raydist.results import Matchup, ModelInfo, Tally, WinRate, WinRates
 from raydist.stats.wins import shared_ranks, win_rates
-from raydist.studies.asking import Replies, ask_all, convene, installments, joined, saved_replies
+from raydist.store.transcript import Answer, Entry
+from raydist.studies.asking import ask_all, convene, installments
 from raydist.studies.lab import Lab
-from raydist.studies.run import folder_for, publish, run_study
+from raydist.studies.publishing import folder_for, publish
+from raydist.studies.run import run_study
+from raydist.studies.saved import Replies, joined, saved_replies
 from raydist.studies.settings import WinrateSettings
 
 
@@ -43,7 +46,18 @@ def run_winrate(settings: WinrateSettings, progress: Progress) -> WinRates:
             "--answers FILE alone. Or give --verdicts FILE."
         )
     texts, saved, blanks, notes = _read(settings)
-    panel = convene("winrate", settings, [texts, str(saved)], settings.judge)
+    entries = [
+        Entry(
+            key,
+            text,
+            answers={
+                model: [Answer(reply.text, reply.unanswered) for reply in replies]
+                for model, replies in saved.get(key, {}).items()
+            },
+        )
+        for key, text in texts.items()
+    ]
+    panel = convene("winrate", settings, entries if live else (), entries, settings.judge)
     assert panel.judge
     judge, labels, samples = panel.judge, panel.labels or list(blanks), settings.samples or 1
     total = len(texts) * samples * (len(panel.labels) + 2 * comb(len(labels), 2))
@@ -74,7 +88,9 @@ def run_winrate(settings: WinrateSettings, progress: Progress) -> WinRates:
         return _result(verdicts, unjudged, used, len(texts), alpha, fields)
 
     cost = f"{len(texts):,} questions: up to {total:,} generations, the judge's included."
-    return run_study(WinRates, method, settings, panel.plan, progress, cost)
+    return run_study(
+        WinRates, method, settings, panel.plan, progress, cost, () if live else entries
+    )
 
 
 def _judged(
@@ -199,7 +215,8 @@ def _from_verdicts(settings: WinrateSettings, path: Path) -> WinRates:
         "judge": None,
         "coupled": None,
         "notes": notes,
-        "settings": settings.described(),
     }
     with (folder := folder_for("winrate", settings, path.stem)).claim():
-        return publish(_result(verdicts, Counter(), used, len(by_question), alpha, fields), folder)
+        return publish(
+            _result(verdicts, Counter(), used, len(by_question), alpha, fields), folder, settings
+        )

@@ -1,31 +1,86 @@
 """Topic trees, and the earth-mover distance between tuples of their leaves."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from raydist.errors import InputError
-from raydist.topics.icd10 import load_icd10
+from raydist.readers.layout import Reading
+from raydist.readers.text import at_home
+from raydist.topics import icd10, patients
 from raydist.topics.tree import Topics, TopicTree
 
 __all__ = ["TopicTree", "Topics", "load_topics"]
 
 
 def load_topics(
-    source: str = "icd10",
+    source: str | Path = "icd10",
     *,
     include: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
     nonspecific: bool = False,
+    implausible: bool = False,
+    reading: Reading | None = None,
 ) -> TopicTree:
-    """Load a topic tree, cut down to `include` less `exclude`.
+    """Load `icd10`, `general` or a file's tree, cut down to `include` less `exclude`.
 
-    Both take chapters (`IX`), blocks (`I20-I25`), categories (`E11`) and ranges (`A00-B49`).
-    `nonspecific` keeps catch-all categories such as "Other disorders of ear".
+    Both take ids or names; for ICD-10 also chapters (`IX`) and ranges (`A00-B49`). `nonspecific`
+    keeps its catch-all categories, such as "Other disorders of ear". `implausible` allows tuples
+    that no one patient could have.
     """
-    if source.lower().replace("-", "") != "icd10":
-        raise InputError(f"Unknown topic tree {source!r}. Use 'icd10'.")
-    return load_icd10(_terms(include), _terms(exclude), nonspecific=nonspecific)
+    name = source.lower().replace("-", "") if isinstance(source, str) else ""
+    if name == "icd10":
+        tree = icd10.whole_tree()
+    else:
+        from raydist.topics import custom  # It loads polars.
+
+        if name != "general" and not at_home(source).exists():
+            raise InputError(f"There is no file {source}. Give icd10, general or a file of topics.")
+        tree = custom.general() if name == "general" else custom.from_file(Path(source), reading)
+    tree = cut(tree, include, exclude, nonspecific=nonspecific or name != "icd10")
+    if tree.about.clinical and not implausible:
+        tree = TopicTree(tree.nodes, patients.groups(tree.leaves), tree.about)
+    return tree
 
 
-def _terms(given: str | Sequence[str]) -> list[str]:
+def cut(
+    tree: TopicTree,
+    include: str | Sequence[str],
+    exclude: str | Sequence[str],
+    *,
+    nonspecific: bool,
+) -> TopicTree:
+    if nonspecific and not (include or exclude):
+        return tree
+    chosen = [_select(tree, term) for term in _terms(tree, include)]
+    kept = {leaf for leaves in chosen for leaf in leaves} or set(tree.leaves)
+    if not nonspecific:
+        named = {leaves[0] for leaves in chosen if len(leaves) == 1}
+        kept = {leaf for leaf in kept if leaf in named or icd10.is_specific(tree.name(leaf))}
+    for term in _terms(tree, exclude):
+        kept.difference_update(_select(tree, term))
+    if not kept:
+        raise InputError(
+            "No topic is left. Widen --include, narrow --exclude, or add --nonspecific."
+        )
+    return tree.restrict(kept)
+
+
+def _terms(tree: TopicTree, given: str | Sequence[str]) -> list[str]:
     items = [given] if isinstance(given, str) else given
-    return [term.strip() for item in items for term in item.split(",") if term.strip()]
+    split = (term for item in items for term in ([item] if tree.find(item) else item.split(",")))
+    return [term.strip() for term in split if term.strip()]
+
+
+def _select(tree: TopicTree, term: str) -> list[str]:
+    leaves = [leaf for id in tree.find(term) for leaf in tree.leaves_under(id)]
+    if tree.about.clinical:
+        by_code = icd10.select(term, tree.leaves)
+        # A bare number may be a chapter's, and a name may be one of several.
+        leaves = leaves if term in tree else by_code or leaves
+    if not leaves:
+        forms = "a chapter (IX), a block (I20-I25), a category (E11) or a rising range (A00-B49)"
+        raise InputError(
+            f"{term!r} matches nothing in the topics. Give "
+            f"{forms if tree.about.clinical else 'an id or a name'}; `raydist topics` lists them."
+        )
+    return leaves

@@ -1,7 +1,7 @@
 """The topic tree and its earth-mover distance (EMD)."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,11 +21,26 @@ class Node(NamedTuple):
     parent: str | None
 
 
+class About(NamedTuple):
+    clinical: bool = False
+    """Its leaves are ICD-10 codes."""
+    told: Mapping[str, str] = {}
+    """What the writer is told of a leaf, where that is more than its name."""
+    notes: Sequence[str] = ()
+    """On how its file was read."""
+
+
+_PLAIN = About()
+
+
 class TopicTree:
     """Topics under one unnamed root. Questions are written on leaves; any node can be a theme."""
 
-    def __init__(self, nodes: Iterable[Node], groups: Iterable[Collection[str]] = ()) -> None:
+    def __init__(
+        self, nodes: Iterable[Node], groups: Iterable[Collection[str]] = (), about: About = _PLAIN
+    ) -> None:
         """With `groups` of leaves, only topics that lie in one group fit in one question."""
+        self.about = about
         self.graph: nx.DiGraph[str] = nx.DiGraph()
         self.graph.add_node(ROOT, name="")
         for node in nodes:
@@ -52,6 +67,31 @@ class TopicTree:
 
     def name(self, id: str) -> str:
         return str(self.graph.nodes[self.path(id)[-1]]["name"])
+
+    def told(self, id: str) -> str:
+        return self.about.told.get(id) or self.name(id)
+
+    def find(self, term: str) -> list[str]:
+        """The topics with this id, or else with this name or id in any case."""
+        return [term] if term in self else self._named.get(" ".join(term.casefold().split()), [])
+
+    @cached_property
+    def _named(self) -> dict[str, list[str]]:
+        named = defaultdict(list)
+        for id, name, _ in self.nodes:
+            for spelling in {id.casefold(), name.casefold()}:
+                named[spelling].append(id)
+        return named
+
+    def branch(self, leaf: str) -> tuple[str, ...]:
+        """Its `path`, below any topics that hold every leaf."""
+        return self.path(leaf)[self._trunk :]
+
+    @cached_property
+    def _trunk(self) -> int:
+        return sum(
+            len(self.leaves_under(id)) == len(self.leaves) for id in self.path(self.leaves[0])[:-1]
+        )
 
     def path(self, id: str) -> tuple[str, ...]:
         """The ids from the top level down to `id` itself."""
@@ -109,4 +149,4 @@ class TopicTree:
     def restrict(self, leaves: Collection[str]) -> "TopicTree":
         """The tree of `leaves` and their ancestors."""
         kept = self.sum_encoding(leaves)
-        return TopicTree((node for node in self.nodes if node.id in kept), self.groups)
+        return TopicTree((node for node in self.nodes if node.id in kept), self.groups, self.about)

@@ -1,0 +1,44 @@
+"""The application that the commands join, and what they share."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import raydist
+
+if TYPE_CHECKING:
+    from raydist.results import Result
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+
+Config = Annotated[Path | None, typer.Option(help="A YAML file of these options, and of `models`.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"raydist {raydist.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find where language models disagree, without labels."""
+
+
+def show(result: "Result", as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+        return
+    from rich.console import Console
+
+    from raydist.report.terminal import render_terminal
+
+    Console(highlight=False).print(render_terminal(result))
+    print(f"Report: {result.out}/report.html\nResult: {result.out}/result.json")

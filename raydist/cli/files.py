@@ -1,0 +1,135 @@
+"""The commands that show or make files, and need no study."""
+
+import json
+import sys
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import raydist
+from raydist.cli.app import Config, Json, app, show
+from raydist.cli.options import with_options
+from raydist.errors import RaydistError
+from raydist.studies.settings import (
+    EvaluationSettings,
+    QuestionOptions,
+    TopicOptions,
+    WriteSettings,
+)
+
+Run = Annotated[str, typer.Argument(help="A run's folder, or s3://BUCKET/NAME.")]
+
+
+@app.command()
+@with_options(QuestionOptions)
+def questions(file: Path, as_json: Json = False, **options: Any) -> None:
+    """Show how a file of questions is read."""
+    from raydist.grading.marking import shown
+    from raydist.readers.questions import read_questions
+    from raydist.report.wording import visible
+
+    settings = EvaluationSettings.gather([], None, options)
+    found, notes = read_questions(file, settings.reading, settings.gold_as)
+    if as_json:
+        fields = ("id", "text", "choices", "gold", "topic")
+        listed = [{name: getattr(question, name) for name in fields} for question in found]
+        print(json.dumps({"questions": listed, "notes": notes}, indent=2))
+        return
+    for question in found:
+        known = {"id": question.id, "topic": question.topic, "gold": question.gold}
+        heading = ", ".join(f"{name}: {value}" for name, value in known.items() if value)
+        print(visible(f"[{heading}]\n{shown(question)}\n"))
+    print(visible("\n".join([*notes, f"Questions: {len(found):,}."])))
+
+
+@app.command()
+@with_options(TopicOptions)
+def topics(
+    source: Annotated[str, typer.Argument(help="icd10, general, or a file.")] = "icd10",
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Show a topic tree, as a study would use it."""
+    from raydist.report.wording import visible
+
+    settings = WriteSettings.gather([], None, options)
+    chosen = settings.model_dump(include={"include", "exclude", "nonspecific"})
+    tree = raydist.load_topics(source, reading=settings.reading, **chosen)
+    if as_json:
+        print(
+            json.dumps(
+                {"nodes": [node._asdict() for node in tree.nodes], "notes": list(tree.about.notes)},
+                indent=2,
+            )
+        )
+        return
+    for node in tree.nodes:
+        title = node.name if node.id.endswith(node.name) else f"{node.id}  {node.name}"
+        print(visible("  " * len(tree.ancestors(node.id)) + title))
+    count = f"{len(tree.leaves):,} topics to write questions on."
+    print(visible("\n".join(["", *tree.about.notes, count])))
+
+
+@app.command()
+@with_options(WriteSettings)
+def write(
+    model: Annotated[str | None, typer.Argument(help="The writer, as for --writer.")] = None,
+    config: Config = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Write questions to a file, to read and edit before `--questions` asks them."""
+    settings = WriteSettings.gather([model] if model else [], config, options)
+    from raydist.cli.progress import shown_progress
+    from raydist.report.wording import visible
+    from raydist.studies.write import run_write
+
+    with shown_progress() as progress:
+        result = run_write(settings, progress)
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+        return
+    shown = [f"[{q['id']}: {q['topic']}]\n{q['question']}\n" for q in result.questions[:20]]
+    print(visible("\n".join([*shown, *result.notes, result.summary])))
+
+
+@app.command()
+def report(
+    folder: Run,
+    format: Annotated[
+        Literal["text", "md", "html", "json"], typer.Option(help="md fits a pull request.")
+    ] = "text",
+    as_json: Json = False,
+) -> None:
+    """Print a stored run, with no model and no Ray. As text or html, it also renews report.html."""
+    from raydist.report.markdown import render_markdown
+    from raydist.store import open_folder
+    from raydist.studies.publishing import page_of, stored_result
+
+    result = stored_result(run := open_folder(folder))
+    if format == "md":
+        print(render_markdown(result), end="")
+        return
+    if format != "json" and not as_json:
+        with run.visit() if result.transcript else nullcontext():
+            page = page_of(result, run)
+        with suppress(RaydistError):  # A folder that is only for reading keeps the page it has.
+            run.write("report.html", page)
+        if format == "html":
+            print(f"Report: {result.out}/report.html" if sys.stdout.isatty() else page)
+            return
+    show(result, as_json or format == "json")
+
+
+@app.command()
+def export(
+    folder: Run,
+    format: Annotated[Literal["csv", "jsonl", "parquet"], typer.Option()] = "csv",
+) -> None:
+    """Write a run's questions, answers and distances into its folder, and a blinded sheet."""
+    from raydist.report.wording import visible
+    from raydist.studies.export import export as export_run
+
+    print(visible("\n".join(export_run(folder, format))))

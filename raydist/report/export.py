@@ -1,0 +1,73 @@
+"""A run's questions, answers and distances as tables, and its blinded sheet."""
+
+import io
+import random
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+import polars as pl
+
+from raydist.keys import seed_of
+from raydist.readers.blinding import seal
+from raydist.readers.delimited import FORMULA
+from raydist.store.transcript import Transcript
+from raydist.topics.labels import cell_for
+
+_ALL_PAIRS_UP_TO = 6  # Models.
+_TYPES = {"sample": pl.Int64, "cut_off": pl.Boolean, "distance": pl.Float64}
+
+
+def frame_of(columns: str, rows: Iterable[Sequence[object]]) -> pl.DataFrame:
+    schema = {name: _TYPES.get(name, pl.String) for name in columns.split()}
+    return pl.DataFrame(list(rows), schema=schema, orient="row")
+
+
+def encoded(frame: pl.DataFrame, format: str) -> bytes:
+    """A CSV file is for spreadsheets: it says that it is UTF-8, and none of its text can run."""
+    file = io.BytesIO()
+    if format == "parquet":
+        frame.write_parquet(file)
+    elif format == "jsonl":
+        frame.write_ndjson(file)
+    else:
+        text = pl.col(pl.String).str.replace(f"^({FORMULA.pattern})", "'$1")
+        frame.with_columns(text).write_csv(file, include_bom=True)
+    return file.getvalue()
+
+
+def tables(transcript: Transcript) -> dict[str, pl.DataFrame]:
+    entries = [(e, cell_for(transcript.tree, e.topics) or None) for e in transcript.entries]
+    return {
+        "questions": frame_of(
+            "question_id topic purpose question gold",
+            ((e.id, topic, e.purpose, e.text, e.gold) for e, topic in entries),
+        ),
+        "answers": frame_of(
+            "question_id topic question gold model sample answer unanswered cut_off",
+            (
+                (e.id, topic, e.text, e.gold, model, sample, *answer)
+                for e, topic in entries
+                for model, answers in e.answers.items()
+                for sample, answer in enumerate(answers)
+            ),
+        ),
+        "distances": frame_of(
+            "question_id model_a model_b distance",
+            ((e.id, *distance) for e, _ in entries for distance in e.distances),
+        ),
+    }
+
+
+def blinded_sheet(transcript: Transcript, key: str) -> pl.DataFrame:
+    """Rows and sides are shuffled, so that any first few rows are a fair sample."""
+    rng, rows = random.Random(seed_of("sheet", key)), []
+    for entry in transcript.entries:
+        texts = {model: each[0].text for model, each in entry.answers.items() if each[0].text}
+        models = rng.sample(list(texts), len(texts))
+        few = len(models) <= _ALL_PAIRS_UP_TO
+        for a, b in (
+            combinations(models, 2) if few else zip(models[::2], models[1::2], strict=False)
+        ):
+            rows.append((entry.id, entry.text, texts[a], texts[b], None, seal(entry.id, a, b)))
+    rng.shuffle(rows)
+    return frame_of("question_id question answer_a answer_b winner seal", rows)

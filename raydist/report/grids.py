@@ -1,0 +1,107 @@
+"""A result's tables as rows of text, for the terminal and for Markdown."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from raydist.report.evaluation_wording import OVER_QUESTIONS, percent
+from raydist.report.wording import CAVEAT, ORDERS, explained, interval, usual
+from raydist.results import Comparison, DistanceResult, Ranking, Result, Scores, WinRates
+
+_LARGEST_MATRIX = 8
+_DISTANCE = "Distance [95% interval]"
+
+
+class Grid(NamedTuple):
+    """In each row, a name and then figures."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+def grids(result: Result) -> list[Grid]:
+    found: Iterator[Grid] = iter(())
+    match result:
+        case Comparison():
+            found = _comparison(result)
+        case Ranking():
+            found = _ranking(result)
+        case Scores():
+            found = _scores(result)
+        case WinRates():
+            found = _win_rates(result)
+    return [grid for grid in found if grid.rows]
+
+
+def remarks(result: Result) -> list[str]:
+    """Its notes, and how to read its figures."""
+    if not isinstance(result, DistanceResult):
+        return [*result.notes, OVER_QUESTIONS]
+    order = [ORDERS[result.order]] if isinstance(result, Ranking) else []
+    return [*order, *result.notes, explained(result.measure), CAVEAT]
+
+
+def _comparison(result: Comparison) -> Iterator[Grid]:
+    scale = {
+        f"Baseline: {usual(result)}": result.baseline,
+        "Each model against itself, on other noise": result.self_distance,
+    }
+    yield Grid(
+        ["For scale", _DISTANCE, "n"], [(k, interval(e), e.n) for k, e in scale.items() if e]
+    )
+    for title, findings in (("Themes", result.themes), ("Distinguishers", result.distinguishers)):
+        yield Grid(
+            [title, _DISTANCE, "n", "Confirmed"],
+            [
+                (f.title, interval(f.distance), f.distance.n, "yes" if f.confirmed else "no")
+                for f in findings
+            ],
+        )
+
+
+def _ranking(result: Ranking) -> Iterator[Grid]:
+    others, matrix = result.other_orders, result.matrix
+    yield Grid(
+        ["Model", "Rank", "95% range", "Score", *(f"By {name}" for name in others)],
+        [
+            [r.model, r.rank, f"{r.rank_low}–{r.rank_high}", f"{r.score:z.3f}"]
+            + [order.index(r.model) + 1 for order in others.values()]
+            for r in result.ranking
+        ],
+    )
+    if len(order := [matrix.models.index(row.model) for row in result.ranking]) > _LARGEST_MATRIX:
+        return
+
+    def cell(i: int, j: int) -> str:
+        return (
+            "" if i == j else f"{matrix.distance[i][j]:z.3f}{' ' if matrix.measured[i][j] else '*'}"
+        )
+
+    yield Grid(
+        ["Distance (* filled in)", *(f"{place} " for place in range(1, len(order) + 1))],
+        [[f"{n} {matrix.models[i]}", *(cell(i, j) for j in order)] for n, i in enumerate(order, 1)],
+    )
+
+
+def _scores(result: Scores) -> Iterator[Grid]:
+    yield Grid(
+        ["Model", "Score [95% interval]", "n", "Unparsed"],
+        [(m.model, interval(m.score), m.score.n, m.unparsed) for m in result.best_first],
+    )
+    yield Grid(
+        ["Pair", "Difference", "Samples saved"],
+        [
+            (f"{p.a} − {p.b}", interval(p.difference), percent(p.samples_saved_interval))
+            for p in result.pairs
+        ],
+    )
+
+
+def _win_rates(result: WinRates) -> Iterator[Grid]:
+    yield Grid(
+        ["Model", "Rank", "Win rate [95% interval]", "n"],
+        [(r.model, r.rank, interval(r.win_rate), r.win_rate.n) for r in result.ranking],
+    )
+    yield Grid(
+        ["Pair", "Wins", "Ties", "Losses"],
+        [(f"{p.a} against {p.b}", p.wins, p.ties, p.losses) for p in result.pairs],
+    )

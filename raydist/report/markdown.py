@@ -1,0 +1,61 @@
+"""A result as Markdown that fits a pull request. Users' and models' text is escaped or fenced."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from raydist.report.grids import Grid, grids, remarks
+from raydist.report.wording import gate, shortened, visible
+from raydist.results import Comparison, Example, Result
+
+_EXAMPLES, _ROWS, _REMARKS = 3, 40, 15
+# A word joiner after @ and # keeps them from calling a person or linking an issue.
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@\u2060", "#": "\\#\u2060"}
+_SPECIAL = re.compile(r"[<>&@#\\`*_~|$]|\](?=[(\[:])|\[(?![-\d])|:(?=[/\w]+[:/])|(?<=www)\.")
+
+
+def render_markdown(result: Result) -> str:
+    labels = [model.label for model in result.models]
+    subject = " against ".join(labels) if len(labels) == 2 else f"{len(labels)} models"
+    blocks = [f"### raydist {result.study}: {_text(subject)}", f"**{_text(result.summary)}**"]
+    blocks += [_text(gate(result)), *map(_table, grids(result))]
+    if isinstance(result, Comparison) and result.examples:
+        shown = (block for example in result.examples[:_EXAMPLES] for block in _example(example))
+        blocks.append(_folded("The most different answers", shown))
+    notes = "\n".join(f"- {_text(remark)}" for remark in remarks(result)[-_REMARKS:])
+    blocks.append(_folded("Notes, and the command", [notes, _fenced(result.command, 4000)]))
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _text(value: object) -> str:
+    line = " ".join(shortened(visible(str(value)), 600).split())
+    return _SPECIAL.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), line)
+
+
+def _fenced(text: str, most: int = 800) -> str:
+    text = shortened(visible(text), most)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _folded(title: str, blocks: Iterable[str]) -> str:
+    return "\n\n".join([f"<details><summary>{title}</summary>", *blocks, "</details>"])
+
+
+def _table(grid: Grid) -> str:
+    rows = [
+        [_text(shortened(str(cell), 200)) for cell in row]
+        for row in [grid.headings, *grid.rows[:_ROWS]]
+    ]
+    rows.insert(1, ["---", *["--:"] * (len(grid.headings) - 1)])
+    rest = len(grid.rows) - _ROWS
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return table + (f"\n\nThe report has {rest} more." if rest > 0 else "")
+
+
+def _example(example: Example) -> Iterator[str]:
+    topics = " + ".join(topic.name for topic in example.topics)
+    yield f"**Distance {example.distance:.3f}** {_text(topics)}".strip()
+    yield _fenced(example.question)
+    for label, answer in example.answers.items():
+        yield f"Answer of {_text(label)}:"
+        yield _fenced(answer)
