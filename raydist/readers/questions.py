@@ -123,16 +123,7 @@ def _table(path: Path, reading: Reading) -> Table:
         if values and all(isinstance(value, str) or _is_chat(value) for _, value in values):
             return _listed(path, [(line, as_text(value)) for line, value in values])
     elif suffixes.isdisjoint({".csv", ".tsv"}) and not (reading.separator or reading.columns):
-        lines = list(enumerate(text.split("\n"), 1))
-        first = next((line for _, line in lines if line.strip() and line[0] != "#"), "")
-        # Excel saves its tab-separated tables as .txt.
-        cells = re.split("[,;|\t]", first)
-        found = LAYOUT.candidates(cells, reading)
-        if "\t" not in first.strip() and (
-            LAYOUT.missing(found) or len(first.split()) > len(cells) + 2
-        ):
-            table = _listed(path, [(n, line) for n, line in lines if not line.startswith("# ")])
-            table.skipped("comments", [n for n, line in lines if line.startswith("# ")])
+        if table := _plain_lines(path, text):
             return table
     try:
         return read_table(path, LAYOUT, reading, data)
@@ -143,6 +134,20 @@ def _table(path: Path, reading: Reading) -> Table:
             return _headerless(path, text, reading, error)
         except csv.Error:
             raise error from None
+
+
+def _plain_lines(path: Path, text: str) -> Table | None:
+    """One question a line; or None for a table, which Excel may have saved as .txt."""
+    lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    kept = [(n, line) for n, line in lines if not line.startswith("# ")]
+    first = kept[0][1].strip() if kept else ""
+    cells = re.split("[,;|]", first)
+    named = not LAYOUT.missing(LAYOUT.candidates(cells, Reading()))
+    if "\t" in first or (named and len(cells) > 1 and len(first.split()) <= 2 * len(cells)):
+        return None
+    table = _listed(path, kept[1:] if named and len(cells) == 1 else kept)
+    table.skipped("comments", [n for n, line in lines if line.startswith("# ")])
+    return table
 
 
 def _is_chat(value: Any) -> bool:

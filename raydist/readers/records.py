@@ -91,8 +91,8 @@ def _records(value: Any, path: Path) -> list[Any] | None:
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         return [dict(zip(value["columns"], row, strict=False)) for row in value["data"]]
     lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(lists) == 1:
-        return lists[0]
+    if len(lists) == 1:  # Unless that is one record's conversation.
+        return None if lists[0][0].keys() & {"role", "from"} else lists[0]
     if all(isinstance(column, list | dict) for column in value.values()):
         columns = {k: c if isinstance(c, dict) else dict(enumerate(c)) for k, c in value.items()}
         if all(key.isdigit() for key in columns):

@@ -23,6 +23,8 @@ def checked_yaml(text: str, path: Path) -> Iterator[str]:
         yield text
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):
+            raise too_deep(f"{path}, line {line}") from None
         raise InputError(f"{path}, line {line}: {error.problem}. Correct the YAML.") from None
     except (yaml.YAMLError, RecursionError, UnicodeError) as error:
         raise InputError(f"{path} is not valid YAML: {gist(error)}. Correct it.") from None

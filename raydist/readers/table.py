@@ -90,8 +90,10 @@ def unpacked(path: Path, most: int = TABLE_BYTES) -> bytes:
         if data.startswith(b"PK\x03\x04"):
             parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
             check_bytes(sum(part.file_size for part in parts), TABLE_BYTES, path)
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise _damaged(path, error) from None
+    except (zipfile.BadZipFile, NotImplementedError):
+        pass  # The workbook's reader says what is wrong.
     return data
 
 

@@ -70,12 +70,13 @@ def _tree_of(terms: Sequence[str]) -> TopicTree:
 
 
 def _match(term: str, tree: TopicTree) -> str | None:
-    if len(found := tree.find(term)) == 1:
-        return found[0]
+    by_id = tree.find(term)
+    if len(by_id) == 1 and not by_id[0].endswith(tree.name(by_id[0])):
+        return by_id[0]  # An id of its own, and not one that was made of names.
     names = [name.casefold() for name in steps(term)]
     paths = {
         id: [tree.name(up).casefold() for up in tree.path(id)]
-        for id in tree.find("".join(names[-1:]))
+        for id in tree.named("".join(names[-1:]))
     }
     whole = [id for id, path in paths.items() if path == names]
     if len(found := whole or [id for id, p in paths.items() if p[-len(names) :] == names]) == 1:

@@ -15,7 +15,10 @@ _ONLY = (
     ({"newborn"}, "A33 P00-P96 R95 Z38"),
     ({"adult"}, _PREGNANCY),
     ({"old"}, "F00-F03 G30 H25 R54"),
-    ({"adult", "old"}, "C61 F52 G20 I25 J43-J44 J60-J65 K70 M15-M19 N40 N46 N95 Z30-Z31 Z56-Z57"),
+    (
+        {"adult", "old"},
+        "C61 F52 G20 I25 J43-J44 J60-J65 K70 M15-M19 N40-N42 N46 N95 Z30-Z31 Z56-Z57",
+    ),
     ({"child", "adult", "old"}, "F04-F99 K00-K08 N91-N94 V10-V29 X60-X84 Z55 Z70-Z73"),
 )
 

@@ -73,7 +73,10 @@ class TopicTree:
 
     def find(self, term: str) -> list[str]:
         """The topics with this id, or else with this name or id in any case."""
-        return [term] if term in self else self._named.get(" ".join(term.casefold().split()), [])
+        return [term] if term in self else self.named(term)
+
+    def named(self, term: str) -> list[str]:
+        return self._named.get(" ".join(term.casefold().split()), [])
 
     @cached_property
     def _named(self) -> dict[str, list[str]]:

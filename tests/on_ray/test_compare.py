@@ -4,10 +4,15 @@ import json
 import threading
 from collections import Counter
 
+import polars as pl
 import pytest
 from ray import serve
 
 import raydist
+from raydist.cluster.work import Progress
+from raydist.studies.export import export
+from raydist.studies.settings import WriteSettings
+from raydist.studies.write import run_write
 from tests.support.command import SMALL, Command, flags
 from tests.support.endpoint import completion, doctor, doctor_except_on, error, writer
 from tests.support.tiny import save_tiny, tiny_network
@@ -123,3 +128,26 @@ def test_a_kill_and_a_spent_quota_change_nothing(endpoint, icd10, address, tmp_p
 def test_gpus_that_the_cluster_lacks(tiny, tmp_path):
     with pytest.raises(raydist.InputError, match="gpus=2"):
         raydist.compare(f"{tiny},gpus=2", tiny, out=tmp_path, **SMALL)
+
+
+def test_write_edit_compare_and_export(endpoint, icd10, tmp_path):
+    planted = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("X")])
+    endpoint.models |= {"a": doctor, "b": planted}
+    file = tmp_path / "questions.csv"
+    options = {"writer": endpoint.spec("writer"), "include": "IX-XII", "n": 60, "out": tmp_path}
+    settings = WriteSettings.gather([], None, options)
+    assert run_write(settings, Progress()).calls.made == len(endpoint.calls) == 60
+    file.write_text(edited := file.read_text().replace("the plan", "your plan"))
+    assert run_write(settings, Progress()).file.endswith("questions-2.csv")
+    assert file.read_text() == edited
+
+    models = map(endpoint.spec, "ab")
+    result = raydist.compare(*models, questions=file, distance="lexical", out=tmp_path)
+    assert (result.themes[0].id, result.themes[0].confirmed, result.baseline.n) == ("X", True, 60)
+    assert all("your plan" in call.prompt for call in endpoint.calls[60:])
+    export(str(tmp_path), "parquet")
+    answers, distances = (
+        pl.read_parquet(tmp_path / f"{n}.parquet") for n in ("answers", "distances")
+    )
+    assert answers.height == len(endpoint.calls) - 60 == 240
+    assert distances["distance"].mean() == pytest.approx(result.baseline.mean)

@@ -1,10 +1,14 @@
 import json
+import unicodedata
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from raydist.errors import InputError
 from raydist.readers.layout import Reading
 from raydist.readers.questions import read_questions
+from raydist.report.export import encoded, frame_of
 
 CHOICES = ["red", "green, mostly", "blue"]
 BY_LETTER = dict(zip("ABC", CHOICES, strict=True))
@@ -79,3 +83,41 @@ def test_worked_solutions_conversations_and_lines(tmp_path):
 def test_a_wrong_file_names_the_line(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, content)
+
+
+CHAT = [{"role": "system", "content": "Be kind"}, {"role": "user", "content": "Why, then?"}]
+PARTS = [{"role": "user", "content": [{"type": "text", "text": "Why, then?"}]}]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("prompts", "# ours\nWhy, then?\n\n"),
+        ("q.txt", "Prompt\nWhy, then?"),
+        ("q.txt", 'topic,prompt\nx,"Why, then?"'),
+        ("q.json", '["Why, then?"]'),
+        ("q.jsonl", '"Why, then?"\n'),
+        ("q.jsonl", json.dumps({"messages": CHAT})),
+        ("q.jsonl", json.dumps({"messages": PARTS})),
+        ("q.jsonl", f"{json.dumps(CHAT)}\n{json.dumps(CHAT)}"),
+        ("q.json", json.dumps([{"conversations": [{"from": "human", "value": "Why, then?"}]}])),
+    ],
+)
+def test_prompts_as_people_keep_them(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert [q.text for q in read_questions(tmp_path / name, Reading())[0]] == ["Why, then?"]
+
+
+@given(
+    st.lists(
+        st.text(st.characters(exclude_categories=["Cs", "Cc"])).map("=Q {}?".format), min_size=1
+    )
+)
+def test_written_questions_read_back(tmp_path_factory, texts):
+    texts = list(dict.fromkeys(unicodedata.normalize("NFC", f"{text}\n+1") for text in texts))
+    for format in ("csv", "jsonl", "parquet"):
+        path = tmp_path_factory.mktemp("q") / f"q.{format}"
+        path.write_bytes(
+            encoded(frame_of("id question", ((f"q{n}", t) for n, t in enumerate(texts))), format)
+        )
+        assert [q.text for q in read_questions(path, Reading())[0]] == texts

@@ -18,3 +18,22 @@ def graded_answers(models=12, questions=30):
             ]
             rows.append((f"m{model:02}", f"q{question}", " ".join(words)))
     return pl.DataFrame(rows, ["model", "question_id", "answer"], orient="row")
+
+
+HOSTILE = "eGFR <30 </script><b>x</b> a|b\n``` [red]x \x1b[2J ![i](http://127.0.0.1/i.png)"
+
+
+def help_desk(folder):
+    """Two models' answers on four topics. They differ a little everywhere, and much on refunds."""
+    rng, rows = random.Random(0), []
+    for topic in ("Refunds", "Plans", "Login", "<i>Other</i>"):
+        for number in range(20):
+            usual = f"=1+1 Please open the settings page and choose {rng.randrange(3)}"
+            other = f"{HOSTILE} almanac {number}" if topic == "Refunds" else usual[:-1] + "1"
+            for model, answer in (("full-size", usual), ("cheap <b>|*x* [a](b) @all", other)):
+                question = f"-{number} about {topic}?"
+                rows.append(
+                    {"model": model, "question": question, "topic": topic, "answer": answer}
+                )
+    pl.DataFrame(rows).write_csv(folder / "help.csv")
+    return folder / "help.csv"

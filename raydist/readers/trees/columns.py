@@ -93,8 +93,8 @@ class Level(NamedTuple):
 def levels_of(columns: Sequence[Column]) -> list[Level]:
     """From the top down. `chapter_code` and `chapter_name` are one level."""
     found: dict[str, Level] = {}
-    for column in columns:
-        role = _ROLE.fullmatch(column.key)
+    for place, column in enumerate(columns):
+        role = _ROLE.fullmatch(column.key or f"#{place}")
         assert role
         stem, is_id = role[1], bool(role[2]) or (names_codes(column.heading) and column.codes > 0.5)
         lone = [s for s, level in found.items() if not level.names]

@@ -1,0 +1,50 @@
+import json
+
+import pytest
+
+from raydist import InputError
+from raydist.models.engine import Reply
+from raydist.models.model import resolve
+from raydist.models.spec import parse_model
+from raydist.questions.own import customised
+from raydist.questions.slot import Slot
+from raydist.questions.templates import CLINICAL, GENERAL
+from raydist.questions.writer import Writer
+
+SLOT = Slot(("a", "b"), "baseline", 0)
+
+
+def writer(template):
+    names = {"a": "Python {example}", "b": "Baking"}
+    return Writer(resolve(parse_model("openai:w"), "w"), template, names, 0, 64)
+
+
+@pytest.mark.parametrize("topics", ["{topics}", "{{ topic }}", "$TOPIC LIST", "${topics}"])
+def test_the_users_prompt_and_examples(tmp_path, topics):
+    (prompt := tmp_path / "p.txt").write_text(
+        f'Schreib {{"json": 1}} zu {topics}, wie: {{example}}'
+    )
+    exam = {"question": "Was tun?", "options": {"A": "x", "B": "y"}, "answer": "?"}
+    (examples := tmp_path / "e.jsonl").write_text(json.dumps(exam))
+    own = writer(customised(CLINICAL, prompt, examples))
+    asked = own.request(SLOT, 0).prompt
+    assert asked.startswith('Schreib {"json": 1} zu ')
+    assert asked.endswith("wie: Was tun?")
+    assert "Python {example}" in asked
+    assert (
+        own.read(SLOT, 0, Reply("Mein Ofen ist kalt. Bitte helfen")).text
+        == "Mein Ofen ist kalt. Bitte helfen"
+    )
+
+
+@pytest.mark.parametrize(("text", "lacks"), [("Write.", "topics"), ("On {topics}.", "example")])
+def test_a_prompt_without_its_places(tmp_path, text, lacks):
+    (prompt := tmp_path / "p.txt").write_text(text)
+    (examples := tmp_path / "e.txt").write_text("Why is the sky blue?")
+    with pytest.raises(InputError, match=f"has no {{{lacks}}}"):
+        customised(CLINICAL, prompt, examples)
+
+
+def test_a_general_question_keeps_its_code():
+    text = "Why does my Python baking timer fail?\n```\n# wait\nt = 2 ** n\n```"
+    assert writer(GENERAL).read(SLOT, 0, Reply(f"Sure! **Message:** {text}")).text == text
