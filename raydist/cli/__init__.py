@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    from raydist.report.wording import visible
+    from raydist.report.plain import visible
 
     print(f"raydist: {visible(message)}", file=sys.stderr)
     sys.exit(code)

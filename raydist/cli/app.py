@@ -36,6 +36,11 @@ def show(result: "Result", as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
         return
+    if result.study == "dry_run":
+        from raydist.report.forecast import render_forecast
+
+        print(render_forecast(result))
+        return
     from rich.console import Console
 
     from raydist.report.terminal import render_terminal

@@ -1,8 +1,8 @@
 """The commands that run a study."""
 
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
 
@@ -17,11 +17,6 @@ from raydist.studies.settings import (
     WinrateSettings,
 )
 
-if TYPE_CHECKING:
-    from raydist.cluster.work import Progress
-    from raydist.results import Result
-
-S = TypeVar("S", bound=Options)
 _GATE_CROSSED = 3
 
 Models = Annotated[
@@ -41,9 +36,7 @@ def compare(
 ) -> None:
     """Find where two models disagree, and confirm it on fresh questions."""
     settings = CompareSettings.gather(models or [], config, options)
-    from raydist.studies.compare import run_compare
-
-    _run(run_compare, settings, as_json)
+    _run("compare", settings, as_json)
 
 
 @app.command()
@@ -53,9 +46,7 @@ def rank(
 ) -> None:
     """Map and order many models, or the answers that they gave."""
     settings = RankSettings.gather(models or [], config, options)
-    from raydist.studies.rank import run_rank
-
-    _run(run_rank, settings, as_json)
+    _run("rank", settings, as_json)
 
 
 @app.command()
@@ -71,9 +62,7 @@ def complete(
 ) -> None:
     """Join stored runs or tables of distances into one matrix, complete it, and rank."""
     settings = CompleteSettings.gather([], config, options | {"sources": sources or None})
-    from raydist.studies.complete import run_complete
-
-    _run(run_complete, settings, as_json)
+    _run("complete", settings, as_json)
 
 
 @app.command()
@@ -83,9 +72,7 @@ def score(
 ) -> None:
     """Score models against gold answers, with coupled sampling."""
     settings = EvaluationSettings.gather(models or [], config, options)
-    from raydist.studies.score import run_score
-
-    _run(run_score, settings, as_json)
+    _run("score", settings, as_json)
 
 
 @app.command()
@@ -95,18 +82,20 @@ def winrate(
 ) -> None:
     """Rank models by a judge's verdicts on their answers, or by people's."""
     settings = WinrateSettings.gather(models or [], config, options)
-    from raydist.studies.winrate import run_winrate
-
-    _run(run_winrate, settings, as_json)
+    _run("winrate", settings, as_json)
 
 
-def _run(study: Callable[[S, "Progress"], "Result"], settings: S, as_json: bool) -> None:
+def _run(study: str, settings: Options, as_json: bool) -> None:
     from raydist.cli.progress import shown_progress
-    from raydist.report import wording
 
     with shown_progress() as progress:
-        result = study(settings, progress)
+        # Seconds of imports, during which the progress is already showing.
+        from raydist.report import wording
+        from raydist.report.plain import visible
+
+        run = getattr(import_module(f"raydist.studies.{study}"), f"run_{study}")
+        result = run(settings, progress)
     show(result, as_json)
     if (gate := getattr(result, "gate", None)) and gate.crossed:
-        print(f"raydist: {wording.visible(wording.gate(result))}", file=sys.stderr)
+        print(f"raydist: {visible(wording.gate(result))}", file=sys.stderr)
         raise typer.Exit(_GATE_CROSSED)

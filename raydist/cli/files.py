@@ -28,7 +28,7 @@ def questions(file: Path, as_json: Json = False, **options: Any) -> None:
     """Show how a file of questions is read."""
     from raydist.grading.marking import shown
     from raydist.readers.questions import read_questions
-    from raydist.report.wording import visible
+    from raydist.report.plain import visible
 
     settings = EvaluationSettings.gather([], None, options)
     found, notes = read_questions(file, settings.reading, settings.gold_as)
@@ -52,7 +52,7 @@ def topics(
     **options: Any,
 ) -> None:
     """Show a topic tree, as a study would use it."""
-    from raydist.report.wording import visible
+    from raydist.report.plain import visible
 
     settings = WriteSettings.gather([], None, options)
     chosen = settings.model_dump(include={"include", "exclude", "nonspecific"})
@@ -83,13 +83,13 @@ def write(
     """Write questions to a file, to read and edit before `--questions` asks them."""
     settings = WriteSettings.gather([model] if model else [], config, options)
     from raydist.cli.progress import shown_progress
-    from raydist.report.wording import visible
+    from raydist.report.plain import visible
     from raydist.studies.write import run_write
 
     with shown_progress() as progress:
         result = run_write(settings, progress)
-    if as_json:
-        print(json.dumps(result.to_dict(), indent=2))
+    if as_json or settings.dry_run:
+        show(result, as_json)
         return
     shown = [f"[{q['id']}: {q['topic']}]\n{q['question']}\n" for q in result.questions[:20]]
     print(visible("\n".join([*shown, *result.notes, result.summary])))
@@ -129,7 +129,7 @@ def export(
     format: Annotated[Literal["csv", "jsonl", "parquet"], typer.Option()] = "csv",
 ) -> None:
     """Write a run's questions, answers and distances into its folder, and a blinded sheet."""
-    from raydist.report.wording import visible
+    from raydist.report.plain import visible
     from raydist.studies.export import export as export_run
 
     print(visible("\n".join(export_run(folder, format))))

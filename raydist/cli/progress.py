@@ -11,8 +11,8 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 
-from raydist.cluster.work import Progress, Status
-from raydist.report.terminal import plain
+from raydist.cluster.progress import Progress, Status
+from raydist.report.plain import plain
 
 _SECONDS_BETWEEN_LINES = 20
 
@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_LINES = 20
 class ShownProgress(Progress):
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._stage, self._total = "Checking the models", 0
+        self._stage, self._total = "Starting", 0
         self._status = Status(0, 0, "")
         self._spinner = Spinner("dots")
         self._started = self._logged = time.monotonic()
@@ -80,6 +80,7 @@ def shown_progress() -> Iterator[Progress]:
     console = Console(stderr=True, highlight=False)
     progress = ShownProgress(console)
     if not console.is_terminal:
+        progress.stage("Starting")
         yield progress
         return
     with Live(progress, console=console, transient=True, refresh_per_second=4):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from raydist.cluster.calls import handle_of, retried
 from raydist.distances import Distance, DistanceSpec
@@ -23,11 +24,11 @@ class WriterActor:
         """Returns once the actor is up."""
 
     async def draft(
-        self, app: str, slots: Sequence[Slot], attempt: int
+        self, app: str, slots: Sequence[Slot], attempt: int, meter: Any
     ) -> list[Draft | RaydistError]:
         requests = [self._writer.request(slot, attempt) for slot in slots]
         outcomes: list[Outcome] = await retried(
-            self._writer.model.label, lambda: handle_of(app).generate.remote(requests)
+            self._writer.model.label, lambda: handle_of(app).generate.remote(requests, meter)
         )
         return [
             outcome

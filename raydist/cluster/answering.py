@@ -12,12 +12,11 @@ from raydist.cluster.ledger import Ledger
 from raydist.cluster.plan import Plan
 from raydist.cluster.work import Ask
 from raydist.errors import RaydistError
+from raydist.grading.judging import JUDGING
 from raydist.keys import digest, seed_of
-from raydist.models.engine import Outcome, Reply, Request, Sampling
+from raydist.models.engine import Outcome, Reply, Request
 from raydist.models.model import Model
 from raydist.store import Store
-
-_JUDGING = Sampling(temperature=0, max_tokens=1024)  # Room for a judge that reasons first.
 
 
 class AnswerSupply:
@@ -44,7 +43,7 @@ class AnswerSupply:
         for ask in asks:
             key = self.key(ask)
             if record := self._store.get("answer", key):
-                self._ledger.reused(ask.label, key)
+                self._ledger.reused(ask.label, key, record)
                 self._ledger.answer(ask, key, _reply(record))
             else:
                 missing[self._plan.models[ask.label].identity][key].append(ask)
@@ -57,12 +56,12 @@ class AnswerSupply:
         async def send(app: str, keys: Sequence[str]) -> None:
             requests = [self._request(asks[key][0]) for key in keys]
             outcomes: list[Outcome] = await retried(
-                model.label, lambda: handle_of(app).generate.remote(requests)
+                model.label, lambda: handle_of(app).generate.remote(requests, self._hosts.meter)
             )
             made = {k: o for k, o in zip(keys, outcomes, strict=True) if isinstance(o, Reply)}
             self._store.put("answer", {k: self._record(asks[k][0], made[k]) for k in made})
             for key, reply in made.items():
-                self._ledger.made(asks[key][0].label, key, reply.prompt_tokens, reply.tokens)
+                self._ledger.made(asks[key][0].label, key, vars(reply))
                 for ask in asks[key]:
                     self._ledger.answer(ask, key, reply)
             for outcome in outcomes:
@@ -75,7 +74,7 @@ class AnswerSupply:
         plan = self._plan
         seed = seed_of(plan.seed, plan.streams[ask.label], ask.question, ask.sample)
         sampling, system = (
-            _JUDGING if ask.choices else plan.sampling,
+            JUDGING if ask.choices else plan.sampling,
             plan.models[ask.label].spec.system,
         )
         traced = bool(plan.distance and plan.distance.by_token)

@@ -6,7 +6,7 @@ from typing import Any
 import ray
 from ray import serve
 
-from raydist.cluster.deployment import API_BATCHES, ModelServer, slug
+from raydist.cluster.deployment import ModelServer, slug
 from raydist.cluster.loopback import confine_replica
 from raydist.cluster.placement import Demand
 from raydist.errors import InputError, RaydistError, suggest
@@ -54,7 +54,7 @@ def build(args: dict[str, Any]) -> Any:
         StandingServer,
         name=slug(spec.label or spec.name),
         user_config={"raydist_model": str(spec)},
-        max_ongoing_requests=API_BATCHES if spec.engine == "openai" else 1,
+        max_ongoing_requests=spec.batches,
         autoscaling_config={"min_replicas": 0, "max_replicas": spec.replicas},
         health_check_timeout_s=600,
         logging_config={"enable_access_log": False},

@@ -11,11 +11,12 @@ from raydist.cluster.ledger import Ledger
 from raydist.cluster.metrics import Metrics
 from raydist.cluster.placement import Capacity
 from raydist.cluster.plan import Plan
+from raydist.cluster.progress import Status
 from raydist.cluster.scoring import DistanceSupply
-from raydist.cluster.work import Ask, Job, Status
+from raydist.cluster.work import Ask, Job
 from raydist.cluster.writing import GivenQuestions, QuestionSupply
 from raydist.distances.estimators import Measurement
-from raydist.models.engine import Reply
+from raydist.models.engine import Allowance, Reply
 from raydist.questions.slot import Slot
 from raydist.results import Tally
 from raydist.store import Store
@@ -37,7 +38,7 @@ class Coordinator:
         self._round: dict[Job, asyncio.Task[list[Measurement]]] = {}
         self._scoring = asyncio.Semaphore(_JOBS_AT_ONCE)
         store.put("model", {id: model.info.model_dump() for id, model in plan.deployed.items()})
-        self._plan = plan
+        self._plan, self._allowance = plan, Allowance(plan.max_calls)
         self._questions = (
             QuestionSupply(plan, capacity, hosts, store, ledger)
             if plan.writer
@@ -118,6 +119,9 @@ class Coordinator:
         ]
         measured = self._distances.measured if self._plan.distance else None
         keep_transcript(self._store, key, self._plan.topics, entries, measured)
+
+    async def permit(self, calls: int) -> int:
+        return await self._allowance.permit(calls)
 
     async def recall(self, key: str) -> Any:
         return self._store.get("round", key)

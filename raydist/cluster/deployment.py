@@ -2,25 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import SecretStr
 from ray import serve
 
 from raydist.cluster.loopback import confine_replica
 from raydist.cluster.placement import Demand
-from raydist.errors import RaydistError
+from raydist.errors import RaydistError, RunError
 from raydist.imports import bulk_load
-from raydist.models.engine import Engine, Outcome, Request
+from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Request
 from raydist.models.model import Model
 
-API_BATCHES = 3
-"""Batches that an API replica works on at once, so that one slow reply doesn't idle the rest."""
+if TYPE_CHECKING:
+    from raydist.models.openai import OpenAiEngine
 
 
 class ModelServer:
     def __init__(self, model: Model, key: SecretStr | None, demand: Demand) -> None:
         confine_replica()
+        self._retries = model.spec.engine == "openai"
         self._engine: Engine | RaydistError
         try:
             with bulk_load():
@@ -33,10 +34,22 @@ class ModelServer:
         """Returns once the model is up, and raises if it could not load."""
         await self.generate([])
 
-    async def generate(self, requests: Sequence[Request]) -> list[Outcome]:
-        if isinstance(self._engine, RaydistError):
-            raise self._engine
-        return await self._engine.generate(requests)
+    def check_health(self) -> None:
+        """Serve replaces a replica for which this raises."""
+        if getattr(self._engine, "dead", False):
+            raise RunError("The engine has died.")
+
+    async def generate(self, requests: Sequence[Request], meter: Any = None) -> list[Outcome]:
+        """`meter` is the run's coordinator, if each call needs its permit."""
+        if isinstance(engine := self._engine, RaydistError):
+            raise engine
+        if meter is None:
+            return await engine.generate(requests)
+        if self._retries:
+            return await cast("OpenAiEngine", engine).generate(requests, meter.permit.remote)
+        granted = await meter.permit.remote(len(requests))
+        refused: list[Outcome] = [RunError(NO_CALLS_LEFT)] * (len(requests) - granted)
+        return await engine.generate(requests[:granted]) + refused
 
 
 def _engine(model: Model, key: SecretStr | None, demand: Demand) -> Engine:
@@ -44,6 +57,10 @@ def _engine(model: Model, key: SecretStr | None, demand: Demand) -> Engine:
         from raydist.models.openai import OpenAiEngine
 
         return OpenAiEngine(model, key)
+    if model.spec.engine == "vllm":
+        from raydist.models.vllm.engine import VllmEngine
+
+        return VllmEngine(model, gpus=demand.gpus)
     import torch
 
     from raydist.models.hf.engine import HfEngine
@@ -59,7 +76,7 @@ def slug(label: str) -> str:
 
 def application(model: Model, key: SecretStr | None, demand: Demand, memory: int) -> Any:
     """It scales down to no replica when idle, so that a run that was killed holds nothing."""
-    batches = 1 if model.checkpoint else API_BATCHES
+    batches = model.spec.batches
     return serve.deployment(
         ModelServer,
         name=slug(model.label),

@@ -6,10 +6,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+import ray
 from ray import serve
 
 from raydist.cluster.calls import all_of, batches, handle_of, retried
-from raydist.cluster.deployment import API_BATCHES, application, slug
+from raydist.cluster.deployment import application, slug
 from raydist.cluster.placement import Capacity
 from raydist.cluster.plan import Plan
 from raydist.models.model import Model
@@ -32,6 +33,8 @@ class Hosts:
         self._hosts = {id: _Host(m.served.app) for id, m in self._models.items() if m.served}
         self._changed = asyncio.Condition()
         self._deployments = 0
+        self.meter = None if plan.max_calls is None else ray.get_runtime_context().current_actor
+        """Replicas ask it before each call: only they know of their retries."""
         self._failure: Exception | None = None
         self.activity: dict[str, str] = {}
 
@@ -65,7 +68,7 @@ class Hosts:
         spec, demand = self._models[model.identity].spec, self._demands[model.identity]
         size = (256 if not demand.threads else 96) if model.checkpoint else max(8, spec.concurrency)
         size = min(size, -(-len(items) // spec.replicas))
-        room = asyncio.Semaphore(spec.replicas * (1 if model.checkpoint else API_BATCHES))
+        room = asyncio.Semaphore(spec.replicas * spec.batches)
 
         async def one(app: str, batch: Sequence[T]) -> None:
             async with room:

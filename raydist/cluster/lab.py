@@ -15,8 +15,9 @@ from raydist.cluster.calls import unwrapped
 from raydist.cluster.capacity import current_capacity
 from raydist.cluster.coordinator import Coordinator
 from raydist.cluster.plan import Plan
+from raydist.cluster.progress import Progress
 from raydist.cluster.searcher import run_search
-from raydist.cluster.work import Ask, Campaign, Job, Progress
+from raydist.cluster.work import Ask, Campaign, Job
 from raydist.distances.estimators import Measurement
 from raydist.errors import InputError, RunError
 from raydist.models.engine import Reply

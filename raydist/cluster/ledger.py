@@ -1,12 +1,13 @@
 """Counting a run's generations, and what went wrong with them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from raydist.cluster.metrics import Metrics
 from raydist.cluster.work import Ask
 from raydist.models.engine import Reply
-from raydist.results import Calls, Tally
+from raydist.results import Calls, Tally, Usage
 
 
 class Ledger:
@@ -26,17 +27,27 @@ class Ledger:
         self._by_topic: dict[str, dict[str, Counter[str]]] = {
             label: defaultdict(Counter) for label in self._seen
         }
+        self._tokens, self._versions, self._dropped = (
+            defaultdict[str, Counter[str]](Counter) for _ in range(3)
+        )
         self._cut_off = dict.fromkeys(self._seen, 0)
 
-    def made(self, label: str, key: str, prompt_tokens: int, tokens: int) -> None:
-        self._generations.add(key)
+    def made(self, label: str, key: str, record: Mapping[str, Any]) -> None:
+        """`record` is a reply's, or a draft's."""
+        self._use(label, key, record)
         self.paid += 1
-        self._metrics.made(label, prompt_tokens, tokens)
+        self._metrics.made(label, record["prompt_tokens"], record["tokens"])
 
-    def reused(self, label: str, key: str) -> None:
+    def reused(self, label: str, key: str, record: Mapping[str, Any]) -> None:
         if key not in self._generations:
-            self._generations.add(key)
+            self._use(label, key, record)
             self._metrics.reused(label)
+
+    def _use(self, label: str, key: str, record: Mapping[str, Any]) -> None:
+        self._generations.add(key)
+        self._tokens[label].update(prompt=record["prompt_tokens"], completion=record["tokens"])
+        self._versions[label].update(filter(None, [record.get("version")]))
+        self._dropped[label].update(record.get("dropped", ()))
 
     def answer(self, ask: Ask, key: str, reply: Reply) -> None:
         label = ask.label
@@ -65,6 +76,15 @@ class Ledger:
             },
             cut_off=self._cut_off,
             writing=_sorted(self.writing),
+            usage={
+                label: Usage(
+                    prompt_tokens=tokens["prompt"],
+                    completion_tokens=tokens["completion"],
+                    versions=_sorted(self._versions[label]),
+                    dropped=sorted(self._dropped[label]),
+                )
+                for label, tokens in sorted(self._tokens.items())
+            },
         )
 
 

@@ -34,6 +34,7 @@ class Plan:
     inputs: str = ""
     """A digest of the files that the study reads."""
     max_loaded: int | None = None
+    max_calls: int | None = None
     keys: Mapping[str, SecretStr] = field(default_factory=dict)
     """API keys, by model identity. They travel in Ray's memory, never in a file or a log."""
 

@@ -42,23 +42,3 @@ class Campaign(Protocol):
         ...
 
     def tell(self, job: Job, measurements: Sequence[Measurement]) -> None: ...
-
-
-class Status(NamedTuple):
-    done: int
-    """Questions and answers that are settled, reused ones included."""
-    made: int
-    activity: str
-
-
-class Progress:
-    """Hears how a study is going. This one says nothing."""
-
-    def say(self, message: str) -> None:
-        """Something that the user should know now."""
-
-    def stage(self, name: str, total: int | None = None) -> None:
-        """`total` is the study's questions and answers in all, as far as is known."""
-
-    def update(self, status: Status) -> None:
-        """Called from another thread."""

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import ray
 
 from raydist.cluster.actors import WriterActor
-from raydist.cluster.deployment import API_BATCHES, slug
+from raydist.cluster.deployment import slug
 from raydist.cluster.hosts import Hosts
 from raydist.cluster.ledger import Ledger
 from raydist.cluster.placement import Capacity
@@ -51,7 +51,7 @@ class QuestionSupply:
             f"{plan.name}-writer-{slug(self._writer.model.label)}",
             lambda name, _: actor.options(name=name).remote(self._writer),
             most=self._writer.model.spec.replicas,
-            at_once=API_BATCHES,
+            at_once=self._writer.model.spec.batches,
             patience=2,
         )
         self.pool.start()
@@ -78,8 +78,9 @@ class QuestionSupply:
             self._ledger.writing.update(
                 [*record["faults"], "written" if record["text"] else "lost"]
             )
-            for attempt in range(record["attempts"]):
-                self._ledger.reused(self._writer.model.label, f"{key}-{attempt}")
+            attempts = self._store.find("draft", (f"{key}-{n}" for n in range(record["attempts"])))
+            for draft_key, draft in attempts.items():
+                self._ledger.reused(self._writer.model.label, draft_key, draft)
 
     def entries(self) -> Sequence[Entry]:
         written = ((slot, text) for slot, text in self.texts.items() if text)
@@ -103,7 +104,9 @@ class QuestionSupply:
         self._ledger.done += 0 if attempt else len(stored)
 
         async def send(app: str, batch: Sequence[Slot]) -> None:
-            outcomes = await self.pool.call(lambda actor: actor.draft.remote(app, batch, attempt))
+            outcomes = await self.pool.call(
+                lambda actor: actor.draft.remote(app, batch, attempt, self._hosts.meter)
+            )
             made = {
                 keys[slot]: asdict(outcome)
                 for slot, outcome in zip(batch, outcomes, strict=True)
@@ -113,8 +116,7 @@ class QuestionSupply:
             stored.update(made)
             self._ledger.done += 0 if attempt else len(made)
             for key, draft in made.items():
-                label = self._writer.model.label
-                self._ledger.made(label, key, draft["prompt_tokens"], draft["tokens"])
+                self._ledger.made(self._writer.model.label, key, draft)
             for outcome in outcomes:
                 if isinstance(outcome, RaydistError):
                     raise outcome

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from raydist.keys import digest
-from raydist.models.engine import Reply
+from raydist.models.engine import Reply, Sampling
 
+JUDGING = Sampling(temperature=0, max_tokens=1024)  # Room for a judge that reasons first.
 VERDICTS = ("A", "B", "C")
 _MARGIN = 0.1  # Of the probability that the judge gives to there being a winner.
 

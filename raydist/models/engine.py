@@ -1,6 +1,6 @@
 """What every engine takes and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -46,10 +46,32 @@ class Reply:
     """Of the request's `choices`, given that it is one of them; or of each piece."""
     pieces: Sequence[str] = ()
     """Its tokens as the tokenizer spells them, and `STOP` if it ended by itself."""
+    version: str = ""
+    """The model that an API says it used."""
+    dropped: Sequence[str] = ()
+    """Settings that an API refused, and that were left out."""
 
 
 Outcome = Reply | RaydistError
 """An error stands in its request's place, so that the rest of the batch is not paid for twice."""
+
+
+Permit = Callable[[int], Awaitable[int]]
+"""Asks to make so many calls, and gives how many of them `--max-calls` allows."""
+
+NO_CALLS_LEFT = "--max-calls is reached. Each run of the command may make that many calls."
+
+
+class Allowance:
+    def __init__(self, calls: int | None) -> None:
+        self.left = calls
+
+    async def permit(self, wanted: int) -> int:
+        if self.left is None:
+            return wanted
+        granted = min(wanted, self.left)
+        self.left -= granted
+        return granted
 
 
 class Engine(Protocol):

@@ -50,9 +50,17 @@ def resolve(spec: ModelSpec, label: str) -> Model:
     checkpoint = find_checkpoint(spec.name, spec.revision)
     _check_generates(checkpoint)
     adapter = find_checkpoint(spec.adapter, None, "adapter_config.json") if spec.adapter else None
-    identity = digest(
-        spec.engine, checkpoint.revision, spec.quant, spec.dtype, adapter and adapter.revision
-    )
+    if spec.quant == "awq" and not (checkpoint.read_json("config.json") or {}).get(
+        "quantization_config"
+    ):
+        raise InputError(f"{spec.name} is not quantised. For quant=awq, name an AWQ checkpoint.")
+    build = [
+        spec.quant,
+        spec.dtype,
+        adapter and adapter.revision,
+        *filter(None, [spec.engine_args]),
+    ]
+    identity = digest(spec.engine, checkpoint.revision, *build)
     return Model(spec, label, identity, checkpoint, adapter, _vocabulary(checkpoint))
 
 

@@ -4,20 +4,29 @@ import asyncio
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 from time import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import openai
 from pydantic import SecretStr
 
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
-from raydist.models.engine import Outcome, Reply, Request, Sampling, final_answer
+from raydist.models.dialect import Dialect
+from raydist.models.engine import (
+    NO_CALLS_LEFT,
+    Outcome,
+    Permit,
+    Reply,
+    Request,
+    Sampling,
+    final_answer,
+)
 from raydist.models.model import Model
-from raydist.models.spec import ModelSpec
+from raydist.models.pace import Pace
+from raydist.models.spec import OPENAI_URL, ModelSpec
 
-OPENAI_URL = "https://api.openai.com/v1"
 _HARMLESS = "Say OK."
 _ATTEMPTS = 6
 _RATE_LIMIT_ATTEMPTS = 10
@@ -43,6 +52,21 @@ def api_key(spec: ModelSpec) -> SecretStr | None:
     return SecretStr(key)
 
 
+@dataclass
+class _Batch:
+    permit: Permit | None
+    failure: RaydistError | None = None
+    """After one, no other request is sent."""
+    rejections: list[str] = field(default_factory=list)
+
+
+class _Retry(NamedTuple):
+    failure: RunError
+    """To raise, if this was the last try."""
+    wait: float | None = None
+    limited: bool = False
+
+
 class OpenAiEngine:
     def __init__(self, model: Model, key: SecretStr | None) -> None:
         self._model, self._key = model, key
@@ -51,9 +75,9 @@ class OpenAiEngine:
         self._client = openai.AsyncOpenAI(
             base_url=self._url, api_key=key.get_secret_value() if key else "none", max_retries=0
         )
-        self._slots = asyncio.Semaphore(model.spec.concurrency)
+        self._pace, self._dialect = Pace(model.spec.concurrency), Dialect(model.spec.name)
 
-    async def check(self) -> int:
+    async def check(self, permit: Permit | None = None) -> int:
         """Raise if the endpoint is dead or lacks the model. Returns the generations that took."""
         name = self._model.spec.name
         try:
@@ -68,7 +92,7 @@ class OpenAiEngine:
         # Some servers accept names that they don't list, so only a call can tell.
         try:
             request = Request(_HARMLESS, 0, Sampling(1.0, 1.0, 16))
-            (outcome,) = await asyncio.wait_for(self.generate([request]), _LONGEST_WAIT)
+            (outcome,) = await asyncio.wait_for(self.generate([request], permit), _LONGEST_WAIT)
         except TimeoutError:
             raise RunError(f"{self._who} gave no reply in {_LONGEST_WAIT:.0f} s.") from None
         if isinstance(outcome, InputError) and served:
@@ -80,68 +104,85 @@ class OpenAiEngine:
     async def close(self) -> None:
         await self._client.close()
 
-    async def generate(self, requests: Sequence[Request]) -> list[Outcome]:
-        failures: list[RaydistError] = []
-        rejections: list[str] = []
+    async def generate(
+        self, requests: Sequence[Request], permit: Permit | None = None
+    ) -> list[Outcome]:
+        batch = _Batch(permit)
 
         async def attempt(request: Request) -> Outcome:
-            async with self._slots:
-                try:
-                    return failures[0] if failures else await self._ask(request, rejections)
-                except RaydistError as error:
-                    failures.append(error)
-                    return error
+            try:
+                return await self._ask(request, batch)
+            except RaydistError as error:
+                return error
 
         outcomes = await asyncio.gather(*map(attempt, requests))
-        if rejections and (failure := await self._rejects_everything(requests[0])):
+        if batch.rejections and (failure := await self._rejects_everything(requests[0], permit)):
             return [failure if o == Reply(unanswered="rejected") else o for o in outcomes]
         return outcomes
 
-    async def _rejects_everything(self, like: Request) -> RaydistError | None:
+    async def _rejects_everything(
+        self, like: Request, permit: Permit | None
+    ) -> RaydistError | None:
         """A rejection is stored as its question's outcome, so first make sure that it is one."""
-        reasons: list[str] = []
         try:
-            await self._ask(replace(like, prompt=_HARMLESS), reasons)
+            await self._ask(replace(like, prompt=_HARMLESS), batch := _Batch(permit))
         except RaydistError as error:
             return error
-        return InputError(f"{self._who} rejects any request: {reasons[0]}.") if reasons else None
+        if batch.rejections:
+            return InputError(f"{self._who} rejects any request: {batch.rejections[0]}.")
+        return None
 
-    async def _ask(self, request: Request, rejections: list[str]) -> Reply:
-        tries = 0
+    async def _ask(self, request: Request, batch: _Batch) -> Reply:
+        """It keeps its turn between tries, but gives it up at a rate limit."""
+        failures = limits = 0
         while True:
-            tries += 1
-            wait, allowed = min(30.0, 0.25 * 2**tries), _ATTEMPTS
-            try:
-                reply = _read(await self._client.chat.completions.create(**self._body(request)))
-            except openai.APIStatusError as error:
-                if refused := self._refusal(error):
-                    if refused.unanswered == "rejected":
-                        rejections.append(self._reason(error))
-                    return refused
-                failure = RunError(f"{self._who} keeps failing: {self._reason(error)}.")
-                wait = _retry_after(error) or wait
-                allowed = _RATE_LIMIT_ATTEMPTS if error.status_code == 429 else allowed
-            except openai.APIConnectionError as error:
-                failure = self._unreachable(error)
-            except (AttributeError, IndexError, TypeError, ValueError, openai.APIError):
-                failure = RunError(f"{self._who} sends no chat completions. Check base_url.")
-            else:
-                return reply
-            if tries >= allowed or wait > _LONGEST_WAIT:
-                raise failure
-            await asyncio.sleep(wait)
+            async with self._pace.turn() as began:
+                try:
+                    while isinstance(outcome := await self._call(request, batch), _Retry):
+                        failures += not outcome.limited
+                        limits += outcome.limited
+                        wait = outcome.wait or min(30.0, 0.25 * 2 ** (failures + limits))
+                        if (
+                            failures >= _ATTEMPTS
+                            or limits >= _RATE_LIMIT_ATTEMPTS
+                            or wait > _LONGEST_WAIT
+                        ):
+                            raise outcome.failure
+                        if outcome.limited:
+                            self._pace.limited(began, wait)
+                            break
+                        await asyncio.sleep(wait)
+                except RaydistError as error:
+                    batch.failure = batch.failure or error
+                    raise
+                if isinstance(outcome, Reply):
+                    self._pace.succeeded()
+                    return outcome
 
-    def _body(self, request: Request) -> dict[str, Any]:
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        sampling = request.sampling
-        return {
-            "model": self._model.spec.name,
-            "messages": [*system, {"role": "user", "content": request.prompt}],
-            "temperature": sampling.temperature,
-            "top_p": sampling.top_p if sampling.top_p < 1 else openai.omit,
-            "max_tokens": sampling.max_tokens,
-            "seed": request.seed % 2**31,
-        }
+    async def _call(self, request: Request, batch: _Batch) -> Reply | _Retry:
+        if batch.failure:
+            raise batch.failure
+        if batch.permit and not await batch.permit(1):
+            raise RunError(NO_CALLS_LEFT)
+        body, dropped = self._dialect.body(request)
+        try:
+            return replace(
+                _read(await self._client.chat.completions.create(**body)), dropped=tuple(dropped)
+            )
+        except openai.APIStatusError as error:
+            said = str(error.body)
+            if error.status_code in (400, 422) and self._dialect.learn(body, error.param, said):
+                return await self._call(request, batch)
+            if refused := self._refusal(error):
+                if refused.unanswered == "rejected":
+                    batch.rejections.append(self._reason(error))
+                return refused
+            failure = RunError(f"{self._who} keeps failing: {self._reason(error)}.")
+            return _Retry(failure, _retry_after(error), error.status_code == 429)
+        except openai.APIConnectionError as error:
+            return _Retry(self._unreachable(error))
+        except (AttributeError, IndexError, TypeError, ValueError, openai.APIError):
+            return _Retry(RunError(f"{self._who} sends no chat completions. Check base_url."))
 
     def _refusal(self, error: openai.APIStatusError) -> Reply | None:
         """This question's outcome; None if it is worth another try; raises if the run must stop."""
@@ -197,6 +238,7 @@ def _read(completion: Any) -> Reply:
             cut_off=choice.finish_reason == "length",
             prompt_tokens=getattr(completion.usage, "prompt_tokens", None) or 0,
             tokens=getattr(completion.usage, "completion_tokens", None) or 0,
+            version=str(completion.model or ""),
         )
     )
 

@@ -1,5 +1,6 @@
 """A model as users name it: `[ENGINE:]NAME[,key=value...]`, or a mapping with the same keys."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,8 +14,10 @@ from raydist.errors import InputError, suggest
 from raydist.readers.config import option_name
 from raydist.readers.text import read_text
 
+OPENAI_URL = "https://api.openai.com/v1"
 _ENGINE_KEYS = {
     "hf": {"quant", "dtype", "revision", "adapter", "gpus"},
+    "vllm": {"quant", "dtype", "revision", "adapter", "gpus", "engine_args"},
     "openai": {"base_url", "api_key_env", "concurrency"},
     "serve": set(),
 }
@@ -26,14 +29,15 @@ _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,
 class ModelSpec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-    engine: Literal["hf", "openai", "serve"] = "hf"
+    engine: Literal["hf", "vllm", "openai", "serve"] = "hf"
     name: str = Field(min_length=1)
     label: str | None = Field(None, min_length=1)
     system: str | None = None
-    quant: Literal["nf4", "int8"] | None = None
+    quant: Literal["nf4", "int8", "awq"] | None = None
     dtype: Literal["float32", "float16", "bfloat16"] | None = None
     revision: str | None = None
     adapter: str | None = None
+    engine_args: str | None = None
     base_url: str | None = None
     api_key_env: str | None = None
     concurrency: int = Field(8, ge=1, le=1024)
@@ -48,6 +52,14 @@ class ModelSpec(BaseModel):
                 f"{foreign[0]} does not apply to the {self.engine} engine. "
                 f"Remove it, or write {owner}:{self.name}"
             )
+        if (self.engine, self.quant) == ("hf", "awq"):
+            raise ValueError(f"quant=awq needs vLLM. Write vllm:{self.name}, or use nf4 or int8")
+        if (self.engine, self.quant) == ("vllm", "int8"):
+            raise ValueError(
+                "vLLM can't make an int8 build. Name a saved one, or use the hf engine"
+            )
+        if self.engine_args and not isinstance(json.loads(self.engine_args), dict):
+            raise ValueError("engine_args takes a JSON object, or @FILE")
         if self.gpus and self.gpus > 1 and self.gpus % 1:
             raise ValueError("gpus must be a share of one GPU, or a whole number")
         # Neither value is echoed: a key put in the wrong place must not reach a log.
@@ -63,6 +75,11 @@ class ModelSpec(BaseModel):
 
     def _given(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)
+
+    @property
+    def batches(self) -> int:
+        """Those that a replica works on at once, so that one slow reply doesn't idle the rest."""
+        return 1 if self.engine == "hf" else 3
 
     @property
     def essence(self) -> str:
@@ -90,7 +107,7 @@ def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
         return given
     if isinstance(given, Mapping):
         fields = {option_name(key): value for key, value in given.items() if value is not None}
-        fields = _system_from_file(fields, folder)
+        fields = _from_files(fields, folder)
         fields = _split(str(fields.pop("name", None) or fields.pop("model", "")), folder) | fields
     elif isinstance(given, str | Path):
         fields = _split(str(given), folder)
@@ -102,7 +119,7 @@ def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
     if unknown := [key for key in fields if key not in ModelSpec.model_fields]:
         keys = [key for key in ModelSpec.model_fields if key not in ("engine", "name")]
         raise InputError(f"Model {name}: unknown key {unknown[0]!r}. {suggest(unknown[0], keys)}")
-    if fields.get("engine", "hf") == "hf" and folder != Path():
+    if fields.get("engine", "hf") in ("hf", "vllm") and folder != Path():
         for key in ("name", "adapter"):
             if key in fields and (folder / str(fields[key])).is_dir():
                 fields[key] = str(folder / str(fields[key]))
@@ -133,20 +150,21 @@ def _split(text: str, folder: Path) -> dict[str, Any]:
         if key in fields:
             raise InputError(f"Model {name}: {key} is set twice. Keep one.")
         if quoted is None:
-            fields |= _system_from_file({key: match[3].strip()}, folder)
+            fields |= _from_files({key: match[3].strip()}, folder)
         else:
             fields[key] = re.sub(r'\\(["\\])', r"\1", quoted)
         rest = rest[match.end() :]
     return fields
 
 
-def _system_from_file(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
-    if not str(fields.get("system", "")).startswith("@"):
-        return fields
-    path = Path(fields["system"][1:])
-    return fields | {
-        "system": read_text(folder / path if (folder / path).exists() else path).strip()
-    }
+def _from_files(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A long value may be given as @FILE."""
+    read = {}
+    for key in ("system", "engine_args"):
+        if str(fields.get(key, "")).startswith("@"):
+            path = Path(fields[key][1:])
+            read[key] = read_text(folder / path if (folder / path).exists() else path).strip()
+    return fields | read
 
 
 def labels_for(specs: Sequence[ModelSpec]) -> list[str]:

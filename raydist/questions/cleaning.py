@@ -47,11 +47,14 @@ class Draft:
     raw: str = ""
     prompt_tokens: int = 0
     tokens: int = 0
+    version: str = ""
+    dropped: Sequence[str] = ()
 
 
 def clean(reply: Reply, names: Sequence[str], template: Template) -> Draft:
     def draft(text: str | None, faults: Sequence[str], fingerprint: str = "") -> Draft:
-        return Draft(text, faults, fingerprint, reply.text, reply.prompt_tokens, reply.tokens)
+        usage = reply.prompt_tokens, reply.tokens, reply.version, reply.dropped
+        return Draft(text, faults, fingerprint, reply.text, *usage)
 
     if reply.unanswered:
         return draft(None, [reply.unanswered])

@@ -3,6 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from raydist.report import charts, evaluation_wording, wording
+from raydist.report.plain import visible
 from raydist.report.side_by_side import side_by_side
 from raydist.report.topic_map import topic_map
 from raydist.results import Comparison, Result
@@ -28,4 +29,4 @@ def render_html(result: Result, transcript: Transcript | None = None) -> str:
     page = environment.get_template(f"{result.study}.html").render(
         r=result, wording=wording, charts=charts, evaluation=evaluation_wording, **parts
     )
-    return wording.visible(page)
+    return visible(page)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from raydist.report.grids import Grid, grids, remarks
-from raydist.report.wording import gate, shortened, visible
+from raydist.report.plain import visible
+from raydist.report.wording import gate, shortened
 from raydist.results import Comparison, Example, Result
 
 _EXAMPLES, _ROWS, _REMARKS = 3, 40, 15

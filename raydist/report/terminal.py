@@ -3,17 +3,13 @@
 from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
-from rich.text import Text
 
 from raydist.report.grids import Grid, grids, remarks
-from raydist.report.wording import gate, shortened, visible
+from raydist.report.plain import plain
+from raydist.report.wording import gate, shortened
 from raydist.results import Comparison, Example, Result
 
 _EXAMPLES = 3
-
-
-def plain(text: object, style: str = "") -> Text:
-    return Text(visible(str(text)), style)
 
 
 def render_terminal(result: Result) -> RenderableType:

@@ -1,7 +1,6 @@
 """The sentences that every form of a report shares."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -43,8 +42,6 @@ ORDERS = {
 }
 FEWEST_MODELS = 10
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
 
 def explained(measure: Measure) -> str:
     if measure.distance == "token":
@@ -53,11 +50,6 @@ def explained(measure: Measure) -> str:
             "the chance that they must pick different tokens. Equal models are at 0."
         )
     return _ESTIMATORS[measure.estimator]
-
-
-def visible(text: str) -> str:
-    """`text` with its control codes spelt out, so that they can't act on a screen."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def interval(estimate: Estimate) -> str:
@@ -187,6 +179,17 @@ def tally_notes(
     if cut := {label: count for label, count in tally.cut_off.items() if count}:
         listed = ", ".join(f"{count} of {label}" for label, count in cut.items())
         notes.append(f"Answers that were cut off at --max-tokens: {listed}.")
+    for label, usage in tally.usage.items():
+        if len(usage.versions) > 1:
+            listed = ", ".join(f"{name} ({count})" for name, count in usage.versions.items())
+            notes.append(
+                f"Warning: the version behind {label} changed within this run: {listed}. Name a "
+                "fixed version, and use a new --out."
+            )
+        if usage.dropped:
+            notes.append(
+                f"Warning: {label} refused {' and '.join(usage.dropped)}, so its own default applied."
+            )
     if faults := _writing_faults(tally):
         notes.append(f"The writer's drafts needed mending or rewriting: {counted(faults)}.")
     return notes

@@ -12,6 +12,7 @@ from raydist.results.common import (
     Result,
     Tally,
     Topic,
+    Usage,
 )
 from raydist.results.comparison import Comparison, Distinguisher, Example, Finding, Theme, Verdict
 from raydist.results.evaluation import (
@@ -62,6 +63,7 @@ __all__ = [
     "Tally",
     "Theme",
     "Topic",
+    "Usage",
     "Verdict",
     "WinRate",
     "WinRates",

@@ -75,6 +75,17 @@ class Calls(Record):
     reused: int = 0
 
 
+class Usage(Record):
+    """Of one model, over all of a run's generations, whichever command paid for them."""
+
+    prompt_tokens: int
+    completion_tokens: int
+    versions: Counts = {}
+    """The models that an API said it used, with the replies from each."""
+    dropped: list[str] = []
+    """Settings that an API refused."""
+
+
 class Tally(Record):
     """What was asked of the models, and what went wrong on the way."""
 
@@ -87,6 +98,7 @@ class Tally(Record):
     """Answers that reached the token limit, by label."""
     writing: Counts = {}
     """Questions written and lost, and what had to be mended or rejected in the drafts."""
+    usage: dict[str, Usage] = {}
 
 
 class Result(Tally):

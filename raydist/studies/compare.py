@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from raydist import search
-from raydist.cluster.work import Job, Pair, Progress
+from raydist.cluster.progress import Progress
+from raydist.cluster.work import Job, Pair
 from raydist.distances.estimators import Scoring
 from raydist.errors import InputError
 from raydist.models.spec import ModelLike
@@ -22,6 +23,7 @@ from raydist.studies.confirmation import (
     baseline_slots,
     fresh_slots,
 )
+from raydist.studies.forecast import Cost
 from raydist.studies.lab import Lab
 from raydist.studies.own_questions import split_for_themes
 from raydist.studies.pooled import PooledCampaign
@@ -82,7 +84,10 @@ def run_compare(settings: CompareSettings, progress: Progress) -> Comparison:
             measured = find_differences(lab, setup.tree, (a, b), scoring, settings, key)
         return conclude(measured, lab, setup, settings)
 
-    return run_study(Comparison, method, settings, setup.plan, progress, cost)
+    written = 0 if given else settings.baseline + settings.budget + nominees * settings.confirm
+    calls = dict.fromkeys((a, b), (total - written) // 2)
+    expected = Cost(cost, calls, written, setup.obstacle, setup.sample_slots(settings))
+    return run_study(Comparison, method, settings, setup.plan, progress, expected)
 
 
 def find_differences(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from raydist.cluster.work import Progress, Status
+from raydist.cluster.progress import Progress, Status
 from raydist.distances.estimators import Measurement, Scoring, measure
 from raydist.distances.kde import measure_kde
 from raydist.errors import InputError, suggest
@@ -15,6 +15,7 @@ from raydist.results import Comparison, ModelInfo, Tally
 from raydist.store.transcript import Entry
 from raydist.studies.conclusion import conclude
 from raydist.studies.confirmation import distances
+from raydist.studies.forecast import dry_run
 from raydist.studies.own_questions import split_for_themes
 from raydist.studies.publishing import folder_for, publish, with_transcript
 from raydist.studies.saved import read_saved, saved_questions
@@ -32,6 +33,8 @@ def compare_saved(settings: CompareSettings, progress: Progress) -> Comparison:
     progress.stage("Reading")
     saved = _two_models(read_saved(settings), settings)
     own, (a, b) = saved_questions(saved, settings), saved.models
+    if settings.dry_run:
+        return dry_run(Comparison, settings)
     sides = [
         [[x.text or None for x in entry.answers[m][: settings.samples]] for m in (a, b)]
         for entry in own.entries

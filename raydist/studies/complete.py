@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from raydist.cluster.work import Progress
+from raydist.cluster.progress import Progress
 from raydist.errors import InputError
 from raydist.ranking.completion import Matrix
 from raydist.readers.distances import PairDistance, read_distances

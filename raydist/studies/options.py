@@ -56,7 +56,14 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
     model_options: ClassVar[tuple[str, ...]] = ()
     """Options whose value is a model."""
-    logistics: ClassVar[set[str]] = {"out", "address", "max_loaded", "fail_above"}
+    logistics: ClassVar[set[str]] = {
+        "out",
+        "address",
+        "max_loaded",
+        "fail_above",
+        "max_calls",
+        "dry_run",
+    }
     """Options that can't change what is measured."""
 
     models: tuple[ModelSpec, ...] = ()

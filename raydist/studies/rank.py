@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from raydist import search
-from raydist.cluster.work import Job, Pair, Progress
+from raydist.cluster.progress import Progress
+from raydist.cluster.work import Job, Pair
 from raydist.distances.estimators import Measurement
 from raydist.errors import DeadEndError, InputError
 from raydist.keys import digest, seed_of
@@ -19,6 +20,7 @@ from raydist.report import wording
 from raydist.results import PairResult, Ranking
 from raydist.stats.intervals import estimate_mean
 from raydist.studies.confirmation import baseline_slots, fresh_slots, topics_of
+from raydist.studies.forecast import Cost
 from raydist.studies.lab import Lab
 from raydist.studies.pooled import PooledCampaign, pooled_budget
 from raydist.studies.rank_saved import rank_saved
@@ -61,14 +63,17 @@ def run_rank(settings: RankSettings, progress: Progress) -> Ranking:
         return standings(cells, settings, settings.seed, fields)
 
     count = len(choose_pairs(labels, settings.pairs, settings.seed))
-    cost = (
+    total = _generations(setup, settings, count)
+    written = settings.baseline + _pool_size(settings) + count * settings.top * settings.confirm
+    text = (
         f"The pairs ({count}) share {settings.baseline} baseline and {_pool_size(settings)} search "
         f"questions, and each takes up to {settings.top * settings.confirm} to confirm: at most "
-        f"about {_generations(setup, settings, count):,} generations, the writer's included."
+        f"about {total:,} generations, the writer's included."
     )
     if setup.given:
-        total = _generations(setup, settings, count)
-        cost = f"{len(setup.given):,} questions: about {total:,} generations."
+        text, written = f"{len(setup.given):,} questions: about {total:,} generations.", 0
+    calls = dict.fromkeys(labels, (total - written) // len(labels))
+    cost = Cost(text, calls, written, setup.obstacle, setup.sample_slots(settings))
     return run_study(Ranking, method, settings, setup.plan, progress, cost)
 
 

@@ -7,7 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from raydist.cluster.work import Pair, Progress, Status
+from raydist.cluster.progress import Progress, Status
+from raydist.cluster.work import Pair
 from raydist.distances import Distance
 from raydist.distances.kde import total_variation
 from raydist.errors import InputError
@@ -17,6 +18,7 @@ from raydist.ranking.words import WordOverlap
 from raydist.report import wording
 from raydist.results import ModelInfo, PairResult, Ranking, Tally
 from raydist.stats.intervals import estimate_mean
+from raydist.studies.forecast import dry_run
 from raydist.studies.publishing import folder_for, publish, with_transcript
 from raydist.studies.saved import read_saved, saved_questions, saved_replies
 from raydist.studies.settings import RankSettings
@@ -44,6 +46,8 @@ def rank_saved(settings: RankSettings, progress: Progress) -> Ranking:
         raise InputError(
             f"{silent[0]} has no usable answer in {settings.answers}. Remove its rows."
         )
+    if settings.dry_run:
+        return dry_run(Ranking, settings)
     spec, measure = distance_of(settings.distance or "lexical", settings.embedder, "raw")
     folder = folder_for("rank", settings, Path(settings.answers).stem)
     with folder.claim():

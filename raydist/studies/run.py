@@ -14,12 +14,14 @@ from pydantic import SecretStr
 from raydist.cluster import startup
 from raydist.cluster.placement import Capacity, Node
 from raydist.cluster.plan import Plan
-from raydist.cluster.work import Progress
+from raydist.cluster.progress import Progress
 from raydist.imports import bulk_load
 from raydist.keys import digest
+from raydist.models.engine import Allowance
 from raydist.results import Calls, Result
 from raydist.store import RunFolder, open_folder
 from raydist.store.transcript import Entry
+from raydist.studies.forecast import Cost, dry_run
 from raydist.studies.lab import Lab
 from raydist.studies.publishing import publish, with_transcript
 from raydist.studies.settings import ClusterSettings
@@ -33,12 +35,14 @@ def run_study(
     settings: ClusterSettings,
     plan: Plan,
     progress: Progress,
-    cost: str,
+    cost: Cost,
     saved: Sequence[Entry] = (),
 ) -> R:
     """`saved` is the transcript, where the answers came from a file."""
+    if settings.dry_run:
+        return dry_run(kind, settings, plan, cost)
     with (folder := open_folder(plan.location)).claim():
-        result = conduct(kind, method, settings, plan, progress, cost, folder)
+        result = conduct(kind, method, settings, plan, progress, cost.text, folder)
         return publish(
             with_transcript(result, folder, saved) if saved else result, folder, settings
         )
@@ -66,11 +70,14 @@ def conduct(
         calls = Calls(reused=result.calls.made + result.calls.reused)
     else:
         address, gpus = _check_cluster(plan, settings.cluster)
-        keys, probes = _check_endpoints(plan)
+        allowance = Allowance(settings.max_calls)
+        keys, probes = _check_endpoints(plan, allowance)
         folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
         progress.say(f"{cost} The run is kept in {folder.location}.")
         try:
-            with _lab(replace(plan, keys=keys), folder, address, gpus, progress) as lab:
+            with _lab(
+                replace(plan, keys=keys, max_calls=allowance.left), folder, address, gpus, progress
+            ) as lab:
                 result = method(lab).model_copy(update={"transcript": key})
                 lab.keep(key)
             with folder.store() as store:
@@ -81,7 +88,7 @@ def conduct(
     return result.model_copy(update={"calls": calls})
 
 
-def _check_endpoints(plan: Plan) -> tuple[dict[str, SecretStr], int]:
+def _check_endpoints(plan: Plan, allowance: Allowance) -> tuple[dict[str, SecretStr], int]:
     """The API keys, and the generations that it took to check the endpoints."""
     remote = [model for model in plan.deployed.values() if not (model.checkpoint or model.served)]
     if not remote:
@@ -95,7 +102,7 @@ def _check_endpoints(plan: Plan) -> tuple[dict[str, SecretStr], int]:
         for model in remote:
             engine = OpenAiEngine(model, keys.get(model.identity))
             try:
-                probes += await engine.check()
+                probes += await engine.check(allowance.permit)
             finally:
                 await engine.close()
         return probes

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from raydist.cluster.work import Progress
+from raydist.cluster.progress import Progress
 from raydist.errors import DeadEndError, InputError
 from raydist.grading.marking import mark, prompt_for
 from raydist.models.spec import ModelLike
@@ -21,6 +21,7 @@ from raydist.results import ModelInfo, ModelScore, ScoreDifference, Scores, Tall
 from raydist.stats import paired
 from raydist.store.transcript import Entry
 from raydist.studies.asking import ask_all, convene, installments
+from raydist.studies.forecast import Cost, dry_run
 from raydist.studies.lab import Lab
 from raydist.studies.publishing import folder_for, publish, with_transcript
 from raydist.studies.run import run_study
@@ -67,7 +68,8 @@ def run_score(settings: EvaluationSettings, progress: Progress) -> Scores:
         said = notes + wording.tally_notes(tally, {}, panel.obstacle, blanks_count=True)
         return _result(sheet, alpha, infos, len(questions), not panel.obstacle, tally, said)
 
-    cost = f"{len(questions):,} questions: up to {total:,} generations."
+    text = f"{len(questions):,} questions: up to {total:,} generations."
+    cost = Cost(text, dict.fromkeys(labels, total // len(labels)), obstacle=panel.obstacle)
     return run_study(Scores, method, settings, panel.plan, progress, cost)
 
 
@@ -199,6 +201,8 @@ def _score_saved(settings: EvaluationSettings, path: Path) -> Scores:
         questions.append(known.get(key) or Question(key, "", gold=gold))
         if gold and mark(questions[-1], gold) is False:
             raise InputError(f"The two files give {key[:40]!r} different golds. Check their ids.")
+    if settings.dry_run:
+        return dry_run(Scores, settings)
     replies, blanks = saved_replies(saved)
     sheet, alpha = mark_until_settled(
         questions,

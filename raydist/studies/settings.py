@@ -21,6 +21,12 @@ class ClusterSettings(Options):
     max_loaded: int | None = Field(
         None, ge=1, description="The most local models to keep loaded. Default: as many as fit."
     )
+    max_calls: int | None = Field(
+        None, ge=0, description="Stop before making more calls than this, retries included."
+    )
+    dry_run: bool = Field(
+        False, description="Show the calls, tokens, prompts and hosts to expect, and call nothing."
+    )
 
     @property
     def cluster(self) -> str | None:

@@ -20,6 +20,7 @@ from raydist.questions.own import customised
 from raydist.questions.slot import Slot
 from raydist.questions.writer import Writer, default_template
 from raydist.results import Estimator, Measure, ModelInfo, Tally
+from raydist.studies.confirmation import baseline_slots
 from raydist.studies.coupling import couple
 from raydist.studies.own_questions import read_own
 from raydist.studies.publishing import folder_for
@@ -60,6 +61,9 @@ class Setup(Subject):
     scoring: Scoring
     given: list[Slot] | None
     """The user's own questions, if there is no writer."""
+
+    def sample_slots(self, settings: SearchSettings) -> list[Slot]:
+        return [] if self.given else baseline_slots(self.tree, settings.k, 2, settings.seed)
 
     def search_key(self, settings: SearchSettings) -> str:
         """Covers all that decides a search, but for its models."""

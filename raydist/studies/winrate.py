@@ -7,7 +7,8 @@ from math import comb
 from pathlib import Path
 from typing import Any
 
-from raydist.cluster.work import Ask, Pair, Progress
+from raydist.cluster.progress import Progress
+from raydist.cluster.work import Ask, Pair
 from raydist.errors import DeadEndError, InputError
 from raydist.grading.judging import VERDICTS, judge_prompt, outcome
 from raydist.grading.marking import shown
@@ -20,6 +21,7 @@ from raydist.results import Matchup, ModelInfo, Tally, WinRate, WinRates
 from raydist.stats.wins import shared_ranks, win_rates
 from raydist.store.transcript import Answer, Entry
 from raydist.studies.asking import ask_all, convene, installments
+from raydist.studies.forecast import Cost, dry_run
 from raydist.studies.lab import Lab
 from raydist.studies.publishing import folder_for, publish
 from raydist.studies.run import run_study
@@ -87,7 +89,10 @@ def run_winrate(settings: WinrateSettings, progress: Progress) -> WinRates:
         }
         return _result(verdicts, unjudged, used, len(texts), alpha, fields)
 
-    cost = f"{len(texts):,} questions: up to {total:,} generations, the judge's included."
+    text = f"{len(texts):,} questions: up to {total:,} generations, the judge's included."
+    calls = dict.fromkeys(panel.labels, len(texts) * samples)
+    calls[judge] = total - sum(calls.values())
+    cost = Cost(text, calls, obstacle=panel.obstacle, judge=judge, judged=entries)
     return run_study(
         WinRates, method, settings, panel.plan, progress, cost, () if live else entries
     )
@@ -200,6 +205,8 @@ def _from_verdicts(settings: WinrateSettings, path: Path) -> WinRates:
     if settings.models or settings.judge or settings.answers:
         raise InputError("--verdicts takes the place of the models, --answers and --judge.")
     given, notes = read_verdicts(path, settings.reading)
+    if settings.dry_run:
+        return dry_run(WinRates, settings)
     by_question: dict[str, list[Verdict]] = defaultdict(list)
     for verdict in given:
         by_question[verdict.question].append(verdict)

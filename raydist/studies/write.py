@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from raydist.cluster.plan import Plan
-from raydist.cluster.work import Progress
+from raydist.cluster.progress import Progress
 from raydist.errors import DeadEndError, InputError
 from raydist.models.engine import Sampling
 from raydist.report import wording
@@ -12,6 +12,7 @@ from raydist.results import Result
 from raydist.store import RunFolder
 from raydist.studies.confirmation import baseline_slots
 from raydist.studies.export import write_beside
+from raydist.studies.forecast import Cost, dry_run
 from raydist.studies.lab import Lab
 from raydist.studies.publishing import folder_for
 from raydist.studies.run import conduct
@@ -71,8 +72,10 @@ def run_write(settings: WriteSettings, progress: Progress) -> Written:
         about = {"study": "write", "summary": "", "models": [], "writer": writer.model.info}
         return Written(**dict(tally), **about, notes=notes, questions=questions)
 
+    cost = f"{len(slots):,} questions, of one to three generations each."
+    if settings.dry_run:
+        return dry_run(Written, settings, plan, Cost(cost, {}, len(slots), slots=slots[:2]))
     with folder.claim():
-        cost = f"{len(slots):,} questions, of one to three generations each."
         result = conduct(Written, method, settings, plan, progress, cost, folder)
         name = target.name if to_file else "questions.csv"
         frame = frame_of("id topic question", (list(q.values()) for q in result.questions))

@@ -9,7 +9,7 @@ import pytest
 from ray import serve
 
 import raydist
-from raydist.cluster.work import Progress
+from raydist.cluster.progress import Progress
 from raydist.studies.export import export
 from raydist.studies.settings import WriteSettings
 from raydist.studies.write import run_write

@@ -8,7 +8,7 @@ from torch import Tensor
 from transformers import GenerationConfig
 
 from raydist.models.engine import Sampling
-from raydist.models.hf.rows import Picker, Row
+from raydist.models.rows import Picker, Row
 
 
 class GenericDecoder:

@@ -19,7 +19,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from raydist.models.engine import Sampling
-from raydist.models.hf.rows import Picker, Row
+from raydist.models.rows import Picker, Row
 
 PACKABLE = ("gpt2", "llama", "mistral", "olmo2", "qwen2", "qwen3")
 """Architectures whose attention is plain causal attention. The tests check each one."""

@@ -1,0 +1,40 @@
+"""How many requests an endpoint gets at once."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from time import monotonic
+
+
+class Pace:
+    """Halves at a rate limit, and gains one for every four rounds of replies, up to `most`."""
+
+    def __init__(self, most: int) -> None:
+        self.limit, self._most = float(most), most
+        self._active = 0
+        self._halved = self._resume = 0.0
+        self._freed = asyncio.Condition()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[float]:
+        """It gives the time at which the turn began."""
+        async with self._freed:
+            await self._freed.wait_for(lambda: self._active < int(self.limit))
+            self._active += 1
+        try:
+            while (wait := self._resume - monotonic()) > 0:
+                await asyncio.sleep(wait)
+            yield monotonic()
+        finally:
+            self._active -= 1
+            async with self._freed:
+                self._freed.notify(int(self.limit) - self._active)
+
+    def succeeded(self) -> None:
+        self.limit = min(self._most, self.limit + 0.25 / self.limit)
+
+    def limited(self, began: float, wait: float) -> None:
+        """All wait that long. Requests that were under way together count as one."""
+        self._resume = max(self._resume, monotonic() + wait)
+        if began > self._halved:
+            self.limit, self._halved = max(1.0, self.limit / 2), monotonic()

@@ -1,0 +1,1 @@
+"""The `vllm` engine: vLLM's async engine, with our own sampling."""

@@ -1,0 +1,120 @@
+"""The `vllm` engine."""
+
+import asyncio
+import os
+import sys
+import tempfile
+import uuid
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock
+from transformers import AutoConfig, AutoTokenizer, GenerationConfig
+
+from raydist.errors import InputError, RunError, gist
+from raydist.keys import digest
+from raydist.models.engine import Outcome, Request, Sampling
+from raydist.models.model import Model
+from raydist.models.rows import Row
+from raydist.models.scribe import Scribe
+from raydist.models.vllm.arguments import engine_arguments
+
+# By default vLLM reports usage, and finds an address by a socket towards a public DNS server. An
+# engine here never spans nodes, so loopback is enough.
+_ENVIRONMENT = {
+    "VLLM_NO_USAGE_STATS": "1",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
+    "VLLM_USE_V2_MODEL_RUNNER": "1",  # The one whose logits processors ours is written for.
+} | ({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {})
+
+
+class VllmEngine:
+    def __init__(self, model: Model, *, gpus: float = 0) -> None:
+        assert model.checkpoint
+        self._label, folder = model.label, model.checkpoint.folder()
+        os.environ.update(_ENVIRONMENT | os.environ)
+        try:
+            import vllm
+            from vllm.lora.request import LoRARequest
+            from vllm.v1.engine.async_llm import AsyncLLM
+        except ImportError as error:
+            raise InputError(
+                f'{model.label} needs vLLM ({gist(error, 80)}). Install "raydist[vllm]" on the '
+                "nodes that run it."
+            ) from None
+        self._vllm = vllm
+        self._adapter = LoRARequest("adapter", 1, model.adapter.folder()) if model.adapter else None
+        # An engine sizes its cache by the memory that its start used, so two on one GPU take turns.
+        device = digest(os.getuid(), os.environ.get("CUDA_VISIBLE_DEVICES"))
+        try:
+            with FileLock(Path(tempfile.gettempdir()) / f"raydist-vllm-{device}.lock"):
+                arguments = vllm.AsyncEngineArgs(**engine_arguments(model, folder, gpus))
+                self._engine = AsyncLLM.from_engine_args(arguments)
+        except Exception as error:
+            where = "" if gpus else " It has no GPU: use the hf engine on a CPU."
+            raise InputError(f"vLLM can't load {model.label}: {gist(error)}.{where}") from None
+        generation = None
+        with suppress(OSError):
+            generation = GenerationConfig.from_pretrained(folder)
+        loaded = AutoTokenizer.from_pretrained(folder), AutoConfig.from_pretrained(folder)
+        self._scribe = Scribe(*loaded, generation, self._engine.model_config.max_model_len)
+
+    @property
+    def dead(self) -> bool:
+        """Any error inside vLLM's engine ends it."""
+        return bool(self._engine.errored)
+
+    def close(self) -> None:
+        self._engine.shutdown()
+
+    async def generate(self, requests: Sequence[Request]) -> list[Outcome]:
+        return await asyncio.gather(*map(self._answer, requests))
+
+    async def _answer(self, request: Request) -> Outcome:
+        if (row := self._scribe.row(request)).limit > 0:
+            try:
+                await self._run(row, request.sampling)
+            except Exception as error:
+                return RunError(f"{self._label} failed: {gist(error)}.")
+        return self._scribe.reply(request, row)
+
+    async def _run(self, row: Row, sampling: Sampling) -> None:
+        outputs = self._engine.generate(
+            {"prompt_token_ids": row.prompt},
+            self._parameters(row, sampling),
+            uuid.uuid4().hex,
+            lora_request=self._adapter,
+        )
+        async with aclosing(outputs):  # Closing it early cancels the request.
+            async for output in outputs:
+                (new,) = output.outputs
+                for at, id in enumerate(new.token_ids):
+                    logits = (
+                        {k: v.logprob for k, v in new.logprobs[at].items()} if new.logprobs else {}
+                    )
+                    if row.choices:
+                        row.choose([torch.tensor([logits[i] for i in ids]) for ids in row.choices])
+                    lacking = row.forced and not row.done and row.forced[len(row.output)] != id
+                    self._scribe.picker.extend(row, -1 if lacking else id, logits.get(id, 0.0))
+                if row.done:
+                    return
+
+    def _parameters(self, row: Row, sampling: Sampling) -> Any:
+        kinds = self._vllm.sampling_params.RequestOutputKind
+        ours = {"seed": row.seed, "traced": row.traced, "forced": list(row.forced)}
+        ours |= {"temperature": sampling.temperature, "top_p": sampling.top_p}
+        return self._vllm.SamplingParams(
+            temperature=0,
+            max_tokens=row.limit,
+            ignore_eos=True,
+            stop_token_ids=list(self._scribe.picker.stop_ids),
+            detokenize=False,
+            logprobs=0 if row.traced else None,
+            logprob_token_ids=sorted({id for ids in row.choices for id in ids}) or None,
+            output_kind=kinds.DELTA if row.stop_after else kinds.FINAL_ONLY,
+            extra_args=None if row.choices else {"raydist": ours},
+        )

@@ -1,0 +1,25 @@
+"""The result of `--dry-run`."""
+
+from typing import Literal
+
+from raydist.results.common import Record, Result
+
+
+class Expected(Record):
+    model: str
+    role: Literal["answers", "writes", "judges"]
+    calls: int
+    prompt_tokens: int
+    """Roughly."""
+    completion_tokens: int
+    """At most."""
+    prompts: list[str]
+    """A few, as the model would get them."""
+
+
+class Forecast(Result):
+    study: Literal["dry_run"] = "dry_run"
+    expected: list[Expected] = []
+    coupled: bool | None = None
+    hosts: dict[str, str] = {}
+    """Each one that will receive text, and what it gets."""
