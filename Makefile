@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint install minio
+.PHONY: demo test test-vllm lint install servers
 
 demo: $(READY)
 	$(BIN)/raydist compare --config examples/demo.yaml
@@ -17,9 +17,20 @@ lint: $(READY)
 
 install: $(READY)
 
-# The S3 tests run against a real server, and are skipped without one.
-minio: $(READY)
-	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/minio --channel conda-forge minio-server
+# The tests of S3 and of the openai engine use real servers, and are skipped without them.
+servers:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv-servers --channel conda-forge \
+		minio-server 'llama.cpp=9222=cpu*'
+
+# Real vLLM on a CPU. It wants other versions than the pins, so it has an environment of its own.
+test-vllm: .venv-vllm/.installed
+	.venv-vllm/bin/pytest tests/vllm tests/engines -k vllm
+
+.venv-vllm/.installed: tests/vllm/requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv-vllm
+	.venv-vllm/bin/pip install --quiet --disable-pip-version-check -r tests/vllm/requirements.txt -e .
+	.venv-vllm/bin/pip install --quiet --disable-pip-version-check --no-deps vllm==0.35.0 vllm-bnb-plugin
+	touch $@
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "raydist needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -35,11 +35,11 @@ LINE_UPS = {
         "135M-int8": f"{SMOL}135M-Instruct,quant=int8",
         "135M-nf4": f"{SMOL}135M-Instruct,quant=nf4",
     },
-    # The paper also has an AWQ build of 8B, which the hf engine has no `quant` for.
     "llama": {
         "8B": f"{LLAMA}1-8B-Instruct",
         "bnb-8bit": f"{LLAMA}1-8B-Instruct,quant=int8",
         "bnb-4bit": f"{LLAMA}1-8B-Instruct,quant=nf4",
+        "AWQ-4bit": "vllm:hugging-quants/Meta-Llama-3.1-8B-Instruct-AWQ-INT4,quant=awq",
         "3B": f"{LLAMA}2-3B-Instruct",
         "1B": f"{LLAMA}2-1B-Instruct",
     },
@@ -137,7 +137,7 @@ def main() -> None:
     parser.add_argument("--open", type=Path, help="Questions for the judge's experiment.")
     parser.add_argument("--line-up", choices=list(LINE_UPS), default="smol")
     parser.add_argument("--judge", help="Default: the line-up's first model.")
-    for name, default in {"questions": 40, "samples": 4, "prompts": 10, "max-tokens": 16}.items():
+    for name, default in {"questions": 100, "samples": 5, "prompts": 40, "max-tokens": 24}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--out", type=Path, default=Path("runs/coupled"))
     args = parser.parse_args()

@@ -53,7 +53,7 @@ def s3(tmp_path_factory, monkeypatch):
     from tests.support.s3 import MINIO, s3_server
 
     if not MINIO:
-        pytest.skip("needs minio: run `make minio`, or put it on the PATH")
+        pytest.skip("needs minio: run `make servers`, or put it on the PATH")
     with s3_server(tmp_path_factory.mktemp("s3")) as environment:
         for name, value in environment.items():
             monkeypatch.setenv(name, value)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import yaml
 
 from raydist.errors import InputError
 from raydist.readers import gold
 from raydist.readers.layout import Layout, NoHeaderError, Reading
 from raydist.readers.records import as_text, json_values
+from raydist.readers.safe_yaml import FastLoader, checked_yaml
 from raydist.readers.table import Table, is_binary, is_json, read_table, unpacked
 from raydist.readers.text import decode
 
@@ -36,6 +39,7 @@ LAYOUT = Layout(
         ),
         "text": ("input",),
         "context": ("passage",),
+        "system": ("system_prompt",),
         "choices": ("options",),
         **{c: (f"option_{c}", f"choice_{c}", f"op{c}") for c in _CHOICE_COLUMNS},
         "gold": ("answer_idx", "answer_key", "gold_answer", "correct_answer", "correct"),
@@ -65,6 +69,8 @@ def read_questions(
     """The questions, and notes on what was skipped. `gold_as` is a convention of `gold`."""
     table = _table(path, reading)
     rows, remarks = [], []
+    if "system" in table.frame.columns:
+        table.note(f"The system prompts in {path.name} are not sent. Give the models system=.")
     for row in table.frame.iter_rows(named=True):
         row["text"] = _prompt(table, row)
         row["gold"] = (row.get("gold") or row.get("answer")) if with_gold else None
@@ -95,7 +101,12 @@ def read_questions(
         if first is not question and first.gold == question.gold:
             repeats.append(row["line"])
             questions[question.text, choices] = replace(
-                first, other_ids=(*first.other_ids, question.id)
+                first,
+                other_ids=(*first.other_ids, question.id),
+                topic=" | ".join(
+                    dict.fromkeys([*(first.topic or "").split(" | "), question.topic or ""])
+                ).strip(" |")
+                or None,
             )
         elif first is not question:
             raise table.error(
@@ -114,17 +125,23 @@ def _table(path: Path, reading: Reading) -> Table:
     if is_binary(data := unpacked(path)):
         return read_table(path, LAYOUT, reading, data)
     text, suffixes = decode(data, path, reading.encoding), set(map(str.lower, path.suffixes))
-    if is_json(text, path):
+    tabular = suffixes & {".csv", ".tsv"} or reading.separator or reading.columns
+    if not suffixes.isdisjoint({".yaml", ".yml"}):
+        with checked_yaml(text, path) as checked:
+            text = json.dumps(yaml.load(checked, FastLoader))
+        data, reading = text.encode(), replace(reading, encoding=None)
+    if is_json(text, path) or re.match(r'\s*\[\s*"[^\n]*",?\s*["\]]', text):
         values = json_values(text, path)
         alone = values[0][1] if len(values) == 1 else None
+        if isinstance(alone, dict) and alone.keys() in ({"prompts"}, {"questions"}):
+            (alone,) = alone.values()
         # A list of texts, or a conversation on each line.
         if isinstance(alone, list) and all(isinstance(item, str | list) for item in alone):
             values = list(enumerate(alone, 1))
         if values and all(isinstance(value, str) or _is_chat(value) for _, value in values):
             return _listed(path, [(line, as_text(value)) for line, value in values])
-    elif suffixes.isdisjoint({".csv", ".tsv"}) and not (reading.separator or reading.columns):
-        if table := _plain_lines(path, text):
-            return table
+    elif not tabular and (table := _plain_lines(path, text)):
+        return table
     try:
         return read_table(path, LAYOUT, reading, data)
     except NoHeaderError as error:
@@ -141,11 +158,13 @@ def _plain_lines(path: Path, text: str) -> Table | None:
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     kept = [(n, line) for n, line in lines if not line.startswith("# ")]
     first = kept[0][1].strip() if kept else ""
-    cells = re.split("[,;|]", first)
-    named = not LAYOUT.missing(LAYOUT.candidates(cells, Reading()))
-    if "\t" in first or (named and len(cells) > 1 and len(first.split()) <= 2 * len(cells)):
+    cells = re.split("[,;|\t]", first)
+    found = LAYOUT.candidates(cells, Reading())
+    headed = not LAYOUT.missing(found) and (len(found) > 1 or len(first.split()) <= len(cells))
+    tabbed = sum("\t" in line.strip() for _, line in kept) > max(1, len(kept) / 2)
+    if tabbed or (headed and len(cells) > 1):
         return None
-    table = _listed(path, kept[1:] if named and len(cells) == 1 else kept)
+    table = _listed(path, kept[1:] if headed else kept)
     table.skipped("comments", [n for n, line in lines if line.startswith("# ")])
     return table
 
@@ -183,7 +202,10 @@ def _prompt(table: Table, row: dict[str, Any]) -> str:
 
 
 def _is_users(turn: str | dict[str, Any]) -> bool:
-    return isinstance(turn, str) or turn.get("role", turn.get("from", "user")) in ("user", "human")
+    return isinstance(turn, str) or str(turn.get("role", turn.get("from", "user"))).lower() in (
+        "user",
+        "human",
+    )
 
 
 def _said(turn: Any) -> str:

@@ -40,8 +40,10 @@ def read_verdicts(path: Path, reading: Reading) -> tuple[list[Verdict], list[str
             blank.append(line)
             continue
         if blinded := "seal" in row and not (a and b):
-            if not (models := unseal(row["seal"])):
-                raise table.error(line, "its seal is damaged. Copy it from the exported sheet.")
+            if not (models := unseal(row["seal"], row["question_id"])):
+                raise table.error(
+                    line, "its seal is damaged, or is another row's. Copy it from the export."
+                )
             a, b = models
         if not (row["question_id"] and a and b) or a == b:
             raise table.error(line, "a verdict needs a question_id and two different models.")

@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
@@ -62,12 +63,14 @@ def blinded_sheet(transcript: Transcript, key: str) -> pl.DataFrame:
     """Rows and sides are shuffled, so that any first few rows are a fair sample."""
     rng, rows = random.Random(seed_of("sheet", key)), []
     for entry in transcript.entries:
+        # A spreadsheet would turn 007 into 7, and 3-1 into a date.
+        id = entry.id if re.fullmatch(r"[qQ]\d+|[1-9]\d{0,9}", entry.id) else f"id {entry.id}"
         texts = {model: each[0].text for model, each in entry.answers.items() if each[0].text}
         models = rng.sample(list(texts), len(texts))
         few = len(models) <= _ALL_PAIRS_UP_TO
         for a, b in (
             combinations(models, 2) if few else zip(models[::2], models[1::2], strict=False)
         ):
-            rows.append((entry.id, entry.text, texts[a], texts[b], None, seal(entry.id, a, b)))
+            rows.append((id, entry.text, texts[a], texts[b], None, seal(id, a, b)))
     rng.shuffle(rows)
     return frame_of("question_id question answer_a answer_b winner seal", rows)

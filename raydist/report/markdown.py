@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from raydist.report.grids import Grid, grids, remarks
 from raydist.report.plain import visible
-from raydist.report.wording import gate, shortened
+from raydist.report.wording import blanks_of, gate, shortened
 from raydist.results import Comparison, Example, Result
 
 _EXAMPLES, _ROWS, _REMARKS = 3, 40, 15
@@ -18,7 +18,12 @@ def render_markdown(result: Result) -> str:
     labels = [model.label for model in result.models]
     subject = " against ".join(labels) if len(labels) == 2 else f"{len(labels)} models"
     blocks = [f"### raydist {result.study}: {_text(subject)}", f"**{_text(result.summary)}**"]
-    blocks += [_text(gate(result)), *map(_table, grids(result))]
+    blanks = blanks_of(result)
+    blocks += [
+        _text(gate(result)),
+        blanks and _text(f"Unanswered: {blanks}."),
+        *map(_table, grids(result)),
+    ]
     if isinstance(result, Comparison) and result.examples:
         shown = (block for example in result.examples[:_EXAMPLES] for block in _example(example))
         blocks.append(_folded("The most different answers", shown))

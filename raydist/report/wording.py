@@ -97,6 +97,10 @@ def gate(result: Result) -> str:
     return (
         f"Passed {limit}: no distance is shown to be above it. The highest lower bound is "
         f"{floor.value:z.3f}, on {floor.of}."
+    ) + (
+        f" But blank answers are in no distance ({blanks})."
+        if (blanks := blanks_of(result))
+        else ""
     )
 
 
@@ -188,7 +192,8 @@ def tally_notes(
             )
         if usage.dropped:
             notes.append(
-                f"Warning: {label} refused {' and '.join(usage.dropped)}, so its own default applied."
+                f"Warning: {label} refused {' and '.join(usage.dropped)}, so its own default "
+                "applied."
             )
     if faults := _writing_faults(tally):
         notes.append(f"The writer's drafts needed mending or rewriting: {counted(faults)}.")

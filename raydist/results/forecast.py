@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from raydist.results.common import Record, Result
 
 
@@ -19,7 +21,7 @@ class Expected(Record):
 
 class Forecast(Result):
     study: Literal["dry_run"] = "dry_run"
-    expected: list[Expected] = []
+    expected: list[Expected] = Field(default_factory=list)
     coupled: bool | None = None
-    hosts: dict[str, str] = {}
+    hosts: dict[str, str] = Field(default_factory=dict)
     """Each one that will receive text, and what it gets."""

@@ -54,6 +54,7 @@ def estimate(values: Sequence[float], span: Span, alpha: float = 0.05) -> Estima
 
 def floor_of(groups: Mapping[str, Sequence[float]], span: Span, tests: int) -> Floor | None:
     """The highest one-sided bound on a group's mean, with 5% shared out over `tests` of them."""
+    span = min(0.0, span[0]), span[1]  # Identical answers may be rare, and not yet seen.
     bounds = [
         (estimate(v, span, 2 * 0.05 / tests).low, name) for name, v in groups.items() if len(v)
     ]

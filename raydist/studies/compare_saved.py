@@ -81,7 +81,20 @@ def _two_models(saved: SavedAnswers, settings: CompareSettings) -> SavedAnswers:
             f"({', '.join(saved.models[:10])}), or use `raydist rank --answers`."
         )
     answers = {key: by for key, by in saved.answers.items() if not by.keys().isdisjoint(labels)}
-    return replace(saved, models=labels, answers=answers)
+    return _merged(replace(saved, models=labels, answers=answers))
+
+
+def _merged(saved: SavedAnswers) -> SavedAnswers:
+    """One question under several ids would count as several, and could confirm itself."""
+    firsts: dict[str, str] = {}
+    answers: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
+    for key, by_model in saved.answers.items():
+        first = firsts.setdefault(" ".join(saved.texts.get(key, key).split()), key)
+        for model, samples in by_model.items():
+            answers[first][model] += samples
+    repeats = len(saved.answers) - len(answers)
+    notes = [f"Ids that repeat a question's text count as its samples: {repeats}."] * bool(repeats)
+    return replace(saved, answers=answers, notes=saved.notes + notes)
 
 
 class _Records:

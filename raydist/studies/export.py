@@ -15,7 +15,8 @@ def export(location: str, format: str) -> list[str]:
     result = stored_result(folder := open_folder(location))
     if not result.transcript:
         raise InputError(
-            f"{location} has no answers to export. Export the runs that it was made of."
+            f"{location} holds a result with no answers. Run the study that has them again: "
+            "that costs nothing."
         )
     with folder.claim():
         if not (transcript := transcript_of(result, folder)):

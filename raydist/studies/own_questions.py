@@ -11,7 +11,6 @@ from raydist.grading.marking import shown
 from raydist.keys import seed_of
 from raydist.models.checkpoint import find_checkpoint
 from raydist.questions.slot import Slot
-from raydist.readers.layout import Reading
 from raydist.readers.questions import read_questions
 from raydist.search.themes import nominate_themes
 from raydist.store.transcript import Entry
@@ -38,7 +37,9 @@ class OwnQuestions:
 
 def read_own(settings: SearchSettings) -> OwnQuestions:
     assert settings.questions
-    questions, notes = read_questions(Path(settings.questions), settings.reading, with_gold=False)
+    questions, notes = read_questions(
+        Path(settings.questions), settings.readings[0], with_gold=False
+    )
     entries = [Entry(question.id, shown(question)) for question in questions]
     return with_topics(entries, [q.topic or "" for q in questions], notes, settings)
 
@@ -50,7 +51,7 @@ def with_topics(
     said, given = [*notes, *settings.unused_notes()], None
     if settings.topics:
         nonspecific = settings.nonspecific or any(cells)
-        given = load_topics(settings.topics, nonspecific=nonspecific, reading=Reading())
+        given = load_topics(settings.topics, nonspecific=nonspecific, reading=settings.readings[1])
         said += given.about.notes
     if given and not any(cells):
         tree, topics = given, _nearest_topics(entries, given, settings.embedder)
@@ -60,6 +61,7 @@ def with_topics(
         )
     else:
         tree, topics, strays = read_cells(cells, given)
+        said += [] if given else tree.about.notes
         if strays:
             said.append(
                 f"Topics that name no one place in {settings.topics} stand by themselves: "

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -44,6 +45,12 @@ def publish(result: R, folder: RunFolder, settings: Options) -> R:
             limit=limit, crossed=bool(result.floor and result.floor.value > limit)
         )
     result = result.model_copy(update=fields)
+    with suppress(InputError):
+        if (earlier := stored_result(folder).study) != result.study:
+            folder.write(f"result-{earlier}.json", folder.read("result.json"))
+            folder.write(f"report-{earlier}.html", folder.read("report.html"))
+            moved = f"This folder's earlier report is now report-{earlier}.html."
+            result = result.model_copy(update={"notes": [*result.notes, moved]})
     folder.write("result.json", result.model_dump_json(indent=2) + "\n")
     folder.write("report.html", page_of(result, folder))
     return result

@@ -25,7 +25,7 @@ def read_saved(settings: SearchSettings) -> SavedAnswers:
     assert settings.answers
     if settings.distance == "token":
         raise InputError("--distance token needs the models themselves. Use embedding or lexical.")
-    saved = read_answers(Path(settings.answers), settings.reading)
+    saved = read_answers(Path(settings.answers), settings.readings[0])
     if not settings.questions:
         return saved
     questions, notes = read_questions(Path(settings.questions), Reading(), with_gold=False)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -108,6 +109,7 @@ class WriteSettings(WriterSettings):
     )
 
 
+_TREE_COLUMNS = {"name", "parent", "children", "path", "levels"}
 _FOR_WRITTEN_QUESTIONS = (
     "k budget baseline top confirm strategy writer writer_prompt writer_examples writer_max_tokens"
 )
@@ -136,6 +138,14 @@ class SearchSettings(WriterSettings, Settings):
     fail_above: float | None = Field(
         None, description="Exit with 3 if a distance is above this, with 95% confidence."
     )
+
+    @property
+    def readings(self) -> tuple[Reading, Reading]:
+        """For a file of questions or answers, and for the topics beside it."""
+        columns = self.reading.columns
+        trees = {name: columns[name] for name in columns.keys() & _TREE_COLUMNS}
+        others = {name: columns[name] for name in columns.keys() - _TREE_COLUMNS}
+        return replace(self.reading, columns=others), Reading(columns=trees)
 
     def unused_notes(self) -> list[str]:
         """For a study on questions or answers from a file."""

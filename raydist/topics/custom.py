@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from raydist.readers.layout import Reading
-from raydist.readers.table import Table
 from raydist.readers.trees import read_listing
-from raydist.readers.trees.listing import Topic
-from raydist.topics.codes import are_codes, from_codes
+from raydist.readers.trees.listing import Listing, Topic
+from raydist.topics.codes import are_codes, code_nodes, from_codes
 from raydist.topics.tree import About, Node, TopicTree
 
 _VAGUE = re.compile(r"(?i)(others?|general|misc\w*|various|unspecified|none|basics?|overview)\b")
@@ -23,15 +22,15 @@ def general() -> TopicTree:
 
 def from_file(path: Path, reading: Reading | None) -> TopicTree:
     listing = read_listing(path, reading or Reading())
-    return from_topics(listing.topics(), listing.file, of_codes=listing.of_codes)
+    return from_topics(listing.topics(), listing)
 
 
-def from_topics(topics: Sequence[Topic], file: Table, *, of_codes: bool = False) -> TopicTree:
-    parents = {topic.parent for topic in topics}
-    leaves = [topic for topic in topics if topic.id not in parents]
-    clinical = are_codes(leaves, said=of_codes and len(parents) == 1)
-    if clinical and len(parents) == 1:
-        return from_codes(topics, file)
+def from_topics(topics: Sequence[Topic], listing: Listing) -> TopicTree:
+    leaves, file = _leaves(topics), listing.file
+    if clinical := are_codes(leaves, said=listing.of_codes):
+        if len({leaf.parent for leaf in leaves}) == 1:
+            return from_codes(leaves, file, described=listing.described)
+        leaves = _leaves(topics := _with_codes_named(topics, leaves, listing))
     by_id, uses = {t.id: t for t in topics}, Counter(t.name.casefold() for t in topics)
 
     def told(topic: Topic) -> str:
@@ -49,3 +48,27 @@ def from_topics(topics: Sequence[Topic], file: Table, *, of_codes: bool = False)
     wording = {leaf.id: f"{leaf.name} ({context})" for leaf in leaves if (context := told(leaf))}
     about = About(clinical, wording, file.notes)
     return TopicTree((Node(*topic[:3]) for topic in topics), about=about)
+
+
+def _leaves(topics: Sequence[Topic]) -> list[Topic]:
+    parents = {topic.parent for topic in topics}
+    return [topic for topic in topics if topic.id not in parents]
+
+
+def _with_codes_named(
+    topics: Sequence[Topic], leaves: Sequence[Topic], listing: Listing
+) -> list[Topic]:
+    """Codes in the user's own groups. One with a description of its own stays as it is."""
+    bare = [t for t in leaves if not listing.described or t.id.endswith(t.name)]
+    found = dict(
+        zip(bare, code_nodes(bare, listing.file, described=listing.described), strict=True)
+    )
+    taken, named = {topic.id for topic in topics if not found.get(topic)}, []
+    for topic in topics:
+        named += [] if found.get(topic) else [topic]
+        for code, name, _ in found.get(topic, ()):
+            # A code in two groups is a topic in each.
+            if (id := f"{code} in {topic.parent}" if code in taken else code) not in taken:
+                taken.add(id)
+                named.append(topic._replace(id=id, name=name))
+    return named

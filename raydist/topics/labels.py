@@ -1,7 +1,8 @@
 """A question's topics, as the text in a table's `topic` column."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from raydist.errors import InputError
 from raydist.readers.gold import structured
 from raydist.readers.trees.columns import ICD_CODE
 from raydist.readers.trees.listing import Listing, steps
+from raydist.topics.codes import are_codes, is_known
 from raydist.topics.custom import from_topics
 from raydist.topics.tree import Node, Topics, TopicTree
 
@@ -38,7 +40,8 @@ def read_cells(
     terms = {cell: _terms(cell, tree) for cell in dict.fromkeys(cells)}
     distinct = list(dict.fromkeys(term for found in terms.values() for term in found))
     base = tree or _tree_of(distinct)
-    ids = {term: _match(term, base) for term in distinct}
+    ends = _ends_of_paths(base)
+    ids = {term: _match(term, base, ends) for term in distinct}
     if strays := [term for term, id in ids.items() if id is None]:
         added = {term.casefold(): Node(term, term, None) for term in reversed(strays)}
         base = TopicTree([*base.nodes, *added.values()], about=base.about)
@@ -63,26 +66,35 @@ def _tree_of(terms: Sequence[str]) -> TopicTree:
         names = [spellings.setdefault(name.casefold(), name) for name in steps(term)]
         listing.add_path(names, None, number)
     topics = listing.topics()
-    with suppress(InputError):  # Where a code is not WHO's, all are only names.
-        if topics:
-            return from_topics(topics, listing.file)
+    with suppress(InputError):  # Where the codes are amiss, all are only names.
+        if usable := [t for t in topics if is_known(t)] if are_codes(topics) else topics:
+            tree = from_topics(usable, listing)
+            tree.about = tree.about._replace(
+                notes=["The topics were read as ICD-10 codes."] * tree.about.clinical
+            )
+            return tree
     return TopicTree(Node(*topic[:3]) for topic in topics)
 
 
-def _match(term: str, tree: TopicTree) -> str | None:
-    by_id = tree.find(term)
-    if len(by_id) == 1 and not by_id[0].endswith(tree.name(by_id[0])):
-        return by_id[0]  # An id of its own, and not one that was made of names.
-    names = [name.casefold() for name in steps(term)]
-    paths = {
-        id: [tree.name(up).casefold() for up in tree.path(id)]
-        for id in tree.named("".join(names[-1:]))
-    }
-    whole = [id for id, path in paths.items() if path == names]
-    if len(found := whole or [id for id, p in paths.items() if p[-len(names) :] == names]) == 1:
+def _ends_of_paths(tree: TopicTree) -> dict[tuple[str, ...], list[str]]:
+    """Topics by their last few names, and by their whole path after a blank."""
+    found = defaultdict(list)
+    for node in tree.nodes:
+        names = ("", *(tree.name(id).casefold() for id in tree.path(node.id)))
+        for end in {names, names[-1:], names[-2:], names[-3:]}:
+            found[end].append(node.id)
+    return found
+
+
+def _match(term: str, tree: TopicTree, ends: Mapping[tuple[str, ...], list[str]]) -> str | None:
+    if term in tree and not term.endswith(tree.name(term)):
+        return term  # An id of its own, and not one that was made of names.
+    names = tuple(name.casefold() for name in steps(term))
+    if len(found := ends.get(("", *names)) or ends.get(names) or tree.named(term)) == 1:
         return found[0]
-    if tree.about.clinical and (code := ICD_CODE.match(term)):
-        bare = re.sub("[.,]", "", code[0].upper())
+    code = re.split(r"[\s:]", term.upper())[0]
+    if tree.about.clinical and ICD_CODE.fullmatch(code):
+        bare = re.sub("[.,]", "", code)
         spellings = (f"{bare[:3]}.{bare[3:end]}".rstrip(".") for end in range(len(bare), 2, -1))
         return next((id for id in spellings if id in tree), None)
-    return None
+    return code if tree.about.clinical and code in tree else None

@@ -8,6 +8,7 @@ from raydist.errors import InputError
 from raydist.models.engine import Request, Sampling
 from raydist.models.hf import packed
 from raydist.models.model import resolve
+from raydist.models.rows import Picker
 from raydist.models.spec import parse_model
 from raydist.models.tokens import Tokens
 from tests.support.tiny import VOCAB, engine_for, save_tiny, tiny_network, tiny_tokenizer
@@ -162,3 +163,19 @@ def test_real_models_without_a_chat_template_answer(name):
     (reply,) = engine.answer(ask(["What colour is the sky?"], temperature=0, max_tokens=6))
     assert reply.text
     assert b" the" in engine.tokens.as_bytes()
+
+
+def test_a_batch_that_runs_out_of_memory_is_split(tiny, monkeypatch):
+    engine, sizes = engine_for(tiny), []
+    requests = [Request("x" * n, n, Sampling(1, 1, 6), traced=True) for n in range(1, 12)]
+    expected, draw = [reply.pieces for reply in engine.answer(requests)], Picker.draw
+
+    def cramped(self, rows, steps, *rest):
+        sizes.append(len(rows))
+        if len(rows) > 3 and max(steps) == 2:
+            raise torch.OutOfMemoryError
+        return draw(self, rows, steps, *rest)
+
+    monkeypatch.setattr(Picker, "draw", cramped)
+    assert [reply.pieces for reply in engine.answer(requests)] == expected
+    assert sizes[0] == 11

@@ -1,9 +1,11 @@
 import asyncio
+import threading
+import time
 
 import pytest
 
 from raydist.errors import InputError, RunError
-from raydist.models.engine import Reply, Request, final_answer
+from raydist.models.engine import Allowance, Reply, Request, final_answer
 from raydist.models.model import resolve
 from raydist.models.openai import OpenAiEngine, api_key
 from raydist.models.spec import parse_model
@@ -29,7 +31,9 @@ def ask(endpoint, model, prompts=("hi",), extra=""):
 
 
 def test_a_request_carries_the_studys_settings(endpoint):
-    assert ask(endpoint, lambda call: " Rest. ") == [Reply("Rest.", prompt_tokens=7, tokens=5)]
+    assert ask(endpoint, lambda call: " Rest. ") == [
+        Reply("Rest.", prompt_tokens=7, tokens=5, version="v1")
+    ]
     assert endpoint.calls[0].body == {
         "model": "m",
         "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "hi"}],
@@ -128,3 +132,48 @@ def test_the_check_costs_nothing_for_a_listed_model_and_names_a_wrong_one(endpoi
     assert not endpoint.calls
     with pytest.raises(InputError, match="Did you mean 'writer'"):
         use(endpoint.spec("writter"), OpenAiEngine.check)
+
+
+def test_it_adapts_to_a_deployment_that_refuses_settings(endpoint):
+    def reasoner(call):
+        if "max_tokens" in call.body:
+            return error(400, "Use 'max_completion_tokens' instead.", param="max_tokens")
+        if "temperature" in call.body:
+            return error(400, "Only the default (1) value is supported.", param="temperature")
+        if "seed" in call.body:
+            return Raw({"detail": "Unexpected keys in the request: {'seed'}"}, 422)
+        return "Rest."
+
+    replies = ask(endpoint, reasoner, "abcdefghijkl", ",concurrency=4")
+    assert {(r.text, r.dropped) for r in replies} == {("Rest.", ("temperature", "seed"))}
+    assert endpoint.calls[-1].body["max_completion_tokens"] == 256
+    assert len(endpoint.calls) <= 12 + 3 * 4
+
+
+def test_a_limit_that_is_too_high_is_not_lifted(endpoint):
+    (outcome,) = ask(endpoint, lambda call: error(400, "It is too large", param="max_tokens"))
+    assert isinstance(outcome, InputError)
+    assert all("max_tokens" in call.body for call in endpoint.calls)
+
+
+def test_concurrency_falls_to_what_the_server_allows(endpoint):
+    room = threading.Semaphore(2)
+
+    def narrow(call):
+        if not room.acquire(blocking=False):
+            return error(429, "Slow down", {"Retry-After": "0.01"})
+        time.sleep(0.02)
+        room.release()
+        return "Rest."
+
+    replies = ask(endpoint, narrow, map(str, range(60)), ",concurrency=16")
+    assert {reply.text for reply in replies} == {"Rest."}
+    assert len(endpoint.calls) < 60 + 50
+
+
+def test_retries_need_a_permit_too(endpoint):
+    endpoint.models["m"] = lambda call: error(503, "Busy", {"Retry-After": "0.01"})
+    requests = [Request(prompt, 0) for prompt in "abc"]
+    outcomes = use(endpoint.spec("m"), lambda e: e.generate(requests, Allowance(7).permit))
+    assert len(endpoint.calls) == 7
+    assert all("--max-calls" in str(outcome) for outcome in outcomes)

@@ -141,8 +141,16 @@ def test_write_edit_compare_and_export(endpoint, icd10, tmp_path):
     assert run_write(settings, Progress()).file.endswith("questions-2.csv")
     assert file.read_text() == edited
 
-    models = map(endpoint.spec, "ab")
-    result = raydist.compare(*models, questions=file, distance="lexical", out=tmp_path)
+    models = [endpoint.spec("a"), endpoint.spec("b", ",concurrency=2")]
+    options = {"questions": file, "distance": "lexical", "out": tmp_path}
+    with pytest.raises(raydist.RunError, match="--max-calls"):
+        raydist.compare(*models, max_calls=100, **options)
+    assert len(endpoint.calls) == 60 + 100
+
+    endpoint.models["b"] = lambda call: completion(planted(call), version="v2")
+    result = raydist.compare(*models, max_calls=140, **options)
+    assert result.usage["a"].completion_tokens == 120 * 5
+    assert any("version behind b changed" in note for note in result.notes)
     assert (result.themes[0].id, result.themes[0].confirmed, result.baseline.n) == ("X", True, 60)
     assert all("your plan" in call.prompt for call in endpoint.calls[60:])
     export(str(tmp_path), "parquet")

@@ -96,6 +96,8 @@ PARTS = [{"role": "user", "content": [{"type": "text", "text": "Why, then?"}]}]
         ("q.txt", "Prompt\nWhy, then?"),
         ("q.txt", 'topic,prompt\nx,"Why, then?"'),
         ("q.json", '["Why, then?"]'),
+        ("q.yaml", "prompts:\n- Why, then?"),
+        ("q.yml", "- prompt: Why, then?\n  topic: x"),
         ("q.jsonl", '"Why, then?"\n'),
         ("q.jsonl", json.dumps({"messages": CHAT})),
         ("q.jsonl", json.dumps({"messages": PARTS})),

@@ -12,6 +12,7 @@ import raydist
 from raydist.cli import main
 from raydist.distances.estimators import Measurement
 from raydist.questions.slot import Slot
+from raydist.stats.intervals import floor_of, span_of
 from raydist.studies.own_questions import split_for_themes
 from raydist.topics.tree import Node, TopicTree
 from tests.support.saved import HOSTILE, help_desk
@@ -85,6 +86,32 @@ def test_samples_give_the_excess_and_two_models_are_picked_by_name(tmp_path):
     assert (result.measure.estimator, result.verdict) == ("excess", "no_difference_found")
 
 
+def test_a_question_under_many_ids_is_one_question(options):
+    rows = pl.read_csv(options["answers"]).with_columns(question_id=pl.int_range(160) // 2)
+    one = pl.when(pl.col("topic") == "Refunds").then(pl.lit("Why?")).otherwise("question")
+    rows.with_columns(question=one).write_csv(options["answers"])
+    result = raydist.compare(**options)
+    assert (result.baseline.n, result.verdict) == (61, "differ_evenly")
+
+
+@pytest.mark.parametrize(("questions", "zeros"), [(10, 0.1), (40, 0.03), (200, 0.5)])
+def test_the_gate_seldom_fails_at_the_true_mean(questions, zeros):
+    rng = random.Random(0)
+
+    def fails():
+        values = [rng.gauss(0.8, 0.04) * (rng.random() > zeros) for _ in range(questions)]
+        return floor_of({"": values}, span_of(values), 1).value > 0.8 * (1 - zeros)
+
+    assert sum(fails() for _ in range(400)) <= 28
+
+
+def test_another_study_in_the_folder_keeps_the_earlier_report(options):
+    raydist.compare(**options)
+    page = (options["out"] / "report.html").read_text()
+    raydist.rank(**options)
+    assert (options["out"] / "report-compare.html").read_text() == page
+
+
 def test_the_gate_and_the_command_that_runs_it_again(options, capsys):
     result = raydist.compare(fail_above=2, **options)
     theme, floor = result.themes[0], result.floor.value
@@ -133,7 +160,7 @@ def test_the_blinded_sheet_names_no_model_runs_no_formula_and_reads_back(options
     mailed = (out / "blinded.csv").rename(tmp_path / "from a colleague.csv")
     (pair,) = raydist.winrate(verdicts=mailed, out=tmp_path / "verdicts").pairs
     assert (pair.b, pair.wins, pair.ties, pair.losses) == ("full-size", 0, 60, 20)
-    mailed.write_text(mailed.read_text().replace(rows[0]["seal"], rows[0]["seal"][:-3]))
+    mailed.write_text(mailed.read_text().replace(rows[0]["seal"], rows[1]["seal"]))
     with pytest.raises(raydist.InputError, match="seal is damaged"):
         raydist.winrate(verdicts=mailed, out=tmp_path / "verdicts")
 

@@ -48,10 +48,10 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
-def completion(content, finish="stop", **message):
+def completion(content, finish="stop", version="v1", **message):
     choice = {"message": {"role": "assistant", "content": content, **message}}
     usage = {"prompt_tokens": 7, "completion_tokens": 5}
-    return Raw({"choices": [choice | {"finish_reason": finish}], "usage": usage, "model": "v1"})
+    return Raw({"choices": [choice | {"finish_reason": finish}], "usage": usage, "model": version})
 
 
 def error(status, message, headers=None, **fields):

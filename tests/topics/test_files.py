@@ -89,6 +89,33 @@ def test_workbooks_parquet_and_gzip(tmp_path):
         ("t.csv", "Topic\nTax\nWills, trusts\nNA\n", {"Tax", "Wills, trusts", "NA"}),
         ("t.yaml", "- no\n- 1.10\n- on", {"no", "1.10", "on"}),
         ("t.json", '["Tax", "Wills"]', {"Tax", "Wills"}),
+        ("t.json", '[["Law", "Tax"], ["Law", "Wills"]]', {"Law/Tax", "Law/Wills"}),
+        (
+            "t.yaml",
+            "Care: {Children: [Growth], Adults: [Falls]}",
+            {"Care/Children/Growth", "Care/Adults/Falls"},
+        ),
+        ("t.yaml", "Code: Rust, Go\nLaw: Tax", {"Code/Rust", "Code/Go", "Law/Tax"}),
+        ("t.yaml", "Law: {description: Rules, Tax: , Wills: }", {"Law/Tax", "Law/Wills"}),
+        (
+            "t.txt",
+            "Law\n- Tax\nTolls, fees, etc.\n- Roads and\n  bridges",
+            {"Law/Tax", "Tolls, fees, etc./Roads and bridges"},
+        ),
+        ("t.md", "These are our topics:\n## Law\nOn rules\n- Tax\n## Art", {"Law/Tax", "Art"}),
+        (
+            "t.txt",
+            "1 - Art > Opera\n2 - Art > Film\n3 - Art > 1900",
+            {"Art/Opera", "Art/Film", "Art/1900"},
+        ),
+        (
+            "t.csv",
+            "Category,Subcategory,Owner\nLaw,Tax,Ann\nLaw,Wills,Bo",
+            {"Law/Tax", "Law/Wills"},
+        ),
+        ("t.csv", "name,level\nLaw,1\nTax,2\nArt,1", {"Law/Tax", "Art"}),
+        ("t.csv", "parent,child\nLaw,Tax\nTax,VAT", {"Law/Tax/VAT"}),
+        ("t.txt", "L01\nL02\nL03", {"L01", "L02", "L03"}),
         ("t.csv", "Law,Tax\nLaw,Wills\nArt,Opera", {"Law/Tax", "Law/Wills", "Art/Opera"}),
         ("t.csv", "code,description,group\n1a,Tax,Law\n1b,Wills,Law", {"Law/Tax", "Law/Wills"}),
         ("t.csv", "id,name\nT01,Billing\nT02,Sales", {"Billing", "Sales"}),
@@ -160,6 +187,12 @@ def test_a_huge_file_is_refused_unread(tmp_path):
             "Visits;Diagnose;Bezeichnung\n3;E11,9;Diabetes\n4;I10;Hypertonie\n5;J45.9;Asthma\n6;A00-01;Darm",
         ),
         ("t.json", '["E11.9", "I10", "J459", "A00-A01"]'),
+        ("t.yaml", "codes: [E11.9, I10, J45.9, A00-A01]"),
+        ("t.csv", "E11.9,I10,J45.9,A00-A01"),
+        ("t.csv", "MRN,Code\nM123456,E11.9\nM223456,I10\nM323456,J45.9\nM423456,A00-A01"),
+        ("t.csv", "Primary diagnosis,Secondary diagnosis\nE11.9,I10\nJ45.9,\nA00,A01"),
+        ("t.csv", "From,To\nE11.9,\nI10,I10\nJ45.9,J45.9\nA00,A01"),
+        ("t.txt", "E11.9 T2D\nI10 - 22 years\nAsthma (J45.9)\nA00 B12 too\nA01"),
     ],
 )
 def test_a_list_of_codes_stands_in_icd10(tmp_path, name, text):
@@ -176,6 +209,27 @@ def test_a_national_code_keeps_its_name(tmp_path):
         ["I16"],
         "Hypertensive crisis",
         "IX",
+    )
+
+
+@pytest.mark.parametrize(
+    "header", ["Patient ID,Name,ICD-10", "Ward,Physician,Code", "Category,Patient,Code"]
+)
+def test_no_persons_name_reaches_the_writer(tmp_path, header):
+    text = f"{header}\nx,Someone,E11.65\nx,Another,I10\ny,A third,s72001A"
+    tree = load_topics(saved(tmp_path, "t.csv", text))
+    assert tree.leaves == ["E11.6", "I10", "S72.0"]
+    assert tree.told("S72.0").startswith("Fracture of neck of femur")
+    assert not any(word in str([tree.nodes, tree.about.told]) for word in ("Someone", "third"))
+
+
+def test_a_topic_column_of_codes():
+    tree, topics, _ = read_cells(["E11.9", "e119", "I10 | J45", "C4A"], None)
+    assert topics == [("E11.9",), ("E11.9",), ("I10", "J45"), ("C4A",)]
+    assert tree.path("I10")[0] == "IX"
+    assert read_cells(["I20-I25 Heart", "A00-B99"], load_topics())[1:] == (
+        [("I20-I25",), ("A00-B99",)],
+        ["A00-B99"],
     )
 
 

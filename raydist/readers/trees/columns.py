@@ -27,7 +27,10 @@ _LEVEL = re.compile(
     r"(?:sub)*(?:level|lvl|tier|l|category|topic|chapter|section|block|group|domain|area|subject)\d*"
 )
 _ROLE = re.compile(r"(.*?)(?:(id|code)|(name|title|label|description|desc))?")
-_ICD_HEADER = re.compile(r"icd|diagnos|^dx")
+_ICD_HEADER = re.compile(r"icd|diagnos[ie]|^dx")
+_PEOPLE = re.compile(r"owner|patient|physician|doctor|clinician|author|assignee|email|contact|mrn")
+_DESCRIBES = re.compile(r"desc|diagnos|condition|disease|title|label")
+_GROUPS = ("department", "team", "specialty", "speciality", "theme", "subtheme", "type", "kind")
 ICD_CODE = re.compile(r"[A-Z]\d[\dA-Z](?:[.,]?[\dA-Z]{1,4})?", re.IGNORECASE)
 
 LAYOUT = Layout(
@@ -46,7 +49,7 @@ LAYOUT = Layout(
 def is_heading(cell: str) -> bool:
     name = squashed(cell[:80])
     stem = _ROLE.fullmatch(name)
-    known = name in (*IDS, *NAMES, *PARENTS, *CHILDREN, *PATHS, *_ASIDES, "topics")
+    known = name in (*IDS, *NAMES, *PARENTS, *CHILDREN, *PATHS, *_ASIDES, *_GROUPS, "topics")
     return known or bool(stem and _LEVEL.fullmatch(stem[1])) or names_codes(cell)
 
 
@@ -71,8 +74,18 @@ class Column(NamedTuple):
     def codes(self) -> float:
         """The share of its cells that start like an ICD-10 code."""
         filled = [cell for cell in self.cells if cell]
-        found = sum(bool(ICD_CODE.fullmatch(re.split(r"[-–\s;:*†]|, ", c)[0])) for c in filled)
+        found = sum(
+            bool(ICD_CODE.fullmatch(re.split(r"[-–\s;:*†]|, |,(?=[A-Za-z])", c)[0])) for c in filled
+        )
         return found / max(1, len(filled))
+
+    @property
+    def describes(self) -> bool:
+        return bool(_DESCRIBES.search(self.key)) and self.codes < 0.5
+
+    @property
+    def of_people(self) -> bool:
+        return bool(_PEOPLE.search(self.key))
 
     @property
     def is_numeric(self) -> bool:

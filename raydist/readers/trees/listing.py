@@ -17,9 +17,17 @@ _STEP = re.compile(r"\s+(?:>+|->|›|»|→)\s+(?![\d.]+(?:$|\s|%))|(?<=[^\W\d])
 _NO_PARENT = ("", "0", "-1", "-", "none", "null", "nan", "na", "n/a", "root")
 
 
-def steps(text: str) -> list[str]:
+def steps(text: str, among: re.Pattern[str] = _STEP) -> list[str]:
     """The names in `A > B > C`."""
-    return [name for part in _STEP.split(" ".join(text.split())) if (name := tidy_name(part))]
+    return [name for part in among.split(" ".join(text.split())) if (name := tidy_name(part))]
+
+
+def step_in(texts: Sequence[str]) -> re.Pattern[str]:
+    """Where most lines are paths, a > that is written as in those is always a step."""
+    for sure in (" > ", "(?<! )>(?! )"):
+        if sum(bool(re.search(rf"\D{sure}\D", text)) for text in texts) > len(texts) / 2:
+            return re.compile(f"{sure}|{_STEP.pattern}")
+    return _STEP
 
 
 class Topic(NamedTuple):
@@ -44,6 +52,8 @@ class Listing:
         self.entries: list[Entry] = []
         self.of_codes = False
         """Its header says that its ids are ICD codes."""
+        self.described = True
+        """Whether the names beside ICD codes are known to describe them, and are no one's own."""
         self._places: dict[Hashable, int] = {}
         self._links: list[tuple[int, str, int, bool]] = []
 

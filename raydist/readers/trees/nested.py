@@ -15,6 +15,7 @@ from raydist.readers.trees.listing import Listing, steps
 from raydist.readers.trees.tabular import from_rows
 
 _CONTAINERS = (*CHILDREN, "items", "nodes", "topics", "categories", "taxonomy", "tree", "data")
+_FIELDS = (*IDS, *NAMES, *PROSE, *PARENTS)
 _CODE = re.compile(r"[A-Z]{0,3}[\d][\w.-]*")
 
 
@@ -78,7 +79,7 @@ def _is_row(record: _Map) -> bool:
 def _unwrapped(value: Any) -> Any:
     """Without a `topics:` around it, or the version and the title beside that."""
     while isinstance(value, _Map) and len(inside := value.containers()) == 1:
-        if inside[0][0] not in _CONTAINERS or (inside[0][0] in CHILDREN and _is_record(value)):
+        if inside[0][0] not in _CONTAINERS or (inside[0][0] in CHILDREN and len(value.pairs) > 1):
             break
         value = inside[0][1]
     return value
@@ -97,10 +98,17 @@ def _rows(listing: Listing, records: list[_Map]) -> list[Row]:
     return [Row(0, header), *(Row(n, [cell(k, r.get(k)) for k in header]) for n, r in found)]
 
 
-def _is_record(value: _Map) -> bool:
-    """Whether its keys are fields, and not the names of topics."""
-    return bool(value.text(*IDS, *NAMES, *PROSE)) or any(
-        k in CHILDREN for k, _ in value.containers()
+def _is_record(value: _Map, *, listed: bool = False) -> bool:
+    """Whether its keys are fields. A topic may be called Children or Code too, among others."""
+    fields = [
+        key
+        for key, inner in value.pairs
+        if squashed(key) in (_FIELDS if isinstance(inner, str) else CHILDREN) and inner is not None
+    ]
+    plain = any(key in ("name", "title", "label", "id", "description") for key in fields)
+    others = len(value.pairs) - len(fields)
+    return bool(fields) and (
+        plain or len(fields) > 1 or not others or (listed and fields[0].islower())
     )
 
 
@@ -116,7 +124,12 @@ class _Walk:
             self._listing.add_path(steps(value), parent, line)
         elif isinstance(value, list):
             for item in value:
-                self.value(item, parent, line, depth + 1)
+                if isinstance(item, _Map) and _is_record(item, listed=True):
+                    self._record("", item, parent, depth + 1)
+                elif isinstance(item, list) and all(isinstance(name, str) for name in item):
+                    self._listing.add_path([name for name in item if name.strip()], parent, line)
+                else:
+                    self.value(item, parent, line, depth + 1)
         elif isinstance(value, _Map) and _is_record(value):
             self._record("", value, parent, depth)
         elif isinstance(value, _Map):
@@ -143,14 +156,22 @@ class _Walk:
         place = listing.add(name, parent, line, id) if name or id else parent
         if place is not None and parent is None and (above := record.text(*PARENTS)):
             listing.link(place, above, line, is_parent=True)
-        for field, inner in record.containers():
+        # Among fields in lower case, a key in capitals is a topic.
+        lower = any(k.islower() and squashed(k) in (*_FIELDS, *CHILDREN) for k, _ in record.pairs)
+        for field, inner in record.pairs:
+            if lower and field[:1].isupper() and not isinstance(inner, str):
+                self._named(field, inner, place, line, depth)
+                continue
+            field = squashed(field)
             items = inner if isinstance(inner, list) else []
             texts = [item for item in items if isinstance(item, str)]
             by_id = field.endswith("ids") or (parent is None and not self._ids.isdisjoint(texts))
             if field in CHILDREN and by_id and place is not None:
                 for child in texts:
                     listing.link(place, child, line, is_parent=False)
-            elif field in _CONTAINERS or field.startswith("sub") or _holds_topics(items):
+            elif isinstance(inner, list | _Map) and (
+                field in _CONTAINERS or field.startswith("sub") or _holds_topics(items)
+            ):
                 self.value(inner, place, line, depth + 1)
 
 

@@ -26,7 +26,7 @@ from raydist.readers.trees.columns import (
     levels_of,
     names_codes,
 )
-from raydist.readers.trees.listing import Listing, steps
+from raydist.readers.trees.listing import Listing, step_in, steps
 
 
 def is_delimited(text: str, path: Path, reading: Reading) -> bool:
@@ -106,6 +106,8 @@ def _split(
         if not _heads(rows[at], rows[at + 1 :]):
             return [], list(rows)
         listing.file.skipped("the header", [rows[at].line])
+    if usual == 1 and max(scores):  # It might have been a topic.
+        listing.file.skipped("the header", [rows[at].line])
     listing.file.skipped("a title above the header", [row.line for row in rows[:at]])
     return rows[at].cells, [row for row in rows[at + 1 :] if row.cells != rows[at].cells]
 
@@ -136,20 +138,78 @@ class _Reader:
     def read(self) -> None:
         parents, children = self._find("parent", PARENTS), self._find("children", CHILDREN)
         paths = self._find("path", PATHS) or next(filter(_holds_paths, self._columns), None)
-        codes = max(self._columns, key=lambda c: (c.codes > 0.5, names_codes(c.heading), c.codes))
-        self._listing.of_codes = any(names_codes(column.heading) for column in self._columns)
-        grouped = any(column.is_level and column is not codes for column in self._columns)
+        depths = self._find("depth", ("level", "depth"))
+        self._listing.of_codes = any(
+            names_codes(c.heading) and c.codes > 0.5 for c in self._columns
+        )
         if "levels" in self._chosen:
             self._by_level([Level(None, self._named(n)) for n in self._chosen["levels"].split(">")])
         elif parents or children:
             self._by_links(parents or self._blank, children or self._blank)
         elif paths:
             self._by_path(paths)
-        elif self._chosen or (codes.codes > 0.5 and not grouped):
-            ids = self._find("id", ()) or (codes if codes.codes > 0.5 else None)
+        elif depths and all(cell.isdigit() for cell in depths.cells):
+            self._by_depth(depths)
+        elif codes := self._codes():
+            self._by_codes(codes)
+        elif self._chosen:
+            ids = self._find("id", ())
             self._by_level([Level(ids, self._names(ids))])
         else:
-            self._by_level(levels_of(self._columns) or [Level(None, self._columns[0])])
+            impersonal = [column for column in self._columns if not column.of_people]
+            self._by_level(levels_of(impersonal) or [Level(None, self._columns[0])])
+
+    def _codes(self) -> list[Column]:
+        """Those that hold ICD-10 codes, by the strongest sign that any has."""
+        chosen = self._find("id", ())
+        coded = [
+            c for c in ([chosen] if chosen else self._columns) if c.codes > 0.5 and not c.of_people
+        ]
+        signs = (
+            [c for c in coded if names_codes(c.heading)],
+            [c for c in coded if c.key in ("code", "codes")],
+            [c for c in coded if not c.is_level],
+        )
+        return next(filter(None, signs), [])
+
+    def _by_codes(self, codes: list[Column]) -> None:
+        """A hospital's table may name people, so no column is used that isn't known to be safe."""
+        if [column.key for column in codes] in (
+            ["from", "to"],
+            ["start", "end"],
+            ["first", "last"],
+        ):
+            ranges = zip(codes[0].cells, codes[1].cells, strict=True)
+            codes = [Column("from-to", ["-".join(filter(None, ends)) for ends in ranges])]
+        rest = [
+            c for c in self._columns if all(c is not code for code in codes) and not c.of_people
+        ]
+        names = self._find("name", ()) or next(
+            (c for c in rest if c.describes and not c.is_level), None
+        )
+        self._listing.described = bool(names)
+        names = names or self._find("name", NAMES) or next((c for c in rest if not c.heading), None)
+        above = levels_of([c for c in rest if c.is_level and c is not names])
+        above.sort(key=lambda level: len(set(level.main.cells)))
+        for column in codes:
+            self._by_level([*above, Level(column, names if column is codes[0] else None)])
+
+    def _by_depth(self, depths: Column) -> None:
+        ids = self._find("id", IDS)
+        rows = zip(
+            self._lines,
+            depths.cells,
+            (ids or self._blank).cells,
+            (self._names(ids, depths) or self._blank).cells,
+            strict=True,
+        )
+        above: list[tuple[int, int]] = []
+        for line, depth, id, name in rows:
+            while above and above[-1][0] >= int(depth):
+                above.pop()
+            if name or id:
+                place = self._listing.add(name, above[-1][1] if above else None, line, id)
+                above.append((int(depth), place))
 
     def _named(self, heading: str) -> Column:
         for column in self._columns:
@@ -179,6 +239,10 @@ class _Reader:
             *((c or self._blank).cells for c in (ids, names, parents, children)),
             strict=True,
         )
+        if not ids and names and names.key == "child":  # A list of edges has no rows for its roots.
+            named = {"", *names.cells}
+            for root in (cell for cell in parents.cells if cell not in named):
+                listing.add(root, None, self._lines[0])
         # Without ids, a name under two parents is two topics.
         for line, id, name, parent, below in rows:
             if not (id or name):
@@ -192,14 +256,20 @@ class _Reader:
                 listing.link(place, child, line, is_parent=False)
 
     def _by_path(self, paths: Column) -> None:
+        step = step_in(paths.cells)
         slashed = not any(len(steps(cell)) > 1 for cell in paths.cells)
         for line, cell in zip(self._lines, paths.cells, strict=True):
-            names = [name for name in cell.split("/") if name.strip()] if slashed else steps(cell)
+            names = (
+                [name for name in cell.split("/") if name.strip()] if slashed else steps(cell, step)
+            )
             self._listing.add_path(names, None, line)
 
     def _by_level(self, levels: Sequence[Level]) -> None:
         """A blank before a name repeats the row above, as a merged cell does."""
-        file, headings = self._listing.file, [level.main.heading for level in levels]
+        file, headings = (
+            self._listing.file,
+            [" with ".join(c.heading for c in level if c) for level in levels],
+        )
         if len(self._columns) > 1 and all(headings):
             file.note(f"The topics in {file.path.name} were read as: {' > '.join(headings)}.")
         previous: list[tuple[str, str]] = []

@@ -1,0 +1,44 @@
+import pytest
+
+import raydist
+from raydist.report.forecast import render_forecast
+from tests.support.saved import help_desk
+
+
+@pytest.fixture(autouse=True)
+def _nothing_is_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_dry_run_shows_prompts_hosts_and_costs_and_calls_nothing(endpoint, tiny):
+    api = endpoint.spec("big", ",system=Be brief")
+    forecast = raydist.compare(
+        api, tiny, writer="openai:w,base_url=http://127.0.0.1:9/v1", budget=100, dry_run=True
+    )
+    assert [(e.role, e.calls) for e in forecast.expected] == [
+        ("writes", 750),
+        *[("answers", 1500)] * 2,
+    ]
+    assert forecast.expected[1].completion_tokens == 1500 * 256
+    assert list(forecast.hosts) == ["127.0.0.1:9", endpoint.url.split("/")[2]]
+    shown = render_forecast(forecast)
+    for piece in (
+        "Conditions: ",
+        "system: Be brief",
+        "<s>[the written question]",
+        "can't be coupled",
+    ):
+        assert piece in shown
+    assert not endpoint.calls
+
+
+def test_a_judge_and_saved_answers(endpoint, tiny, tmp_path):
+    answers = help_desk(tmp_path)
+    (judge,) = raydist.winrate(answers=answers, judge=endpoint.spec("j"), dry_run=True).expected
+    assert (judge.role, judge.calls) == ("judges", 160)
+    assert not raydist.rank(answers=answers, dry_run=True).expected
+    (tmp_path / "q.csv").write_text("question,gold\n1+1?,2")
+    scores = raydist.score(tiny, f"{tiny},quant=nf4", questions="q.csv", dry_run=True)
+    assert (scores.coupled, scores.hosts) == (True, {})
