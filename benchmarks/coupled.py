@@ -137,7 +137,7 @@ def main() -> None:
     parser.add_argument("--open", type=Path, help="Questions for the judge's experiment.")
     parser.add_argument("--line-up", choices=list(LINE_UPS), default="smol")
     parser.add_argument("--judge", help="Default: the line-up's first model.")
-    for name, default in {"questions": 100, "samples": 5, "prompts": 40, "max-tokens": 24}.items():
+    for name, default in {"questions": 100, "samples": 5, "prompts": 20, "max-tokens": 24}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--out", type=Path, default=Path("runs/coupled"))
     args = parser.parse_args()

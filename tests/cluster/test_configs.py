@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 CLUSTER = yaml.safe_load((ROOT / "cluster.yaml").read_text())
 
 
-@pytest.mark.parametrize("name", ["small_cpu", "paper_gpu", "api"])
+@pytest.mark.parametrize("name", ["small_cpu", "paper_gpu", "llama_vllm", "api"])
 def test_a_serve_config_is_valid_and_scales_to_zero(name):
     given = yaml.safe_load((ROOT / "serve_configs" / f"{name}.yaml").read_text())
     ServeDeploySchema.model_validate(given, extra="forbid")

@@ -12,7 +12,7 @@ import boto3
 
 from tests.support.command import until
 
-MINIO = shutil.which("minio") or shutil.which("minio", path=Path(sys.prefix) / "minio/bin")
+MINIO = shutil.which("minio") or shutil.which("minio", path=Path(__file__).parents[2] / ".venv-servers/bin")
 
 
 def free_port():

@@ -1,0 +1,23 @@
+import argparse
+
+from benchmarks import speed
+from benchmarks.speed.engines import engines
+from benchmarks.speed.studies import search, study
+
+PARTS = {"engines": engines, "study": study, "search": search}
+
+parser = argparse.ArgumentParser(description=speed.__doc__)
+parser.add_argument(
+    "parts", nargs="*", metavar="PART", help=f"Of: {', '.join(PARTS)}. Default: all."
+)
+parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+parser.add_argument("--vllm", action="store_true", help="Also measure vLLM, which needs a GPU.")
+for name, default in {"prompts": 96, "questions": 600, "budget": 200, "max-tokens": 32}.items():
+    parser.add_argument(f"--{name}", type=int, default=default)
+
+if __name__ == "__main__":  # vLLM's processes import this module again.
+    args = parser.parse_args()
+    if unknown := set(args.parts) - PARTS.keys():
+        parser.error(f"unknown part {min(unknown)}")
+    for part in args.parts or PARTS:
+        PARTS[part](args)

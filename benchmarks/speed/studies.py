@@ -1,0 +1,89 @@
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from benchmarks.speed import prompts
+from raydist.cluster.progress import Progress, Status
+from raydist.studies.compare import run_compare
+from raydist.studies.settings import CompareSettings
+
+
+def altered(name: str, folder: Path) -> str:
+    """A second model of the same cost, which every peer can load."""
+    network = AutoModelForCausalLM.from_pretrained(name)
+    with torch.no_grad():
+        for weight in network.parameters():
+            weight += 0.02 * weight.std() * torch.randn_like(weight)
+    network.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+    return str(folder)
+
+
+def timed(*command: object) -> tuple[float, float]:
+    """The seconds until it ended, and until its first line on standard error."""
+    start, words = time.perf_counter(), [sys.executable, "-m", *map(str, command)]
+    with subprocess.Popen(
+        words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as run:
+        assert run.stderr
+        line, first = run.stderr.readline(), time.perf_counter() - start
+        line += run.stderr.read()
+    if run.returncode:
+        sys.exit(line[-3000:])
+    return time.perf_counter() - start, first
+
+
+def study(args: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        (file := Path(scratch) / "q.txt").write_text("\n".join(prompts.mixed(args.questions, 4)))
+        models, times = [args.model, altered(args.model, Path(scratch) / "altered")], {}
+        for engine in ["hf", "vllm"][: 1 + args.vllm]:
+            specs = [f"vllm:{name},gpus=0.5" if engine == "vllm" else name for name in models]
+            options = [
+                "--questions",
+                file,
+                "--max-tokens",
+                args.max_tokens,
+                "--out",
+                Path(scratch) / engine,
+            ]
+            times[engine], first = timed("raydist", "compare", *specs, *options)
+            print(
+                f"raydist on {engine}: {times[engine]:.0f} s; first progress at {first:.1f} s",
+                flush=True,
+            )
+        for peer in ["script", "harness"][: 1 + bool(find_spec("lm_eval"))]:
+            took, _ = timed("benchmarks.speed.peers", peer, file, args.max_tokens, *models)
+            print(f"{peer}: {took:.0f} s, {took / times['hf']:.2f} × raydist's on hf", flush=True)
+
+
+class _Watch(Progress):
+    """Twice a second, it hears whether any model has a batch."""
+
+    def __init__(self) -> None:
+        self.now, self.busy = "", list[bool]()
+
+    def stage(self, name: str, total: int | None = None) -> None:
+        self.now = name
+
+    def update(self, status: Status) -> None:
+        if self.now == "Search":
+            self.busy.append(" is " in status.activity)
+
+
+def search(args: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        options = {"budget": args.budget, "baseline": 4, "top": 0, "themes": 0, "out": scratch}
+        options |= {"max_tokens": args.max_tokens, "writer_max_tokens": 48}
+        settings = CompareSettings.gather([args.model, f"{args.model},quant=nf4"], None, options)
+        run_compare(settings, watch := _Watch())
+    print(
+        f"During the search, a model was busy in {sum(watch.busy)} of {len(watch.busy)} looks"
+    )
