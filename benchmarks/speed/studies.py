@@ -84,6 +84,4 @@ def search(args: argparse.Namespace) -> None:
         options |= {"max_tokens": args.max_tokens, "writer_max_tokens": 48}
         settings = CompareSettings.gather([args.model, f"{args.model},quant=nf4"], None, options)
         run_compare(settings, watch := _Watch())
-    print(
-        f"During the search, a model was busy in {sum(watch.busy)} of {len(watch.busy)} looks"
-    )
+    print(f"During the search, a model was busy in {sum(watch.busy)} of {len(watch.busy)} looks")

@@ -9,8 +9,24 @@ from raydist.models.engine import Request
 _SETTINGS = ("max_tokens", "max_completion_tokens", "temperature", "top_p", "seed")
 _REFUSED = re.compile(
     r"(?i)unsupported|not (?:be )?(?:support|permit|allow|recogni)|n't support|unknown|unrecogni"
-    r"|unexpected|extra.(?:input|forbidden|field)|only the default|cannot find|deprecated"
+    r"|unexpected|extra.(?:input|forbidden|field)|only (?:the default|1\b|be set)"
+    r"|cannot (?:find|both)|deprecated"
 )
+# Such a value is the user's to correct. Leaving it out could lift a limit that they wanted lower.
+_OUT_OF_RANGE = re.compile(
+    r"(?i)too (?:large|high|many|low|small)|at (?:most|least)|exceed|(?:less|greater) than|between"
+    r"|(?:max|min)imum|context|reached|range"
+)
+
+
+def complaint(body: object) -> str:
+    """An error's own words, without the request that some servers quote back."""
+    if isinstance(body, list):
+        return " ".join(map(complaint, body))
+    if isinstance(body, dict):
+        keys = ("error", "message", "detail", "msg", "loc", "type", "code")
+        return complaint([body[key] for key in keys if body.get(key)])
+    return str(body)
 
 
 class Dialect:
@@ -37,16 +53,11 @@ class Dialect:
 
     def learn(self, sent: Mapping[str, Any], param: str | None, message: str) -> bool:
         """Whether an error refused a setting that was sent, so that another try may succeed."""
-        # Some servers quote the request back, and a question may well speak of a temperature.
-        for turn in sent["messages"]:
-            message = message.replace(turn["content"], "") if len(turn["content"]) > 20 else message
         named = [param] if param else re.findall(rf"\b({'|'.join(_SETTINGS)})\b", message)
+        if "cannot both" in message:
+            named = ["top_p"]
         refused = next((name for name in named if name in _SETTINGS and name in sent), None)
-        # A limit that is only too high must not be lifted altogether.
-        about_size = re.search(
-            r"(?i)too (large|high|many)|at most|exceed|less than|context", message
-        )
-        if not refused or not (_REFUSED.search(message) or (param and not about_size)):
+        if not refused or _OUT_OF_RANGE.search(message) or not (param or _REFUSED.search(message)):
             return False
         self._refused.add(refused)
         return True

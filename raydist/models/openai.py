@@ -13,7 +13,7 @@ import openai
 from pydantic import SecretStr
 
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
-from raydist.models.dialect import Dialect
+from raydist.models.dialect import Dialect, complaint
 from raydist.models.engine import (
     NO_CALLS_LEFT,
     Outcome,
@@ -33,8 +33,13 @@ _RATE_LIMIT_ATTEMPTS = 10
 _LONGEST_WAIT = 120.0
 _FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|safety|flagged", re.I)
 _TOO_LONG = re.compile(r"context.?(length|size|window)|prompt is too long|too many tokens", re.I)
+_PASSING = re.compile(r"PerMinute|retry in [\d.]+s", re.I)  # Gemini words these as a quota.
+_FOR_GOOD = re.compile(r"PerDay|limit: 0\b")
+_OUT_OF_TOKENS = re.compile("max_tokens or model output limit was reached")
 _QUOTA = re.compile(
-    r"insufficient.(quota|credit|balance)|exceeded your current quota|credit balance", re.I
+    r"insufficient.(quota|credit|balance)|exceeded your current quota|credit balance"
+    r"|reached your specified API usage",
+    re.I,
 )
 
 
@@ -170,15 +175,19 @@ class OpenAiEngine:
                 _read(await self._client.chat.completions.create(**body)), dropped=tuple(dropped)
             )
         except openai.APIStatusError as error:
-            said = str(error.body)
+            said = complaint(error.body)
             if error.status_code in (400, 422) and self._dialect.learn(body, error.param, said):
                 return await self._call(request, batch)
             if refused := self._refusal(error):
                 if refused.unanswered == "rejected":
                     batch.rejections.append(self._reason(error))
                 return refused
-            failure = RunError(f"{self._who} keeps failing: {self._reason(error)}.")
-            return _Retry(failure, _retry_after(error), error.status_code == 429)
+            wait = _retry_after(error)
+            what = (
+                f"asks to wait {wait:.0f} s" if wait and wait > _LONGEST_WAIT else "keeps failing"
+            )
+            failure = RunError(f"{self._who} {what}: {self._reason(error)}.")
+            return _Retry(failure, wait, error.status_code == 429)
         except openai.APIConnectionError as error:
             return _Retry(self._unreachable(error))
         except (AttributeError, IndexError, TypeError, ValueError, openai.APIError):
@@ -187,12 +196,15 @@ class OpenAiEngine:
     def _refusal(self, error: openai.APIStatusError) -> Reply | None:
         """This question's outcome; None if it is worth another try; raises if the run must stop."""
         status, body, reason = error.status_code, str(error.body), self._reason(error)
-        if status == 402 or _QUOTA.search(body):
+        passing = _PASSING.search(body) and not _FOR_GOOD.search(body)
+        if status == 402 or (_QUOTA.search(body) and not passing):
             raise RunError(f"The quota for {self._who} is spent ({reason}). Raise it.")
         if status in (408, 409, 429) or status >= 500:
             return None
         if status in (400, 403, 422) and _FILTERED.search(body):
             return Reply(unanswered="filtered")
+        if _OUT_OF_TOKENS.search(body):
+            return Reply(unanswered="out_of_tokens", cut_off=True)
         if status == 413 or _TOO_LONG.search(body):
             return Reply(unanswered="prompt_too_long")
         if status in (401, 403):
@@ -225,8 +237,13 @@ class OpenAiEngine:
 def _read(completion: Any) -> Reply:
     """The client does not validate a 200, so any field may be missing or of another type."""
     choice = completion.choices[0]
-    if choice.finish_reason == "content_filter":
+    ending = str(choice.finish_reason).lower()
+    if ending.startswith(("content_filter", "safety", "recitation", "prohibited", "blocklist")):
         return Reply(unanswered="filtered")
+    if ending == "error":
+        raise ValueError("the server broke off")
+    if ending == "length" and choice.message is None:
+        return Reply(unanswered="out_of_tokens", cut_off=True)
     content = choice.message.content
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
@@ -245,7 +262,8 @@ def _read(completion: Any) -> Reply:
 
 def _retry_after(error: openai.APIStatusError) -> float | None:
     """The header is a number of seconds, or a date."""
-    header = error.response.headers.get("retry-after", "")
+    said = re.search(r"retry in (\d+(?:\.\d+)?)s", str(error.body))
+    header = error.response.headers.get("retry-after", said[1] if said else "")
     if re.fullmatch(r"\d+(\.\d*)?", header):
         return float(header)
     try:

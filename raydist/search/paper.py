@@ -8,6 +8,7 @@ import random
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from statistics import fmean
 from typing import ClassVar, NamedTuple
 
@@ -20,7 +21,6 @@ from botorch.sampling import SobolQMCNormalSampler
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from torch import Tensor
 
-from raydist.errors import InputError
 from raydist.keys import seed_of
 from raydist.search.siamese import repeatable
 from raydist.search.spaces import LeafWeights, LearntEmbedding, Space
@@ -29,7 +29,6 @@ from raydist.topics import Topics, TopicTree
 from raydist.topics.sampling import filled, random_tuple
 
 TUPLES_PER_QUERY = 3
-MOST_LEAVES = 10_000
 # Queries in a round. One at a time would leave the models' batches nearly empty.
 _FIRST_ROUND, _ROUND = 10, 5
 
@@ -117,11 +116,6 @@ class _PaperStrategy(Strategy):
 
     def __init__(self, tree: TopicTree, k: int, budget: int, seed: int) -> None:
         super().__init__(tree, k, budget, seed)
-        if len(tree.leaves) > MOST_LEAVES:
-            raise InputError(
-                f"The paper's strategies take up to {MOST_LEAVES:,} topics, not "
-                f"{len(tree.leaves):,}. Use --strategy emd, or --include a part of the tree."
-            )
         self._optimisers, left = [], self.evaluations
         for place, space in enumerate(self.spaces):
             queries = -(-left // (TUPLES_PER_QUERY * (len(self.spaces) - place)))
@@ -154,7 +148,9 @@ class _PaperStrategy(Strategy):
 
     def _queries(self, round: int) -> list[tuple[_Optimiser, _Query]]:
         if round not in self._rounds:
-            self._rounds[round] = [(o, q) for o in self._optimisers for q in o.queries(round)]
+            # The spaces alternate, since a ranking takes only the first few of each pair's round.
+            each = [[(o, q) for q in o.queries(round)] for o in self._optimisers]
+            self._rounds[round] = [item for items in zip_longest(*each) for item in items if item]
         return self._rounds[round]
 
     def _learn(self, round: int) -> None:

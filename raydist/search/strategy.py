@@ -59,7 +59,9 @@ class Strategy(ABC):
         """Each evaluation's distances: two, or fewer where questions went unanswered."""
         for given, distances in results:
             topics = tuple(sorted(given))
-            if len(set(topics)) != self.k or any(self.tree.level(id) for id in topics):
+            if {len(topics), len(set(topics))} != {self.k} or any(
+                self.tree.level(id) for id in topics
+            ):
                 raise InputError(f"{given!r} is not a tuple of {self.k} distinct leaves.")
             usable = [float(value) for value in distances if math.isfinite(value)]
             self.history.append((topics, usable))

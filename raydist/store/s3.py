@@ -3,6 +3,7 @@
 import gzip
 import json
 import mimetypes
+import os
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -36,6 +37,12 @@ class S3Folder(RunFolder):
 
         retries = {"mode": "standard", "max_attempts": 3}
         return boto3.client("s3", config=Config(connect_timeout=10, retries=retries))
+
+    @property
+    def host(self) -> str:
+        """As the environment sets it. Making a client would look for credentials."""
+        names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+        return next(filter(None, map(os.environ.get, names)), "S3, as your AWS profile sets it")
 
     @contextmanager
     def claim(self) -> Iterator[None]:

@@ -1,6 +1,5 @@
 """What a study would ask, of whom, and at what cost."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import urlsplit
 
 from raydist.cluster.plan import Plan
+from raydist.cluster.startup import cluster_address
 from raydist.grading.judging import JUDGING, judge_prompt
 from raydist.models.engine import Request
 from raydist.models.model import Model
@@ -15,6 +15,7 @@ from raydist.models.spec import OPENAI_URL
 from raydist.questions.slot import Slot
 from raydist.results import Result
 from raydist.results.forecast import Expected, Forecast
+from raydist.store.s3 import S3Folder
 from raydist.store.transcript import Entry
 from raydist.studies.settings import ClusterSettings
 
@@ -122,11 +123,8 @@ def _hosts(settings: ClusterSettings, found: Sequence[tuple[Model, Expected]]) -
         if not model.checkpoint:
             host = urlsplit(model.spec.base_url or OPENAI_URL).netloc
             hosts[host].append(f"{gets[each.role]}, for {model.label}")
-    address = settings.cluster or os.environ.get("RAY_ADDRESS", "local")
-    if found and address != "local":
+    if found and (address := cluster_address(settings.cluster)):
         hosts[f"the Ray cluster at {address}"].append("all questions and answers")
     if str(settings.out).startswith("s3://"):
-        hosts[os.environ.get("AWS_ENDPOINT_URL", "Amazon S3")].append(
-            f"the whole run, as {settings.out}"
-        )
+        hosts[S3Folder(str(settings.out)).host].append(f"the whole run, as {settings.out}")
     return {host: "; ".join(texts) for host, texts in hosts.items()}

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from raydist import search
 from raydist.cluster import startup
 from raydist.cluster.plan import Plan
 from raydist.cluster.work import Pair
@@ -92,6 +93,7 @@ def set_up(study: str, settings: SearchSettings) -> Setup:
         tree, models = own.tree, resolve_all(named, settings.cluster)
     else:
         tree, writer, models = writing(settings, named)
+        search.check(settings.strategy, tree)
     name = settings.distance or "embedding"
     coupling = couple(models, settings, name)
     distance, measure = distance_of(name, settings.embedder, coupling.scoring.estimator)

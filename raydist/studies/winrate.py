@@ -62,7 +62,8 @@ def run_winrate(settings: WinrateSettings, progress: Progress) -> WinRates:
     panel = convene("winrate", settings, entries if live else (), entries, settings.judge)
     assert panel.judge
     judge, labels, samples = panel.judge, panel.labels or list(blanks), settings.samples or 1
-    total = len(texts) * samples * (len(panel.labels) + 2 * comb(len(labels), 2))
+    asked = sum(max(map(len, each.values())) for each in saved.values()) or len(texts) * samples
+    total = asked * (len(panel.labels) + 2 * comb(len(labels), 2))
 
     def method(lab: Lab) -> WinRates:
         unjudged: Counter[Pair] = Counter()

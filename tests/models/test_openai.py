@@ -150,8 +150,9 @@ def test_it_adapts_to_a_deployment_that_refuses_settings(endpoint):
     assert len(endpoint.calls) <= 12 + 3 * 4
 
 
-def test_a_limit_that_is_too_high_is_not_lifted(endpoint):
-    (outcome,) = ask(endpoint, lambda call: error(400, "It is too large", param="max_tokens"))
+@pytest.mark.parametrize("message", ["It is too large", "integer below minimum value"])
+def test_a_limit_that_is_out_of_range_is_not_lifted(endpoint, message):
+    (outcome,) = ask(endpoint, lambda call: error(400, message, param="max_tokens"))
     assert isinstance(outcome, InputError)
     assert all("max_tokens" in call.body for call in endpoint.calls)
 
@@ -177,3 +178,30 @@ def test_retries_need_a_permit_too(endpoint):
     outcomes = use(endpoint.spec("m"), lambda e: e.generate(requests, Allowance(7).permit))
     assert len(endpoint.calls) == 7
     assert all("--max-calls" in str(outcome) for outcome in outcomes)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "reason"),
+    [
+        (lambda call: Raw({"detail": [{"msg": "Too long", "input": call.body}]}, 422), "rejected"),
+        (lambda call: Raw({"choices": [{"finish_reason": "content_filter: SAFETY"}]}), "filtered"),
+        (
+            lambda call: error(400, "Stopped: max_tokens or model output limit was reached"),
+            "out_of_tokens",
+        ),
+    ],
+)
+def test_one_questions_fate_changes_no_setting(endpoint, refusal, reason):
+    prompts = ["The cause is unknown.\nWhat now?", "ok"]
+    bad, good = ask(
+        endpoint,
+        lambda c: refusal(c) if "cause" in c.prompt else "Rest.",
+        prompts,
+        ",concurrency=1",
+    )
+    assert (bad.unanswered, good.text, good.dropped) == (reason, "Rest.", ())
+
+
+def test_a_quota_for_each_minute_is_a_rate_limit(endpoint):
+    replies = iter([error(429, "You exceeded your current quota. Please retry in 0.05s."), "Rest."])
+    assert ask(endpoint, lambda call: next(replies))[0].text == "Rest."

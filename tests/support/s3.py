@@ -4,7 +4,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,7 +11,9 @@ import boto3
 
 from tests.support.command import until
 
-MINIO = shutil.which("minio") or shutil.which("minio", path=Path(__file__).parents[2] / ".venv-servers/bin")
+MINIO = shutil.which("minio") or shutil.which(
+    "minio", path=Path(__file__).parents[2] / ".venv-servers/bin"
+)
 
 
 def free_port():
