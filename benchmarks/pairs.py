@@ -1,6 +1,6 @@
 """The paper's table 2 on real pairs of models, with confirmed values beside apparent ones.
 
-    python -m benchmarks.pairs --adapter FOLDER [--budget 180] [-k 2] [--strategies ...]
+    python -m benchmarks.pairs --adapter FOLDER [--budget 120] [-k 2] [--strategies ...]
 
 A value is the mean distance of a strategy's top ten tuples, in standard deviations of the random
 strategy's tuples above their mean. *Apparent* is as the search saw it, and *confirmed* on fresh
@@ -26,7 +26,7 @@ def searches(models: Sequence[str], args: argparse.Namespace) -> dict[str, Measu
     from raydist.cluster.lab import open_lab
 
     def settings_for(strategy: str) -> CompareSettings:
-        options = {"writer": args.writer, "writer_max_tokens": 40, "max_tokens": args.max_tokens}
+        options = {"writer": args.writer, "writer_max_tokens": 32, "max_tokens": args.max_tokens}
         options |= {"k": args.k, "baseline": 2, "themes": 0, "confirm": args.confirm, "samples": 1}
         budget = args.budget * (2 if strategy == "boost" else 1)
         options |= {"strategy": strategy, "budget": budget, "out": args.out}
@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("--strategies", nargs="+", default=["bayes", "embed", "boost", "emd"])
     parser.add_argument("--writer", default=SMOL)
     parser.add_argument("-k", type=int, default=2)
-    for name, default in {"budget": 180, "confirm": 4, "max-tokens": 16}.items():
+    for name, default in {"budget": 120, "confirm": 3, "max-tokens": 12}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--out", default="runs/pairs")
     args = parser.parse_args()

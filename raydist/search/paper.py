@@ -19,6 +19,7 @@ from botorch.models import SingleTaskGP
 from botorch.optim.fit import fit_gpytorch_mll_scipy
 from botorch.sampling import SobolQMCNormalSampler
 from gpytorch.mlls import ExactMarginalLogLikelihood
+from gpytorch.settings import debug
 from torch import Tensor
 
 from raydist.keys import seed_of
@@ -87,7 +88,7 @@ class _Optimiser:
 
 def _next_points(x: Tensor, values: Sequence[float], starts: Tensor, count: int) -> Tensor:
     """BoTorch's default Gaussian process, and the batch of greatest expected improvement."""
-    with warnings.catch_warnings(action="ignore"), torch.enable_grad():
+    with warnings.catch_warnings(action="ignore"), torch.enable_grad(), debug(False):
         warnings.showwarning = lambda *_, **__: None  # BoTorch turns its warnings back on.
         model = SingleTaskGP(x, torch.tensor(values, dtype=torch.float64)[:, None])
         fit_gpytorch_mll_scipy(

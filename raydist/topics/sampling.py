@@ -40,8 +40,9 @@ def filled(tree: TopicTree, wanted: Iterable[str], k: int, rng: random.Random) -
             topics.add(leaf)
 
     for leaf in wanted:
-        if len(topics) < k:
-            offer(leaf)
+        if len(topics) == k:
+            break
+        offer(leaf)
     while len(topics) < k:
         offer(rng.choice(tree.leaves))
     return tuple(sorted(topics))
