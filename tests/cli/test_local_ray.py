@@ -66,7 +66,7 @@ def test_ctrl_c_then_the_installed_wheel_resumes_and_finds_the_planted_chapter(
     assert result["verdict"] == "differ_by_topic"
     assert (result["themes"][0]["id"], result["themes"][0]["confirmed"]) == ("VII", True)
     assert result["calls"]["reused"] >= 150
-    assert all(" elapsed" in line for line in done.stderr.splitlines()[1:]), done.stderr
+    assert sum(" elapsed" not in line for line in done.stderr.splitlines()) == 1, done.stderr
     until(lambda: not second.family(), timeout=5)
 
     calls = len(endpoint.calls)

@@ -45,7 +45,7 @@ class Gate:
 
 def findings(folder):
     result = json.loads(open_folder(folder).read("result.json"))
-    return {key: value for key, value in result.items() if key not in ("calls", "out")}
+    return {key: value for key, value in result.items() if key not in ("calls", "command", "out")}
 
 
 def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, s3, tmp_path):
