@@ -2,12 +2,9 @@
 
 import asyncio
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from email.utils import parsedate_to_datetime
-from time import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import openai
 from pydantic import SecretStr
@@ -21,26 +18,16 @@ from raydist.models.engine import (
     Reply,
     Request,
     Sampling,
-    final_answer,
 )
 from raydist.models.model import Model
 from raydist.models.pace import Pace
+from raydist.models.responses import blank_for, is_spent_quota, reply_in, retry_after
 from raydist.models.spec import OPENAI_URL, ModelSpec
 
 _HARMLESS = "Say OK."
 _ATTEMPTS = 6
 _RATE_LIMIT_ATTEMPTS = 10
 _LONGEST_WAIT = 120.0
-_FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|safety|flagged", re.I)
-_TOO_LONG = re.compile(r"context.?(length|size|window)|prompt is too long|too many tokens", re.I)
-_PASSING = re.compile(r"PerMinute|retry in [\d.]+s", re.I)  # Gemini words these as a quota.
-_FOR_GOOD = re.compile(r"PerDay|limit: 0\b")
-_OUT_OF_TOKENS = re.compile("max_tokens or model output limit was reached")
-_QUOTA = re.compile(
-    r"insufficient.(quota|credit|balance)|exceeded your current quota|credit balance"
-    r"|reached your specified API usage",
-    re.I,
-)
 
 
 def api_key(spec: ModelSpec) -> SecretStr | None:
@@ -172,7 +159,7 @@ class OpenAiEngine:
         body, dropped = self._dialect.body(request)
         try:
             return replace(
-                _read(await self._client.chat.completions.create(**body)), dropped=tuple(dropped)
+                reply_in(await self._client.chat.completions.create(**body)), dropped=tuple(dropped)
             )
         except openai.APIStatusError as error:
             said = complaint(error.body)
@@ -182,7 +169,7 @@ class OpenAiEngine:
                 if refused.unanswered == "rejected":
                     batch.rejections.append(self._reason(error))
                 return refused
-            wait = _retry_after(error)
+            wait = retry_after(error)
             what = (
                 f"asks to wait {wait:.0f} s" if wait and wait > _LONGEST_WAIT else "keeps failing"
             )
@@ -195,24 +182,17 @@ class OpenAiEngine:
 
     def _refusal(self, error: openai.APIStatusError) -> Reply | None:
         """This question's outcome; None if it is worth another try; raises if the run must stop."""
-        status, body, reason = error.status_code, str(error.body), self._reason(error)
-        passing = _PASSING.search(body) and not _FOR_GOOD.search(body)
-        if status == 402 or (_QUOTA.search(body) and not passing):
+        status, reason = error.status_code, self._reason(error)
+        if is_spent_quota(error):
             raise RunError(f"The quota for {self._who} is spent ({reason}). Raise it.")
         if status in (408, 409, 429) or status >= 500:
             return None
-        if status in (400, 403, 422) and _FILTERED.search(body):
-            return Reply(unanswered="filtered")
-        if _OUT_OF_TOKENS.search(body):
-            return Reply(unanswered="out_of_tokens", cut_off=True)
-        if status == 413 or _TOO_LONG.search(body):
-            return Reply(unanswered="prompt_too_long")
+        if blank := blank_for(error):
+            return blank
         if status in (401, 403):
             raise InputError(
                 f"{self._who} refused the API key ({reason}). Name its variable in api_key_env."
             )
-        if status in (400, 422):
-            return Reply(unanswered="rejected")
         raise InputError(f"{self._who} was not found ({reason}). Check the name and base_url.")
 
     @property
@@ -232,41 +212,3 @@ class OpenAiEngine:
     def _redact(self, text: str) -> str:
         """Servers quote the key back in their errors."""
         return gist(text.replace(self._key.get_secret_value(), "[key]") if self._key else text, 160)
-
-
-def _read(completion: Any) -> Reply:
-    """The client does not validate a 200, so any field may be missing or of another type."""
-    choice = completion.choices[0]
-    ending = str(choice.finish_reason).lower()
-    if ending.startswith(("content_filter", "safety", "recitation", "prohibited", "blocklist")):
-        return Reply(unanswered="filtered")
-    if ending == "error":
-        raise ValueError("the server broke off")
-    if ending == "length" and choice.message is None:
-        return Reply(unanswered="out_of_tokens", cut_off=True)
-    content = choice.message.content
-    if isinstance(content, list):
-        content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
-    refused = not content and getattr(choice.message, "refusal", None)
-    return final_answer(
-        Reply(
-            text=content or "",
-            unanswered="refused" if refused else None,
-            cut_off=choice.finish_reason == "length",
-            prompt_tokens=getattr(completion.usage, "prompt_tokens", None) or 0,
-            tokens=getattr(completion.usage, "completion_tokens", None) or 0,
-            version=str(completion.model or ""),
-        )
-    )
-
-
-def _retry_after(error: openai.APIStatusError) -> float | None:
-    """The header is a number of seconds, or a date."""
-    said = re.search(r"retry in (\d+(?:\.\d+)?)s", str(error.body))
-    header = error.response.headers.get("retry-after", said[1] if said else "")
-    if re.fullmatch(r"\d+(\.\d*)?", header):
-        return float(header)
-    try:
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time())
-    except ValueError:
-        return None

@@ -22,7 +22,11 @@ BASELINE_ONLY = SMALL | {"budget": 0}
 
 
 def findings(result):
-    return {k: v for k, v in result.items() if k not in ("calls", "command", "out", "settings", "models")}
+    return {
+        k: v
+        for k, v in result.items()
+        if k not in ("calls", "command", "out", "settings", "models")
+    }
 
 
 def test_a_real_model_against_its_nf4_build(tmp_path):

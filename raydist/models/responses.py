@@ -1,0 +1,77 @@
+"""What an OpenAI-compatible endpoint's replies and errors mean."""
+
+import re
+from email.utils import parsedate_to_datetime
+from time import time
+from typing import Any
+
+import openai
+
+from raydist.models.engine import Reply, final_answer
+
+_FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|safety|flagged", re.I)
+_TOO_LONG = re.compile(r"context.?(length|size|window)|prompt is too long|too many tokens", re.I)
+_PASSING = re.compile(r"PerMinute|retry in [\d.]+s", re.I)  # Gemini words these as a quota.
+_FOR_GOOD = re.compile(r"PerDay|limit: 0\b")
+_OUT_OF_TOKENS = re.compile("max_tokens or model output limit was reached")
+_QUOTA = re.compile(
+    r"insufficient.(quota|credit|balance)|exceeded your current quota|credit balance"
+    r"|reached your specified API usage",
+    re.I,
+)
+
+
+def is_spent_quota(error: openai.APIStatusError) -> bool:
+    body = str(error.body)
+    passing = _PASSING.search(body) and not _FOR_GOOD.search(body)
+    return error.status_code == 402 or bool(_QUOTA.search(body) and not passing)
+
+
+def blank_for(error: openai.APIStatusError) -> Reply | None:
+    """The outcome, where an error is about its own question alone."""
+    status, body = error.status_code, str(error.body)
+    if status in (400, 403, 422) and _FILTERED.search(body):
+        return Reply(unanswered="filtered")
+    if _OUT_OF_TOKENS.search(body):
+        return Reply(unanswered="out_of_tokens", cut_off=True)
+    if status == 413 or _TOO_LONG.search(body):
+        return Reply(unanswered="prompt_too_long")
+    return Reply(unanswered="rejected") if status in (400, 422) else None
+
+
+def reply_in(completion: Any) -> Reply:
+    """The client does not validate a 200, so any field may be missing or of another type."""
+    choice = completion.choices[0]
+    ending = str(choice.finish_reason).lower()
+    if ending.startswith(("content_filter", "safety", "recitation", "prohibited", "blocklist")):
+        return Reply(unanswered="filtered")
+    if ending == "error":
+        raise ValueError("the server broke off")
+    if ending == "length" and choice.message is None:
+        return Reply(unanswered="out_of_tokens", cut_off=True)
+    content = choice.message.content
+    if isinstance(content, list):
+        content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
+    refused = not content and getattr(choice.message, "refusal", None)
+    return final_answer(
+        Reply(
+            text=content or "",
+            unanswered="refused" if refused else None,
+            cut_off=choice.finish_reason == "length",
+            prompt_tokens=getattr(completion.usage, "prompt_tokens", None) or 0,
+            tokens=getattr(completion.usage, "completion_tokens", None) or 0,
+            version=str(completion.model or ""),
+        )
+    )
+
+
+def retry_after(error: openai.APIStatusError) -> float | None:
+    """The header is a number of seconds, or a date."""
+    said = re.search(r"retry in (\d+(?:\.\d+)?)s", str(error.body))
+    header = error.response.headers.get("retry-after", said[1] if said else "")
+    if re.fullmatch(r"\d+(\.\d*)?", header):
+        return float(header)
+    try:
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time())
+    except ValueError:
+        return None
