@@ -1,21 +1,18 @@
 import math
 import random
-from dataclasses import replace
 from statistics import NormalDist, fmean, stdev
 
 import pytest
 import torch
 
+from benchmarks.builds import by_token, distances
 from raydist.distances.estimators import Scoring
 from raydist.distances.kde import BANDWIDTH, measure_kde
 from raydist.distances.lexical import LexicalDistance
-from raydist.distances.token import Trace, measure_tokens
+from raydist.distances.token import Trace
 from raydist.models import noise
 from raydist.models.engine import STOP, Request, Sampling
-from raydist.stats.intervals import estimate_mean
 from tests.support.tiny import engine_for, save_tiny, tiny_network
-
-SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def kde(a, b, estimator="coupled"):
@@ -59,16 +56,6 @@ def test_chosen_tokens_estimate_the_total_variation(temperature, top_p):
     assert estimate == pytest.approx(float((p - q).abs().sum()) / 2, abs=0.01)
 
 
-def by_token(a, b, requests, answers=None):
-    answers = answers or a.answer(requests), b.answer(requests)
-    traces = []
-    for replies, other in zip(answers, (b, a), strict=True):
-        asked = [replace(q, follow=tuple(r.pieces)) for q, r in zip(requests, replies, strict=True)]
-        both = zip(replies, other.answer(asked), strict=True)
-        traces.append([Trace(own.probabilities, theirs.probabilities) for own, theirs in both])
-    return [measure_tokens([pair], False).distance for pair in zip(*traces, strict=True)]
-
-
 @pytest.mark.parametrize("kind", ["llama", "gemma2", "t5"])
 def test_equal_weights_are_at_zero_by_token_and_others_are_not(kind, tmp_path):
     same, other = (
@@ -88,16 +75,6 @@ def test_a_token_that_the_follower_lacks_has_no_chance(tiny):
     assert reply.probabilities[1:] == [0]
 
 
-def test_int8_is_nearer_to_the_base_than_nf4(icd10):
-    names = map(icd10.name, random.Random(0).sample(icd10.leaves, 20))
-    requests = [
-        Request(f"Explain: {name}", n, Sampling(max_tokens=8), traced=True)
-        for n, name in enumerate(names)
-    ]
-    base = engine_for(SMOL)
-    answers = base.answer(requests)
-    int8, nf4 = (
-        estimate_mean(by_token(base, engine_for(f"{SMOL},quant={quant}"), requests, answers))
-        for quant in ("int8", "nf4")
-    )
+def test_int8_is_nearer_to_the_base_than_nf4():
+    int8, nf4 = distances().values()
     assert 0 < int8.low < int8.high < nf4.low
