@@ -115,6 +115,11 @@ def test_workbooks_parquet_and_gzip(tmp_path):
         ),
         ("t.csv", "name,level\nLaw,1\nTax,2\nArt,1", {"Law/Tax", "Art"}),
         ("t.csv", "parent,child\nLaw,Tax\nTax,VAT", {"Law/Tax/VAT"}),
+        (
+            "t.csv",
+            "```csv\nCategory,Topic,Status\nLaw,Tax,ok\nLaw,Wills,ok\n```",
+            {"Law/Tax", "Law/Wills"},
+        ),
         ("t.txt", "L01\nL02\nL03", {"L01", "L02", "L03"}),
         ("t.csv", "Law,Tax\nLaw,Wills\nArt,Opera", {"Law/Tax", "Law/Wills", "Art/Opera"}),
         ("t.csv", "code,description,group\n1a,Tax,Law\n1b,Wills,Law", {"Law/Tax", "Law/Wills"}),

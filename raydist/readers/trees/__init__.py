@@ -16,10 +16,12 @@ from raydist.readers.trees.tabular import from_binary, from_delimited, is_delimi
 
 def read_listing(path: Path, reading: Reading) -> Listing:
     listing, data = Listing(path), unpacked(path, TREE_BYTES)
+    text = "" if is_binary(data) else decode(data, path, reading.encoding)
+    if text.count("\0") > len(text) / 20:
+        raise InputError(f"{path} is not text. Save it as a list, a table, JSON or YAML.")
+    text = re.sub(r"(?m)^```\w*$|\0", "", text)  # A chat's code fence, or an export's padding.
     if is_binary(data):
         from_binary(listing, data, reading)
-    elif "\0" in (text := decode(data, path, reading.encoding)):
-        raise InputError(f"{path} is not text. Save it as a list, a table, JSON or YAML.")
     elif {".yaml", ".yml"} & set(map(str.lower, path.suffixes)):
         from_yaml(listing, text, reading)
     elif is_json(text, path) or re.match(r'\s*\[\s*"', text):

@@ -119,6 +119,12 @@ def levels_of(columns: Sequence[Column]) -> list[Level]:
         found[stem] = Level(ids or column, names) if is_id else Level(ids, names or column)
     # An id that belongs to no level only numbers the rows.
     levels = [lv for lv in found.values() if lv.names or lv.main.is_level or not lv.main.is_numeric]
+    # Nor is a last column a level, if those before it are known ones that tell all rows apart.
+    known = [level.main.cells for level in levels[:-1] if level.main.is_level]
+    if len(known) == len(levels) - 1 > 1 and not (levels[-1].main.is_level or levels[-1].ids):
+        unnamed = levels[-1].main.key not in NAMES
+        if unnamed and len(set(zip(*known, strict=True))) == len(known[0]):
+            levels.pop()
     numbers = [re.findall(r"\d+", level.main.key) for level in levels if level.main.is_level]
     if len(numbers) > 1 and all(numbers):
         numbered = zip(numbers, (level for level in levels if level.main.is_level), strict=True)
