@@ -58,12 +58,8 @@ def topics(
     chosen = settings.model_dump(include={"include", "exclude", "nonspecific"})
     tree = raydist.load_topics(source, reading=settings.reading, **chosen)
     if as_json:
-        print(
-            json.dumps(
-                {"nodes": [node._asdict() for node in tree.nodes], "notes": list(tree.about.notes)},
-                indent=2,
-            )
-        )
+        nodes = [node._asdict() for node in tree.nodes]
+        print(json.dumps({"nodes": nodes, "notes": list(tree.about.notes)}, indent=2))
         return
     for node in tree.nodes:
         title = node.name if node.id.endswith(node.name) else f"{node.id}  {node.name}"
@@ -113,11 +109,12 @@ def report(
         print(render_markdown(result), end="")
         return
     if format != "json" and not as_json:
-        with run.visit() if result.transcript else nullcontext():
-            page = page_of(result, run)
-        with suppress(RaydistError):  # A folder that is only for reading keeps the page it has.
-            run.write("report.html", page)
+        page = None
+        # Without its store, or where it can't be written, a run keeps the page that it has.
+        with suppress(RaydistError), run.visit() if result.transcript else nullcontext():
+            run.write("report.html", page := page_of(result, run))
         if format == "html":
+            page = page or run.read("report.html").decode()
             print(f"Report: {result.out}/report.html" if sys.stdout.isatty() else page)
             return
     show(result, as_json or format == "json")

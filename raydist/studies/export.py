@@ -40,7 +40,7 @@ def write_beside(
     """
     wanted, number = Path(name), 1
     with (home or folder).store() as store:
-        while (old := _content(folder, name)) not in (None, content) and not store.get(
+        while (old := _content(folder, name)) not in (None, b"", content) and not store.get(
             "file", _key(old)
         ):
             number += 1

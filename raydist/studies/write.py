@@ -30,8 +30,6 @@ class Written(Result):
 
 def run_write(settings: WriteSettings, progress: Progress) -> Written:
     """They are the first of the baseline's, so a comparison in the same folder reuses them."""
-    if len(settings.models) > 1 and not settings.writer:
-        settings = settings.model_copy(update={"models": settings.models[:1]})
     if not (spec := settings.writer or next(iter(settings.models), None)):
         raise InputError("write needs a model to write with. Give --writer MODEL.")
     target = Path(settings.out or "")
@@ -81,7 +79,7 @@ def run_write(settings: WriteSettings, progress: Progress) -> Written:
         frame = frame_of("id topic question", (list(q.values()) for q in result.questions))
         content = encoded(frame, _FORMATS[Path(name).suffix.lower()])
         used = write_beside(place, name, content, folder)
-    kept = f" {name} has been edited, and is left as it is." * (used != name)
+    kept = f" {name} holds other work, and is left as it is." * (used != name)
     summary = f"Wrote {len(result.questions):,} questions to {place.location}/{used}.{kept}"
     fields = {"summary": summary, "file": f"{place.location}/{used}", "out": folder.location}
     return result.model_copy(update=fields)
