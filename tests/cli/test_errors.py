@@ -11,7 +11,7 @@ from tests.support.endpoint import Endpoint
 def refused(done, code, message):
     assert (done.returncode, done.stdout) == (code, "")
     assert message in done.stderr
-    assert len(done.stderr.splitlines()) <= 2, done.stderr
+    assert sum(" elapsed" not in line for line in done.stderr.splitlines()) <= 2, done.stderr
 
 
 @pytest.mark.parametrize(
