@@ -10,7 +10,7 @@ third is the paper's: tuples at a small EMD have like distances. The fourth give
 pair of top-level topics that meet in a tuple. The last is over the `spikes` s.
 
 It is written out because the kernel is linear in its weights, so that a fit takes a few matrix
-inversions: under GPyTorch, the same model took five times as long.
+inversions, and the search need not import torch.
 """
 
 from collections.abc import Iterator, Sequence
@@ -59,16 +59,19 @@ class TupleGp:
 
     def marginals(self, tuples: Sequence[Topics]) -> tuple[Array, Array]:
         """Each tuple's posterior mean and standard deviation."""
-        x = self._embedding.coordinates(tuples)
-        known = self._kernel(x, self._x) @ self._whiten.T
+        x, known = self._against_evidence(tuples)
         variance = self._kernel(x, x, diag=True) - np.einsum("ij,ij->i", known, known)
         return known @ self._whitened, np.sqrt(variance.clip(min=0))
 
     def joint(self, tuples: Sequence[Topics]) -> tuple[Array, Array]:
         """The posterior mean and covariance."""
-        x = self._embedding.coordinates(tuples)
-        known = self._kernel(x, self._x) @ self._whiten.T
+        x, known = self._against_evidence(tuples)
         return known @ self._whitened, self._kernel(x, x) - known @ known.T
+
+    def _against_evidence(self, tuples: Sequence[Topics]) -> tuple[Indices, Array]:
+        """Their coordinates, and their whitened covariance with the tuples that were measured."""
+        x = self._embedding.coordinates(tuples)
+        return x, self._kernel(x, self._x) @ self._whiten.T
 
     def _kernel(self, a: Indices, b: Indices, *, diag: bool = False) -> Array:
         total = 1 + self._spiked(a, b, diag=diag)
