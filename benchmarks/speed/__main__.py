@@ -1,10 +1,9 @@
 import argparse
+from importlib import import_module
 
 from benchmarks import speed
-from benchmarks.speed.engines import engines
-from benchmarks.speed.studies import search, study
 
-PARTS = {"engines": engines, "study": study, "search": search}
+PARTS = ("engines", "study", "search")
 
 parser = argparse.ArgumentParser(description=speed.__doc__)
 parser.add_argument(
@@ -17,7 +16,7 @@ for name, default in {"prompts": 96, "questions": 600, "budget": 200, "max-token
 
 if __name__ == "__main__":  # vLLM's processes import this module again.
     args = parser.parse_args()
-    if unknown := set(args.parts) - PARTS.keys():
+    if unknown := set(args.parts) - set(PARTS):
         parser.error(f"unknown part {min(unknown)}")
     for part in args.parts or PARTS:
-        PARTS[part](args)
+        import_module(f"benchmarks.speed.{part}").run(args)  # `engines` works without Ray.

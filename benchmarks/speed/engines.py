@@ -1,3 +1,5 @@
+"""Each local engine against `generate`, and coupled against plain sampling."""
+
 import argparse
 import asyncio
 import os
@@ -29,7 +31,7 @@ def plain_sample(
     return torch.multinomial(torch.softmax(logits / temperature, dim=1), 1)[:, 0]
 
 
-def engines(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> None:
     model, cores = resolve(parse_model(args.model), "hf"), len(os.sched_getaffinity(0))
     ours: dict[str, Engine] = {"hf": HfEngine(model, device=peers.DEVICE, threads=cores)}
     if args.vllm:
@@ -43,18 +45,18 @@ def engines(args: argparse.Namespace) -> None:
     }
     with asyncio.Runner() as loop:
 
-        def run(engine: Engine, texts: Sequence[str], tokens: int = args.max_tokens) -> float:
+        def ask(engine: Engine, texts: Sequence[str], tokens: int = args.max_tokens) -> float:
             requests = [Request(text, n, Sampling(0.7, 1, tokens)) for n, text in enumerate(texts)]
             return seconds(lambda: loop.run(engine.generate(requests)))
 
         theirs(["Warm up."], 2)
         for engine in ours.values():
-            run(engine, ["Warm up."], 2)
+            ask(engine, ["Warm up."], 2)
         for kind, texts in kinds.items():
             torch.set_num_threads(cores)
             peer = seconds(partial(theirs, texts, args.max_tokens))
             for name, engine in ours.items():
-                own = run(engine, texts)
+                own = ask(engine, texts)
                 print(
                     f"{kind}: generate {peer:.1f} s, {name} {own:.1f} s: {peer / own:.2f} ×",
                     flush=True,
@@ -63,9 +65,9 @@ def engines(args: argparse.Namespace) -> None:
         # Short prompts, so that the sampler's share of the time is at its largest.
         texts, coupled, plain = [f"Tell me story {n}." for n in range(args.prompts)], 0.0, 0.0
         for _ in range(2):
-            coupled += run(ours["hf"], texts)
+            coupled += ask(ours["hf"], texts)
             with patch.object(noise, "sample", plain_sample):
-                plain += run(ours["hf"], texts)
+                plain += ask(ours["hf"], texts)
         print(
             f"Coupled {coupled:.1f} s, plain sampling {plain:.1f} s: {coupled / plain - 1:+.1%}",
             flush=True,

@@ -40,6 +40,7 @@ _ON_THIS_MACHINE = {
     "RAY_prestart_worker_first_driver": "0",
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.3",
 }
+_GPU_DRIVERS = ("nvidiactl", "nvhost-gpu", "nvgpu", "kfd", "dxg")  # NVIDIA, Jetson, AMD and WSL.
 
 
 def cluster_address(given: str | None) -> str | None:
@@ -69,6 +70,8 @@ def check_address(address: str) -> None:
 
 
 def local_gpus() -> int:
+    if sys.platform == "linux" and not any(Path("/dev", name).exists() for name in _GPU_DRIVERS):
+        return 0  # Importing torch takes seconds.
     with bulk_load():
         import torch  # Ray would also count GPUs that this build of torch can't use.
 

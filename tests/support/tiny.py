@@ -60,5 +60,5 @@ def save_tiny(folder, network=None, template=TEMPLATE):
     return folder
 
 
-def engine_for(spec, threads=1):
-    return HfEngine(resolve(parse_model(spec), "model"), threads=threads)
+def engine_for(spec, **options):
+    return HfEngine(resolve(parse_model(spec), "model"), **options)

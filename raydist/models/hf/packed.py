@@ -156,13 +156,20 @@ class PackedDecoder:
                 packed=_Step(cache, positions),
             ).logits
             self._picker.advance(active, logits[:, 0], sampling)
-            for index in reversed(range(len(active))):
-                if active[index].done:
-                    moved = active.pop()
-                    if index < len(active):
-                        active[index] = moved
-                        for kv in cache.layers.values():
-                            kv[:, index] = kv[:, len(active)]
+            self._drop_finished(active, cache)
+
+    def _drop_finished(self, active: list[Row], cache: _Cache) -> None:
+        """The last rows move into the places of those that are done."""
+        left = sum(not row.done for row in active)
+        holes = [at for at in range(left) if active[at].done]
+        moving = [at for at in range(left, len(active)) if not active[at].done]
+        if holes:
+            into, out_of = self._tensor(holes), self._tensor(moving)
+            for kv in cache.layers.values():
+                kv.index_copy_(1, into.to(kv.device), kv.index_select(1, out_of.to(kv.device)))
+        for hole, at in zip(holes, moving, strict=True):
+            active[hole] = active[at]
+        del active[left:]
 
     def _prefill(self, prompts: Sequence[list[int]], cache: _Cache) -> None:
         tree = list(_spans(prompts, 0, len(prompts), 0))

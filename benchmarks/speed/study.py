@@ -1,3 +1,5 @@
+"""A whole `raydist compare --questions`, against programs that give the same answers."""
+
 import argparse
 import subprocess
 import sys
@@ -10,9 +12,6 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.speed import prompts
-from raydist.cluster.progress import Progress, Status
-from raydist.studies.compare import run_compare
-from raydist.studies.settings import CompareSettings
 
 
 def altered(name: str, folder: Path) -> str:
@@ -40,7 +39,7 @@ def timed(*command: object) -> tuple[float, float]:
     return time.perf_counter() - start, first
 
 
-def study(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         (file := Path(scratch) / "q.txt").write_text("\n".join(prompts.mixed(args.questions, 4)))
         models, times = [args.model, altered(args.model, Path(scratch) / "altered")], {}
@@ -62,26 +61,3 @@ def study(args: argparse.Namespace) -> None:
         for peer in ["script", "harness"][: 1 + bool(find_spec("lm_eval"))]:
             took, _ = timed("benchmarks.speed.peers", peer, file, args.max_tokens, *models)
             print(f"{peer}: {took:.0f} s, {took / times['hf']:.2f} × raydist's on hf", flush=True)
-
-
-class _Watch(Progress):
-    """Twice a second, it hears whether any model has a batch."""
-
-    def __init__(self) -> None:
-        self.now, self.busy = "", list[bool]()
-
-    def stage(self, name: str, total: int | None = None) -> None:
-        self.now = name
-
-    def update(self, status: Status) -> None:
-        if self.now == "Search":
-            self.busy.append(" is " in status.activity)
-
-
-def search(args: argparse.Namespace) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        options = {"budget": args.budget, "baseline": 4, "top": 0, "themes": 0, "out": scratch}
-        options |= {"max_tokens": args.max_tokens, "writer_max_tokens": 48}
-        settings = CompareSettings.gather([args.model, f"{args.model},quant=nf4"], None, options)
-        run_compare(settings, watch := _Watch())
-    print(f"During the search, a model was busy in {sum(watch.busy)} of {len(watch.busy)} looks")
