@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from statistics import median
 from unittest.mock import patch
 
 import torch
@@ -13,10 +14,20 @@ from torch import Tensor
 
 from benchmarks.speed import peers, prompts
 from raydist.models import noise
-from raydist.models.engine import Engine, Request, Sampling
+from raydist.models.engine import Engine, Outcome, Reply, Request, Sampling
+from raydist.models.hf import loading, packed
 from raydist.models.hf.engine import HfEngine
 from raydist.models.model import resolve
 from raydist.models.spec import parse_model
+
+say = partial(print, flush=True)
+
+
+def check(outcomes: Sequence[Outcome]) -> None:
+    """An engine that fails is quick about it."""
+    for outcome in outcomes:
+        if isinstance(outcome, Exception):
+            raise outcome
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -29,6 +40,10 @@ def plain_sample(
     logits: Tensor, _keys: Tensor, _seeds: Tensor, _steps: Tensor, temperature: float, _top_p: float
 ) -> Tensor:
     return torch.multinomial(torch.softmax(logits / temperature, dim=1), 1)[:, 0]
+
+
+def requests(texts: Sequence[str], tokens: int) -> list[Request]:
+    return [Request(text, n, Sampling(0.7, 1, tokens)) for n, text in enumerate(texts)]
 
 
 def run(args: argparse.Namespace) -> None:
@@ -46,29 +61,39 @@ def run(args: argparse.Namespace) -> None:
     with asyncio.Runner() as loop:
 
         def ask(engine: Engine, texts: Sequence[str], tokens: int = args.max_tokens) -> float:
-            requests = [Request(text, n, Sampling(0.7, 1, tokens)) for n, text in enumerate(texts)]
-            return seconds(lambda: loop.run(engine.generate(requests)))
+            return seconds(lambda: check(loop.run(engine.generate(requests(texts, tokens)))))
 
-        theirs(["Warm up."], 2)
+        warm_up = [f"Warm up{' again' * n}." for n in range(12)]
+        theirs(warm_up, 2)
         for engine in ours.values():
-            ask(engine, ["Warm up."], 2)
+            ask(engine, warm_up, 2)
         for kind, texts in kinds.items():
             torch.set_num_threads(cores)
             peer = seconds(partial(theirs, texts, args.max_tokens))
             for name, engine in ours.items():
                 own = ask(engine, texts)
-                print(
-                    f"{kind}: generate {peer:.1f} s, {name} {own:.1f} s: {peer / own:.2f} ×",
-                    flush=True,
-                )
+                say(f"{kind}: generate {peer:.1f} s, {name} {own:.1f} s: {peer / own:.2f} ×")
 
         # Short prompts, so that the sampler's share of the time is at its largest.
-        texts, coupled, plain = [f"Tell me story {n}." for n in range(args.prompts)], 0.0, 0.0
-        for _ in range(2):
-            coupled += ask(ours["hf"], texts)
+        texts, coupled, plain = [f"Tell me story {n}." for n in range(args.prompts)], [], []
+        while len(coupled) < 3 or sum(coupled) < 10:
+            coupled.append(ask(ours["hf"], texts))
             with patch.object(noise, "sample", plain_sample):
-                plain += ask(ours["hf"], texts)
-        print(
-            f"Coupled {coupled:.1f} s, plain sampling {plain:.1f} s: {coupled / plain - 1:+.1%}",
-            flush=True,
-        )
+                plain.append(ask(ours["hf"], texts))
+        ratio = median(coupled) / median(plain)
+        say(f"Coupled {median(coupled):.2f} s, plain {median(plain):.2f} s: {ratio - 1:+.1%}")
+    same_tokens(args, kinds["Mixed lengths"][:8] + kinds["The writer's"][:8], cores)
+
+
+def same_tokens(args: argparse.Namespace, texts: Sequence[str], cores: int) -> None:
+    """The untuned engine is `generate`, on transformers' own layers, with the same noise."""
+    model = resolve(parse_model(f"{args.model},dtype=float32"), "hf")
+
+    def answers() -> list[Reply]:
+        engine = HfEngine(model, device=peers.DEVICE, threads=cores)
+        return engine.answer(requests(texts, args.max_tokens))
+
+    with patch.object(packed, "supports", lambda _: False), patch.object(loading, "_SMALL", 0):
+        untuned = answers()
+    same = sum(a == b for a, b in zip(answers(), untuned, strict=True))
+    say(f"In float32, {same} of {len(texts)} answers are those of the untuned engine")

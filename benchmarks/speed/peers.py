@@ -12,6 +12,8 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 DTYPE = "bfloat16" if DEVICE == "cuda" else "float32"
 SAMPLING = {"do_sample": True, "temperature": 0.7, "top_k": 0}
 
+torch.backends.cuda.enable_cudnn_sdp(False)  # As raydist does: it would slow the peers down.
+
 
 def load(name: str) -> tuple[Any, Any]:
     network = AutoModelForCausalLM.from_pretrained(name, dtype=DTYPE, device_map=DEVICE)

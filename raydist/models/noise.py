@@ -65,7 +65,7 @@ def sample(
     if temperature == 0:
         return logits.argmax(dim=1)
     floor = logits.amax(dim=1, keepdim=True) - NOISE_RANGE * temperature
-    rows, ids = (logits >= floor).nonzero(as_tuple=True)
+    rows, ids = (logits >= floor).nonzero().T.contiguous()
     scaled = logits[rows, ids].double() / temperature
     scores = scaled + _gumbel(_states(seeds, steps)[rows], keys[ids])
     winners = _argmax_by_row(scores, rows, len(logits))
@@ -96,8 +96,10 @@ def distribution(logits: Tensor, temperature: float, top_p: float) -> Tensor:
 
 
 def _argmax_by_row(scores: Tensor, rows: Tensor, count: int) -> Tensor:
-    """For each row, the place in `scores` of its highest."""
-    best = scores.new_full((count,), -math.inf).scatter_reduce(0, rows, scores, "amax")
+    """For each row, the place in `scores` of its highest. `rows` is sorted."""
+    # On a GPU, a scatter would have all of a row's tokens queue for one address.
+    offsets = torch.searchsorted(rows, torch.arange(count + 1, device=rows.device))
+    best = torch.segment_reduce(scores, "max", offsets=offsets, initial=-math.inf)
     places = (scores == best[rows]).nonzero()[:, 0]
     if not best.isfinite().all():
         raise FloatingPointError("its logits are not finite; try dtype=float32 or bfloat16")

@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import partial
 
 import pytest
 import torch
@@ -179,3 +180,10 @@ def test_a_batch_that_runs_out_of_memory_is_split(tiny, monkeypatch):
     monkeypatch.setattr(Picker, "draw", cramped)
     assert [reply.pieces for reply in engine.answer(requests)] == expected
     assert sizes[0] == 11
+
+
+def test_the_gpus_padded_prefill_gives_the_same_answers(tiny, monkeypatch):
+    expected = texts(engine_for(tiny))
+    monkeypatch.setattr(packed, "Prefill", partial(packed.PaddedPrefill, device="cpu"))
+    engine = engine_for(tiny)
+    assert [texts(engine), texts(engine)] == [expected, expected]

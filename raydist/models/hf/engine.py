@@ -17,7 +17,7 @@ from raydist.models.model import Model
 from raydist.models.rows import Row
 from raydist.models.scribe import Scribe
 
-BATCH_TOKENS = 32_768
+BATCH_TOKENS = {"cpu": 32_768, "cuda": 131_072}
 """The most rows × positions in one batch, which bounds the memory of its keys and values."""
 
 _ROWS_FOR_LANES = 12
@@ -27,6 +27,8 @@ class HfEngine:
     def __init__(self, model: Model, *, device: str = "cpu", threads: int = 1) -> None:
         self._label, self._threads = model.label, threads
         torch.set_num_threads(threads)
+        # cuDNN's attention makes a plan for each new length, which takes longer than a whole step.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         self._busy = threading.Lock()
         try:
             network, tokenizer = load(model, device)
@@ -43,7 +45,7 @@ class HfEngine:
         shareable = kind is packed.PackedDecoder and model.spec.quant != "int8"
         self._lanes = 2 if shareable and device == "cpu" and threads % 2 == 0 else 1
         self._pool = ThreadPoolExecutor(self._lanes)
-        self._batch_tokens = BATCH_TOKENS
+        self._batch_tokens = BATCH_TOKENS[device]
 
     async def generate(self, requests: Sequence[Request]) -> list[Outcome]:
         try:

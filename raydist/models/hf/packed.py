@@ -1,24 +1,21 @@
 """A decoding loop that computes no padding, and each shared prefix once.
 
-The network runs without a cache of its own. Its attention layers call `_attend`, which keeps keys
-and values in buffers of rows × heads × positions × features, allocated once a batch. Prompts are
-split into the spans of their prefix tree, and many spans go through the network as one sequence.
-Finished rows leave the batch.
+Prompts are split into the spans of their prefix tree, and many spans go through the network as one
+sequence. Finished rows leave the batch.
 """
 
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from raydist.models.engine import Sampling
+from raydist.models.hf.attention import Cache, PaddedPrefill, Prefill, Span, Step, attend
 from raydist.models.rows import Picker, Row
 
 PACKABLE = ("gpt2", "llama", "mistral", "olmo2", "qwen2", "qwen3")
@@ -39,27 +36,17 @@ def supports(config: Any) -> bool:
     )
 
 
-@dataclass(frozen=True)
-class _Span:
-    """Positions `start:end` of the prompts `first:last`, which agree up to `end`."""
-
-    first: int
-    last: int
-    start: int
-    end: int
-
-
 def _common(first: Sequence[int], second: Sequence[int]) -> int:
     """The length of the common prefix."""
     differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))
 
 
-def _spans(prompts: Sequence[list[int]], first: int, last: int, start: int) -> Iterator[_Span]:
+def _spans(prompts: Sequence[list[int]], first: int, last: int, start: int) -> Iterator[Span]:
     """The prefix tree of sorted prompts, parents first. Each prompt's last token is left out."""
     end = _common(prompts[first][:-1], prompts[last - 1][:-1])
     if end > start:
-        yield _Span(first, last, start, end)
+        yield Span(first, last, start, end)
     if last - first > 1:
         for tokens, group in groupby(
             range(first, last), key=lambda row: prompts[row][:-1][end : end + _SHARED]
@@ -69,73 +56,9 @@ def _spans(prompts: Sequence[list[int]], first: int, last: int, start: int) -> I
                 yield from _spans(prompts, members[0], members[-1] + 1, end)
 
 
-class _Cache:
-    def __init__(self, rows: int, length: int) -> None:
-        self._rows, self._length = rows, length
-        self.layers: dict[int, Tensor] = {}
-
-    def layer(self, index: int, like: Tensor) -> Tensor:
-        """Keys and values, stacked, with the heads and features of `like`."""
-        if index not in self.layers:
-            shape = (2, self._rows, like.shape[-3], self._length, like.shape[-1])
-            self.layers[index] = like.new_zeros(shape)
-        return self.layers[index]
-
-
-class _Pass(Protocol):
-    def attend(self, layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor: ...
-
-
-@dataclass
-class _Prefill:
-    cache: _Cache
-    spans: Sequence[_Span]
-
-    def attend(self, layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
-        kv, new = self.cache.layer(layer, k), torch.stack([k, v])
-        outputs, at = [], 0
-        for span in self.spans:
-            size = span.end - span.start
-            kv[:, span.first : span.last, :, span.start : span.end] = new[..., at : at + size, :]
-            keys, values = kv[:, span.first : span.first + 1, :, : span.end]
-            mask = torch.ones(size, span.end, dtype=torch.bool, device=q.device).tril(span.start)
-            outputs.append(
-                scaled_dot_product_attention(
-                    q[:, :, at : at + size], keys, values, mask, scale=scale, enable_gqa=True
-                )
-            )
-            at += size
-        return torch.cat(outputs, dim=2)
-
-
-class _Step:
-    def __init__(self, cache: _Cache, positions: Tensor) -> None:
-        self._cache, self._positions = cache, positions
-        self._rows = torch.arange(len(positions), device=positions.device)
-        seen = torch.arange(int(positions.max()) + 1, device=positions.device)
-        self._mask = (seen <= positions[:, None])[:, None, None]
-
-    def attend(self, layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
-        keys, values = self._cache.layer(layer, k)[:, : len(q), :, : self._mask.shape[-1]]
-        place = (self._rows.to(q.device), slice(None), self._positions.to(q.device))
-        keys[place], values[place] = k[:, :, 0], v[:, :, 0]
-        # The query heads that share a key head pose as its positions, so no key is copied.
-        grouped = q.reshape(len(q), k.shape[1], -1, q.shape[-1])
-        mask = self._mask.to(q.device)
-        output = scaled_dot_product_attention(grouped, keys, values, mask, scale=scale)
-        return output.reshape(q.shape)
-
-
-def _attend(
-    module: Any, q: Tensor, k: Tensor, v: Tensor, _mask: None, *, packed: _Pass, **options: Any
-) -> tuple[Tensor, None]:
-    scale = options.get("scaling") or q.shape[-1] ** -0.5
-    return packed.attend(module.layer_idx, q, k, v, scale).transpose(1, 2), None
-
-
 class PackedDecoder:
     def __init__(self, network: Any, picker: Picker) -> None:
-        AttentionInterface.register("raydist", _attend)
+        AttentionInterface.register("raydist", attend)
         network.set_attn_implementation("raydist")
         self._network, self._picker = network, picker
         self._prefill_tokens = 512 if network.device.type == "cpu" else 8192
@@ -144,7 +67,7 @@ class PackedDecoder:
 
     def decode(self, rows: Sequence[Row], sampling: Sampling) -> None:
         active = sorted(rows, key=lambda row: row.prompt)
-        cache = _Cache(len(active), max(len(row.prompt) + row.limit for row in active))
+        cache = Cache(len(active), max(len(row.prompt) + row.limit for row in active))
         self._prefill([row.prompt for row in active], cache)
         while active:
             last = self._tensor([(row.output or row.prompt)[-1] for row in active])
@@ -153,12 +76,12 @@ class PackedDecoder:
                 input_ids=last[:, None],
                 position_ids=positions[:, None],
                 use_cache=False,
-                packed=_Step(cache, positions),
+                packed=Step(cache, positions),
             ).logits
             self._picker.advance(active, logits[:, 0], sampling)
             self._drop_finished(active, cache)
 
-    def _drop_finished(self, active: list[Row], cache: _Cache) -> None:
+    def _drop_finished(self, active: list[Row], cache: Cache) -> None:
         """The last rows move into the places of those that are done."""
         left = sum(not row.done for row in active)
         holes = [at for at in range(left) if active[at].done]
@@ -171,15 +94,15 @@ class PackedDecoder:
             active[hole] = active[at]
         del active[left:]
 
-    def _prefill(self, prompts: Sequence[list[int]], cache: _Cache) -> None:
+    def _prefill(self, prompts: Sequence[list[int]], cache: Cache) -> None:
         tree = list(_spans(prompts, 0, len(prompts), 0))
-        chunk: list[_Span] = []
+        chunk: list[Span] = []
         for span in tree:
             with self._prefix_lock:
                 span = self._skip_known(span, prompts[span.first], cache)
             for start in range(span.start, span.end, self._prefill_tokens):
                 end = min(span.end, start + self._prefill_tokens)
-                chunk.append(_Span(span.first, span.last, start, end))
+                chunk.append(Span(span.first, span.last, start, end))
                 if sum(part.end - part.start for part in chunk) >= self._prefill_tokens:
                     self._run(chunk, prompts, cache)
                     chunk = []
@@ -190,17 +113,20 @@ class PackedDecoder:
                 with self._prefix_lock:
                     self._remember(prompts[span.first][: span.end], span.first, cache)
 
-    def _run(self, spans: Sequence[_Span], prompts: Sequence[list[int]], cache: _Cache) -> None:
+    def _run(self, spans: Sequence[Span], prompts: Sequence[list[int]], cache: Cache) -> None:
         ids = [id for span in spans for id in prompts[span.first][span.start : span.end]]
         positions = [position for span in spans for position in range(span.start, span.end)]
+        device = self._network.device
         self._network.base_model(
             input_ids=self._tensor(ids)[None],
             position_ids=self._tensor(positions)[None],
             use_cache=False,
-            packed=_Prefill(cache, spans),
+            packed=Prefill(cache, spans)
+            if device.type == "cpu"
+            else PaddedPrefill(cache, spans, device),
         )
 
-    def _skip_known(self, span: _Span, prompt: list[int], cache: _Cache) -> _Span:
+    def _skip_known(self, span: Span, prompt: list[int], cache: Cache) -> Span:
         """Copy in what an earlier batch computed of `span`, and return the rest of it."""
         wanted = tuple(prompt[: span.end])
         known, prefix = max(
@@ -213,9 +139,9 @@ class PackedDecoder:
         for layer, saved in self._prefixes[prefix].items():
             kv, part = cache.layer(layer, saved), slice(span.start, known)
             kv[:, span.first : span.last, :, part] = saved[:, None, :, part]
-        return _Span(span.first, span.last, known, span.end)
+        return Span(span.first, span.last, known, span.end)
 
-    def _remember(self, prefix: list[int], row: int, cache: _Cache) -> None:
+    def _remember(self, prefix: list[int], row: int, cache: Cache) -> None:
         self._prefixes[tuple(prefix)] = {
             layer: kv[:, row, :, : len(prefix)].clone() for layer, kv in cache.layers.items()
         }
