@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 
 import raydist
-from raydist.cluster.startup import cluster_address, local_gpus, ray_session
+from raydist.cluster.gpus import local_gpus
+from raydist.cluster.startup import cluster_address, ray_session
 from raydist.grading.marking import mark, prompt_for
 from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading

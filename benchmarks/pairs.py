@@ -11,8 +11,9 @@ import argparse
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
+from raydist.cluster.gpus import local_gpus
 from raydist.cluster.progress import Progress
-from raydist.cluster.startup import cluster_address, local_gpus, ray_session
+from raydist.cluster.startup import cluster_address, ray_session
 from raydist.store import open_folder
 from raydist.studies.compare import find_differences
 from raydist.studies.confirmation import Measured

@@ -1,5 +1,7 @@
 import argparse
+import sys
 from importlib import import_module
+from multiprocessing import Process
 
 from benchmarks import speed
 
@@ -14,9 +16,19 @@ parser.add_argument("--vllm", action="store_true", help="Also measure vLLM, whic
 for name, default in {"prompts": 96, "questions": 600, "budget": 200, "max-tokens": 32}.items():
     parser.add_argument(f"--{name}", type=int, default=default)
 
+
+def run(part: str, args: argparse.Namespace) -> None:
+    import_module(f"benchmarks.speed.{part}").run(args)
+
+
 if __name__ == "__main__":  # vLLM's processes import this module again.
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"unknown part {min(unknown)}")
     for part in args.parts or PARTS:
-        import_module(f"benchmarks.speed.{part}").run(args)  # `engines` works without Ray.
+        # In a process of its own, so that it leaves nothing on the GPU for the next.
+        process = Process(target=run, args=(part, args))
+        process.start()
+        process.join()
+        if process.exitcode:
+            sys.exit(1)

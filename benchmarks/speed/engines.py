@@ -48,11 +48,12 @@ def requests(texts: Sequence[str], tokens: int) -> list[Request]:
 
 def run(args: argparse.Namespace) -> None:
     model, cores = resolve(parse_model(args.model), "hf"), len(os.sched_getaffinity(0))
-    ours: dict[str, Engine] = {"hf": HfEngine(model, device=peers.DEVICE, threads=cores)}
+    ours: dict[str, Engine] = {"hf": HfEngine(model, gpus=peers.GPUS, threads=cores)}
     if args.vllm:
         from raydist.models.vllm.engine import VllmEngine
 
-        ours["vllm"] = VllmEngine(resolve(parse_model(f"vllm:{args.model}"), "vllm"), gpus=0.4)
+        vllm = VllmEngine(resolve(parse_model(f"vllm:{args.model}"), "vllm"), gpus=0.4)
+        ours["vllm"] = vllm
     theirs = partial(peers.generate, *peers.load(args.model))
     kinds = {
         "Mixed lengths": prompts.mixed(args.prompts, 16),
@@ -73,6 +74,9 @@ def run(args: argparse.Namespace) -> None:
             for name, engine in ours.items():
                 own = ask(engine, texts)
                 say(f"{kind}: generate {peer:.1f} s, {name} {own:.1f} s: {peer / own:.2f} ×")
+            if peers.GPUS:  # There, the size of a batch is much of the speed.
+                whole = seconds(partial(theirs, texts, args.max_tokens, len(texts)))
+                say(f"{kind}: generate in one batch {whole:.1f} s")
 
         # Short prompts, so that the sampler's share of the time is at its largest.
         texts, coupled, plain = [f"Tell me story {n}." for n in range(args.prompts)], [], []
@@ -81,7 +85,9 @@ def run(args: argparse.Namespace) -> None:
             with patch.object(noise, "sample", plain_sample):
                 plain.append(ask(ours["hf"], texts))
         ratio = median(coupled) / median(plain)
-        say(f"Coupled {median(coupled):.2f} s, plain {median(plain):.2f} s: {ratio - 1:+.1%}")
+        say(f"hf coupled {median(coupled):.2f} s, plain {median(plain):.2f} s: {ratio - 1:+.1%}")
+    if args.vllm:
+        vllm.close()
     same_tokens(args, kinds["Mixed lengths"][:8] + kinds["The writer's"][:8], cores)
 
 
@@ -90,7 +96,7 @@ def same_tokens(args: argparse.Namespace, texts: Sequence[str], cores: int) -> N
     model = resolve(parse_model(f"{args.model},dtype=float32"), "hf")
 
     def answers() -> list[Reply]:
-        engine = HfEngine(model, device=peers.DEVICE, threads=cores)
+        engine = HfEngine(model, gpus=peers.GPUS, threads=cores)
         return engine.answer(requests(texts, args.max_tokens))
 
     with patch.object(packed, "supports", lambda _: False), patch.object(loading, "_SMALL", 0):

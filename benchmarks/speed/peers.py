@@ -9,21 +9,32 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+GPUS = int(DEVICE == "cuda")
 DTYPE = "bfloat16" if DEVICE == "cuda" else "float32"
-SAMPLING = {"do_sample": True, "temperature": 0.7, "top_k": 0}
+SAMPLING = {
+    "do_sample": True,
+    "temperature": 0.7,
+    "top_k": 0,
+    "top_p": 1.0,
+    "repetition_penalty": 1.0,
+}
 
 torch.backends.cuda.enable_cudnn_sdp(False)  # As raydist does: it would slow the peers down.
 
 
 def load(name: str) -> tuple[Any, Any]:
     network = AutoModelForCausalLM.from_pretrained(name, dtype=DTYPE, device_map=DEVICE)
-    return network, AutoTokenizer.from_pretrained(name, padding_side="left")
+    tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    return network, tokenizer
 
 
-def generate(network: Any, tokenizer: Any, prompts: Sequence[str], tokens: int) -> list[str]:
+def generate(
+    network: Any, tokenizer: Any, prompts: Sequence[str], tokens: int, size: int = 32
+) -> list[str]:
     answers = []
-    for start in range(0, len(prompts), 32):
-        chats = [[{"role": "user", "content": prompt}] for prompt in prompts[start : start + 32]]
+    for start in range(0, len(prompts), size):
+        chats = [[{"role": "user", "content": prompt}] for prompt in prompts[start : start + size]]
         batch = tokenizer.apply_chat_template(
             chats, add_generation_prompt=True, padding=True, return_tensors="pt"
         ).to(DEVICE)

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
         (file := Path(scratch) / "q.txt").write_text("\n".join(prompts.mixed(args.questions, 4)))
         models, times = [args.model, altered(args.model, Path(scratch) / "altered")], {}
         for engine in ["hf", "vllm"][: 1 + args.vllm]:
-            specs = [f"vllm:{name},gpus=0.5" if engine == "vllm" else name for name in models]
+            specs = [f"{engine}:{name}" for name in models]
             options = [
                 "--questions",
                 file,

@@ -11,6 +11,7 @@ import psutil
 import ray
 import yaml
 
+from raydist.cluster.gpus import gpu_memory
 from raydist.cluster.placement import Capacity, Node
 
 _HEAD = "node:__internal_head__"
@@ -33,7 +34,9 @@ def current_capacity() -> Capacity:
         if twins:
             possible.remove(twins[0])
     one_machine = len(nodes) == 1 and not possible
-    return Capacity((*nodes, *possible), one_machine, "KUBERNETES_SERVICE_HOST" in os.environ)
+    only_gpu = gpu_memory() if one_machine and nodes[0].gpus == 1 else 0
+    may_grow = "KUBERNETES_SERVICE_HOST" in os.environ
+    return Capacity((*nodes, *possible), one_machine, may_grow, only_gpu)
 
 
 def possible_workers(config: Mapping[str, Any]) -> list[Node]:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, cast
 from pydantic import SecretStr
 from ray import serve
 
+from raydist.cluster.gpus import has_driver, local_gpus
 from raydist.cluster.loopback import confine_replica
 from raydist.cluster.placement import Demand
-from raydist.errors import RaydistError, RunError
+from raydist.errors import InputError, RaydistError, RunError
 from raydist.imports import bulk_load
 from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Request
 from raydist.models.model import Model
@@ -61,12 +62,15 @@ def _engine(model: Model, key: SecretStr | None, demand: Demand) -> Engine:
         from raydist.models.vllm.engine import VllmEngine
 
         return VllmEngine(model, gpus=demand.gpus)
-    import torch
-
     from raydist.models.hf.engine import HfEngine
 
-    device = "cuda" if demand.gpus and torch.cuda.is_available() else "cpu"
-    return HfEngine(model, device=device, threads=max(1, demand.threads))
+    gpus = demand.gpus if local_gpus() else 0  # Ray's count may be made up, to try out a cluster.
+    if demand.gpus and not gpus and has_driver():
+        raise InputError(
+            f"{model.label} was given a GPU that its node's torch can't use. Install a build of "
+            "torch for that node's driver, or add gpus=0."
+        )
+    return HfEngine(model, gpus=gpus, threads=max(1, demand.threads))
 
 
 def slug(label: str) -> str:

@@ -1,7 +1,7 @@
 """What each model asks of a cluster, and which models fit on it together."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from raydist.errors import InputError
@@ -40,6 +40,8 @@ class Capacity:
     """Then nothing reserves CPUs, which could starve the rest, and models take turns on them."""
     may_grow_unseen: bool = False
     """On Kubernetes, where the autoscaler's node types can't be read."""
+    only_gpu: int = 0
+    """Its bytes, on a machine with one GPU."""
 
     @property
     def cores(self) -> int:
@@ -70,7 +72,8 @@ class Capacity:
         if not model.checkpoint:
             return Demand(self.light_cpus)
         most = max(node.gpus for node in self.nodes)
-        gpus = min(1.0, most) if model.spec.gpus is None else model.spec.gpus
+        if (gpus := model.spec.gpus) is None:
+            gpus = min(self._share(model, local_models), most)
         if gpus > most:
             raise InputError(
                 f"{model.label} asks for gpus={gpus:g}, but no node has or can get more than "
@@ -87,21 +90,42 @@ class Capacity:
         cpus = _MODELS_SHARE * min(threads, widest, self.cores / local_models)
         return Demand(math.floor(cpus * 1000) / 1000, 0, memory, threads)
 
+    def _share(self, model: Model, local_models: int) -> float:
+        """Models that fit on the only GPU together are not loaded again for every round."""
+        assert model.checkpoint
+        if not (self.only_gpu and model.checkpoint.parameters):
+            return 1
+        # An AWQ checkpoint may count its packed 32-bit words as its parameters.
+        wide = model.spec.quant == "awq" or model.spec.dtype == "float32"
+        width = 4 if wide else 1 if model.spec.quant else 2
+        needed = 1.3 * width * model.checkpoint.parameters + 4e9
+        together = min(int(self.only_gpu / needed), local_models * model.spec.replicas)
+        return 1000 // max(1, together) / 1000
+
     def fits(self, demands: Iterable[Demand]) -> bool:
         """By first fit, largest first."""
-        free = [[node.cpus, node.gpus, node.memory] for node in self.nodes]
-        for need in sorted(((d.cpus, d.gpus, d.memory) for d in demands), key=_size, reverse=True):
-            for node in free:
-                if all(has + 1e-9 >= wants for has, wants in zip(node, need, strict=True)):
-                    node[:] = [has - wants for has, wants in zip(node, need, strict=True)]
-                    break
-            else:
-                return False
+        rooms = list(map(_Room, self.nodes))
+        ordered = sorted(demands, key=lambda d: (d.gpus, d.memory, d.cpus), reverse=True)
+        return all(any(room.take(demand) for room in rooms) for demand in ordered)
+
+
+class _Room:
+    """What a node has left. A share of a GPU must lie within one."""
+
+    def __init__(self, node: Node) -> None:
+        self._cpus, self._memory = node.cpus, node.memory
+        self._gpus = [min(1, node.gpus - n) for n in range(math.ceil(node.gpus))]
+
+    def take(self, demand: Demand) -> bool:
+        count, each = math.ceil(demand.gpus), min(1, demand.gpus)
+        roomy = [n for n, free in enumerate(self._gpus) if free + 1e-9 >= each]
+        if len(roomy) < count or demand.cpus > self._cpus + 1e-9 or demand.memory > self._memory:
+            return False
+        self._cpus -= demand.cpus
+        self._memory -= demand.memory
+        for n in roomy[:count]:
+            self._gpus[n] -= each
         return True
-
-
-def _size(need: Sequence[float]) -> tuple[float, float, float]:
-    return need[1], need[2], need[0]
 
 
 def _memory(model: Model) -> float:

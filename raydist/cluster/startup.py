@@ -17,7 +17,6 @@ from pathlib import Path
 import psutil
 
 from raydist.errors import InputError, RunError, gist
-from raydist.imports import bulk_load
 from raydist.store.folder import in_job_folder
 
 _QUIET = {
@@ -40,7 +39,6 @@ _ON_THIS_MACHINE = {
     "RAY_prestart_worker_first_driver": "0",
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.3",
 }
-_GPU_DRIVERS = ("nvidiactl", "nvhost-gpu", "nvgpu", "kfd", "dxg")  # NVIDIA, Jetson, AMD and WSL.
 
 
 def cluster_address(given: str | None) -> str | None:
@@ -67,15 +65,6 @@ def check_address(address: str) -> None:
         raise RunError(
             f"No Ray answers at {address} ({error.strerror or error}). Start it, or fix --address."
         ) from None
-
-
-def local_gpus() -> int:
-    if sys.platform == "linux" and not any(Path("/dev", name).exists() for name in _GPU_DRIVERS):
-        return 0  # Importing torch takes seconds.
-    with bulk_load():
-        import torch  # Ray would also count GPUs that this build of torch can't use.
-
-    return torch.cuda.device_count()
 
 
 @contextmanager

@@ -9,6 +9,9 @@ from raydist.errors import RaydistError
 STOP = ""
 """The piece that stands for all of a model's stop tokens."""
 
+GPU_MEMORY = 0.9
+"""What an engine may use of its share of a GPU. The rest is for CUDA itself."""
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -47,7 +50,7 @@ class Reply:
     pieces: Sequence[str] = ()
     """Its tokens as the tokenizer spells them, and `STOP` if it ended by itself."""
     version: str = ""
-    """The model that an API says it used."""
+    """The model that an API says it used, or the dtype in which a local one ran."""
     dropped: Sequence[str] = ()
     """Settings that an API refused, and that were left out."""
 

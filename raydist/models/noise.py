@@ -62,10 +62,13 @@ def sample(
     logits: Tensor, keys: Tensor, seeds: Tensor, steps: Tensor, temperature: float, top_p: float
 ) -> Tensor:
     """One token id a row. `logits` is rows × ids, `keys` ids, and `seeds` and `steps` rows."""
+    leaders = logits.amax(dim=1, keepdim=True)
+    if not leaders.isfinite().all():
+        raise FloatingPointError("its logits are not finite; try dtype=float32 or bfloat16")
     if temperature == 0:
         return logits.argmax(dim=1)
-    floor = logits.amax(dim=1, keepdim=True) - NOISE_RANGE * temperature
-    rows, ids = (logits >= floor).nonzero().T.contiguous()
+    floor = leaders - NOISE_RANGE * temperature
+    rows, ids = (logits >= floor).nonzero().T.contiguous().unbind()
     scaled = logits[rows, ids].double() / temperature
     scores = scaled + _gumbel(_states(seeds, steps)[rows], keys[ids])
     winners = _argmax_by_row(scores, rows, len(logits))
@@ -101,6 +104,4 @@ def _argmax_by_row(scores: Tensor, rows: Tensor, count: int) -> Tensor:
     offsets = torch.searchsorted(rows, torch.arange(count + 1, device=rows.device))
     best = torch.segment_reduce(scores, "max", offsets=offsets, initial=-math.inf)
     places = (scores == best[rows]).nonzero()[:, 0]
-    if not best.isfinite().all():
-        raise FloatingPointError("its logits are not finite; try dtype=float32 or bfloat16")
     return rows.new_zeros(count).scatter_reduce(0, rows[places], places, "amax")

@@ -1,5 +1,6 @@
 """What the local engines share: from a request to a row of tokens, and from that to a reply."""
 
+from dataclasses import replace
 from typing import Any
 
 from raydist.models.engine import STOP, Reply, Request, final_answer
@@ -8,8 +9,11 @@ from raydist.models.tokens import Tokens
 
 
 class Scribe:
-    def __init__(self, tokenizer: Any, config: Any, generation: Any, context: int = 0) -> None:
+    def __init__(
+        self, tokenizer: Any, config: Any, generation: Any, dtype: object, context: int = 0
+    ) -> None:
         """`context` is the engine's, where that is shorter than the model's."""
+        self._dtype = str(dtype).removeprefix("torch.")
         self._encoder_decoder = bool(config.is_encoder_decoder)
         config = config.get_text_config()
         stated = (getattr(config, n, None) for n in ("max_position_embeddings", "n_positions"))
@@ -37,6 +41,9 @@ class Scribe:
         return Row(prompt, request.seed, limit, stop_after, choices, request.traced)
 
     def reply(self, request: Request, row: Row) -> Reply:
+        return replace(self._reply(request, row), version=self._dtype)
+
+    def _reply(self, request: Request, row: Row) -> Reply:
         if row.limit <= 0:
             return Reply(unanswered="prompt_too_long", prompt_tokens=len(row.prompt))
         if row.choices or row.forced:

@@ -4,11 +4,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from raydist.errors import InputError, suggest
 from raydist.readers.config import option_name
@@ -44,6 +45,18 @@ class ModelSpec(BaseModel):
     gpus: float | None = Field(None, ge=0)
     replicas: int = Field(1, ge=1)
 
+    @field_validator("engine_args", mode="before")
+    @classmethod
+    def _in_one_spelling(cls, given: Any) -> str | None:
+        """It is part of the model's identity, which spaces and the order of keys must not move."""
+        if given is None:
+            return None
+        with suppress(TypeError, ValueError):
+            arguments = json.loads(given) if isinstance(given, str) else given
+            if isinstance(arguments, Mapping):
+                return json.dumps(dict(arguments), sort_keys=True) if arguments else None
+        raise ValueError("it takes a JSON object, or @FILE")
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if foreign := sorted(self._given().keys() - _COMMON_KEYS - _ENGINE_KEYS[self.engine]):
@@ -58,8 +71,6 @@ class ModelSpec(BaseModel):
             raise ValueError(
                 "vLLM can't make an int8 build. Name a saved one, or use the hf engine"
             )
-        if self.engine_args and not isinstance(json.loads(self.engine_args), dict):
-            raise ValueError("engine_args takes a JSON object, or @FILE")
         if self.gpus and self.gpus > 1 and self.gpus % 1:
             raise ValueError("gpus must be a share of one GPU, or a whole number")
         # Neither value is echoed: a key put in the wrong place must not reach a log.

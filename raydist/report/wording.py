@@ -186,9 +186,10 @@ def tally_notes(
     for label, usage in tally.usage.items():
         if len(usage.versions) > 1:
             listed = ", ".join(f"{name} ({count})" for name, count in usage.versions.items())
+            local = usage.versions.keys() <= {"float32", "float16", "bfloat16"}
+            fix = "Set its dtype=." if local else "Name a fixed version, and use a new --out."
             notes.append(
-                f"Warning: the version behind {label} changed within this run: {listed}. Name a "
-                "fixed version, and use a new --out."
+                f"Warning: the version behind {label} changed within this run: {listed}. {fix}"
             )
         if usage.dropped:
             notes.append(

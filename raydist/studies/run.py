@@ -12,6 +12,7 @@ import huggingface_hub
 from pydantic import SecretStr
 
 from raydist.cluster import startup
+from raydist.cluster.gpus import local_gpus
 from raydist.cluster.placement import Capacity, Node
 from raydist.cluster.plan import Plan
 from raydist.cluster.progress import Progress
@@ -119,7 +120,7 @@ def _check_cluster(plan: Plan, given_address: str | None) -> tuple[str | None, i
     if address:
         startup.check_address(address)
     elif local := [model for model in plan.deployed.values() if model.checkpoint]:
-        gpus = startup.local_gpus()
+        gpus = local_gpus()
         for model in local:
             Capacity((Node(cpus=1, gpus=gpus),)).demand(model, 1)
     return address, gpus

@@ -34,3 +34,26 @@ def test_a_model_too_large_for_the_memory_is_tried_alone():
     capacity = Capacity((Node(2, memory=8e9),))
     large = capacity.demand(model(parameters=7 * 10**9), 2)
     assert (capacity.fits([large]), capacity.fits([large] * 2)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("spec", "billions", "models", "share"),
+    [
+        ("m", 1, 1, 1),
+        ("m", 1, 2, 0.5),
+        ("m", 1, 3, 0.333),
+        ("m", 1, 9, 0.333),
+        ("m", 8, 2, 1),
+        ("m,quant=nf4", 3, 2, 0.5),
+        ("m,gpus=1", 1, 2, 1),
+        ("m", 0, 2, 1),
+    ],
+)
+def test_models_share_the_only_gpu_if_they_fit(spec, billions, models, share):
+    capacity = Capacity((Node(8, 1),), only_gpu=24 * 10**9)
+    assert capacity.demand(model(spec, billions * 10**9), models).gpus == share
+
+
+def test_a_share_is_not_spread_over_two_gpus():
+    capacity, share = Capacity((Node(8, 2),)), Demand(gpus=0.6)
+    assert (capacity.fits([share] * 2), capacity.fits([share] * 3)) == (True, False)

@@ -24,6 +24,7 @@ def test_the_contract(generate):
     *replies, long = generate([*asked, Request("word " * 9000, 1, greedy)])
     assert [r.text.rstrip(".").split()[-1] for r in replies] == list(countries.values())
     assert not any(reply.cut_off for reply in replies)
+    assert {reply.version for reply in replies} in ({"float32"}, {"smol"})
     assert (long.text, long.unanswered) == ("", "prompt_too_long")
 
     short = Sampling(0, 1, 3)

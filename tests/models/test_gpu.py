@@ -3,8 +3,9 @@
 import pytest
 import torch
 
+from raydist.cluster.gpus import gpu_memory, local_gpus
 from raydist.models import noise
-from raydist.models.engine import Request, Sampling
+from raydist.models.engine import GPU_MEMORY, Request, Sampling
 from raydist.models.hf import packed
 from tests.support.tiny import engine_for, save_tiny, tiny_network
 
@@ -40,7 +41,7 @@ def test_the_noise_picks_the_cpus_tokens(temperature, top_p):
 @pytest.mark.parametrize("kind", [*packed.PACKABLE, "gemma2", "t5"])
 def test_float32_gives_the_cpus_tokens_and_chances(tmp_path, kind):
     spec = f"{save_tiny(tmp_path, tiny_network(kind))},dtype=float32"
-    expected, engine = engine_for(spec).answer(ask(traced=True)), engine_for(spec, device="cuda")
+    expected, engine = engine_for(spec).answer(ask(traced=True)), engine_for(spec, gpus=1)
     for _ in range(2):  # The second time, shared prefixes are remembered.
         for ours, theirs in zip(engine.answer(ask(traced=True)), expected, strict=True):
             assert ours.pieces == theirs.pieces
@@ -49,7 +50,7 @@ def test_float32_gives_the_cpus_tokens_and_chances(tmp_path, kind):
 
 @pytest.mark.parametrize("build", ["dtype=bfloat16", "dtype=float16", "quant=nf4", "quant=int8"])
 def test_a_build_repeats_itself_and_stays_coupled_to_float32(tiny, build):
-    first, second = (engine_for(f"{tiny},{build}", device="cuda") for _ in range(2))
+    first, second = (engine_for(f"{tiny},{build}", gpus=1) for _ in range(2))
     assert texts(first) == texts(second)
     assert agreeing(texts(first, 1), texts(engine_for(tiny), 1)) > 0.5
 
@@ -61,20 +62,23 @@ def test_an_adapter_stays_coupled_to_the_cpus(tiny, tmp_path, base):
     config = LoraConfig(r=4, lora_alpha=32, target_modules=["v_proj"], init_lora_weights=False)
     get_peft_model(tiny_network(), config).save_pretrained(tmp_path)
     spec = f"{tiny},{base},adapter={tmp_path}"
-    tuned = texts(engine_for(spec, device="cuda"), 1)
+    tuned = texts(engine_for(spec, gpus=1), 1)
     assert agreeing(tuned, texts(engine_for(spec), 1)) > 0.8
     assert agreeing(tuned, texts(engine_for(f"{tiny},{base}"), 1)) < 0.8
 
 
-def test_a_batch_too_large_for_the_card_is_split(tiny):
-    engine = engine_for(f"{tiny},dtype=float32", device="cuda")
-    requests = [Request(f"{n} {'x' * 300}", n, Sampling(1, 1, 20)) for n in range(100)]
-    expected, failures = engine.answer(requests), torch.cuda.memory_stats()["num_ooms"]
+def test_a_batch_too_large_for_the_models_share_is_split(tiny):
+    requests = [Request(f"{n} {'x' * 300}", n, Sampling(1, 1, 20)) for n in range(300)]
+    expected = engine_for(f"{tiny},dtype=float32", gpus=1).answer(requests)
     torch.cuda.empty_cache()
-    room = torch.cuda.memory_reserved() + 30 * 2**20
-    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
+    failures = torch.cuda.memory_stats()["num_ooms"]
+    share = (torch.cuda.memory_reserved() + 50 * 2**20) / gpu_memory() / GPU_MEMORY
     try:
-        assert engine.answer(requests) == expected
+        assert engine_for(f"{tiny},dtype=float32", gpus=share).answer(requests) == expected
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert torch.cuda.memory_stats()["num_ooms"] > failures
+
+
+def test_the_gpus_are_found():
+    assert local_gpus() == torch.cuda.device_count()

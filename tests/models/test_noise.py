@@ -60,6 +60,7 @@ def test_skipping_hopeless_tokens_changes_no_pick():
     assert draw(logits, seeds, seeds).equal(everything.argmax(dim=1))
 
 
-def test_broken_logits_are_an_error_and_not_a_token():
+@pytest.mark.parametrize("temperature", [0, 0.7])
+def test_broken_logits_are_an_error_and_not_a_token(temperature):
     with pytest.raises(FloatingPointError):
-        draw(LOGITS * torch.nan, torch.arange(2), torch.arange(2))
+        draw(LOGITS * torch.nan, torch.arange(2), torch.arange(2), temperature)

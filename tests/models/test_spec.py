@@ -50,3 +50,10 @@ def test_a_wrong_model_names_the_fix(text, message):
 def test_labels_are_names_made_unique():
     specs = map(parse_model, ["m", "m,quant=nf4", "m", "other", "m,label=mine"])
     assert labels_for(list(specs)) == ["m", "m (nf4)", "m #2", "other", "mine"]
+
+
+@pytest.mark.parametrize("given", ['{"b":1,  "a":2}', {"b": 1, "a": 2}])
+def test_engine_args_have_one_spelling(given):
+    spec = parse_model({"name": "vllm:m", "engine_args": given})
+    assert spec.engine_args == '{"a": 2, "b": 1}'
+    assert parse_model(str(spec)) == spec

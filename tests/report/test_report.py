@@ -4,7 +4,8 @@ from rich.console import Console
 from raydist.report import wording
 from raydist.report.html import render_html
 from raydist.report.terminal import render_terminal
-from raydist.results import Comparison
+from raydist.report.wording import tally_notes
+from raydist.results import Comparison, Tally, Usage
 
 HOSTILE = "eGFR <30 </script><b>x [red]y[/bold] \x1b[2J {{ 7 * 7 }}"
 ESTIMATE = {"mean": 0.5, "low": 0.4, "high": 0.6, "n": 30}
@@ -53,3 +54,9 @@ def test_an_even_difference_is_said_plainly_with_what_could_be_missed(result):
     )
     assert "no topic stands out" in wording.verdict(even)
     assert "0.100 or more" in wording.comparison_notes(even, None, 1)[0]
+
+
+def test_answers_of_two_dtypes_are_warned_of():
+    usage = Usage(prompt_tokens=1, completion_tokens=1, versions={"bfloat16": 3, "float32": 5})
+    (note,) = tally_notes(Tally(usage={"m": usage}), {}, None)
+    assert note.endswith("bfloat16 (3), float32 (5). Set its dtype=.")

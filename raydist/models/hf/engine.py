@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 
 from raydist.errors import InputError, RunError, gist
-from raydist.models.engine import Outcome, Reply, Request, Sampling
+from raydist.models.engine import GPU_MEMORY, Outcome, Reply, Request, Sampling
 from raydist.models.hf import packed
 from raydist.models.hf.generic import GenericDecoder
 from raydist.models.hf.loading import load
@@ -24,8 +24,11 @@ _ROWS_FOR_LANES = 12
 
 
 class HfEngine:
-    def __init__(self, model: Model, *, device: str = "cpu", threads: int = 1) -> None:
+    def __init__(self, model: Model, *, gpus: float = 0, threads: int = 1) -> None:
         self._label, self._threads = model.label, threads
+        device = "cuda" if gpus else "cpu"
+        if 0 < gpus < 1:  # Ray only counts shares, and torch keeps all that it has ever used.
+            torch.cuda.set_per_process_memory_fraction(GPU_MEMORY * gpus)
         torch.set_num_threads(threads)
         # cuDNN's attention makes a plan for each new length, which takes longer than a whole step.
         torch.backends.cuda.enable_cudnn_sdp(False)
@@ -35,8 +38,9 @@ class HfEngine:
         except RunError:
             raise
         except Exception as error:
-            raise InputError(f"Can't load {model.label}: {gist(error)}.") from None
-        self._scribe = Scribe(tokenizer, network.config, network.generation_config)
+            hint = " Give it more gpus=, or quant=nf4." * _is_out_of_memory(error)
+            raise InputError(f"Can't load {model.label}: {gist(error)}.{hint}") from None
+        self._scribe = Scribe(tokenizer, network.config, network.generation_config, network.dtype)
         self.tokens = self._scribe.tokens
         kind = packed.PackedDecoder if packed.supports(network.config) else GenericDecoder
         self._decoder = kind(network, self._scribe.picker)
@@ -114,5 +118,6 @@ def _shares(rows: Sequence[Row], lanes: int) -> list[list[Row]]:
 
 
 def _is_out_of_memory(error: Exception) -> bool:
-    """On a CPU, torch raises a plain RuntimeError."""
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate" in str(error)
+    """On a CPU, and inside CUDA's libraries, it is a plain RuntimeError."""
+    said = any(words in str(error) for words in ("allocate", "out of memory", "ALLOC_FAILED"))
+    return said or isinstance(error, torch.OutOfMemoryError | MemoryError)

@@ -54,7 +54,8 @@ def _dtype(model: Model, device: str) -> torch.dtype:
         return dtype
     if device == "cpu":
         return torch.float32
-    return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
+    native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float16
 
 
 def _quantisation(quant: str | None, dtype: torch.dtype) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
+from raydist.models.engine import GPU_MEMORY
 from raydist.models.model import Model
 
-_MEMORY = 0.9  # Of its share of a GPU: the rest is for CUDA's own use.
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 
 
@@ -19,7 +19,7 @@ def engine_arguments(model: Model, folder: str, gpus: float) -> dict[str, Any]:
         "disable_log_stats": True,
     }
     if gpus:
-        arguments["gpu_memory_utilization"] = _MEMORY * min(1, gpus)
+        arguments["gpu_memory_utilization"] = GPU_MEMORY * min(1, gpus)
     if gpus > 1:  # Ray has put all of them on this node, and made them the only ones visible.
         arguments |= {"tensor_parallel_size": int(gpus), "distributed_executor_backend": "mp"}
     if model.adapter:

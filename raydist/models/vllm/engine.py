@@ -61,7 +61,8 @@ class VllmEngine:
         with suppress(OSError):
             generation = GenerationConfig.from_pretrained(folder)
         loaded = AutoTokenizer.from_pretrained(folder), AutoConfig.from_pretrained(folder)
-        self._scribe = Scribe(*loaded, generation, self._engine.model_config.max_model_len)
+        config = self._engine.model_config
+        self._scribe = Scribe(*loaded, generation, config.dtype, config.max_model_len)
 
     @property
     def dead(self) -> bool:

@@ -1,0 +1,32 @@
+"""This machine's GPUs, as torch sees them. Ray would also count those that torch can't use."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from raydist.imports import bulk_load
+
+# NVIDIA's, Jetson's, AMD's and WSL's.
+_DRIVERS = ("/proc/driver/nvidia", "/dev/nvidiactl", "/dev/nvmap", "/dev/kfd", "/dev/dxg")
+
+
+def has_driver() -> bool:
+    return bool(shutil.which("nvidia-smi")) or any(Path(path).exists() for path in _DRIVERS)
+
+
+def local_gpus() -> int:
+    if sys.platform == "linux" and not has_driver():
+        return 0  # Importing torch takes seconds.
+    with bulk_load():
+        import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def gpu_memory() -> int:
+    """The first one's bytes, or 0 if there is none."""
+    if not local_gpus():
+        return 0
+    import torch
+
+    return int(torch.cuda.get_device_properties(0).total_memory)
