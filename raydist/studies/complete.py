@@ -1,6 +1,5 @@
 """One matrix and one order, from stored runs and tables of distances."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from raydist.readers.text import at_home
 from raydist.results import Comparison, Estimate, Measure, ModelInfo, PairResult, Ranking
 from raydist.store import open_folder
 from raydist.studies.options import flag
-from raydist.studies.publishing import folder_for, publish
+from raydist.studies.publishing import folder_for, publish, stored_result
 from raydist.studies.settings import CompleteSettings
 from raydist.studies.standings import Cells, standings
 
@@ -104,13 +103,8 @@ def _read(source: str, settings: CompleteSettings) -> _Source:
         labels = sorted({label for pair in pairs for label in (pair.a, pair.b)})
         models = [ModelInfo.named(label) for label in labels]
         return _Source([(pair, 0) for pair in pairs], models, notes=notes)
-    try:
-        data = json.loads(open_folder(source).read("result.json"))
-        run = (Comparison if data["study"] == "compare" else Ranking).model_validate(data)
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{source} holds no result of compare or rank. Check the path.") from None
+    if not isinstance(run := stored_result(open_folder(source)), Comparison | Ranking):
+        raise InputError(f"{source} holds no result of compare or rank. Check the path.")
     found = run.pairs if isinstance(run, Ranking) else _top_cell(run, source)
     cells = [
         (PairDistance(p.a, p.b, p.distance.mean, p.distance.high - p.distance.low), p.distance.n)

@@ -120,9 +120,9 @@ class Options(BaseModel):
                 values[name] = str(value)
         return values
 
-    def described(self) -> dict[str, Any]:
+    def described(self, *, defaults: bool = True) -> dict[str, Any]:
         """The options that decide the result, in a form that a config file takes."""
-        values = self.model_dump(mode="json", exclude=self.logistics)
+        values = self.model_dump(mode="json", exclude=self.logistics, exclude_defaults=not defaults)
         values["models"] = [model.essence for model in self.models]
         return values | {
             o: getattr(self, o).essence for o in self.model_options if getattr(self, o)

@@ -29,7 +29,8 @@ _KINDS: dict[str, type[Result]] = {
 
 def folder_for(study: str, settings: Options, subject: str) -> RunFolder:
     name = re.sub(r"[^\w.]+", "-", subject)[:40]
-    return open_folder(settings.out or f"runs/{study}-{name}-{digest(settings.described())[:8]}")
+    key = digest(settings.described(defaults=False))  # An option added later leaves it as it is.
+    return open_folder(settings.out or f"runs/{study}-{name}-{key[:8]}")
 
 
 def publish(result: R, folder: RunFolder, settings: Options) -> R:

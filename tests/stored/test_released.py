@@ -1,0 +1,102 @@
+"""What a release offered, and what it stored, still works."""
+
+import json
+
+import pytest
+import torch
+import typer
+
+import raydist
+from raydist.cli import app, main
+from raydist.models import noise
+from raydist.models.model import resolve
+from raydist.models.spec import parse_model
+from raydist.store.records import FORMAT
+from raydist.studies.publishing import folder_for
+from raydist.studies.settings import CompareSettings
+from tests.stored.runs import FOLDERS, HERE, opened
+
+
+def printed(capsys, *arguments):
+    with pytest.raises(SystemExit) as ended:
+        main(list(map(str, arguments)))
+    assert ended.value.code == 0
+    return capsys.readouterr().out
+
+
+def holds(new, old):
+    """Later releases may add fields."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def tables(folder):
+    return {
+        file.name: [json.loads(line) for line in file.read_text().splitlines()]
+        for file in folder.glob("*.jsonl")
+    }
+
+
+def test_every_format_has_its_runs():
+    assert {f.parent.name for f in FOLDERS} == {f"format-{n + 1}" for n in range(FORMAT)}
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda f: f"{f.parent.name}-{f.name}")
+def test_a_stored_run_opens_whole(folder, tmp_path, capsys):
+    run, result = opened(folder, tmp_path)
+    del result["out"], result["format"]
+    assert holds(json.loads(printed(capsys, "report", run, "--json")), result)
+    assert "</html>" in printed(capsys, "report", run, "--format", "html")
+    for file in run.glob("*.jsonl"):
+        file.unlink()
+    printed(capsys, "export", run, "--format", "jsonl")
+    assert tables(folder)["answers.jsonl"]
+    assert holds(tables(run), tables(folder))
+
+
+def test_a_stored_ranking_can_be_completed(tmp_path):
+    run, _ = opened(HERE / "format-1" / "rank", tmp_path)
+    assert raydist.complete(run, out=tmp_path / "out").matrix.models == ["a", "b", "c"]
+
+
+def test_released_flags_and_names_remain():
+    released = json.loads((HERE / "interface.json").read_text())
+    assert set(released.pop("python").split()) <= set(raydist.__all__)
+    commands = typer.main.get_command(app).commands
+    for name, flags in released.items():
+        assert set(flags.split()) <= {opt for param in commands[name].params for opt in param.opts}
+
+
+def test_a_command_finds_its_default_folder_again():
+    settings = CompareSettings.gather(["org/a", "org/b,quant=nf4"], None, {"budget": 20, "k": 2})
+    assert folder_for("compare", settings, "a").path.name == "compare-a-4a27211b"
+
+
+@pytest.mark.parametrize(
+    ("spec", "identity"),
+    [
+        ("hf:{},quant=nf4", "605e2c508420a8f5f08bfbaf597bfed0"),
+        ('vllm:{},engine_args={{"seed":1}}', "79b758bad32a1b5fe55a9fef14ccbe83"),
+    ],
+)
+def test_a_local_model_keeps_its_identity(spec, identity, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    (tmp_path / "tokenizer.json").write_text('{"model": {"vocab": {}}}')
+    assert resolve(parse_model(spec.format(tmp_path)), "m").identity == identity
+
+
+def test_the_noise_stays_the_same():
+    seeds, keys = torch.arange(8), noise.token_keys([bytes([n]) for n in range(100)])
+    assert noise.sample(torch.zeros(8, 100), keys, seeds, seeds, 1, 1).tolist() == [
+        51,
+        26,
+        66,
+        44,
+        50,
+        16,
+        74,
+        75,
+    ]
