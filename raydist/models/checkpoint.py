@@ -5,9 +5,10 @@ import json
 import logging
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +97,12 @@ def _parameters(folder: Path) -> int:
                 count += sum(math.prod(file.get_slice(key).get_shape()) for key in file.keys())  # noqa: SIM118
         except SafetensorError as error:
             raise InputError(f"{path} is damaged ({gist(error)}). Save it again.") from None
-    return count or sum(path.stat().st_size for path in folder.glob("pytorch_model*.bin")) // 4
+    return count or _by_size({path.name: path.stat().st_size for path in folder.glob("*.bin")})
+
+
+def _by_size(files: Mapping[str, int]) -> int:
+    """The parameters of a checkpoint in torch's own format, taken to be float32."""
+    return sum(size for name, size in files.items() if fnmatch(name, "pytorch_model*.bin")) // 4
 
 
 def _hash_file(path: Path) -> str:
@@ -107,7 +113,7 @@ def _hash_file(path: Path) -> str:
 def _on_hub(name: str, revision: str | None, marker: str) -> Checkpoint:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        info = HfApi().model_info(name, revision=revision, timeout=20)
+        info = HfApi().model_info(name, revision=revision, timeout=20, files_metadata=True)
     except Exception as error:  # Offline mode and each kind of network failure have a type apiece.
         cached = None
         if not isinstance(error, errors.HFValidationError):
@@ -127,12 +133,12 @@ def _on_hub(name: str, revision: str | None, marker: str) -> Checkpoint:
             f"{name} is not downloaded, and huggingface.co can't be reached ({gist(error, 100)}). "
             "Check the name and the connection."
         ) from None
-    listed = [file.rfilename for file in info.siblings or []]
-    if marker not in listed:
+    sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}
+    if marker not in sizes:
         hint = " For a LoRA, write BASE,adapter=NAME." if marker == "config.json" else ""
         raise InputError(f"{name} has no {marker}, so transformers can't load it.{hint}")
-    parameters = info.safetensors.total if info.safetensors else 0
-    return Checkpoint(name, str(info.sha), parameters, _needed(listed, marker))
+    parameters = info.safetensors.total if info.safetensors else _by_size(sizes)
+    return Checkpoint(name, str(info.sha), parameters, _needed(list(sizes), marker))
 
 
 def _needed(files: Sequence[str], marker: str) -> tuple[str, ...]:
