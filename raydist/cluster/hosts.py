@@ -29,7 +29,11 @@ class Hosts:
         self._plan, self._capacity = plan, capacity
         self._models = plan.deployed
         local = sum(bool(model.checkpoint) for model in self._models.values())
-        self._demands = {id: capacity.demand(model, local) for id, model in self._models.items()}
+        shares = capacity.shares(list(self._models.values()), plan.max_loaded)
+        self._demands = {
+            id: capacity.demand(model, local, shares.get(id, 1))
+            for id, model in self._models.items()
+        }
         self._hosts = {id: _Host(m.served.app) for id, m in self._models.items() if m.served}
         self._changed = asyncio.Condition()
         self._deployments = 0

@@ -1,8 +1,9 @@
 """What each model asks of a cluster, and which models fit on it together."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from raydist.errors import InputError
 from raydist.models.model import Model
@@ -57,7 +58,7 @@ class Capacity:
             return 0
         return int(_MODELS_SHARE * demand.memory)
 
-    def demand(self, model: Model, local_models: int) -> Demand:
+    def demand(self, model: Model, local_models: int, share: float = 1) -> Demand:
         """Raises if the cluster can never run `model`, for which Ray would wait in silence."""
         if served := model.served:
             # Serve places it, by its own config. Only its share of the cores is ours to mind.
@@ -73,7 +74,7 @@ class Capacity:
             return Demand(self.light_cpus)
         most = max(node.gpus for node in self.nodes)
         if (gpus := model.spec.gpus) is None:
-            gpus = min(self._share(model, local_models), most)
+            gpus = min(share, most)
         if gpus > most:
             raise InputError(
                 f"{model.label} asks for gpus={gpus:g}, but no node has or can get more than "
@@ -90,17 +91,20 @@ class Capacity:
         cpus = _MODELS_SHARE * min(threads, widest, self.cores / local_models)
         return Demand(math.floor(cpus * 1000) / 1000, 0, memory, threads)
 
-    def _share(self, model: Model, local_models: int) -> float:
-        """Models that fit on the only GPU together are not loaded again for every round."""
-        assert model.checkpoint
-        if not (self.only_gpu and model.checkpoint.parameters):
-            return 1
-        # An AWQ checkpoint may count its packed 32-bit words as its parameters.
-        wide = model.spec.quant == "awq" or model.spec.dtype == "float32"
-        width = 4 if wide else 1 if model.spec.quant else 2
-        needed = 1.3 * width * model.checkpoint.parameters + 4e9
-        together = min(int(self.only_gpu / needed), local_models * model.spec.replicas)
-        return 1000 // max(1, together) / 1000
+    def shares(self, models: Sequence[Model], max_loaded: int | None) -> dict[str, float]:
+        """Of the only GPU, by identity. Models that fit together aren't loaded again each round.
+
+        It is divided by need among as many as always fit, whichever of them are loaded.
+        """
+        if not self.only_gpu:
+            return {}
+        needs = {m.identity: _gpu_need(m, self.only_gpu) for m in models if m.checkpoint}
+        copies = (needs.get(m.identity, 0) for m in models for _ in range(m.spec.replicas))
+        largest = sorted(filter(None, copies), reverse=True)[:max_loaded]
+        totals = [total for total in accumulate(largest) if total <= 1]
+        if len(totals) < 2:
+            return {}
+        return {id: math.floor(need / totals[-1] * 1000) / 1000 for id, need in needs.items()}
 
     def fits(self, demands: Iterable[Demand]) -> bool:
         """By first fit, largest first."""
@@ -126,6 +130,19 @@ class _Room:
         for n in roomy[:count]:
             self._gpus[n] -= each
         return True
+
+
+def _gpu_need(model: Model, memory: int) -> float:
+    """The share of a GPU with that `memory` that its weights and a batch would take."""
+    assert model.checkpoint
+    if (given := model.served.gpus if model.served else model.spec.gpus) is not None:
+        return given
+    if not model.checkpoint.parameters:
+        return 1
+    # A checkpoint that was saved quantised may count its packed 32-bit words as its parameters.
+    packed = "quantization_config" in (model.checkpoint.read_json("config.json") or {})
+    width = 4 if packed or model.spec.dtype == "float32" else 1 if model.spec.quant else 2
+    return (1.3 * width * model.checkpoint.parameters + 4e9) / memory
 
 
 def _memory(model: Model) -> float:

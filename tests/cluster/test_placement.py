@@ -36,22 +36,41 @@ def test_a_model_too_large_for_the_memory_is_tried_alone():
     assert (capacity.fits([large]), capacity.fits([large] * 2)) == (True, False)
 
 
+def gpus_of(models, gigabytes=24, max_loaded=None):
+    capacity = Capacity((Node(8, 1),), only_gpu=gigabytes * 10**9)
+    shares = capacity.shares(models, max_loaded)
+    return [capacity.demand(m, len(models), shares.get(m.identity, 1)).gpus for m in models]
+
+
 @pytest.mark.parametrize(
-    ("spec", "billions", "models", "share"),
+    ("billions", "count", "max_loaded", "share"),
     [
-        ("m", 1, 1, 1),
-        ("m", 1, 2, 0.5),
-        ("m", 1, 3, 0.333),
-        ("m", 1, 9, 0.333),
-        ("m", 8, 2, 1),
-        ("m,quant=nf4", 3, 2, 0.5),
-        ("m,gpus=1", 1, 2, 1),
-        ("m", 0, 2, 1),
+        (1, 1, None, 1),
+        (1, 2, None, 0.5),
+        (1, 9, None, 0.333),
+        (1, 9, 2, 0.5),
+        (1, 2, 1, 1),
+        (8, 2, None, 1),
+        (0, 2, None, 1),
     ],
 )
-def test_models_share_the_only_gpu_if_they_fit(spec, billions, models, share):
-    capacity = Capacity((Node(8, 1),), only_gpu=24 * 10**9)
-    assert capacity.demand(model(spec, billions * 10**9), models).gpus == share
+def test_models_share_the_only_gpu_if_they_fit(billions, count, max_loaded, share):
+    models = [model(f"m{n}", billions * 10**9) for n in range(count)]
+    assert gpus_of(models, 24, max_loaded) == [share] * count
+
+
+def test_the_only_gpu_is_divided_by_need_around_a_share_that_was_given():
+    builds = [model(spec, 8 * 10**9) for spec in ("m", "m,quant=nf4")]
+    assert gpus_of(builds, 48) == [0.632, 0.367]
+    assert gpus_of([model("a,gpus=1"), model("b")]) == [1, 1]
+    given, other = gpus_of([model("a,gpus=0.7"), model("b")])
+    assert (given, 0 < other <= 0.3) == (0.7, True)
+
+
+def test_a_checkpoint_that_was_saved_quantised_is_not_taken_for_a_small_one(tmp_path):
+    (tmp_path / "config.json").write_text('{"quantization_config": {"quant_method": "gptq"}}')
+    checkpoint = Checkpoint(str(tmp_path), "r", 11 * 10**9)
+    assert gpus_of([Model(parse_model(n), n, n, checkpoint) for n in "ab"], 85) == [1, 1]
 
 
 def test_a_share_is_not_spread_over_two_gpus():
