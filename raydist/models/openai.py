@@ -4,7 +4,8 @@ import asyncio
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 import openai
 from pydantic import SecretStr
@@ -21,6 +22,7 @@ from raydist.models.engine import (
 )
 from raydist.models.model import Model
 from raydist.models.pace import Pace
+from raydist.models.proxy import is_loopback
 from raydist.models.responses import blank_for, is_spent_quota, reply_in, retry_after
 from raydist.models.spec import OPENAI_URL, ModelSpec
 
@@ -28,13 +30,26 @@ _HARMLESS = "Say OK."
 _ATTEMPTS = 6
 _RATE_LIMIT_ATTEMPTS = 10
 _LONGEST_WAIT = 120.0
+_REJECTED, _TOO_LONG = Reply(unanswered="rejected"), Reply(unanswered="prompt_too_long")
+_OPENAI_KEY = "OPENAI_API_KEY"
+# The client fills these in from the environment. They go only where OpenAI's key does.
+_NO_ACCOUNT: Any = {"OpenAI-Organization": openai.Omit(), "OpenAI-Project": openai.Omit()}
+
+
+def _key_variable(spec: ModelSpec) -> str | None:
+    own = (spec.base_url or OPENAI_URL).rstrip("/") == OPENAI_URL
+    return spec.api_key_env or (_OPENAI_KEY if own else None)
 
 
 def api_key(spec: ModelSpec) -> SecretStr | None:
     """The key that the user named. OPENAI_API_KEY goes unasked to OpenAI alone."""
-    own = (spec.base_url or OPENAI_URL).rstrip("/") == OPENAI_URL
-    variable = spec.api_key_env or ("OPENAI_API_KEY" if own else None)
-    if variable is None:
+    gateway = os.environ.get("OPENAI_BASE_URL", "").rstrip("/") not in ("", OPENAI_URL)
+    if gateway and not spec.base_url:
+        raise InputError(
+            f"OPENAI_BASE_URL is set, but {spec.name} would be asked at OpenAI. Say where it is: "
+            f"add ,base_url=$OPENAI_BASE_URL,api_key_env={_OPENAI_KEY} to the model."
+        )
+    if (variable := _key_variable(spec)) is None:
         return None
     if not (key := os.environ.get(variable, "").strip()):
         # What is not in capitals may be the key itself, put there by mistake.
@@ -49,7 +64,8 @@ class _Batch:
     permit: Permit | None
     failure: RaydistError | None = None
     """After one, no other request is sent."""
-    rejections: list[str] = field(default_factory=list)
+    refusals: dict[Reply, str] = field(default_factory=dict)
+    """The server's words for each kind of blank."""
 
 
 class _Retry(NamedTuple):
@@ -63,9 +79,14 @@ class OpenAiEngine:
     def __init__(self, model: Model, key: SecretStr | None) -> None:
         self._model, self._key = model, key
         self._url = model.spec.base_url or OPENAI_URL
+        unproxied = {f"all://{urlsplit(self._url).netloc}": None} if is_loopback(self._url) else {}
         # The client insists on a key, and would otherwise take OpenAI's from the environment.
         self._client = openai.AsyncOpenAI(
-            base_url=self._url, api_key=key.get_secret_value() if key else "none", max_retries=0
+            base_url=self._url,
+            api_key=key.get_secret_value() if key else "none",
+            max_retries=0,
+            http_client=openai.DefaultAsyncHttpxClient(mounts=unproxied),
+            default_headers=None if _key_variable(model.spec) == _OPENAI_KEY else _NO_ACCOUNT,
         )
         self._pace, self._dialect = Pace(model.spec.concurrency), Dialect(model.spec.name)
 
@@ -108,8 +129,10 @@ class OpenAiEngine:
                 return error
 
         outcomes = await asyncio.gather(*map(attempt, requests))
-        if batch.rejections and (failure := await self._rejects_everything(requests[0], permit)):
-            return [failure if o == Reply(unanswered="rejected") else o for o in outcomes]
+        none_fit = _TOO_LONG in outcomes and not any(getattr(o, "text", "") for o in outcomes)
+        doubted = none_fit or _REJECTED in outcomes
+        if doubted and (failure := await self._rejects_everything(requests[0], permit)):
+            return [failure if o in (_REJECTED, _TOO_LONG) else o for o in outcomes]
         return outcomes
 
     async def _rejects_everything(
@@ -117,12 +140,13 @@ class OpenAiEngine:
     ) -> RaydistError | None:
         """A rejection is stored as its question's outcome, so first make sure that it is one."""
         try:
-            await self._ask(replace(like, prompt=_HARMLESS), batch := _Batch(permit))
+            reply = await self._ask(replace(like, prompt=_HARMLESS), batch := _Batch(permit))
         except RaydistError as error:
             return error
-        if batch.rejections:
-            return InputError(f"{self._who} rejects any request: {batch.rejections[0]}.")
-        return None
+        if reply not in (_REJECTED, _TOO_LONG):
+            return None
+        fix = " Lower --max-tokens, or a writer's --writer-max-tokens." * (reply == _TOO_LONG)
+        return InputError(f"{self._who} rejects any request: {batch.refusals[reply]}.{fix}")
 
     async def _ask(self, request: Request, batch: _Batch) -> Reply:
         """It keeps its turn between tries, but gives it up at a rate limit."""
@@ -166,8 +190,7 @@ class OpenAiEngine:
             if error.status_code in (400, 422) and self._dialect.learn(body, error.param, said):
                 return await self._call(request, batch)
             if refused := self._refusal(error):
-                if refused.unanswered == "rejected":
-                    batch.rejections.append(self._reason(error))
+                batch.refusals[refused] = self._reason(error)
                 return refused
             wait = retry_after(error)
             what = (

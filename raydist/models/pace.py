@@ -7,11 +7,14 @@ from time import monotonic
 
 
 class Pace:
-    """Halves at a rate limit, and gains one for every four rounds of replies, up to `most`."""
+    """Halves at a rate limit, and gains one for every four rounds of replies, up to `most`.
+
+    The first request goes alone, so that what the endpoint refuses is learnt once.
+    """
 
     def __init__(self, most: int) -> None:
         self.limit, self._most = float(most), most
-        self._active = 0
+        self._active, self._answered = 0, False
         self._halved = self._resume = 0.0
         self._freed = asyncio.Condition()
 
@@ -19,7 +22,7 @@ class Pace:
     async def turn(self) -> AsyncIterator[float]:
         """It gives the time at which the turn began."""
         async with self._freed:
-            await self._freed.wait_for(lambda: self._active < int(self.limit))
+            await self._freed.wait_for(lambda: self._room > 0)
             self._active += 1
         try:
             while (wait := self._resume - monotonic()) > 0:
@@ -28,9 +31,14 @@ class Pace:
         finally:
             self._active -= 1
             async with self._freed:
-                self._freed.notify(int(self.limit) - self._active)
+                self._freed.notify(self._room)
+
+    @property
+    def _room(self) -> int:
+        return (int(self.limit) if self._answered else 1) - self._active
 
     def succeeded(self) -> None:
+        self._answered = True
         self.limit = min(self._most, self.limit + 0.25 / self.limit)
 
     def limited(self, began: float, wait: float) -> None:

@@ -11,6 +11,7 @@ from raydist.cluster.startup import cluster_address
 from raydist.grading.judging import JUDGING, judge_prompt
 from raydist.models.engine import Request
 from raydist.models.model import Model
+from raydist.models.proxy import proxy_for
 from raydist.models.spec import OPENAI_URL
 from raydist.questions.slot import Slot
 from raydist.results import Result
@@ -50,7 +51,8 @@ def dry_run(
         reason = f"can't be coupled, since {cost.obstacle}" if cost.obstacle else "can be coupled"
         notes.append(f"The models {reason}.")
     notes.append(
-        "Retries and rewritten questions add calls. Work that the run's folder holds saves them."
+        "Probes of an endpoint, retries and rewritten questions add calls. Work that the run's "
+        "folder holds saves them."
     )
     if settings.max_calls is not None and settings.max_calls < total:
         notes.append(f"Warning: --max-calls {settings.max_calls:,} would stop it before the end.")
@@ -121,8 +123,10 @@ def _hosts(settings: ClusterSettings, found: Sequence[tuple[Model, Expected]]) -
     hosts = defaultdict(list)
     for model, each in found:
         if not model.checkpoint:
-            host = urlsplit(model.spec.base_url or OPENAI_URL).netloc
-            hosts[host].append(f"{gets[each.role]}, for {model.label}")
+            url, text = model.spec.base_url or OPENAI_URL, f"{gets[each.role]}, for {model.label}"
+            hosts[urlsplit(url).netloc].append(text)
+            if proxy := proxy_for(url):
+                hosts[proxy].append(f"as a proxy, {text}")
     if found and (address := cluster_address(settings.cluster)):
         hosts[f"the Ray cluster at {address}"].append("all questions and answers")
     if str(settings.out).startswith("s3://"):

@@ -1,6 +1,7 @@
 import asyncio
 import threading
 import time
+from contextlib import closing
 
 import pytest
 
@@ -9,7 +10,7 @@ from raydist.models.engine import Allowance, Reply, Request, final_answer
 from raydist.models.model import resolve
 from raydist.models.openai import OpenAiEngine, api_key
 from raydist.models.spec import parse_model
-from tests.support.endpoint import Raw, completion, doctor, error
+from tests.support.endpoint import Endpoint, Raw, completion, doctor, error
 
 
 def use(spec, action):
@@ -115,9 +116,33 @@ def test_an_endpoint_that_rejects_everything_is_an_input_error(endpoint):
 
 def test_openais_key_goes_elsewhere_only_when_named(endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-made-up")
     ask(endpoint, doctor)
     ask(endpoint, doctor, extra=",api_key_env=OPENAI_API_KEY")
-    assert ["sk-made-up" in str(call.headers) for call in endpoint.calls] == [False, True]
+    for secret in ("sk-made-up", "org-made-up"):
+        assert [secret in str(call.headers) for call in endpoint.calls] == [False, True]
+
+
+def test_a_gateways_key_is_not_sent_to_openai(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    with pytest.raises(InputError, match="base_url="):
+        api_key(parse_model("openai:m"))
+
+
+def test_a_server_on_this_machine_is_reached_without_the_proxy(endpoint, monkeypatch):
+    with closing(Endpoint()) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        assert (ask(endpoint, lambda call: "Rest.")[0].text, proxy.calls) == ("Rest.", [])
+
+
+def test_a_limit_that_leaves_room_for_no_prompt_is_not_blamed_on_the_questions(endpoint):
+    full = error(400, "This model's maximum context length is 200", param="max_tokens")
+    outcomes = ask(endpoint, lambda call: full, "ab")
+    assert ["is 200. Lower --max-tokens" in str(outcome) for outcome in outcomes] == [True] * 2
+    (long,) = ask(endpoint, lambda call: full if call.prompt == "long" else "OK", ["long"])
+    assert long.unanswered == "prompt_too_long"
 
 
 def test_a_key_quoted_by_the_server_is_not_repeated(endpoint, monkeypatch):
@@ -147,7 +172,7 @@ def test_it_adapts_to_a_deployment_that_refuses_settings(endpoint):
     replies = ask(endpoint, reasoner, "abcdefghijkl", ",concurrency=4")
     assert {(r.text, r.dropped) for r in replies} == {("Rest.", ("temperature", "seed"))}
     assert endpoint.calls[-1].body["max_completion_tokens"] == 256
-    assert len(endpoint.calls) <= 12 + 3 * 4
+    assert len(endpoint.calls) == 12 + 3
 
 
 @pytest.mark.parametrize("message", ["It is too large", "integer below minimum value"])
@@ -175,8 +200,8 @@ def test_concurrency_falls_to_what_the_server_allows(endpoint):
 def test_retries_need_a_permit_too(endpoint):
     endpoint.models["m"] = lambda call: error(503, "Busy", {"Retry-After": "0.01"})
     requests = [Request(prompt, 0) for prompt in "abc"]
-    outcomes = use(endpoint.spec("m"), lambda e: e.generate(requests, Allowance(7).permit))
-    assert len(endpoint.calls) == 7
+    outcomes = use(endpoint.spec("m"), lambda e: e.generate(requests, Allowance(5).permit))
+    assert len(endpoint.calls) == 5
     assert all("--max-calls" in str(outcome) for outcome in outcomes)
 
 

@@ -42,3 +42,13 @@ def test_a_judge_and_saved_answers(endpoint, tiny, tmp_path):
     (tmp_path / "q.csv").write_text("question,gold\n1+1?,2")
     scores = raydist.score(tiny, f"{tiny},quant=nf4", questions="q.csv", dry_run=True)
     assert (scores.coupled, scores.hosts) == (True, {})
+
+
+def test_a_proxy_is_listed_without_its_login(monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://user:secret@proxy.invalid:3128")
+    monkeypatch.setenv("no_proxy", "near.invalid")
+    hosts = ["far.invalid", "near.invalid", "127.0.0.1:9"]
+    models = [f"openai:m{n},base_url=http://{host}/v1" for n, host in enumerate(hosts)]
+    found = raydist.compare(*models[:2], writer=models[2], distance="lexical", dry_run=True).hosts
+    assert found.keys() == {*hosts, "proxy.invalid:3128"}
+    assert found["proxy.invalid:3128"] == "as a proxy, questions, for m0"
