@@ -24,6 +24,8 @@ _ENGINE_KEYS = {
 }
 PACE = ("concurrency", "replicas", "gpus")
 _COMMON_KEYS = {"engine", "name", "label", "system", "replicas"}
+_MARKS = ("engine", "quant", "dtype", "adapter", "revision", "base_url")
+_LONG_MARKS = {"system": "system prompt", "engine_args": "engine args"}
 _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,|\Z)', re.DOTALL)
 
 
@@ -160,12 +162,23 @@ def _split(text: str, folder: Path) -> dict[str, Any]:
         key, quoted = option_name(match[1]), match[2]
         if key in fields:
             raise InputError(f"Model {name}: {key} is set twice. Keep one.")
+        if key == "engine_args" and (end := _object_end(rest, match.start(3))):
+            fields[key], rest = rest[match.start(3) : end], rest[end:].lstrip().removeprefix(",")
+            continue
         if quoted is None:
             fields |= _from_files({key: match[3].strip()}, folder)
         else:
             fields[key] = re.sub(r'\\(["\\])', r"\1", quoted)
         rest = rest[match.end() :]
     return fields
+
+
+def _object_end(text: str, start: int) -> int | None:
+    """Where the JSON object at `start` ends, if there is one. Its commas are its own."""
+    if start >= 0 and text.startswith("{", start):
+        with suppress(ValueError):
+            return json.JSONDecoder().raw_decode(text, start)[1]
+    return None
 
 
 def _from_files(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -189,8 +202,8 @@ def labels_for(specs: Sequence[ModelSpec]) -> list[str]:
         namesakes = [other for other in specs if other.name == spec.name and not other.label]
         if not spec.label:
             marks = [
-                "system prompt" if key == "system" else str(value)
-                for key in ("quant", "dtype", "adapter", "revision", "system", "base_url")
+                _LONG_MARKS.get(key, str(value))
+                for key in (*_MARKS, *_LONG_MARKS)
                 if (value := getattr(spec, key))
                 and any(getattr(other, key) != value for other in namesakes)
             ]

@@ -57,3 +57,13 @@ def test_engine_args_have_one_spelling(given):
     spec = parse_model({"name": "vllm:m", "engine_args": given})
     assert spec.engine_args == '{"a": 2, "b": 1}'
     assert parse_model(str(spec)) == spec
+
+
+def test_engine_args_need_no_quotes():
+    spec = parse_model('vllm:m,engine_args={"b": {"c": "},"}, "a": 2} ,gpus=2')
+    assert (spec.engine_args, spec.gpus) == ('{"a": 2, "b": {"c": "},"}}', 2)
+
+
+def test_labels_tell_engines_apart():
+    specs = map(parse_model, ["m", "vllm:m", 'vllm:m,engine_args={"a":1}'])
+    assert labels_for(list(specs)) == ["m (hf)", "m (vllm)", "m (vllm, engine args)"]
