@@ -1,7 +1,5 @@
 """Speed, as ratios to peers in the same run. With a GPU, the same command uses it.
 
-    python -m benchmarks.speed [engines] [study] [search] [--model NAME] [--vllm]
-
 `engines` sets each engine against transformers' `generate`, and coupled against plain sampling.
 `study` sets a whole `raydist compare --questions` against a plain script, and against
 lm-evaluation-harness if that is installed. `search` gives the share of a search that models work.

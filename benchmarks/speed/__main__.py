@@ -1,20 +1,27 @@
 import argparse
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from multiprocessing import Process
 
 from benchmarks import speed
 
 PARTS = ("engines", "study", "search")
 
-parser = argparse.ArgumentParser(description=speed.__doc__)
-parser.add_argument(
-    "parts", nargs="*", metavar="PART", help=f"Of: {', '.join(PARTS)}. Default: all."
+parser = argparse.ArgumentParser(
+    "python -m benchmarks.speed",
+    description=speed.__doc__,
+    formatter_class=argparse.ArgumentDefaultsHelpFormatter,
 )
-parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+parser.add_argument("parts", nargs="*", metavar="PART", default=PARTS, help="The parts to run.")
+parser.add_argument(
+    "--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="A hub name or a folder."
+)
 parser.add_argument("--vllm", action="store_true", help="Also measure vLLM, which needs a GPU.")
-for name, default in {"prompts": 96, "questions": 600, "budget": 200, "max-tokens": 32}.items():
-    parser.add_argument(f"--{name}", type=int, default=default)
+parser.add_argument("--prompts", type=int, default=96, help="Of each kind, for `engines`.")
+parser.add_argument("--questions", type=int, default=600, help="For `study`.")
+parser.add_argument("--budget", type=int, default=200, help="The questions of `search`.")
+parser.add_argument("--max-tokens", type=int, default=32, help="In an answer.")
 
 
 def run(part: str, args: argparse.Namespace) -> None:
@@ -25,7 +32,9 @@ if __name__ == "__main__":  # vLLM's processes import this module again.
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"unknown part {min(unknown)}")
-    for part in args.parts or PARTS:
+    if args.vllm and not find_spec("vllm"):
+        parser.error('--vllm needs vLLM: pip install ".[vllm]"')
+    for part in args.parts:
         # In a process of its own, so that it leaves nothing on the GPU for the next.
         process = Process(target=run, args=(part, args))
         process.start()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from importlib.metadata import version
+from importlib.util import find_spec
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from raydist.cluster.gpus import local_gpus
 from raydist.cluster.placement import Capacity, Node
 from raydist.cluster.plan import Plan
 from raydist.cluster.progress import Progress
+from raydist.errors import InputError
 from raydist.imports import bulk_load
 from raydist.keys import digest
 from raydist.models.engine import Allowance
@@ -123,6 +125,10 @@ def _check_cluster(plan: Plan, given_address: str | None) -> tuple[str | None, i
         gpus = local_gpus()
         for model in local:
             Capacity((Node(cpus=1, gpus=gpus),)).demand(model, 1)
+            if model.spec.engine == "vllm" and not (model.served or find_spec("vllm")):
+                raise InputError(
+                    f"""{model.label} needs vLLM. Run `pip install ".[vllm]"` in raydist's clone."""
+                )
     return address, gpus
 
 

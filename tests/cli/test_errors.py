@@ -1,5 +1,6 @@
 import json
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -54,6 +55,13 @@ def test_a_folder_in_use(endpoint, tmp_path):
 def test_gpus_that_this_machine_lacks(tiny, tmp_path):
     args = ["compare", tiny, f"{tiny},quant=nf4,gpus=2", "--distance", "lexical", "--out", tmp_path]
     refused(raydist(*args, CUDA_VISIBLE_DEVICES=""), 2, "gpus=2")
+
+
+@pytest.mark.skipif(find_spec("vllm") is not None, reason="vLLM is installed")
+def test_an_engine_that_is_not_installed(tiny, tmp_path):
+    done = raydist("compare", tiny, f"vllm:{tiny}", "--distance", "lexical", "--out", tmp_path)
+    refused(done, 2, 'pip install ".[vllm]"')
+    assert "Starting Ray" not in done.stderr
 
 
 def test_help_loads_nothing_heavy():

@@ -43,8 +43,8 @@ class VllmEngine:
             from vllm.v1.engine.async_llm import AsyncLLM
         except ImportError as error:
             raise InputError(
-                f'{model.label} needs vLLM ({gist(error, 80)}). Install "raydist[vllm]" on the '
-                "nodes that run it."
+                f"{model.label} needs vLLM ({gist(error, 80)}). On the nodes that run it, run "
+                """`pip install ".[vllm]"` in raydist's clone."""
             ) from None
         self._vllm = vllm
         self._adapter = LoRARequest("adapter", 1, model.adapter.folder()) if model.adapter else None
