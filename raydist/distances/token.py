@@ -35,4 +35,4 @@ def measure_tokens(samples: Sequence[Sequence[Trace]], identical: bool) -> Measu
     ]
     if not values:
         return Measurement(None)
-    return Measurement(fmean(values), 0.0, fmean(values), identical)
+    return Measurement(fmean(values), None, fmean(values), identical)

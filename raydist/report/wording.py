@@ -202,7 +202,7 @@ def tally_notes(
 
 
 def nothing_measured(tally: Tally) -> str:
-    if tally.writing.get("written", 0) < 2:
+    if tally.writing and tally.writing.get("written", 0) < 2:
         return (
             f"The writer gave no usable questions ({counted(_writing_faults(tally))}). "
             "Choose another --writer, or raise --writer-max-tokens."
@@ -211,9 +211,11 @@ def nothing_measured(tally: Tally) -> str:
 
 
 def nothing_answered(tally: Tally) -> str:
+    too_long = any("prompt_too_long" in reasons for reasons in tally.unanswered.values())
+    fix = "Shorten the questions, or lower" if too_long else "Check the model, or raise"
     return (
         f"Too few questions were answered to measure anything ({blanks_of(tally)}). "
-        "Check the model, or raise --max-tokens."
+        f"{fix} --max-tokens."
     )
 
 

@@ -23,6 +23,7 @@ from raydist.studies.confirmation import (
     baseline_slots,
     fresh_slots,
 )
+from raydist.studies.coupling import check_greedy
 from raydist.studies.forecast import Cost
 from raydist.studies.lab import Lab
 from raydist.studies.own_questions import split_for_themes
@@ -133,6 +134,7 @@ def measure_baseline(
     ]
     baseline = dict(zip(slots, (m for found in lab.measure(jobs) for m in found), strict=True))
     check_baseline(baseline, lab)
+    check_greedy(lab, pair, settings)
     return baseline
 
 

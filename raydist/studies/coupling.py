@@ -1,13 +1,14 @@
 """Which models share their noise, and so which estimator a study uses."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from raydist.distances.estimators import Scoring
 from raydist.errors import InputError
 from raydist.keys import digest
 from raydist.models.model import Model
+from raydist.studies.lab import Records
 from raydist.studies.settings import Settings
 
 _KDE_SAMPLES = 4
@@ -42,6 +43,19 @@ def couple(models: Sequence[Model], settings: Settings, distance: str = "") -> C
     # The token distance is between distributions, and has no sampling noise to subtract.
     excess = samples > 1 and distance != "token"
     return Coupling(Scoring("excess" if excess else "raw", samples), _own(models), obstacle)
+
+
+def check_greedy(records: Records, labels: Iterable[str], settings: Settings) -> None:
+    """At temperature 0 one answer is taken to be the only one, which an API may not grant."""
+    if settings.temperature or settings.samples:
+        return
+    usage = records.tally().usage
+    for label in labels:
+        if label in usage and "temperature" in usage[label].dropped:
+            raise InputError(
+                f"{label} refuses --temperature 0, so its sampling noise would count as a "
+                "difference. Add --samples 2. With this run's folder as --out, no answer is lost."
+            )
 
 
 def _own(models: Sequence[Model]) -> dict[str, str]:

@@ -20,6 +20,7 @@ from raydist.report import wording
 from raydist.results import PairResult, Ranking
 from raydist.stats.intervals import estimate_mean
 from raydist.studies.confirmation import baseline_slots, fresh_slots, topics_of
+from raydist.studies.coupling import check_greedy
 from raydist.studies.forecast import Cost
 from raydist.studies.lab import Lab
 from raydist.studies.pooled import PooledCampaign, pooled_budget
@@ -82,7 +83,7 @@ def measure_given(lab: Lab, setup: Setup, settings: RankSettings) -> Cells:
     labels, slots = list(setup.plan.models), tuple(setup.given or ())
     pairs = choose_pairs(labels, settings.pairs, settings.seed)
     lab.stage("Answering", _generations(setup, settings, len(pairs)))
-    found = _baseline(lab, [Job(pair, slots, setup.scoring) for pair in pairs])
+    found = _baseline(lab, [Job(pair, slots, setup.scoring) for pair in pairs], settings)
     return _cells(lab, setup, slots, found, found, {})
 
 
@@ -95,7 +96,7 @@ def measure_pairs(lab: Lab, setup: Setup, settings: RankSettings) -> Cells:
 
     lab.stage("Baseline", _generations(setup, settings, len(pairs)))
     slots = tuple(baseline_slots(tree, settings.k, settings.baseline, settings.seed))
-    baseline = _baseline(lab, [Job(pair, slots, scoring) for pair in pairs])
+    baseline = _baseline(lab, [Job(pair, slots, scoring) for pair in pairs], settings)
 
     lab.stage("Search")
     _recount(lab, searched, setup)
@@ -111,9 +112,10 @@ def measure_pairs(lab: Lab, setup: Setup, settings: RankSettings) -> Cells:
     return _cells(lab, setup, slots, baseline, _measure(lab, jobs), tops)
 
 
-def _baseline(lab: Lab, jobs: Sequence[Job]) -> Found:
+def _baseline(lab: Lab, jobs: Sequence[Job], settings: RankSettings) -> Found:
     if sum(map(len, (found := _measure(lab, jobs)).values())) < 2:
         raise DeadEndError(wording.nothing_measured(lab.tally()))
+    check_greedy(lab, (label for job in jobs for label in job.pair), settings)
     return found
 
 

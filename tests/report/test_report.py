@@ -60,3 +60,9 @@ def test_answers_of_two_dtypes_are_warned_of():
     usage = Usage(prompt_tokens=1, completion_tokens=1, versions={"bfloat16": 3, "float32": 5})
     (note,) = tally_notes(Tally(usage={"m": usage}), {}, None)
     assert note.endswith("bfloat16 (3), float32 (5). Set its dtype=.")
+
+
+def test_no_writer_is_blamed_for_the_users_own_questions():
+    said = wording.nothing_measured(Tally(unanswered={"a": {"prompt_too_long": 3}}))
+    assert "Shorten the questions" in said
+    assert "writer" in wording.nothing_measured(Tally(writing={"lost": 3}))
