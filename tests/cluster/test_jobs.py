@@ -95,4 +95,6 @@ def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, 
     unbroken = raydist.rank(*models, out=tmp_path, **options)
     assert findings(f"{s3}/run") == findings(str(tmp_path))
     assert findings(f"{s3}/all")["matrix"] == unbroken.matrix.model_dump()
-    assert resumed < unbroken.calls.made / 2
+    # The head died in round 2, of which the timed save may have kept anything or nothing.
+    # The baseline and round 1 are safe, at a draft and two answers from each model a question.
+    assert 0 < resumed <= unbroken.calls.made - 5 * (OPTIONS["baseline"] + 40)

@@ -1,0 +1,35 @@
+"""What object storage holds while a run is under way."""
+
+from contextlib import suppress
+from functools import cache
+
+import raydist
+from raydist.store import open_folder
+from tests.support.command import SMALL, until
+from tests.support.endpoint import doctor
+
+
+def test_a_long_round_is_saved_before_it_ends(endpoint, s3, monkeypatch):
+    monkeypatch.setattr("raydist.cluster.lab._SECONDS_BETWEEN_SAVES", 0)
+    out, held = f"{s3}/run", []
+
+    def saved_answers():
+        folder = open_folder(out)
+        with folder.visit(), folder.store() as store:
+            return {record["label"] for _, record in store.items("answer")}
+
+    @cache
+    def hold_the_round():
+        with suppress(AssertionError):
+            until(saved_answers, 40)
+        held.append(saved_answers())
+
+    def slow(call):
+        hold_the_round()
+        return doctor(call)
+
+    endpoint.models |= {"a": doctor, "b": slow}
+    options = SMALL | {"budget": 0, "writer": endpoint.spec("writer"), "out": out}
+    raydist.compare(endpoint.spec("a"), endpoint.spec("b"), **options)
+    assert held == [{"a"}]
+    assert saved_answers() == {"a", "b"}
