@@ -1,11 +1,32 @@
-"""Content keys and seeds that are the same in every process and on every machine."""
+"""The recipe of every key under which a run stores its work, and of the seeds that enter them.
+
+Users pay for what is stored, so these recipes are part of the released format. Each names its
+fields one by one: a field that is added to a class moves no key. A new ingredient may join a recipe
+only where it is set, so that all that lacks it keeps its key. `tests/stored/test_keys.py` holds a
+literal digest for each.
+
+Distances and results are derived, and cost no model call. Their keys take the revision of the
+method that made them, so that a corrected method is never served what the old one stored. The keys
+of models, questions, answers and searches take no revision.
+"""
 
 import hashlib
 import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from raydist.distances import DistanceSpec
+    from raydist.distances.estimators import Scoring
+    from raydist.models.engine import Request, Sampling
+    from raydist.models.spec import ModelSpec
+    from raydist.questions.slot import Slot
+    from raydist.questions.writer import Writer
+    from raydist.topics import TopicTree
 
 
 def digest(*parts: object) -> str:
-    """128 bits, in hex, of JSON-like values. Stored runs are keyed by it: never change it."""
+    """A 128-bit hash of JSON-like values, in hex. It is the same in every process."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
@@ -13,3 +34,148 @@ def digest(*parts: object) -> str:
 def seed_of(*parts: object) -> int:
     """A 63-bit seed that is a pure function of `parts`."""
     return int(digest(*parts)[:16], 16) >> 1
+
+
+# Models
+
+
+def local_model(spec: "ModelSpec", revision: str, adapter_revision: str | None) -> str:
+    """The identity of a model that runs here: its weights, and how they are loaded."""
+    arguments = [spec.engine_args] if spec.engine_args else []
+    return digest(spec.engine, revision, spec.quant, spec.dtype, adapter_revision, *arguments)
+
+
+def remote_model(spec: "ModelSpec") -> str:
+    """The identity of a model behind an API: its address and its name."""
+    return digest(spec.engine, (spec.base_url or "").rstrip("/"), spec.name)
+
+
+def prompted_model(identity: str, system: str | None) -> str:
+    """The identity of a model under a system prompt."""
+    return digest(identity, system)
+
+
+SHARED_STREAM, JUDGE_STREAM = "shared", "judge"
+
+
+def own_stream(name: str, system: str | None, copy: int) -> str:
+    """The sampling noise of a model that shares none. `copy` tells apart its uses in one study."""
+    return f"{prompted_model(name, system)}-{copy}"
+
+
+# Questions
+
+
+def writer_series(writer: "Writer") -> str:
+    """All that decides a writer's questions, apart from their topics."""
+    t, model = writer.template, writer.model
+    template = [t.prompt, t.examples, t.closing, t.mention, t.whole]
+    return digest(model.identity, model.spec.system, template, writer.seed, writer.max_tokens)
+
+
+def question(series: str, question: "Slot", topic_names: Sequence[str]) -> str:
+    return digest(series, _place(question), topic_names)
+
+
+def draft(question_key: str, attempt: int) -> str:
+    return f"{question_key}-{attempt}"
+
+
+def draft_seed(seed: int, question: "Slot", attempt: int) -> int:
+    return seed_of("write", seed, _place(question), attempt)
+
+
+def _place(question: "Slot") -> list[object]:
+    return [question.topics, question.purpose, question.number]
+
+
+# Answers
+
+
+def answer_seed(seed: int, stream: str, prompt: str, sample: int) -> int:
+    return seed_of(seed, stream, prompt, sample)
+
+
+def answer(identity: str, request: "Request") -> str:
+    """An answer belongs to a model and a request, and to no pair, label or study."""
+    sampling = _sampling(request.sampling)
+    key = digest(identity, request.system, request.prompt, sampling, request.seed)
+    return digest(key, request.follow) if request.traced else key
+
+
+def _sampling(sampling: "Sampling") -> list[object]:
+    return [sampling.temperature, sampling.top_p, sampling.max_tokens]
+
+
+# Searches
+
+
+def search(
+    tree: "TopicTree",
+    series: str,
+    strategy: str,
+    k: int,
+    budget: int,
+    spec: "DistanceSpec",
+    sampling: "Sampling",
+    scoring: "Scoring",
+) -> str:
+    """All that decides a search, apart from its models.
+
+    The distance's revision is left out. A search only nominates, so its stored rounds stay valid,
+    and replaying them saves paying for other questions.
+    """
+    topics = digest(_nodes(tree), [len(group) for group in tree.groups])
+    measure = [_distance(spec), _sampling(sampling), _scoring(scoring)]
+    return digest(topics, series, [strategy, k, budget], measure)
+
+
+def pair_search(search_key: str, top: int, sides: Iterable[tuple[str, str | None, str]]) -> str:
+    """One pair's search. Each side is a model's identity, its system prompt and its stream."""
+    return digest(search_key, top, sorted(digest(*side) for side in sides))
+
+
+def pooled_search(pair_keys: Iterable[str]) -> str:
+    return digest(sorted(pair_keys))
+
+
+def search_round(search_key: str, evaluations_before: int) -> str:
+    return f"{search_key}-{evaluations_before}"
+
+
+def _nodes(tree: "TopicTree") -> list[object]:
+    return [[node.id, node.name, node.parent] for node in tree.nodes]
+
+
+# Distances
+
+
+def distance(spec: "DistanceSpec", scoring: "Scoring", answers: Sequence[Sequence[str]]) -> str:
+    """One question's distance. `answers` are the keys of each model's samples."""
+    return digest(_distance(spec, spec.revision), _scoring(scoring), answers)
+
+
+def measure(spec: "DistanceSpec", scoring: "Scoring") -> str:
+    """Marks a study's distances, among any others that the store has for the same answers."""
+    return digest(_distance(spec, spec.revision), scoring.estimator, scoring.samples)
+
+
+def _distance(spec: "DistanceSpec", revision: int = 0) -> list[object]:
+    embedder = spec.embedder.revision if spec.embedder else None
+    return [spec.name, embedder, revision] if revision else [spec.name, embedder]
+
+
+def _scoring(scoring: "Scoring") -> list[object]:
+    return [scoring.estimator, scoring.samples, scoring.with_self]
+
+
+# Results and files
+
+
+def default_folder(given_options: Mapping[str, object]) -> str:
+    """Ends the name of a run's folder. Options left at their default are no part of it."""
+    return digest(given_options)[:8]
+
+
+def file(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=16).hexdigest()

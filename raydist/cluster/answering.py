@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, fields
 from functools import lru_cache
 from typing import Any
 
+from raydist import keys
 from raydist.cluster.calls import all_of, handle_of, retried
 from raydist.cluster.hosts import Hosts
 from raydist.cluster.ledger import Ledger
@@ -13,7 +14,6 @@ from raydist.cluster.plan import Plan
 from raydist.cluster.work import Ask
 from raydist.errors import RaydistError
 from raydist.grading.judging import JUDGING
-from raydist.keys import digest, seed_of
 from raydist.models.engine import Outcome, Reply, Request
 from raydist.models.model import Model
 from raydist.store import Store
@@ -27,13 +27,7 @@ class AnswerSupply:
         self.reply = lru_cache(maxsize=2**14)(self._reply)
 
     def _key(self, ask: Ask) -> str:
-        """An answer belongs to a model and a request, and to no pair or purpose."""
-        model = self._plan.models[ask.label]
-        request = self._request(ask)
-        key = digest(
-            model.identity, request.system, request.prompt, astuple(request.sampling), request.seed
-        )
-        return digest(key, request.follow) if request.traced else key
+        return keys.answer(self._plan.models[ask.label].identity, self._request(ask))
 
     def _reply(self, key: str) -> Reply:
         return _reply(self._store.get("answer", key))
@@ -72,7 +66,7 @@ class AnswerSupply:
 
     def _request(self, ask: Ask) -> Request:
         plan = self._plan
-        seed = seed_of(plan.seed, plan.streams[ask.label], ask.question, ask.sample)
+        seed = keys.answer_seed(plan.seed, plan.streams[ask.label], ask.question, ask.sample)
         sampling, system = (
             JUDGING if ask.choices else plan.sampling,
             plan.models[ask.label].spec.system,

@@ -1,7 +1,6 @@
 """Supplying distances: from the store if they are there, and otherwise from the scorers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
 
 import ray
 
@@ -15,7 +14,7 @@ from raydist.cluster.pool import ActorPool
 from raydist.cluster.work import Ask, Pair
 from raydist.distances.estimators import Measurement, Scoring
 from raydist.distances.token import Trace, measure_tokens
-from raydist.keys import digest
+from raydist.keys import distance, measure
 from raydist.models.engine import Reply
 from raydist.store import Store
 
@@ -55,14 +54,14 @@ class DistanceSupply:
         self, pair: Pair, questions: Sequence[str], scoring: Scoring
     ) -> list[Measurement]:
         """The answers must be in the store."""
-        self.measured = digest(self._spec.identity, scoring.estimator, scoring.samples)
+        self.measured = measure(self._spec, scoring)
         keys, sources = [], {}
         for question in questions:
             answers = [
                 [self._answers.key(Ask(label, question, n)) for n in range(scoring.draws)]
                 for label in pair
             ]
-            keys.append(digest(self._spec.identity, astuple(scoring), answers))
+            keys.append(distance(self._spec, scoring, answers))
             sources[keys[-1]] = question, answers
         records = self._store.find("distance", sources)
 

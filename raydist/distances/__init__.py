@@ -18,6 +18,7 @@ class Distance(Protocol):
 class DistanceSpec:
     name: str
     embedder: Checkpoint | None = None
+    revision: int = 0
 
     @property
     def identity(self) -> list[str | None]:

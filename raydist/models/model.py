@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
+from raydist import keys
 from raydist.errors import InputError, gist
 from raydist.keys import digest
 from raydist.models.checkpoint import Checkpoint, find_checkpoint
@@ -34,7 +35,7 @@ class Model:
     @property
     def info(self) -> ModelInfo:
         revision = self.checkpoint.revision if self.checkpoint else None
-        identity = digest(self.identity, self.spec.system)
+        identity = keys.prompted_model(self.identity, self.spec.system)
         return ModelInfo(
             label=self.label, spec=str(self.spec), revision=revision, identity=identity
         )
@@ -46,7 +47,7 @@ class Model:
 def resolve(spec: ModelSpec, label: str) -> Model:
     """Pin `spec` to a revision. It reads a few small files, and calls no endpoint."""
     if spec.engine == "openai":
-        return Model(spec, label, digest("openai", (spec.base_url or "").rstrip("/"), spec.name))
+        return Model(spec, label, keys.remote_model(spec))
     checkpoint = find_checkpoint(spec.name, spec.revision)
     _check_generates(checkpoint)
     adapter = find_checkpoint(spec.adapter, None, "adapter_config.json") if spec.adapter else None
@@ -54,13 +55,7 @@ def resolve(spec: ModelSpec, label: str) -> Model:
         "quantization_config"
     ):
         raise InputError(f"{spec.name} is not quantised. For quant=awq, name an AWQ checkpoint.")
-    build = [
-        spec.quant,
-        spec.dtype,
-        adapter and adapter.revision,
-        *filter(None, [spec.engine_args]),
-    ]
-    identity = digest(spec.engine, checkpoint.revision, *build)
+    identity = keys.local_model(spec, checkpoint.revision, adapter.revision if adapter else None)
     return Model(spec, label, identity, checkpoint, adapter, _vocabulary(checkpoint))
 
 

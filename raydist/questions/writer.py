@@ -2,10 +2,10 @@
 
 import random
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from raydist.keys import digest, seed_of
+from raydist import keys
 from raydist.models.engine import Reply, Request, Sampling
 from raydist.models.model import Model
 from raydist.questions.cleaning import Draft, clean
@@ -33,11 +33,10 @@ class Writer:
     @cached_property
     def series(self) -> str:
         """The questions of one series are all different."""
-        system, template = self.model.spec.system, astuple(self.template)
-        return digest(self.model.identity, system, template, self.seed, self.max_tokens)
+        return keys.writer_series(self)
 
     def key(self, slot: Slot) -> str:
-        return digest(self.series, slot, self._names(slot))
+        return keys.question(self.series, slot, self._names(slot))
 
     def request(self, slot: Slot, attempt: int) -> Request:
         seed, names, example = self._drawn(slot, attempt)
@@ -53,7 +52,7 @@ class Writer:
         return clean(reply, self._names(slot), shown)
 
     def _drawn(self, slot: Slot, attempt: int) -> tuple[int, list[str], str]:
-        seed = seed_of("write", self.seed, slot, attempt)
+        seed = keys.draft_seed(self.seed, slot, attempt)
         rng, names = random.Random(seed), self._names(slot)
         rng.shuffle(names)
         return seed, names, rng.choice(self.template.examples)

@@ -1,18 +1,16 @@
 """From a search study's settings to its tree, its models and its plan."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from raydist import search
+from raydist import keys, search
 from raydist.cluster import startup
 from raydist.cluster.plan import Plan
 from raydist.cluster.work import Pair
 from raydist.distances import DistanceSpec
 from raydist.distances.estimators import Scoring
-from raydist.keys import digest
 from raydist.models.checkpoint import find_checkpoint
 from raydist.models.engine import Sampling
 from raydist.models.model import Model, resolve
@@ -71,18 +69,15 @@ class Setup(Subject):
         plan, options = self.plan, (settings.strategy, settings.k, settings.budget)
         assert plan.distance
         assert plan.writer
-        measure = plan.distance.identity, astuple(plan.sampling), astuple(self.scoring)
-        return digest(self._tree_key, plan.writer.series, options, measure)
+        return keys.search(
+            self.tree, plan.writer.series, *options, plan.distance, plan.sampling, self.scoring
+        )
 
     def pair_key(self, pair: Pair, settings: SearchSettings) -> str:
         """The same whatever the two are called, and whichever models are ranked beside them."""
         models, streams = self.plan.models, self.plan.streams
-        sides = [digest(models[m].identity, models[m].spec.system, streams[m]) for m in pair]
-        return digest(self.search_key(settings), settings.top, sorted(sides))
-
-    @cached_property
-    def _tree_key(self) -> str:
-        return digest(self.tree.nodes, [len(group) for group in self.tree.groups])
+        sides = [(models[m].identity, models[m].spec.system, streams[m]) for m in pair]
+        return keys.pair_search(self.search_key(settings), settings.top, sides)
 
 
 def set_up(study: str, settings: SearchSettings) -> Setup:

@@ -9,8 +9,6 @@ import typer
 import raydist
 from raydist.cli import app, main
 from raydist.models import noise
-from raydist.models.model import resolve
-from raydist.models.spec import parse_model
 from raydist.store.records import FORMAT
 from raydist.studies.publishing import folder_for
 from raydist.studies.settings import CompareSettings
@@ -73,19 +71,6 @@ def test_released_flags_and_names_remain():
 def test_a_command_finds_its_default_folder_again():
     settings = CompareSettings.gather(["org/a", "org/b,quant=nf4"], None, {"budget": 20, "k": 2})
     assert folder_for("compare", settings, "a").path.name == "compare-a-4a27211b"
-
-
-@pytest.mark.parametrize(
-    ("spec", "identity"),
-    [
-        ("hf:{},quant=nf4", "605e2c508420a8f5f08bfbaf597bfed0"),
-        ('vllm:{},engine_args={{"seed":1}}', "79b758bad32a1b5fe55a9fef14ccbe83"),
-    ],
-)
-def test_a_local_model_keeps_its_identity(spec, identity, tmp_path):
-    (tmp_path / "config.json").write_text("{}")
-    (tmp_path / "tokenizer.json").write_text('{"model": {"vocab": {}}}')
-    assert resolve(parse_model(spec.format(tmp_path)), "m").identity == identity
 
 
 def test_the_noise_stays_the_same():

@@ -1,0 +1,119 @@
+"""Every key, as the first release computed it. Changing a digest here orphans users' paid work."""
+
+from dataclasses import dataclass, replace
+
+import pytest
+
+from raydist import keys
+from raydist.distances import DistanceSpec
+from raydist.distances.estimators import Scoring
+from raydist.grading.judging import JUDGING, judge_prompt
+from raydist.models.checkpoint import Checkpoint
+from raydist.models.engine import Request, Sampling
+from raydist.models.model import resolve
+from raydist.models.spec import parse_model
+from raydist.questions import templates
+from raydist.questions.slot import Slot
+from raydist.questions.writer import Writer
+from raydist.topics.tree import Node, TopicTree
+
+MODEL = resolve(parse_model("openai:m,base_url=http://127.0.0.1:9/v1/,system=Be brief."), "m")
+WRITER = Writer(MODEL, templates.CLINICAL, {"x": "Gout", "y": "Flu"}, 3, 64)
+UNWRITTEN = Slot(("x", "y"), "baseline", 1)
+SAMPLING, SCORING = Sampling(0.5, 0.9, 32), Scoring("excess", 2)
+REQUEST = Request("Why?", 3510065976516180334, SAMPLING, "Be brief.")
+DISTANCE = DistanceSpec("embedding", Checkpoint("org/e", "abc"))
+TREE = TopicTree([Node("x", "Gout", None), Node("y", "Flu", None)])
+ANSWERS = [["a", "b"], ["c", "d"]]
+
+
+def search_key(distance=DISTANCE, sampling=SAMPLING, scoring=SCORING):
+    return keys.search(TREE, WRITER.series, "emd", 2, 600, distance, sampling, scoring)
+
+
+def test_models():
+    assert MODEL.identity == "9ef1451ed6e999080376ee635ab04089"
+    assert MODEL.info.identity == "50824111548c474b3f313560145995d8"
+    assert keys.own_stream("m", "Be brief.", 0) == "5ee17d636c9edd4f5adfbf097b91b905-0"
+
+
+@pytest.mark.parametrize(
+    ("spec", "identity"),
+    [
+        ("hf:{},quant=nf4", "605e2c508420a8f5f08bfbaf597bfed0"),
+        ('vllm:{},engine_args={{"seed":1}}', "79b758bad32a1b5fe55a9fef14ccbe83"),
+    ],
+)
+def test_local_models(spec, identity, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    (tmp_path / "tokenizer.json").write_text('{"model": {"vocab": {}}}')
+    assert resolve(parse_model(spec.format(tmp_path)), "m").identity == identity
+
+
+@pytest.mark.parametrize(
+    ("template", "series"),
+    [
+        (templates.CLINICAL, "d8851b4acbc08e9b2d3b2800809d0f7c"),
+        (templates.BRIEF_CLINICAL, "dabd7d5db3c33ab8391016e1871ac7ab"),
+        (templates.GENERAL, "186ce2264bf46144798e4167abfe30e0"),
+        (templates.BRIEF_GENERAL, "cc95cb216e1157f918e4f1be08775d9c"),
+    ],
+)
+def test_writers(template, series):
+    assert replace(WRITER, template=template).series == series
+
+
+def test_questions():
+    assert keys.draft(WRITER.key(UNWRITTEN), 2) == "801a5e715cd4da2f19f80d2d51846fa0-2"
+    assert WRITER.request(UNWRITTEN, 2).seed == 3653074270575980582
+
+
+def test_answers():
+    assert keys.answer_seed(3, keys.SHARED_STREAM, "Why?", 1) == REQUEST.seed
+    case = judge_prompt("Why?", "x", "y")
+    seed = keys.answer_seed(3, keys.JUDGE_STREAM, case, 0)
+    requests = {
+        "67e45931b80be4ab4ca283781c0cc4c8": REQUEST,
+        "dcd0d9d4b19f5211b16ecec281c077fa": replace(REQUEST, traced=True),
+        "0546330c3e6fbc52dcab4b27333b9fc8": replace(REQUEST, traced=True, follow=("a", "")),
+        "c8bd46996643c5b4d2217fc9047bb4ee": Request(case, seed, JUDGING, "Be brief."),
+    }
+    assert [keys.answer(MODEL.identity, request) for request in requests.values()] == [*requests]
+
+
+def test_searches():
+    sides = [(MODEL.identity, "Be brief.", "shared")] * 2
+    assert keys.search_round(search_key(), 40) == "8c8563c71c3ef1b390bcb833eb904cb8-40"
+    assert keys.pair_search(search_key(), 10, sides) == "da1fdfe16f311523ae4346841289a2d2"
+    assert keys.pooled_search(["b", "a"]) == "a75098a5cf13ff1a3b56c4f0f6f950ed"
+
+
+def test_distances_and_files():
+    assert keys.distance(DISTANCE, SCORING, ANSWERS) == "9eaa2002c7a44ef9b89347dafe5ff36e"
+    assert keys.measure(DISTANCE, SCORING) == "dc142cbd1fbc8022ac139563882ca6be"
+    assert keys.file(b"x") == "442a44457137672b3218c1007dc8f76a"
+
+
+def grown(value):
+    """`value`, as a later release might have it: with one more field."""
+
+    @dataclass(frozen=True)
+    class Grown(type(value)):
+        added: int = 1
+
+    return Grown(**vars(value))
+
+
+def test_a_new_field_moves_no_key():
+    request = grown(replace(REQUEST, sampling=grown(SAMPLING)))
+    assert keys.answer("m", request) == keys.answer("m", REQUEST)
+    assert replace(WRITER, template=grown(WRITER.template)).series == WRITER.series
+    assert search_key(sampling=grown(SAMPLING), scoring=grown(SCORING)) == search_key()
+    assert keys.distance(DISTANCE, grown(SCORING), []) == keys.distance(DISTANCE, SCORING, [])
+
+
+def test_a_revised_distance_is_measured_again_on_the_same_questions():
+    revised = replace(DISTANCE, revision=1)
+    assert keys.distance(revised, SCORING, ANSWERS) != keys.distance(DISTANCE, SCORING, ANSWERS)
+    assert keys.measure(revised, SCORING) != keys.measure(DISTANCE, SCORING)
+    assert search_key(revised) == search_key()
