@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test test-vllm lint install servers
+.PHONY: demo test test-quick test-vllm lint install servers
 
 demo: $(READY)
 	$(BIN)/raydist compare --config examples/demo.yaml
@@ -10,9 +10,14 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal
 
+# All that needs no Ray and no model.
+test-quick: $(READY)
+	$(BIN)/pytest -n 2 --dist worksteal -m "not ray and not model"
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 install: $(READY)

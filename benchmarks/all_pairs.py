@@ -14,9 +14,8 @@ from statistics import fmean, pstdev, stdev
 
 from benchmarks.simulated import SimulatedLab
 from raydist import search
-from raydist.cluster.work import Pair
-from raydist.distances.estimators import Scoring
-from raydist.studies.pooled import PooledCampaign, pooled_budget
+from raydist.ranking.pairs import Pair
+from raydist.run.search import PooledSearch, pooled_budget
 from raydist.topics import Topics, load_topics
 from raydist.topics.sampling import random_tuple
 
@@ -55,9 +54,9 @@ def searched(
     world: Weaknesses, pairs: list[Pair], name: str, budget: int, seed: int
 ) -> tuple[dict[Pair, search.Strategy], int]:
     """The strategies once they are done, and the generations that they took."""
-    lab = SimulatedLab(world, seed)
+    lab = SimulatedLab(world, seed, "".join(MODELS))
     strategies = {pair: search.create(name, TREE, budget=budget, seed=seed) for pair in pairs}
-    lab.search(PooledCampaign(strategies, Scoring("coupled", 1), lab, "", ""))
+    lab.workers.search(PooledSearch(lab, strategies, "", ""))
     return strategies, len(lab.generations)
 
 

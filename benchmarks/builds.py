@@ -7,12 +7,15 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from raydist.distances.token import Trace, measure_tokens
-from raydist.models.engine import Reply, Request, Sampling
+from raydist.analysis.summaries import interval
+from raydist.dialogue import Answer, Question
+from raydist.distances.base import Case
+from raydist.distances.estimators import Scoring
+from raydist.distances.token import TokenDistance
+from raydist.models.engine import Request, Sampling
 from raydist.models.hf.engine import HfEngine
 from raydist.models.model import resolve
 from raydist.models.spec import parse_model
-from raydist.report.wording import interval
 from raydist.results import Estimate
 from raydist.stats.intervals import estimate_mean
 from raydist.topics import load_topics
@@ -21,14 +24,16 @@ SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def by_token(
-    a: HfEngine, b: HfEngine, requests: Sequence[Request], from_a: Sequence[Reply] = ()
+    a: HfEngine, b: HfEngine, requests: Sequence[Request], from_a: Sequence[Answer] = ()
 ) -> list[float | None]:
-    traces = []
-    for replies, other in ((from_a or a.answer(requests), b), (b.answer(requests), a)):
-        asked = [replace(q, follow=tuple(r.pieces)) for q, r in zip(requests, replies, strict=True)]
-        both = zip(replies, other.answer(asked), strict=True)
-        traces.append([Trace(own.probabilities, theirs.probabilities) for own, theirs in both])
-    return [measure_tokens([pair], False).distance for pair in zip(*traces, strict=True)]
+    def along(answers: Sequence[Answer], other: HfEngine) -> list[Answer]:
+        both = zip(requests, answers, strict=True)
+        return other.answer([replace(request, follow=tuple(own.pieces)) for request, own in both])
+
+    first, second = from_a or a.answer(requests), b.answer(requests)
+    rows = zip(first, second, along(first, b), along(second, a), strict=True)
+    cases = [Case([x], [y], [(along_x, along_y)]) for x, y, along_x, along_y in rows]
+    return [found.distance for found in TokenDistance().measure(cases, Scoring("coupled", 1))]
 
 
 def distances() -> dict[str, Estimate | None]:
@@ -37,7 +42,7 @@ def distances() -> dict[str, Estimate | None]:
 
     tree = load_topics()
     requests = [
-        Request(f"Explain: {tree.name(leaf)}", seed, Sampling(max_tokens=8), traced=True)
+        Request(Question(f"Explain: {tree.name(leaf)}"), seed, Sampling(max_tokens=8), traced=True)
         for seed, leaf in enumerate(random.Random(0).sample(tree.leaves, 20))
     ]
     answers = (base := engine("")).answer(requests)

@@ -12,11 +12,10 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.simulated import SimulatedLab, World
-from raydist.cluster.work import Pair
-from raydist.distances.estimators import Scoring
 from raydist.keys import seed_of
+from raydist.ranking.pairs import Pair
+from raydist.settings.gathering import gather
 from raydist.studies.compare import find_differences
-from raydist.studies.settings import CompareSettings
 from raydist.topics import Topics, load_topics
 
 TREE = load_topics()
@@ -56,9 +55,8 @@ def planted(identical: float, chapter: str) -> World:
 
 def confirmed(world: World, seed: int, strategy: str) -> set[str]:
     """The ids of the confirmed themes, and the titles of the confirmed tuples."""
-    settings = CompareSettings.gather([], None, {"seed": seed, "strategy": strategy})
-    lab, scoring = SimulatedLab(world, seed), Scoring("coupled", 1)
-    measured = find_differences(lab, TREE, ("a", "b"), scoring, settings, "")
+    settings = gather("compare", [], None, {"seed": seed, "strategy": strategy})
+    measured = find_differences(SimulatedLab(world, seed), settings)
     themes, tuples = measured.findings(TREE, seed)
     return {t.id for t in themes if t.confirmed} | {t.title for t in tuples if t.confirmed}
 

@@ -10,21 +10,21 @@ table of win rates and ranks; each coupled and independent.
 
 import argparse
 import json
-from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 import raydist
-from raydist.cluster.gpus import local_gpus
+from raydist.analysis.summaries import interval
 from raydist.cluster.startup import cluster_address, ray_session
+from raydist.dialogue import Question
 from raydist.grading.marking import mark, prompt_for
+from raydist.models.gpus import local_gpus
 from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading
-from raydist.readers.questions import Question, read_questions
-from raydist.report.evaluation_wording import percent
-from raydist.report.wording import interval
+from raydist.readers.questions import read_questions
+from raydist.report.wording import percent
 from raydist.stats import paired
 from raydist.store import open_folder
 
@@ -71,7 +71,7 @@ def error_against_samples(coupled: Marks, independent: Marks) -> None:
 
 def saved_marks(path: Path) -> Marks:
     saved = read_answers(path, Reading())
-    questions = [(Question(key, "", gold=saved.gold[key]), by) for key, by in saved.answers.items()]
+    questions = [(Question(id=key, gold=saved.gold[key]), by) for key, by in saved.answers.items()]
     return {
         model: np.array([[bool(mark(q, t)) for t in by[model]] for q, by in questions], float)
         for model in saved.models
@@ -98,7 +98,10 @@ def stored_marks(out: str, labels: list[str], questions: list[Question], samples
 def first_questions(source: Path, count: int, copy: Path) -> list[Question]:
     questions = read_questions(source, Reading())[0][:count]
     copy.parent.mkdir(parents=True, exist_ok=True)
-    copy.write_text("".join(json.dumps(asdict(question)) + "\n" for question in questions))
+    rows = (
+        {name: getattr(q, name) for name in ("id", "text", "choices", "gold")} for q in questions
+    )
+    copy.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return questions
 
 

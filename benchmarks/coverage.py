@@ -6,21 +6,20 @@ It runs the product's own marking, stopping rule and intervals on simulated answ
 """
 
 import argparse
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
-from raydist.models.engine import Reply
-from raydist.readers.questions import Question
+from raydist.analysis.scores import Answered, mark_until_settled
+from raydist.analysis.wins import Judgements, judge_until_settled
+from raydist.dialogue import Answer, Question
 from raydist.readers.verdicts import Verdict
 from raydist.results import Estimate
+from raydist.settings import Settings
 from raydist.stats import paired
 from raydist.stats.wins import win_rates
-from raydist.studies.asking import Replies
-from raydist.studies.score import mark_until_settled
-from raydist.studies.settings import WinrateSettings
-from raydist.studies.winrate import judge_until_settled
 
 
 def holds(estimate: Estimate, truth: float) -> bool:
@@ -31,19 +30,18 @@ def scored(questions: int, samples: int, gap: float, stop: bool, seed: int) -> d
     """A question's chance is U-shaped for `a`, and `gap` of that lower for `b`, on shared noise."""
     rng = np.random.default_rng(seed)
 
-    def ask(some: Sequence[Question]) -> list[Replies]:
+    def ask(some: Sequence[Question]) -> Answered:
         chances, noise = rng.beta(0.5, 0.5, len(some)), rng.random((len(some), samples))
-        return [
-            {
-                model: [Reply("A" if u < chance * skill else "B") for u in draws]
+        return {
+            question: {
+                model: [Answer("A" if u < chance * skill else "B") for u in draws]
                 for model, skill in (("a", 1), ("b", 1 - gap))
             }
-            for chance, draws in zip(chances, noise, strict=True)
-        ]
+            for question, chance, draws in zip(some, chances, noise, strict=True)
+        }
 
-    asked = [Question(str(n), "", gold="A") for n in range(questions)]
-    settings = WinrateSettings(stop_early=stop)
-    sheet, alpha = mark_until_settled(asked, ask, "ab", settings, samples)
+    asked = [Question(id=str(n), number=n, gold="A") for n in range(questions)]
+    sheet, alpha = mark_until_settled(asked, ask, "ab", samples, Settings(stop_early=stop))
     a, b = sheet.marks("a"), sheet.marks("b")
     difference = paired.difference(a, b, alpha)
     assert difference
@@ -57,13 +55,15 @@ def judged(questions: int, repeats: int, ties: float, stop: bool, seed: int) -> 
     """`a` wins 70% of what is not tied, and each verdict is given `repeats` times."""
     rng, odds = np.random.default_rng(seed), [0.7 * (1 - ties), ties, 0.3 * (1 - ties)]
 
-    def verdicts_on(keys: Sequence[str]) -> list[Verdict]:
+    def verdicts_on(keys: Sequence[str]) -> Judgements:
         outcomes = rng.choice([1, 0, -1], len(keys), p=odds).tolist()
-        return [Verdict(k, "a", "b", o) for k, o in zip(keys, outcomes, strict=True)] * repeats
+        return [
+            Verdict(k, "a", "b", o) for k, o in zip(keys, outcomes, strict=True)
+        ] * repeats, Counter()
 
-    keys, settings = list(map(str, range(questions))), WinrateSettings(stop_early=stop)
-    verdicts, _, alpha = judge_until_settled(keys, verdicts_on, 2, settings)
-    return {"win rate": holds(win_rates(verdicts, alpha)["a"], odds[0])}
+    keys, settings = list(map(str, range(questions))), Settings(stop_early=stop)
+    found = judge_until_settled(keys, verdicts_on, 2, settings)
+    return {"win rate": holds(win_rates(found.verdicts, found.alpha)["a"], odds[0])}
 
 
 CASES: dict[str, Callable[[int], dict[str, bool]]] = {

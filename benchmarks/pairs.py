@@ -11,34 +11,34 @@ import argparse
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from raydist.cluster.gpus import local_gpus
-from raydist.cluster.progress import Progress
+from raydist.analysis.confirmation import Measured
 from raydist.cluster.startup import cluster_address, ray_session
+from raydist.launch.planning import plan_distances
+from raydist.models.gpus import local_gpus
+from raydist.run.lab import Lab
+from raydist.settings import Settings
+from raydist.settings.gathering import gather
 from raydist.store import open_folder
 from raydist.studies.compare import find_differences
-from raydist.studies.confirmation import Measured
-from raydist.studies.settings import CompareSettings
-from raydist.studies.setup import set_up
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def searches(models: Sequence[str], args: argparse.Namespace) -> dict[str, Measured]:
-    from raydist.cluster.lab import open_lab
+    from raydist.cluster.workers import ray_workers
 
-    def settings_for(strategy: str) -> CompareSettings:
+    def settings_for(strategy: str) -> Settings:
         options = {"writer": args.writer, "writer_max_tokens": 32, "max_tokens": args.max_tokens}
         options |= {"k": args.k, "baseline": 2, "themes": 0, "confirm": args.confirm, "samples": 1}
         budget = args.budget * (2 if strategy == "boost" else 1)
         options |= {"strategy": strategy, "budget": budget, "out": args.out}
-        return CompareSettings.gather(models, None, options)
+        return gather("compare", models, None, options)
 
-    setup, folder, found = set_up("compare", settings_for("random")), open_folder(args.out), {}
-    pair, scoring = tuple(setup.plan.models), setup.scoring
-    with folder.claim(), open_lab(setup.plan, folder, Progress(), own_ray=False) as lab:
+    plan, folder, found = plan_distances(settings_for("random")), open_folder(args.out), {}
+    with folder.claim(), folder.store() as store, ray_workers(plan, folder.location, {}) as workers:
+        lab = Lab(plan, store, workers)
         for strategy in dict.fromkeys(["random", *args.strategies]):
-            key = setup.pair_key(pair, settings := settings_for(strategy))
-            found[strategy] = find_differences(lab, setup.tree, pair, scoring, settings, key)
+            found[strategy] = find_differences(lab, settings_for(strategy))
     return found
 
 

@@ -1,53 +1,51 @@
 """A lab whose distances come from a function, so that whole studies run in a second or two."""
 
 import random
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
 
-from raydist.cluster.work import Campaign, Job, Pair
+from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
 from raydist.keys import seed_of
-from raydist.questions.slot import Slot
-from raydist.results import Tally
+from raydist.launch.planning import plan_distances
+from raydist.ranking.pairs import Pair
+from raydist.run.lab import Lab
+from raydist.run.measuring import Measurements
+from raydist.run.plan import Job, Plan
+from raydist.run.workers import Workers
+from raydist.settings.gathering import gather
+from raydist.store import Store
 from raydist.topics import Topics
 
 World = Callable[[Pair, Topics, random.Random], float]
 """One question's distance."""
 
 
-class SimulatedLab:
-    def __init__(self, world: World, seed: int) -> None:
+@cache
+def _plan(labels: str) -> Plan:
+    """On ICD-10, with models that are never called."""
+    models = [f"openai:{label},base_url=http://127.0.0.1:9/v1" for label in labels]
+    return plan_distances(gather("rank", models, None, {"distance": "lexical"}))
+
+
+class SimulatedLab(Lab):
+    def __init__(self, world: World, seed: int, labels: str = "ab") -> None:
+        super().__init__(plan := _plan(labels), Store(Path(":memory:")), Workers(plan))
         self._world, self._seed = world, seed
-        self._memory: dict[str, Any] = {}
-        self.generations: set[tuple[str, Slot]] = set()
+        self.generations: set[tuple[str, Question]] = set()
 
-    def stage(self, name: str, total: int | None = None) -> None:
-        """There is no one to tell."""
+    def measure(self, jobs: Sequence[Job]) -> Measurements:
+        found: Measurements = {pair: {} for job in jobs for pair in job.pairs}
+        for job in jobs:
+            self.generations.update((label, q) for label in job.labels for q in job.questions)
+            for pair in job.pairs:
+                found[pair] |= {
+                    question: self._measure(pair, question) for question in job.questions
+                }
+        return found
 
-    def supply(self, jobs: Sequence[Job]) -> None:
-        self.measure(jobs)
-
-    def measure(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
-        return [[self._measure(job.pair, slot) for slot in job.slots] for job in jobs]
-
-    def _measure(self, pair: Pair, slot: Slot) -> Measurement:
-        self.generations.update((label, slot) for label in pair)
-        value = self._world(pair, slot.topics, random.Random(seed_of(self._seed, pair, slot)))
+    def _measure(self, pair: Pair, q: Question) -> Measurement:
+        rng = random.Random(seed_of(self._seed, pair, [q.topics, q.purpose, q.number]))
+        value = self._world(pair, q.topics, rng)
         return Measurement(value, excess=value)
-
-    def search(self, campaign: Campaign) -> None:
-        while jobs := campaign.ask():
-            for job, found in zip(jobs, self.measure(jobs), strict=True):
-                campaign.tell(job, found)
-
-    def transcript(self, labels: Sequence[str], slot: Slot) -> tuple[str, dict[str, str]]:
-        return str(slot), dict.fromkeys(labels, "")
-
-    def recall(self, key: str) -> Any:
-        return self._memory.get(key)
-
-    def remember(self, values: Mapping[str, Any]) -> None:
-        self._memory.update(values)
-
-    def tally(self) -> Tally:
-        return Tally()

@@ -16,11 +16,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from raydist.dialogue import Question
     from raydist.distances import DistanceSpec
     from raydist.distances.estimators import Scoring
     from raydist.models.engine import Request, Sampling
     from raydist.models.spec import ModelSpec
-    from raydist.questions.slot import Slot
     from raydist.questions.writer import Writer
     from raydist.topics import TopicTree
 
@@ -73,7 +73,7 @@ def writer_series(writer: "Writer") -> str:
     return digest(model.identity, model.spec.system, template, writer.seed, writer.max_tokens)
 
 
-def question(series: str, question: "Slot", topic_names: Sequence[str]) -> str:
+def question(series: str, question: "Question", topic_names: Sequence[str]) -> str:
     return digest(series, _place(question), topic_names)
 
 
@@ -81,26 +81,33 @@ def draft(question_key: str, attempt: int) -> str:
     return f"{question_key}-{attempt}"
 
 
-def draft_seed(seed: int, question: "Slot", attempt: int) -> int:
+def draft_seed(seed: int, question: "Question", attempt: int) -> int:
     return seed_of("write", seed, _place(question), attempt)
 
 
-def _place(question: "Slot") -> list[object]:
+def _place(question: "Question") -> list[object]:
     return [question.topics, question.purpose, question.number]
 
 
 # Answers
 
 
-def answer_seed(seed: int, stream: str, prompt: str, sample: int) -> int:
-    return seed_of(seed, stream, prompt, sample)
+def answer_seed(seed: int, stream: str, question: "Question", sample: int) -> int:
+    return seed_of(seed, stream, _content(question), sample)
 
 
 def answer(identity: str, request: "Request") -> str:
     """An answer belongs to a model and a request, and to no pair, label or study."""
     sampling = _sampling(request.sampling)
-    key = digest(identity, request.system, request.prompt, sampling, request.seed)
+    key = digest(identity, request.system, _content(request.question), sampling, request.seed)
     return digest(key, request.follow) if request.traced else key
+
+
+def _content(question: "Question") -> object:
+    """What a model is sent: the text alone, unless it is part of a conversation."""
+    if not question.history:
+        return question.text
+    return [[message.role, message.content] for message in question.messages]
 
 
 def _sampling(sampling: "Sampling") -> list[object]:
@@ -152,12 +159,12 @@ def _nodes(tree: "TopicTree") -> list[object]:
 
 def distance(spec: "DistanceSpec", scoring: "Scoring", answers: Sequence[Sequence[str]]) -> str:
     """One question's distance. `answers` are the keys of each model's samples."""
-    return digest(_distance(spec, spec.revision), _scoring(scoring), answers)
+    return digest(_distance(spec, spec.kind.revision), _scoring(scoring), answers)
 
 
 def measure(spec: "DistanceSpec", scoring: "Scoring") -> str:
     """Marks a study's distances, among any others that the store has for the same answers."""
-    return digest(_distance(spec, spec.revision), scoring.estimator, scoring.samples)
+    return digest(_distance(spec, spec.kind.revision), scoring.estimator, scoring.samples)
 
 
 def _distance(spec: "DistanceSpec", revision: int = 0) -> list[object]:
@@ -170,6 +177,30 @@ def _scoring(scoring: "Scoring") -> list[object]:
 
 
 # Results and files
+
+
+def result(
+    method: Sequence[object],
+    options: Mapping[str, object],
+    identities: Sequence[str | None],
+    tree: "TopicTree",
+    questions: Iterable["Question"],
+    saved_answers: object,
+) -> str:
+    """A finished study, by the study and revision in `method`, on the models in `identities`.
+
+    Unlike the other keys, this one may move: the study is then replayed from the store, at no cost.
+    """
+    given = [[q.id, _content(q), q.topics, q.choices, q.gold] for q in questions]
+    return digest(method, options, identities, _nodes(tree), given, saved_answers)
+
+
+def transcript(head: Mapping[str, object], rows: Iterable[Mapping[str, object]]) -> str:
+    return digest(head, [digest(row) for row in rows])
+
+
+def transcript_row(transcript_key: str, number: int) -> str:
+    return f"{transcript_key}-{number}"
 
 
 def default_folder(given_options: Mapping[str, object]) -> str:

@@ -14,6 +14,15 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """`make test-quick` leaves out what has either mark."""
+    for item in items:
+        if "tiny" in item.fixturenames:
+            item.add_marker("model")
+        if item.path.parent.name in ("on_ray", "cluster"):
+            item.add_marker("ray")
+
+
 @pytest.fixture
 def cache_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

@@ -13,8 +13,9 @@ import torch
 from torch import Tensor
 
 from benchmarks.speed import peers, prompts
+from raydist.dialogue import Answer, Question
 from raydist.models import noise
-from raydist.models.engine import Engine, Outcome, Reply, Request, Sampling
+from raydist.models.engine import Engine, Outcome, Request, Sampling
 from raydist.models.hf import loading, packed
 from raydist.models.hf.engine import HfEngine
 from raydist.models.model import resolve
@@ -43,7 +44,7 @@ def plain_sample(
 
 
 def requests(texts: Sequence[str], tokens: int) -> list[Request]:
-    return [Request(text, n, Sampling(0.7, 1, tokens)) for n, text in enumerate(texts)]
+    return [Request(Question(text), n, Sampling(0.7, 1, tokens)) for n, text in enumerate(texts)]
 
 
 def run(args: argparse.Namespace) -> None:
@@ -95,7 +96,7 @@ def same_tokens(args: argparse.Namespace, texts: Sequence[str], cores: int) -> N
     """The untuned engine is `generate`, on transformers' own layers, with the same noise."""
     model = resolve(parse_model(f"{args.model},dtype=float32"), "hf")
 
-    def answers() -> list[Reply]:
+    def answers() -> list[Answer]:
         engine = HfEngine(model, gpus=peers.GPUS, threads=cores)
         return engine.answer(requests(texts, args.max_tokens))
 

@@ -3,9 +3,9 @@
 import random
 
 from raydist.models.model import Model
+from raydist.questions.drawing import baseline_questions
 from raydist.questions.templates import CLINICAL
 from raydist.questions.writer import Writer
-from raydist.studies.confirmation import baseline_slots
 from raydist.topics import load_topics
 
 
@@ -22,4 +22,4 @@ def mixed(count: int, most: int) -> list[str]:
 def for_the_writer(model: Model, count: int) -> list[str]:
     tree = load_topics()
     writer = Writer(model, CLINICAL, {leaf: tree.name(leaf) for leaf in tree.leaves}, 0, 0)
-    return [writer.request(slot, 0).prompt for slot in baseline_slots(tree, 2, count, 0)]
+    return [writer.request(q, 0).question.text for q in baseline_questions(tree, 2, count, 0)]

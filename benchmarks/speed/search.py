@@ -4,9 +4,9 @@ import argparse
 import tempfile
 import time
 
-from raydist.cluster.progress import Progress, Status
-from raydist.studies.compare import run_compare
-from raydist.studies.settings import CompareSettings
+from raydist.run.progress import Progress, Status
+from raydist.settings.gathering import gather
+from raydist.studies.compare import prepare
 
 
 class Watch(Progress):
@@ -34,8 +34,8 @@ def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         options = {"budget": args.budget, "baseline": 4, "top": 0, "themes": 0, "out": scratch}
         options |= {"max_tokens": args.max_tokens, "writer_max_tokens": 48}
-        settings = CompareSettings.gather([args.model, f"{args.model},quant=nf4"], None, options)
-        run_compare(settings, watch := Watch())
+        settings = gather("compare", [args.model, f"{args.model},quant=nf4"], None, options)
+        prepare(settings).run(watch := Watch())
     print(
         f"A model was busy for {watch.busy / watch.seconds:.0%} of a {watch.seconds:.0f} s search"
     )

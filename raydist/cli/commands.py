@@ -8,14 +8,8 @@ import typer
 
 from raydist.cli.app import Config, Json, app, show
 from raydist.cli.options import with_options
-from raydist.studies.options import Options
-from raydist.studies.settings import (
-    CompareSettings,
-    CompleteSettings,
-    EvaluationSettings,
-    RankSettings,
-    WinrateSettings,
-)
+from raydist.settings import Settings
+from raydist.settings.gathering import gather
 
 _GATE_CROSSED = 3
 
@@ -30,27 +24,25 @@ Models = Annotated[
 
 
 @app.command()
-@with_options(CompareSettings)
+@with_options
 def compare(
     models: Models = None, config: Config = None, as_json: Json = False, **options: Any
 ) -> None:
     """Find where two models disagree, and confirm it on fresh questions."""
-    settings = CompareSettings.gather(models or [], config, options)
-    _run("compare", settings, as_json)
+    _run(gather("compare", models or [], config, options), as_json)
 
 
 @app.command()
-@with_options(RankSettings)
+@with_options
 def rank(
     models: Models = None, config: Config = None, as_json: Json = False, **options: Any
 ) -> None:
     """Map and order many models, or the answers that they gave."""
-    settings = RankSettings.gather(models or [], config, options)
-    _run("rank", settings, as_json)
+    _run(gather("rank", models or [], config, options), as_json)
 
 
 @app.command()
-@with_options(CompleteSettings)
+@with_options
 def complete(
     sources: Annotated[
         list[str] | None,
@@ -61,31 +53,28 @@ def complete(
     **options: Any,
 ) -> None:
     """Join stored runs or tables of distances into one matrix, complete it, and rank."""
-    settings = CompleteSettings.gather([], config, options | {"sources": sources or None})
-    _run("complete", settings, as_json)
+    _run(gather("complete", [], config, options | {"sources": sources or None}), as_json)
 
 
 @app.command()
-@with_options(EvaluationSettings)
+@with_options
 def score(
     models: Models = None, config: Config = None, as_json: Json = False, **options: Any
 ) -> None:
     """Score models against gold answers, with coupled sampling."""
-    settings = EvaluationSettings.gather(models or [], config, options)
-    _run("score", settings, as_json)
+    _run(gather("score", models or [], config, options), as_json)
 
 
 @app.command()
-@with_options(WinrateSettings)
+@with_options
 def winrate(
     models: Models = None, config: Config = None, as_json: Json = False, **options: Any
 ) -> None:
     """Rank models by a judge's verdicts on their answers, or by people's."""
-    settings = WinrateSettings.gather(models or [], config, options)
-    _run("winrate", settings, as_json)
+    _run(gather("winrate", models or [], config, options), as_json)
 
 
-def _run(study: str, settings: Options, as_json: bool) -> None:
+def _run(settings: Settings, as_json: bool) -> None:
     from raydist.cli.progress import shown_progress
 
     with shown_progress() as progress:
@@ -93,8 +82,11 @@ def _run(study: str, settings: Options, as_json: bool) -> None:
         from raydist.report import wording
         from raydist.report.plain import visible
 
-        run = getattr(import_module(f"raydist.studies.{study}"), f"run_{study}")
-        result = run(settings, progress)
+        study = import_module(f"raydist.studies.{settings.study}")
+        if settings.study == "complete":
+            result = study.run_complete(settings, progress)
+        else:
+            result = study.prepare(settings).run(progress)
     show(result, as_json)
     if (gate := getattr(result, "gate", None)) and gate.crossed:
         print(f"raydist: {visible(wording.gate(result))}", file=sys.stderr)

@@ -12,25 +12,20 @@ import raydist
 from raydist.cli.app import Config, Json, app, show
 from raydist.cli.options import with_options
 from raydist.errors import RaydistError
-from raydist.studies.settings import (
-    EvaluationSettings,
-    QuestionOptions,
-    TopicOptions,
-    WriteSettings,
-)
+from raydist.settings.gathering import gather
 
 Run = Annotated[str, typer.Argument(help="A run's folder, or s3://BUCKET/NAME.")]
 
 
 @app.command()
-@with_options(QuestionOptions)
+@with_options
 def questions(file: Path, as_json: Json = False, **options: Any) -> None:
     """Show how a file of questions is read."""
     from raydist.grading.marking import shown
     from raydist.readers.questions import read_questions
     from raydist.report.plain import visible
 
-    settings = EvaluationSettings.gather([], None, options)
+    settings = gather("questions", [], None, options)
     found, notes = read_questions(file, settings.reading, settings.gold_as)
     if as_json:
         fields = ("id", "text", "choices", "gold", "topic")
@@ -45,7 +40,7 @@ def questions(file: Path, as_json: Json = False, **options: Any) -> None:
 
 
 @app.command()
-@with_options(TopicOptions)
+@with_options
 def topics(
     source: Annotated[str, typer.Argument(help="icd10, general, or a file.")] = "icd10",
     as_json: Json = False,
@@ -54,7 +49,7 @@ def topics(
     """Show a topic tree, as a study would use it."""
     from raydist.report.plain import visible
 
-    settings = WriteSettings.gather([], None, options)
+    settings = gather("topics", [], None, options)
     chosen = settings.model_dump(include={"include", "exclude", "nonspecific"})
     tree = raydist.load_topics(source, reading=settings.reading, **chosen)
     if as_json:
@@ -69,7 +64,7 @@ def topics(
 
 
 @app.command()
-@with_options(WriteSettings)
+@with_options
 def write(
     model: Annotated[str | None, typer.Argument(help="The writer, as for --writer.")] = None,
     config: Config = None,
@@ -77,7 +72,7 @@ def write(
     **options: Any,
 ) -> None:
     """Write questions to a file, to read and edit before `--questions` asks them."""
-    settings = WriteSettings.gather([model] if model else [], config, options)
+    settings = gather("write", [model] if model else [], config, options)
     from raydist.cli.progress import shown_progress
     from raydist.report.plain import visible
     from raydist.studies.write import run_write
@@ -100,9 +95,10 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Print a stored run, with no model and no Ray. As text or html, it also renews report.html."""
+    from raydist.report.html import page_of
     from raydist.report.markdown import render_markdown
     from raydist.store import open_folder
-    from raydist.studies.publishing import page_of, stored_result
+    from raydist.store.results import stored_result
 
     result = stored_result(run := open_folder(folder))
     if format == "md":
@@ -126,7 +122,7 @@ def export(
     format: Annotated[Literal["csv", "jsonl", "parquet"], typer.Option()] = "csv",
 ) -> None:
     """Write a run's questions, answers and distances into its folder, and a blinded sheet."""
+    from raydist.report.files import export as export_run
     from raydist.report.plain import visible
-    from raydist.studies.export import export as export_run
 
     print(visible("\n".join(export_run(folder, format))))

@@ -11,8 +11,8 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 
-from raydist.cluster.progress import Progress, Status
 from raydist.report.plain import plain
+from raydist.run.progress import Progress, Status
 
 _SECONDS_BETWEEN_LINES = 20
 

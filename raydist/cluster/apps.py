@@ -6,27 +6,26 @@ from typing import Any
 import ray
 from ray import serve
 
-from raydist.cluster.deployment import ModelServer, slug
+from raydist.cluster.deployment import ModelServer
 from raydist.cluster.loopback import confine_replica
-from raydist.cluster.placement import Demand
 from raydist.errors import InputError, RaydistError, suggest
 from raydist.models.model import Model, Served, resolve
 from raydist.models.spec import ModelSpec, parse_model
+from raydist.run.placement import Demand
+from raydist.run.scheduler import slug
 
 
 class StandingServer(ModelServer):
     """It finds its own weights and key, and uses the CPUs and GPUs that its config gave it."""
 
     def __init__(self, spec: ModelSpec) -> None:
-        from raydist.models.openai import api_key
-
         given = ray.get_runtime_context().get_assigned_resources()
         demand = Demand(gpus=given.get("GPU", 0), threads=int(given.get("CPU", 1)))
         self._identity = None
         try:
             model = resolve(spec, spec.label or spec.name)
             self._identity = model.identity
-            super().__init__(model, api_key(spec) if spec.engine == "openai" else None, demand)
+            super().__init__(model, spec.kind.load().find_key(spec), demand)
         except RaydistError as error:
             confine_replica()
             self._engine = error
@@ -48,13 +47,13 @@ def build(args: dict[str, Any]) -> Any:
     if set(args) != {"model"}:
         raise InputError(f"An application's args must hold `model` alone, not {sorted(args)}.")
     spec = parse_model(args["model"])
-    if spec.engine == "serve":
+    if spec.kind.deployed:
         raise InputError(f"{spec} is already an application. Name the model behind it.")
     return serve.deployment(
         StandingServer,
         name=slug(spec.label or spec.name),
         user_config={"raydist_model": str(spec)},
-        max_ongoing_requests=spec.batches,
+        max_ongoing_requests=spec.kind.batches,
         autoscaling_config={"min_replicas": 0, "max_replicas": spec.replicas},
         health_check_timeout_s=600,
         logging_config={"enable_access_log": False},

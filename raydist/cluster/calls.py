@@ -1,7 +1,7 @@
 """Remote calls that outlive a dead worker, and whose errors arrive as they were raised."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 
 from raydist.errors import RaydistError, RunError, gist
+from raydist.models.engine import Outcome, Request
 
 T = TypeVar("T")
 _ATTEMPTS = 5
@@ -48,16 +49,6 @@ async def retried(what: str, call: Callable[[], Awaitable[T]]) -> T:
         return await call()
 
 
-async def all_of(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """Like `gather`, but a failure waits for the others, so that what they paid for is stored."""
-    outcomes = await asyncio.gather(*work, return_exceptions=True)
-    for outcome in outcomes:
-        if isinstance(outcome, BaseException):
-            raise outcome
-    return outcomes  # type: ignore[return-value]
-
-
-def batches(items: Sequence[T], most: int) -> list[Sequence[T]]:
-    """As few batches as `most` allows, of even size."""
-    count = -(-len(items) // most)
-    return [items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count)]
+async def generate(app: str, label: str, requests: Sequence[Request], meter: Any) -> list[Outcome]:
+    """Send a batch to a model's application. `meter` is as for `ModelServer.generate`."""
+    return list(await retried(label, lambda: handle_of(app).generate.remote(requests, meter)))

@@ -11,8 +11,8 @@ import psutil
 import ray
 import yaml
 
-from raydist.cluster.gpus import gpu_memory
-from raydist.cluster.placement import Capacity, Node
+from raydist.models.gpus import gpu_memory
+from raydist.run.placement import Capacity, Node
 
 _HEAD = "node:__internal_head__"
 _MOST_OF_A_KIND = 256

@@ -1,138 +1,124 @@
-"""The actor that owns a run's store, and has questions written, answered and scored."""
+"""The actor that sends a run's work to its models, writers and scorers."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from raydist.cluster.answering import AnswerSupply
-from raydist.cluster.hosts import Hosts
-from raydist.cluster.ledger import Ledger
-from raydist.cluster.metrics import Metrics
-from raydist.cluster.placement import Capacity
-from raydist.cluster.plan import Plan
-from raydist.cluster.progress import Status
-from raydist.cluster.scoring import DistanceSupply
-from raydist.cluster.work import Ask, Job
-from raydist.cluster.writing import GivenQuestions, QuestionSupply
-from raydist.distances.estimators import Measurement
-from raydist.models.engine import Allowance, Reply
-from raydist.questions.slot import Slot
-from raydist.results import Tally
-from raydist.store import Store
-from raydist.store.transcript import keep_transcript
+import ray
+from pydantic import SecretStr
 
-_JOBS_AT_ONCE = 64
+from raydist.cluster.actors import scorer_pool, writer_pool
+from raydist.cluster.calls import generate
+from raydist.cluster.deployment import ServeScheduler
+from raydist.dialogue import Question
+from raydist.distances import DistanceSpec
+from raydist.distances.base import Case
+from raydist.distances.estimators import Scoring
+from raydist.errors import RaydistError
+from raydist.models.engine import CallBudget, Request
+from raydist.models.model import Model
+from raydist.questions.writer import Writer
+from raydist.ranking.pairs import Pair
+from raydist.run.placement import Capacity
+from raydist.run.workers import SCORING_BATCH, all_of, batches
+
+Stream = AsyncIterator[tuple[str, dict[Any, Any]]]
+"""What the models are doing, and the batch of results that has just come, if any."""
+
+_HEARTBEAT = 0.5  # Seconds.
 
 
 class Coordinator:
-    """It runs on the driver's node, and is the store's only writer while it lives."""
+    """Its methods mirror those of `Workers`, one call at a time. It keeps no results."""
 
-    async def open(self, plan: Plan, path: Path, capacity: Capacity) -> None:
-        """Not a constructor, whose errors Ray would report as the actor's death."""
-        self._store = store = Store(path)
-        self._metrics = Metrics(plan.name)
-        self._ledger = ledger = Ledger(plan.models, self._metrics)
-        self._hosts = hosts = Hosts(plan, capacity)
-        self._answers = AnswerSupply(plan, hosts, store, ledger)
-        self._round: dict[Job, asyncio.Task[list[Measurement]]] = {}
-        self._scoring = asyncio.Semaphore(_JOBS_AT_ONCE)
-        store.put("model", {id: model.info.model_dump() for id, model in plan.deployed.items()})
-        self._plan, self._allowance = plan, Allowance(plan.max_calls)
-        self._questions = (
-            QuestionSupply(plan, capacity, hosts, store, ledger)
-            if plan.writer
-            else GivenQuestions(plan)
-        )
-        if plan.distance:
-            self._distances = DistanceSupply(plan, capacity, hosts, store, self._answers)
-        await hosts.preload()
+    async def open(
+        self,
+        name: str,
+        models: Mapping[str, Model],
+        writer: Writer | None,
+        distance: DistanceSpec | None,
+        capacity: Capacity,
+        api_keys: Mapping[str, SecretStr],
+        max_loaded: int | None,
+        max_calls: int | None,
+    ) -> None:
+        """Start everything. Ray would report an error in a constructor as the actor's death."""
+        self._writer, self._budget = writer, CallBudget(max_calls)
+        # Replicas ask this actor before each call, since only they know of their retries.
+        self._meter = None if max_calls is None else ray.get_runtime_context().current_actor
+        self._models = ServeScheduler(name, models, capacity, api_keys, max_loaded)
+        self._finished: asyncio.Queue[dict[Any, Any] | None] = asyncio.Queue()
+        if writer:
+            self._writers = writer_pool(name, writer, capacity)
+        if distance:
+            self._scorers = scorer_pool(name, distance, capacity, self._models.spare_cores)
+        await self._models.preload()
 
-    async def begin(self, jobs: Sequence[Job]) -> None:
-        """Start on a round, whose jobs are then each passed to `measure`.
+    async def draft(self, questions: Mapping[str, Question], attempt: int) -> Stream:
+        async def send(app: str, keys: Sequence[str]) -> None:
+            arguments = app, [questions[key] for key in keys], attempt, self._meter
+            self._deliver(keys, await self._writers.call(lambda a: a.draft.remote(*arguments)))
 
-        All of its questions are written first, in order, and then each model answers all of its
-        share. So nothing depends on which job comes first, and models can be loaded in turn.
-        """
-        supplied = asyncio.create_task(self.supply(jobs))
-        self._round = {job: asyncio.create_task(self._measure(job, supplied)) for job in jobs}
+        assert self._writer
+        writer = self._writer.model.identity
+        async for update in self._stream(self._models.run(writer, "writing", [*questions], send)):
+            yield update
 
-    async def supply(self, jobs: Sequence[Job]) -> None:
-        shares = dict.fromkeys(
-            (label, job.slots, job.scoring.draws) for job in jobs for label in job.pair
-        )
-        await self._questions.ensure(slot for _, slots, _ in shares for slot in slots)
-        asks = dict.fromkeys(
-            Ask(label, question, sample, slot.topics)
-            for label, slots, draws in shares
-            for slot in slots
-            if (question := self._questions.texts[slot])
-            for sample in range(draws)
-        )
-        await self._answers.ensure(asks)
-        await self._distances.prepare(
-            (job.pair, question, sample)
-            for job in jobs
-            for slot in job.slots
-            if (question := self._questions.texts[slot])
-            for sample in range(job.scoring.samples)
-        )
+    async def generate(self, work: Mapping[str, Mapping[str, Request]]) -> Stream:
+        async def send(id: str, app: str, keys: Sequence[str]) -> None:
+            requests = [work[id][key] for key in keys]
+            self._deliver(keys, await generate(app, models.models[id].label, requests, self._meter))
 
-    async def measure(self, job: Job) -> list[Measurement]:
-        return await asyncio.shield(self._round[job])
+        models = self._models
+        # Models that are loaded go first, so that none is loaded twice in a round.
+        order = sorted(work, key=lambda id: id not in models.apps)
+        runs = [models.run(id, "answering", [*work[id]], partial(send, id)) for id in order]
+        async for update in self._stream(all_of(runs)):
+            yield update
 
-    async def _measure(self, job: Job, supplied: asyncio.Task[None]) -> list[Measurement]:
-        await supplied
-        texts = [self._questions.texts[slot] for slot in job.slots]
-        async with self._scoring:
-            asked = list(filter(None, texts))
-            found = iter(await self._distances.measure(job.pair, asked, job.scoring))
-        return [next(found) if text else Measurement(None) for text in texts]
-
-    async def write(self, slots: Sequence[Slot]) -> list[str | None]:
-        await self._questions.ensure(slots)
-        return [self._questions.texts[slot] for slot in slots]
-
-    async def answer(self, asks: Sequence[Ask]) -> list[Reply]:
-        await self._answers.ensure(asks)
-        return [self._answers.reply(self._answers.key(ask)) for ask in asks]
-
-    async def transcript(self, labels: Sequence[str], slot: Slot) -> tuple[str, dict[str, str]]:
-        """A measured question, and each model's first answer."""
-        if not (question := self._questions.texts[slot]):
-            return "", {}
-        keys = {label: self._answers.key(Ask(label, question, 0)) for label in labels}
-        return question, {label: self._answers.reply(key).text for label, key in keys.items()}
-
-    async def keep(self, key: str) -> None:
-        """Store the study's transcript."""
-        asked = self._ledger.answers
-        entries = [
-            entry._replace(
-                answers={
-                    label: [keys[sample] for sample in sorted(keys)]
-                    for label in self._plan.models
-                    if (keys := asked[entry.text].get(label))
-                }
+    async def score(self, cases: Sequence[Case], scoring: Scoring) -> Stream:
+        async def send(places: Sequence[int]) -> None:
+            batch = [cases[place] for place in places]
+            self._deliver(
+                places, await self._scorers.call(lambda a: a.score.remote(batch, scoring))
             )
-            for entry in self._questions.entries()
-        ]
-        measured = self._distances.measured if self._plan.distance else None
-        keep_transcript(self._store, key, self._plan.topics, entries, measured)
+
+        parts = batches(range(len(cases)), SCORING_BATCH)
+        async for update in self._stream(all_of(map(send, parts))):
+            yield update
 
     async def permit(self, calls: int) -> int:
-        return await self._allowance.permit(calls)
+        return await self._budget.permit(calls)
 
-    async def recall(self, key: str) -> Any:
-        return self._store.get("round", key)
+    async def begin_round(self) -> None:
+        self._round: asyncio.Future[Mapping[Pair, float]] = asyncio.Future()
 
-    async def remember(self, values: Mapping[str, Any]) -> None:
-        self._store.put("round", values)
+    async def end_round(self, distances: Mapping[Pair, float]) -> None:
+        self._round.set_result(distances)
 
-    async def status(self, total: int) -> Status:
-        self._metrics.progress(min(1, self._ledger.done / total) if total else 0)
-        activity = ", ".join(self._hosts.activity.values())
-        return Status(self._ledger.done, self._ledger.paid, activity)
+    async def round_distance(self, pair: Pair) -> float:
+        """For a trial: wait for the round's end, and return the pair's mean distance in it."""
+        return (await asyncio.shield(self._round)).get(pair, 0.0)
 
-    async def tally(self) -> Tally:
-        return self._ledger.tally()
+    def _deliver(self, keys: Sequence[Any], outcomes: Sequence[Any]) -> None:
+        """Pass on what succeeded in a batch, and then raise its first failure."""
+        both = zip(keys, outcomes, strict=True)
+        self._finished.put_nowait({k: o for k, o in both if not isinstance(o, RaydistError)})
+        for outcome in outcomes:
+            if isinstance(outcome, RaydistError):
+                raise outcome
+
+    async def _stream(self, work: Awaitable[None]) -> Stream:
+        task = asyncio.ensure_future(work)
+        task.add_done_callback(lambda _: self._finished.put_nowait(None))
+        while True:
+            try:
+                async with asyncio.timeout(_HEARTBEAT):
+                    batch = await self._finished.get()
+            except TimeoutError:
+                batch = {}
+            if batch is None:
+                break
+            yield ", ".join(self._models.activity.values()), batch
+        await task

@@ -1,32 +1,33 @@
 """The Serve deployment around one model."""
 
-import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+import asyncio
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import Any
 
 from pydantic import SecretStr
 from ray import serve
 
-from raydist.cluster.gpus import has_driver, local_gpus
+from raydist.cluster.calls import handle_of, retried
 from raydist.cluster.loopback import confine_replica
-from raydist.cluster.placement import Demand
-from raydist.errors import InputError, RaydistError, RunError
+from raydist.errors import RaydistError, RunError
 from raydist.imports import bulk_load
-from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Request
+from raydist.models.engine import Engine, Outcome, Request
 from raydist.models.model import Model
-
-if TYPE_CHECKING:
-    from raydist.models.openai import OpenAiEngine
+from raydist.run.placement import Capacity, Demand
+from raydist.run.scheduler import Scheduler, slug
 
 
 class ModelServer:
+    """A replica: one engine, with its model loaded."""
+
     def __init__(self, model: Model, key: SecretStr | None, demand: Demand) -> None:
         confine_replica()
-        self._retries = model.spec.engine == "openai"
         self._engine: Engine | RaydistError
         try:
             with bulk_load():
-                self._engine = _engine(model, key, demand)
+                engine = model.spec.kind.load()
+                self._engine = engine(model, key, gpus=demand.gpus, threads=max(1, demand.threads))
         except RaydistError as error:
             # Raised here, it would be retried for minutes and reach the user as a traceback.
             self._engine = error
@@ -37,66 +38,58 @@ class ModelServer:
 
     def check_health(self) -> None:
         """Serve replaces a replica for which this raises."""
-        if getattr(self._engine, "dead", False):
+        if isinstance(self._engine, Engine) and self._engine.dead:
             raise RunError("The engine has died.")
 
     async def generate(self, requests: Sequence[Request], meter: Any = None) -> list[Outcome]:
-        """`meter` is the run's coordinator, if each call needs its permit."""
-        if isinstance(engine := self._engine, RaydistError):
-            raise engine
-        if meter is None:
-            return await engine.generate(requests)
-        if self._retries:
-            return await cast("OpenAiEngine", engine).generate(requests, meter.permit.remote)
-        granted = await meter.permit.remote(len(requests))
-        refused: list[Outcome] = [RunError(NO_CALLS_LEFT)] * (len(requests) - granted)
-        return await engine.generate(requests[:granted]) + refused
+        """`meter` is the run's coordinator, if `--max-calls` makes each call need its permit."""
+        if isinstance(self._engine, RaydistError):
+            raise self._engine
+        return await self._engine.generate(requests, None if meter is None else meter.permit.remote)
 
 
-def _engine(model: Model, key: SecretStr | None, demand: Demand) -> Engine:
-    if model.spec.engine == "openai":
-        from raydist.models.openai import OpenAiEngine
+class ServeScheduler(Scheduler):
+    """Loads each model as a Serve application whose name starts with the run's."""
 
-        return OpenAiEngine(model, key)
-    if model.spec.engine == "vllm":
-        from raydist.models.vllm.engine import VllmEngine
+    def __init__(
+        self,
+        run: str,
+        models: Mapping[str, Model],
+        capacity: Capacity,
+        api_keys: Mapping[str, SecretStr],
+        max_loaded: int | None,
+    ) -> None:
+        super().__init__(models, capacity, max_loaded)
+        self._run, self._api_keys, self._numbers = run, api_keys, count(1)
 
-        return VllmEngine(model, gpus=demand.gpus)
-    from raydist.models.hf.engine import HfEngine
+    async def load(self, model: Model, demand: Demand) -> str:
+        name = f"{self._run}-{next(self._numbers)}-{slug(model.label)}"
+        batches, memory = model.spec.kind.batches, self.capacity.reserved_memory(demand)
+        app = serve.deployment(
+            ModelServer,
+            name=slug(model.label),
+            ray_actor_options={"num_cpus": demand.cpus, "num_gpus": demand.gpus, "memory": memory},
+            max_ongoing_requests=batches,
+            autoscaling_config={
+                "min_replicas": 0,  # So that a run that was killed soon holds nothing.
+                "initial_replicas": 1,
+                "max_replicas": model.spec.replicas,
+                "target_ongoing_requests": batches,
+                "upscale_delay_s": 2,
+                "downscale_delay_s": 600,
+            },
+            # A loaded machine answers late, and a restart would only add to its load.
+            health_check_timeout_s=600,
+            graceful_shutdown_timeout_s=1,
+            graceful_shutdown_wait_loop_s=0.1,
+            logging_config={"enable_access_log": False},
+        ).bind(model, self._api_keys.get(model.identity), demand)
+        target = serve.RunTarget(app, name=name, route_prefix=None)
+        await asyncio.to_thread(serve.run_many, [target], wait_for_applications_running=False)
+        return name
 
-    gpus = demand.gpus if local_gpus() else 0  # Ray's count may be made up, to try out a cluster.
-    if demand.gpus and not gpus and has_driver():
-        raise InputError(
-            f"{model.label} was given a GPU that its node's torch can't use. Install a build of "
-            "torch for that node's driver, or add gpus=0."
-        )
-    return HfEngine(model, gpus=gpus, threads=max(1, demand.threads))
+    async def wait_until_up(self, model: Model, app: str) -> None:
+        await retried(model.label, lambda: handle_of(app).check.remote(model.identity))
 
-
-def slug(label: str) -> str:
-    """A label as Ray's dashboard can show it."""
-    return re.sub(r"[^A-Za-z0-9.]+", "-", label.rpartition("/")[2]).strip("-")[:60] or "model"
-
-
-def application(model: Model, key: SecretStr | None, demand: Demand, memory: int) -> Any:
-    """It scales down to no replica when idle, so that a run that was killed holds nothing."""
-    batches = model.spec.batches
-    return serve.deployment(
-        ModelServer,
-        name=slug(model.label),
-        ray_actor_options={"num_cpus": demand.cpus, "num_gpus": demand.gpus, "memory": memory},
-        max_ongoing_requests=batches,
-        autoscaling_config={
-            "min_replicas": 0,
-            "initial_replicas": 1,
-            "max_replicas": model.spec.replicas,
-            "target_ongoing_requests": batches,
-            "upscale_delay_s": 2,
-            "downscale_delay_s": 600,
-        },
-        # A loaded machine answers late, and a restart would only add to its load.
-        health_check_timeout_s=600,
-        graceful_shutdown_timeout_s=1,
-        graceful_shutdown_wait_loop_s=0.1,
-        logging_config={"enable_access_log": False},
-    ).bind(model, key, demand)
+    async def unload(self, app: str) -> None:
+        await asyncio.to_thread(serve.delete, app)

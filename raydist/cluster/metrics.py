@@ -2,8 +2,10 @@
 
 from ray.util.metrics import Counter, Gauge
 
+from raydist.run.progress import Metrics
 
-class Metrics:
+
+class RayMetrics(Metrics):
     def __init__(self, run: str) -> None:
         def counter(name: str, description: str, *tags: str) -> Counter:
             return Counter(name, description, ("run", *tags)).set_default_tags({"run": run})

@@ -33,8 +33,10 @@ class ActorPool:
         """Every actor that is alive or starting."""
         self._starting: set[asyncio.Task[None]] = set()
         self._idle: asyncio.Queue[Any] = asyncio.Queue()
+        self._start()
 
-    def start(self) -> None:
+    def _start(self) -> None:
+        """Add the actor that the pool can't do without, unless it has one."""
         if all(self._extra.values()):
             self._add(extra=False)
 
@@ -44,13 +46,13 @@ class ActorPool:
                 try:
                     return await self._once(method)
                 except RayActorError:
-                    self.start()
+                    self._start()
             return await self._once(method)
 
     async def _once(self, method: Callable[[Any], Awaitable[T]]) -> T:
         actor = None
         while actor not in self._extra:
-            self.start()
+            self._start()
             waiting = asyncio.ensure_future(self._idle.get())
             while not (await asyncio.wait([waiting], timeout=self._patience))[0]:
                 if len(self._extra) < self._most and not self._starting:

@@ -2,33 +2,38 @@
 
 import tempfile
 from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import Executor, Future
+from statistics import fmean
 from typing import Any
 
 import ray
 from ray import tune
 from ray.tune.search import Searcher
 
-from raydist.cluster.calls import unwrapped
-from raydist.cluster.deployment import slug
-from raydist.cluster.work import Campaign, Job
-from raydist.errors import RaydistError, RunError
+from raydist.dialogue import Question
+from raydist.distances.estimators import Measurement
+from raydist.ranking.pairs import Pair
+from raydist.run.plan import Job
+from raydist.run.scheduler import slug
+from raydist.run.workers import Rounds
 
-_ATTEMPTS = 4
+Found = Mapping[Pair, Mapping[Question, Measurement]]
 
 
 class RoundSearcher(Searcher):  # type: ignore[misc]
-    """Hands Tune the jobs of a campaign's rounds, and the campaign their results.
+    """Starts each round, hands Tune a trial for each pair in it, and tells the strategies.
 
-    Strategies fit their models in `campaign.ask()`, which is called only between rounds, when no
-    trial is under way that a slow fit could hold up.
+    Strategies fit their models in `rounds.ask()`, which is called only between rounds, when no
+    trial is under way that a slow fit could hold up. The round is measured on `thread`.
     """
 
-    def __init__(self, campaign: Campaign, coordinator: Any) -> None:
+    def __init__(self, rounds: Rounds, coordinator: Any, thread: Executor) -> None:
         super().__init__(metric="distance", mode="max")
-        self._campaign, self._coordinator = campaign, coordinator
-        self._waiting: deque[tuple[Job, int]] = deque()
-        self._running: dict[str, tuple[Job, int]] = {}
-        self._round = 0
+        self._rounds, self._coordinator, self._thread = rounds, coordinator, thread
+        self._waiting: deque[Pair] = deque()
+        self._running: dict[str, Pair] = {}
+        self._number = 0
         self.failure: BaseException | None = None
 
     def suggest(self, trial_id: str) -> Any:
@@ -41,28 +46,34 @@ class RoundSearcher(Searcher):  # type: ignore[misc]
             return Searcher.FINISHED
         if not self._waiting:
             return None
-        job, _ = self._running[trial_id] = self._waiting.popleft()
-        return {"pair": " vs ".join(map(slug, job.pair)), "round": self._round, "job": _Opaque(job)}
+        pair = self._running[trial_id] = self._waiting.popleft()
+        return {"pair": pair, "round": self._number}
 
     def _next_round(self) -> None:
-        if jobs := self._campaign.ask():
-            self._round += 1
-            ray.get(self._coordinator.begin.remote(jobs))
-            self._waiting.extend((job, 1) for job in jobs)
+        if job := self._rounds.ask():
+            self._number += 1
+            ray.get(self._coordinator.begin_round.remote())
+            self._found: Future[Found] = self._thread.submit(self._measure, job)
+            self._waiting.extend(job.pairs)
+
+    def _measure(self, job: Job) -> Found:
+        found: Found = {}
+        try:
+            return (found := self._rounds.measure(job))
+        finally:  # After a failure too, so that no trial waits for ever.
+            known = {
+                p: [m.distance for m in found[p].values() if m.distance is not None] for p in found
+            }
+            ray.get(self._coordinator.end_round.remote({p: fmean(known[p] or [0]) for p in known}))
 
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
-        job, attempt = self._running.pop(trial_id)
-        outcome = result["outcome"].take() if result and not error else None
-        if isinstance(outcome, RaydistError):
-            self.failure = self.failure or outcome
-        elif outcome is not None:
-            self._campaign.tell(job, outcome)
-        elif attempt < _ATTEMPTS:
-            self._waiting.append((job, attempt + 1))  # The trial died; its work is in the store.
-        else:
-            self.failure = RunError(f"A trial of {' and '.join(job.pair)} keeps dying.")
+        """A trial that died loses nothing, since the lab has the measurements."""
+        pair = self._running.pop(trial_id)
+        self.failure = self.failure or self._found.exception()
+        if not self.failure:
+            self._rounds.tell(pair, self._found.result()[pair])
 
     def __getstate__(self) -> dict[str, Any]:
         """Tune pickles its searcher. Runs resume from the store, so there is nothing to keep."""
@@ -72,24 +83,12 @@ class RoundSearcher(Searcher):  # type: ignore[misc]
         """See `__getstate__`."""
 
 
-class _Opaque:
-    """Keeps a value out of Tune's logs, and frees it once read: Tune keeps every trial."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def take(self) -> Any:
-        value, self.value = self.value, None
-        return value
-
-    def __repr__(self) -> str:
-        return "..."
-
-
 class RoundTrial(tune.Trainable):  # type: ignore[misc]
+    """One pair's part in a round. It waits for the round, and reports the pair's mean distance."""
+
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> Any:
-        """A trial only waits for the coordinator, so it sits beside it and holds no CPU."""
+        """It sits beside the coordinator, and holds no CPU."""
         return tune.PlacementGroupFactory([{f"node:{config['node']}": 0.001}])
 
     def setup(self, config: dict[str, Any]) -> None:
@@ -97,26 +96,23 @@ class RoundTrial(tune.Trainable):  # type: ignore[misc]
 
     def step(self) -> dict[str, Any]:
         # One actor runs many trials, so it is the task that has the trial's name in the dashboard.
-        measure = self._coordinator.measure.options(name=self.trial_name)
-        try:
-            with unwrapped("The run's coordinator"):
-                found = ray.get(measure.remote(self.config["job"].value))
-        except RaydistError as error:
-            return {"done": True, "distance": 0.0, "outcome": _Opaque(error)}
-        values = [m.distance for m in found if m.distance is not None]
-        mean = sum(values) / len(values) if values else 0.0
-        return {"done": True, "distance": mean, "outcome": _Opaque(found)}
+        wait = self._coordinator.round_distance.options(name=self.trial_name)
+        return {"done": True, "distance": ray.get(wait.remote(tuple(self.config["pair"])))}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
 
     def save_checkpoint(self, checkpoint_dir: str) -> None:
-        """A trial is one step."""
+        """A trial is one step, so there is nothing to save."""
 
 
-def run_search(campaign: Campaign, coordinator: Any, name: str) -> None:
+def run_search(rounds: Rounds, coordinator: Any, name: str, thread: Executor) -> None:
     """`name` is the coordinator's."""
-    searcher = RoundSearcher(campaign, coordinator)
+
+    def title(trial: Any) -> str:
+        return f"{' vs '.join(map(slug, trial.config['pair']))}, round {trial.config['round']}"
+
+    searcher = RoundSearcher(rounds, coordinator, thread)
     with tempfile.TemporaryDirectory(prefix="raydist-tune-") as scratch:
         tune.Tuner(
             RoundTrial,
@@ -124,12 +120,12 @@ def run_search(campaign: Campaign, coordinator: Any, name: str) -> None:
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 num_samples=-1,
-                # The coordinator works on a whole round at once. With more trials at a time, Tune
-                # would keep discarding their actors, and start a process for most of them.
+                # The lab works on a whole round at once. With more trials at a time, Tune would
+                # keep discarding their actors, and start a process for most of them.
                 max_concurrent_trials=1,
                 reuse_actors=True,
-                trial_name_creator=lambda t: f"{t.config['pair']}, round {t.config['round']}",
-                trial_dirname_creator=lambda t: t.trial_id,
+                trial_name_creator=title,
+                trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(
                 name=name,

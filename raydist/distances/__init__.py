@@ -1,37 +1,65 @@
-"""Distances between answers, and the estimators that turn them into a question's distance."""
+"""The registry of distances between answers.
 
-from collections.abc import Sequence
+To add one, write a subclass of `base.TextDistance` in a file of its own, and give it an entry in
+`DISTANCES`. The options, the help, the cost and the contract suite all follow from the entry.
+"""
+
 from dataclasses import dataclass
-from typing import Protocol
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-from raydist.distances.lexical import LexicalDistance
-from raydist.models.checkpoint import Checkpoint
+from raydist.imports import bulk_load
+
+if TYPE_CHECKING:
+    from raydist.distances.base import Distance
+    from raydist.models.checkpoint import Checkpoint
 
 
-class Distance(Protocol):
-    def between(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """Symmetric, 0 for equal texts, and the same to the last bit in any batch."""
-        ...
+@dataclass(frozen=True)
+class DistanceKind:
+    """Where a distance is implemented, and what it needs."""
+
+    path: str
+    """Its class, as `module:name`. It is imported on use, since some take seconds."""
+    needs_embedder: bool = False
+    needs_probabilities: bool = False
+    """It compares the probabilities that two local models give each token of both answers. That
+    leaves no sampling noise to subtract, and costs each model a pass over the other's answer."""
+    samples: int | None = None
+    """The answers that it takes from each model by default, if it needs more than usual."""
+    revision: int = 0
+    """Raise it whenever the method's values change, so that stored ones are measured again."""
+    explanation: str = ""
+    """Tells a report's reader what the figures are, in place of the estimator's sentence."""
+    tip: str = ""
+    """Recommends it in a comparison of models that share a tokenizer."""
+
+
+DISTANCES = {
+    "embedding": DistanceKind("raydist.distances.embedding:EmbeddingDistance", needs_embedder=True),
+    "lexical": DistanceKind("raydist.distances.lexical:LexicalDistance"),
+    "token": DistanceKind(
+        "raydist.distances.token:TokenDistance",
+        needs_probabilities=True,
+        explanation="Figures are the mean total variation between the models' next-token "
+        "distributions: the chance that they must pick different tokens. Equal models are at 0.",
+        tip="These models share a tokenizer, so --distance token could compare their next-token "
+        "distributions, with far less noise.",
+    ),
+    "kde": DistanceKind("raydist.distances.kde:KdeDistance", needs_embedder=True, samples=4),
+}
+DEFAULT_DISTANCE, FASTEST_DISTANCE = "embedding", "lexical"
 
 
 @dataclass(frozen=True)
 class DistanceSpec:
+    """A study's distance, with its embedder pinned. It is small, and can be sent to a scorer."""
+
     name: str
-    embedder: Checkpoint | None = None
-    revision: int = 0
+    kind: DistanceKind
+    embedder: "Checkpoint | None" = None
 
-    @property
-    def identity(self) -> list[str | None]:
-        return [self.name, self.embedder.revision if self.embedder else None]
-
-    @property
-    def by_token(self) -> bool:
-        """Then the models themselves give it, and there is nothing to load."""
-        return self.name == "token"
-
-    def load(self) -> Distance:
-        if self.embedder is None:
-            return LexicalDistance()
-        from raydist.distances.embedding import EmbeddingDistance  # It loads torch.
-
-        return EmbeddingDistance(self.embedder)
+    def load(self) -> "Distance":
+        with bulk_load():
+            distance: Distance = resolve_name(self.kind.path)(self.embedder)
+        return distance

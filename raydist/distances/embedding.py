@@ -8,6 +8,7 @@ import transformers
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 
+from raydist.distances.base import TextDistance
 from raydist.errors import InputError, gist
 from raydist.models.checkpoint import Checkpoint
 
@@ -15,8 +16,9 @@ from raydist.models.checkpoint import Checkpoint
 _MARGIN = 16
 
 
-class EmbeddingDistance:
+class EmbeddingDistance(TextDistance):
     def __init__(self, embedder: Checkpoint) -> None:
+        super().__init__(embedder)
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         folder = embedder.folder()
@@ -37,7 +39,7 @@ class EmbeddingDistance:
         ]
 
     def nearest(self, texts: Sequence[str], candidates: Sequence[str]) -> list[int]:
-        """For each text, the place of the candidate that is nearest to it. These are short."""
+        """For each text, the index of the nearest candidate. Candidates must be short."""
         known = self._model.encode(
             list(candidates), normalize_embeddings=True, show_progress_bar=False
         )

@@ -1,32 +1,38 @@
 """From two models' answers to one question, to that question's distance."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 from statistics import fmean
 from typing import NamedTuple
 
-from raydist.distances import Distance
 from raydist.results import Estimator
 
-Answers = Sequence[str | None]
-"""One model's samples, in order. None is unanswered."""
+Texts = Sequence[str | None]
+"""One model's samples, in order, with None for a blank."""
+Between = Callable[[Sequence[tuple[str, str]]], list[float]]
+"""The distance within each of some pairs of texts."""
 
 
 @dataclass(frozen=True)
 class Scoring:
+    """How answers become a question's distance."""
+
     estimator: Estimator
     samples: int
-    """Answers a model that the distance uses."""
+    """The answers from each model that the distance uses."""
     with_self: bool = False
     """Draw a second sample if need be, to measure each model against itself."""
 
     @property
     def draws(self) -> int:
+        """The answers that each model gives."""
         return max(self.samples, 2 if self.with_self else 1)
 
 
 class Measurement(NamedTuple):
+    """What one question shows of one pair of models."""
+
     distance: float | None
     """None if the answers that it needs are missing. A blank is neither agreement nor distance."""
     self_distance: float | None = None
@@ -34,24 +40,25 @@ class Measurement(NamedTuple):
     identical: bool = False
 
 
-def measure(distance: Distance, a: Answers, b: Answers, scoring: Scoring) -> Measurement:
-    """`coupled` pairs answers that shared their noise. `raw` pairs all of them, as the paper does.
+def estimate_distance(between: Between, a: Texts, b: Texts, scoring: Scoring) -> Measurement:
+    """Apply the estimator to two models' samples.
 
-    `excess` is the mean distance between the models less the mean of each against itself. It is
+    `coupled` averages over the answers that shared their noise, and `raw` over all pairs of
+    answers, as the paper does. `excess` is `raw` less the mean of each model against itself. It is
     0 in expectation for equal models, however much both ramble.
     """
 
-    def mean(pairs: Sequence[tuple[str | None, str | None]]) -> float | None:
+    def mean(pairs: Iterable[tuple[str | None, str | None]]) -> float | None:
         whole = [(x, y) for x, y in pairs if x is not None and y is not None]
-        return fmean(distance.between(whole)) if whole else None
+        return fmean(between(whole)) if whole else None
 
-    own = [mean(list(combinations(answers, 2))) for answers in (a, b)]
-    within = None if own[0] is None or own[1] is None else (own[0] + own[1]) / 2
+    own_a, own_b = mean(combinations(a, 2)), mean(combinations(b, 2))
+    within = None if own_a is None or own_b is None else (own_a + own_b) / 2
     used = a[: scoring.samples], b[: scoring.samples]
     identical = a[0] is not None and a[0] == b[0]
     if scoring.estimator == "coupled":
-        return Measurement(mean(list(zip(*used, strict=True))), within, None, identical)
-    across = mean(list(product(a, b)))
+        return Measurement(mean(zip(*used, strict=True)), within, None, identical)
+    across = None if within is None else mean(product(a, b))
     excess = None if across is None or within is None else round(across - within, 12)
-    value = excess if scoring.estimator == "excess" else mean(list(product(*used)))
+    value = excess if scoring.estimator == "excess" else mean(product(*used))
     return Measurement(value, within, excess, identical)

@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from raydist.distances import Distance
-from raydist.distances.estimators import Answers, Measurement, Scoring
+from raydist.distances.base import Case, Distance, texts
+from raydist.distances.estimators import Between, Measurement, Scoring, Texts
+from raydist.models.checkpoint import Checkpoint
 
 BANDWIDTH = 0.4
 """h, on unit vectors. It is fixed, so that all questions are on one scale."""
@@ -25,12 +26,24 @@ BANDWIDTH = 0.4
 _POINTS = 4096
 
 
+class KdeDistance(Distance):
+    def __init__(self, embedder: Checkpoint) -> None:
+        from raydist.distances.embedding import EmbeddingDistance  # It loads torch.
+
+        self._between = EmbeddingDistance(embedder).between
+
+    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+        return [measure_kde(self._between, texts(c.a), texts(c.b), scoring) for c in cases]
+
+
 class _Densities:
-    def __init__(self, distance: Distance, texts: Sequence[str]) -> None:
-        distinct = sorted(set(texts))
+    """The Gaussians around some answers, evaluated at fixed points around each of them."""
+
+    def __init__(self, between: Between, answers: Sequence[str]) -> None:
+        distinct = sorted(set(answers))
         self._places = {text: place for place, text in enumerate(distinct)}
         size = len(distinct)
-        cosines = 1 - np.array(distance.between([(a, b) for a in distinct for b in distinct]))
+        cosines = 1 - np.array(between([(a, b) for a in distinct for b in distinct]))
         values, vectors = np.linalg.eigh(cosines.reshape(size, size))
         centres = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T / BANDWIDTH
         # Centre × point × centre: each Gaussian's share of the density, at each one's points.
@@ -39,8 +52,8 @@ class _Densities:
 
     def tv(self, first: Sequence[str], second: Sequence[str]) -> float:
         shares = [
-            np.bincount([self._places[t] for t in texts], minlength=len(self._places)) / len(texts)
-            for texts in (first, second)
+            np.bincount([self._places[t] for t in side], minlength=len(self._places)) / len(side)
+            for side in (first, second)
         ]
         p, q = (self._densities @ share for share in shares)
         return float((abs(p - q) / (p + q + 1e-300)).mean(axis=1) @ (shares[0] + shares[1]) / 2)
@@ -48,26 +61,23 @@ class _Densities:
 
 @cache
 def _normal_points(size: int) -> NDArray[np.float64]:
-    """The same each time, and spread evenly along every axis."""
+    """Standard normal points that are the same each time, and spread evenly along every axis."""
     count = max(256, _POINTS // size)
     quantiles = np.tile(special.ndtri((np.arange(count) + 0.5) / count), (size, 1))
     return np.random.default_rng(0).permuted(quantiles, axis=1).T
 
 
-def total_variation(distance: Distance, a: Sequence[str], b: Sequence[str]) -> float | None:
-    return _Densities(distance, [*a, *b]).tv(a, b) if a and b else None
+def measure_kde(between: Between, a: Texts, b: Texts, scoring: Scoring) -> Measurement:
+    """One question's TV, over the samples that both models gave.
 
-
-def measure_kde(distance: Distance, a: Answers, b: Answers, scoring: Scoring) -> Measurement:
-    """The excess is the TV between the models, less that between even mixtures of their answers.
-
+    The excess is the TV between the models, less that between even mixtures of their answers.
     Both compare sets of one size, so that it is 0 in expectation for equal models.
     """
-    both = [(x, y) for x, y in zip(a, b, strict=True) if x is not None and y is not None]
+    both = [(x, y) for x, y in zip(a, b, strict=False) if x is not None and y is not None]
     if not both:
         return Measurement(None)
     first, second = (list(side) for side in zip(*both, strict=True))
-    tv, half, count = _Densities(distance, first + second).tv, len(both) // 2, len(both)
+    tv, half, count = _Densities(between, first + second).tv, len(both) // 2, len(both)
     own = excess = None
     if half:
         own = fmean(tv(side[:half], side[half:]) for side in (first, second))

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from raydist.dialogue import Answer
 from raydist.keys import digest
-from raydist.models.engine import Reply, Sampling
+from raydist.models.engine import Sampling
 
 JUDGING = Sampling(temperature=0, max_tokens=1024)  # Room for a judge that reasons first.
 VERDICTS = ("A", "B", "C")
@@ -36,7 +37,7 @@ def judge_prompt(question: str, first: str, second: str) -> str:
     )
 
 
-def outcome(forward: Reply, backward: Reply, answers: Sequence[str]) -> int | None:
+def outcome(forward: Answer, backward: Answer, answers: Sequence[str]) -> int | None:
     """1 if the first of `answers` wins, -1 if it loses, 0 for a tie, and None for no verdict.
 
     The two orders' probabilities are averaged, which cancels a liking for either place. A judge
@@ -51,7 +52,7 @@ def outcome(forward: Reply, backward: Reply, answers: Sequence[str]) -> int | No
     return 1 if first > second else -1
 
 
-def _probabilities(reply: Reply, answers: Sequence[str]) -> Sequence[float] | None:
+def _probabilities(reply: Answer, answers: Sequence[str]) -> Sequence[float] | None:
     if reply.probabilities:
         return reply.probabilities
     verdict = _own_verdict(reply.text, answers)

@@ -3,10 +3,10 @@
 import re
 from fractions import Fraction
 
+from raydist.dialogue import Question
 from raydist.grading.letters import chosen_letter
 from raydist.grading.text import STATED, plain, untypeset
 from raydist.readers.gold import LETTERS
-from raydist.readers.questions import Question
 
 _NUMBER = (
     r"(?<![\w.])-?[$€£]?(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d{1,2})?(?:/\d+)?"

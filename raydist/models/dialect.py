@@ -43,11 +43,7 @@ class Dialect:
         settings |= {"seed": request.seed % 2**31} | (
             {"top_p": sampling.top_p} if sampling.top_p < 1 else {}
         )
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        body = {
-            "model": self._name,
-            "messages": [*system, {"role": "user", "content": request.prompt}],
-        }
+        body = {"model": self._name, "messages": [m._asdict() for m in request.messages]}
         dropped = [name.replace("_completion", "") for name in settings if name in self._refused]
         return body | {k: v for k, v in settings.items() if k not in self._refused}, dropped
 

@@ -2,9 +2,16 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import TYPE_CHECKING
 
-from raydist.errors import RaydistError
+from raydist.dialogue import Answer, Message, Question
+from raydist.errors import RaydistError, RunError
+
+if TYPE_CHECKING:
+    from pydantic import SecretStr
+
+    from raydist.models.model import Model
+    from raydist.models.spec import ModelSpec
 
 STOP = ""
 """The piece that stands for all of a model's stop tokens."""
@@ -22,50 +29,43 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Request:
-    prompt: str
+    """One call to a model: a question, and how to generate its answer."""
+
+    question: Question
     seed: int
-    """All of the reply's randomness. Local models given one seed are coupled."""
+    """All of the answer's randomness. Local models given one seed are coupled."""
     sampling: Sampling = Sampling()
     system: str | None = None
     stop_after: str | None = None
     """A hint that nothing after this text is needed. An engine may write on regardless."""
     choices: tuple[str, ...] = ()
-    """A local engine gives the odds of the reply starting with each of these, and writes none."""
+    """A local engine gives the odds of the answer starting with each of these, and writes none."""
     traced: bool = False
-    """A local engine gives the reply's `pieces`, and the chance of each."""
+    """A local engine gives the answer's `pieces`, and the probability of each."""
     follow: tuple[str, ...] = ()
-    """Another model's `pieces`. A local engine gives its own chance of each, and writes nothing."""
+    """Another model's `pieces`. A local engine gives its own probability of each, and no text."""
+    sample: int = 0
+    """Which of the question's samples this is. Engines ignore it: the seed already differs."""
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        """The system prompt, if there is one, and the question's conversation."""
+        system = [Message("system", self.system)] if self.system else []
+        return (*system, *self.question.messages)
 
 
-@dataclass(frozen=True)
-class Reply:
-    text: str = ""
-    unanswered: str | None = None
-    """Why there is no text, where that is the model's outcome and asking again would not help."""
-    cut_off: bool = False
-    prompt_tokens: int = 0
-    tokens: int = 0
-    probabilities: Sequence[float] = ()
-    """Of the request's `choices`, given that it is one of them; or of each piece."""
-    pieces: Sequence[str] = ()
-    """Its tokens as the tokenizer spells them, and `STOP` if it ended by itself."""
-    version: str = ""
-    """The model that an API says it used, or the dtype in which a local one ran."""
-    dropped: Sequence[str] = ()
-    """Settings that an API refused, and that were left out."""
-
-
-Outcome = Reply | RaydistError
+Outcome = Answer | RaydistError
 """An error stands in its request's place, so that the rest of the batch is not paid for twice."""
 
-
 Permit = Callable[[int], Awaitable[int]]
-"""Asks to make so many calls, and gives how many of them `--max-calls` allows."""
+"""Asks to make so many calls, and returns how many of them `--max-calls` allows."""
 
 NO_CALLS_LEFT = "--max-calls is reached. Each run of the command may make that many calls."
 
 
-class Allowance:
+class CallBudget:
+    """The calls that `--max-calls` still allows. None is no limit."""
+
     def __init__(self, calls: int | None) -> None:
         self.left = calls
 
@@ -77,24 +77,58 @@ class Allowance:
         return granted
 
 
-class Engine(Protocol):
-    async def generate(self, requests: Sequence[Request]) -> list[Outcome]: ...
+class Engine:
+    """Runs one model. A subclass loads it in its constructor, and implements `_generate`."""
+
+    def __init__(
+        self, model: "Model", key: "SecretStr | None" = None, *, gpus: float = 0, threads: int = 1
+    ) -> None:
+        """`key` is for an API, and `gpus` and `threads` are what a local model may use."""
+        self._model = model
+
+    @staticmethod
+    def find_key(spec: "ModelSpec") -> "SecretStr | None":
+        """The model's API key, from this process's environment."""
+        return None
+
+    @property
+    def dead(self) -> bool:
+        """Whether it has failed for good, and must be replaced."""
+        return False
+
+    async def check(self, permit: Permit | None = None) -> int:
+        """Raise if the model can't be reached. Returns the calls that it took to find out."""
+        return 0
+
+    async def generate(
+        self, requests: Sequence[Request], permit: Permit | None = None
+    ) -> list[Outcome]:
+        """An outcome for each request, in order, within the calls that `permit` allows."""
+        granted = await permit(len(requests)) if permit else len(requests)
+        refused: list[Outcome] = [RunError(NO_CALLS_LEFT) for _ in requests[granted:]]
+        return await self._generate(requests[:granted]) + refused
+
+    async def _generate(self, requests: Sequence[Request]) -> list[Outcome]:
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        """Release its connections and processes."""
 
 
 _THINKING = (("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]"))
 
 
-def final_answer(reply: Reply) -> Reply:
-    """The reply without its reasoning, or marked unanswered if nothing else is left."""
-    if reply.unanswered:
-        return reply
+def final_answer(answer: Answer) -> Answer:
+    """The answer without its reasoning, or marked unanswered if nothing else is left."""
+    if answer.unanswered:
+        return answer
     # JSON can carry half of a surrogate pair, which no file or tokenizer accepts.
-    text = reply.text.encode(errors="replace").decode()
+    text = answer.text.encode(errors="replace").decode()
     for opening, closing in _THINKING:
         # A chat template may open the block in the prompt, which leaves only the closing tag.
         text = text.rpartition(closing)[2].strip()
         if text.startswith(opening):
-            return replace(reply, text="", unanswered="unfinished_reasoning")
+            return replace(answer, text="", unanswered="unfinished_reasoning")
     if not text:
-        return replace(reply, text="", unanswered="out_of_tokens" if reply.cut_off else "empty")
-    return replace(reply, text=text)
+        return replace(answer, text="", unanswered="out_of_tokens" if answer.cut_off else "empty")
+    return replace(answer, text=text)

@@ -1,4 +1,4 @@
-"""A model made definite: which weights or endpoint it is, and whether it can share noise."""
+"""A model pinned to its weights or its endpoint."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -22,6 +22,8 @@ class Served(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
+    """A model that can be called, under the label that it has in a study."""
+
     spec: ModelSpec
     label: str
     identity: str
@@ -46,7 +48,7 @@ class Model:
 
 def resolve(spec: ModelSpec, label: str) -> Model:
     """Pin `spec` to a revision. It reads a few small files, and calls no endpoint."""
-    if spec.engine == "openai":
+    if not spec.kind.local:
         return Model(spec, label, keys.remote_model(spec))
     checkpoint = find_checkpoint(spec.name, spec.revision)
     _check_generates(checkpoint)

@@ -10,27 +10,21 @@ from urllib.parse import urlsplit
 import openai
 from pydantic import SecretStr
 
+from raydist.dialogue import Answer, Question
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
 from raydist.models.dialect import Dialect, complaint
-from raydist.models.engine import (
-    NO_CALLS_LEFT,
-    Outcome,
-    Permit,
-    Reply,
-    Request,
-    Sampling,
-)
+from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Permit, Request, Sampling
 from raydist.models.model import Model
 from raydist.models.pace import Pace
 from raydist.models.proxy import is_loopback
 from raydist.models.responses import blank_for, is_spent_quota, reply_in, retry_after
 from raydist.models.spec import OPENAI_URL, ModelSpec
 
-_HARMLESS = "Say OK."
+_HARMLESS = Question("Say OK.")
 _ATTEMPTS = 6
 _RATE_LIMIT_ATTEMPTS = 10
 _LONGEST_WAIT = 120.0
-_REJECTED, _TOO_LONG = Reply(unanswered="rejected"), Reply(unanswered="prompt_too_long")
+_REJECTED, _TOO_LONG = Answer(unanswered="rejected"), Answer(unanswered="prompt_too_long")
 _OPENAI_KEY = "OPENAI_API_KEY"
 # The client fills these in from the environment. They go only where OpenAI's key does.
 _NO_ACCOUNT: Any = {"OpenAI-Organization": openai.Omit(), "OpenAI-Project": openai.Omit()}
@@ -64,7 +58,7 @@ class _Batch:
     permit: Permit | None
     failure: RaydistError | None = None
     """After one, no other request is sent."""
-    refusals: dict[Reply, str] = field(default_factory=dict)
+    refusals: dict[Answer, str] = field(default_factory=dict)
     """The server's words for each kind of blank."""
 
 
@@ -75,8 +69,12 @@ class _Retry(NamedTuple):
     limited: bool = False
 
 
-class OpenAiEngine:
-    def __init__(self, model: Model, key: SecretStr | None) -> None:
+class OpenAiEngine(Engine):
+    find_key = staticmethod(api_key)
+
+    def __init__(
+        self, model: Model, key: SecretStr | None = None, *, gpus: float = 0, threads: int = 1
+    ) -> None:
         self._model, self._key = model, key
         self._url = model.spec.base_url or OPENAI_URL
         unproxied = {f"all://{urlsplit(self._url).netloc}": None} if is_loopback(self._url) else {}
@@ -120,6 +118,7 @@ class OpenAiEngine:
     async def generate(
         self, requests: Sequence[Request], permit: Permit | None = None
     ) -> list[Outcome]:
+        """Each try asks `permit` for itself, since retries are calls too."""
         batch = _Batch(permit)
 
         async def attempt(request: Request) -> Outcome:
@@ -140,15 +139,16 @@ class OpenAiEngine:
     ) -> RaydistError | None:
         """A rejection is stored as its question's outcome, so first make sure that it is one."""
         try:
-            reply = await self._ask(replace(like, prompt=_HARMLESS), batch := _Batch(permit))
+            reply = await self._ask(replace(like, question=_HARMLESS), batch := _Batch(permit))
         except RaydistError as error:
             return error
         if reply not in (_REJECTED, _TOO_LONG):
             return None
-        fix = " Lower --max-tokens, or a writer's --writer-max-tokens." * (reply == _TOO_LONG)
+        lower = " Lower --max-tokens, or a writer's --writer-max-tokens."
+        fix = lower if reply == _TOO_LONG else ""
         return InputError(f"{self._who} rejects any request: {batch.refusals[reply]}.{fix}")
 
-    async def _ask(self, request: Request, batch: _Batch) -> Reply:
+    async def _ask(self, request: Request, batch: _Batch) -> Answer:
         """It keeps its turn between tries, but gives it up at a rate limit."""
         failures = limits = 0
         while True:
@@ -171,11 +171,11 @@ class OpenAiEngine:
                 except RaydistError as error:
                     batch.failure = batch.failure or error
                     raise
-                if isinstance(outcome, Reply):
+                if isinstance(outcome, Answer):
                     self._pace.succeeded()
                     return outcome
 
-    async def _call(self, request: Request, batch: _Batch) -> Reply | _Retry:
+    async def _call(self, request: Request, batch: _Batch) -> Answer | _Retry:
         if batch.failure:
             raise batch.failure
         if batch.permit and not await batch.permit(1):
@@ -203,7 +203,7 @@ class OpenAiEngine:
         except (AttributeError, IndexError, TypeError, ValueError, openai.APIError):
             return _Retry(RunError(f"{self._who} sends no chat completions. Check base_url."))
 
-    def _refusal(self, error: openai.APIStatusError) -> Reply | None:
+    def _refusal(self, error: openai.APIStatusError) -> Answer | None:
         """This question's outcome; None if it is worth another try; raises if the run must stop."""
         status, reason = error.status_code, self._reason(error)
         if is_spent_quota(error):

@@ -7,7 +7,8 @@ from typing import Any
 
 import openai
 
-from raydist.models.engine import Reply, final_answer
+from raydist.dialogue import Answer
+from raydist.models.engine import final_answer
 
 _FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|safety|flagged", re.I)
 _TOO_LONG = re.compile(r"context.?(length|size|window)|prompt is too long|too many tokens", re.I)
@@ -27,34 +28,34 @@ def is_spent_quota(error: openai.APIStatusError) -> bool:
     return error.status_code == 402 or bool(_QUOTA.search(body) and not passing)
 
 
-def blank_for(error: openai.APIStatusError) -> Reply | None:
+def blank_for(error: openai.APIStatusError) -> Answer | None:
     """The outcome, where an error is about its own question alone."""
     status, body = error.status_code, str(error.body)
     if status in (400, 403, 422) and _FILTERED.search(body):
-        return Reply(unanswered="filtered")
+        return Answer(unanswered="filtered")
     if _OUT_OF_TOKENS.search(body):
-        return Reply(unanswered="out_of_tokens", cut_off=True)
+        return Answer(unanswered="out_of_tokens", cut_off=True)
     if status == 413 or _TOO_LONG.search(body):
-        return Reply(unanswered="prompt_too_long")
-    return Reply(unanswered="rejected") if status in (400, 422) else None
+        return Answer(unanswered="prompt_too_long")
+    return Answer(unanswered="rejected") if status in (400, 422) else None
 
 
-def reply_in(completion: Any) -> Reply:
+def reply_in(completion: Any) -> Answer:
     """The client does not validate a 200, so any field may be missing or of another type."""
     choice = completion.choices[0]
     ending = str(choice.finish_reason).lower()
     if ending.startswith(("content_filter", "safety", "recitation", "prohibited", "blocklist")):
-        return Reply(unanswered="filtered")
+        return Answer(unanswered="filtered")
     if ending == "error":
         raise ValueError("the server broke off")
     if ending == "length" and choice.message is None:
-        return Reply(unanswered="out_of_tokens", cut_off=True)
+        return Answer(unanswered="out_of_tokens", cut_off=True)
     content = choice.message.content
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
     refused = not content and getattr(choice.message, "refusal", None)
     return final_answer(
-        Reply(
+        Answer(
             text=content or "",
             unanswered="refused" if refused else None,
             cut_off=choice.finish_reason == "length",

@@ -12,17 +12,13 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from raydist.errors import InputError, suggest
+from raydist.models import DEFAULT_ENGINE, ENGINES, EngineKind
 from raydist.readers.config import option_name
 from raydist.readers.text import read_text
 
 OPENAI_URL = "https://api.openai.com/v1"
-_ENGINE_KEYS = {
-    "hf": {"quant", "dtype", "revision", "adapter", "gpus"},
-    "vllm": {"quant", "dtype", "revision", "adapter", "gpus", "engine_args"},
-    "openai": {"base_url", "api_key_env", "concurrency"},
-    "serve": set(),
-}
 PACE = ("concurrency", "replicas", "gpus")
+"""The keys that say how fast to run a model, and can't change its answers."""
 _COMMON_KEYS = {"engine", "name", "label", "system", "replicas"}
 _MARKS = ("engine", "quant", "dtype", "adapter", "revision", "base_url")
 _LONG_MARKS = {"system": "system prompt", "engine_args": "engine args"}
@@ -32,7 +28,7 @@ _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,
 class ModelSpec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-    engine: Literal["hf", "vllm", "openai", "serve"] = "hf"
+    engine: str = DEFAULT_ENGINE
     name: str = Field(min_length=1)
     label: str | None = Field(None, min_length=1)
     system: str | None = None
@@ -61,18 +57,16 @@ class ModelSpec(BaseModel):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if foreign := sorted(self._given().keys() - _COMMON_KEYS - _ENGINE_KEYS[self.engine]):
-            owner = next(engine for engine, keys in _ENGINE_KEYS.items() if foreign[0] in keys)
+        if self.engine not in ENGINES:
+            raise ValueError(f"engine: it should be one of {', '.join(ENGINES)}")
+        if foreign := sorted(self._given().keys() - _COMMON_KEYS - set(self.kind.keys)):
+            owner = next(engine for engine, kind in ENGINES.items() if foreign[0] in kind.keys)
             raise ValueError(
                 f"{foreign[0]} does not apply to the {self.engine} engine. "
                 f"Remove it, or write {owner}:{self.name}"
             )
-        if (self.engine, self.quant) == ("hf", "awq"):
-            raise ValueError(f"quant=awq needs vLLM. Write vllm:{self.name}, or use nf4 or int8")
-        if (self.engine, self.quant) == ("vllm", "int8"):
-            raise ValueError(
-                "vLLM can't make an int8 build. Name a saved one, or use the hf engine"
-            )
+        if self.quant and self.quant in self.kind.refused_quants:
+            raise ValueError(self.kind.refused_quants[self.quant].format(self.name))
         if self.gpus and self.gpus > 1 and self.gpus % 1:
             raise ValueError("gpus must be a share of one GPU, or a whole number")
         # Neither value is echoed: a key put in the wrong place must not reach a log.
@@ -90,9 +84,8 @@ class ModelSpec(BaseModel):
         return self.model_dump(exclude_defaults=True)
 
     @property
-    def batches(self) -> int:
-        """Those that a replica works on at once, so that one slow reply doesn't idle the rest."""
-        return 1 if self.engine == "hf" else 3
+    def kind(self) -> EngineKind:
+        return ENGINES[self.engine]
 
     @property
     def essence(self) -> str:
@@ -101,7 +94,7 @@ class ModelSpec(BaseModel):
 
     def __str__(self) -> str:
         """The text that `parse_model` reads back."""
-        parts = [self.name if self.engine == "hf" else f"{self.engine}:{self.name}"]
+        parts = [self.name if self.engine == DEFAULT_ENGINE else f"{self.engine}:{self.name}"]
         for key, value in self._given().items():
             if key not in ("engine", "name"):
                 text = f"{value:g}" if isinstance(value, float) else str(value)
@@ -132,7 +125,8 @@ def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
     if unknown := [key for key in fields if key not in ModelSpec.model_fields]:
         keys = [key for key in ModelSpec.model_fields if key not in ("engine", "name")]
         raise InputError(f"Model {name}: unknown key {unknown[0]!r}. {suggest(unknown[0], keys)}")
-    if fields.get("engine", "hf") in ("hf", "vllm") and folder != Path():
+    kind = ENGINES.get(str(fields.get("engine", DEFAULT_ENGINE)))
+    if kind and kind.local and folder != Path():
         for key in ("name", "adapter"):
             if key in fields and (folder / str(fields[key])).is_dir():
                 fields[key] = str(folder / str(fields[key]))
@@ -150,8 +144,8 @@ def _split(text: str, folder: Path) -> dict[str, Any]:
     fields: dict[str, Any] = {"name": name.strip()}
     if prefixed := re.fullmatch(r"([A-Za-z]\w+):(.*)", fields["name"]):
         engine = prefixed[1].lower()
-        if engine not in _ENGINE_KEYS:
-            raise InputError(f"Unknown engine {engine!r}. {suggest(engine, _ENGINE_KEYS)}")
+        if engine not in ENGINES:
+            raise InputError(f"Unknown engine {engine!r}. {suggest(engine, ENGINES)}")
         fields = {"engine": engine, "name": prefixed[2].strip()}
     while rest.strip():
         if not (match := _SETTING.match(rest)):

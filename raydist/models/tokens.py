@@ -8,6 +8,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
+from raydist.dialogue import Message
 from raydist.models.engine import Request
 
 
@@ -18,25 +19,28 @@ class Tokens:
 
     def render(self, request: Request) -> str:
         """The text that the model continues."""
-        plain = f"{request.system}\n\n{request.prompt}" if request.system else request.prompt
+        turns = request.question.messages
+        lead = f"{request.system}\n\n" if request.system else ""
         if not self._tokenizer.chat_template:
             if self._encoder_decoder:
-                return plain
+                return lead + "\n\n".join(turn.content for turn in turns)
             # A base model would otherwise continue the question and never answer it.
-            lead = f"{request.system}\n\n" if request.system else ""
-            return f"{lead}Question: {request.prompt}\nAnswer:"
+            lines = (
+                f"{'Question' if t.role == 'user' else 'Answer'}: {t.content}\n" for t in turns
+            )
+            return f"{lead}{''.join(lines)}Answer:"
         if request.system:
             try:
-                text = self._chat(("system", request.system), ("user", request.prompt))
+                text = self._chat(request.messages)
             except TemplateError:
                 text = ""
             # Some templates refuse a system role, and some drop it without a word.
             if request.system.strip() in text:
                 return text
-        return self._chat(("user", plain))
+        return self._chat([Message(turns[0].role, lead + turns[0].content), *turns[1:]])
 
-    def _chat(self, *turns: tuple[str, str]) -> str:
-        messages = [{"role": role, "content": content} for role, content in turns]
+    def _chat(self, turns: Sequence[Message]) -> str:
+        messages = [turn._asdict() for turn in turns]
         return str(
             self._tokenizer.apply_chat_template(
                 messages, tokenize=False, add_generation_prompt=True

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from raydist.dialogue import Answer
 from raydist.keys import digest
-from raydist.models.engine import Reply
 from raydist.questions.templates import Template
 
 _LABEL = (
@@ -39,6 +39,8 @@ _GENERIC = {"and", "the", "due", "for", "not", "with", "from", "other", "disea",
 
 @dataclass(frozen=True)
 class Draft:
+    """One attempt of a writer's, cleaned, with what it cost."""
+
     text: str | None
     """None if it must be written again."""
     faults: Sequence[str] = ()
@@ -51,7 +53,7 @@ class Draft:
     dropped: Sequence[str] = ()
 
 
-def clean(reply: Reply, names: Sequence[str], template: Template) -> Draft:
+def clean(reply: Answer, names: Sequence[str], template: Template) -> Draft:
     def draft(text: str | None, faults: Sequence[str], fingerprint: str = "") -> Draft:
         usage = reply.prompt_tokens, reply.tokens, reply.version, reply.dropped
         return Draft(text, faults, fingerprint, reply.text, *usage)

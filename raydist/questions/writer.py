@@ -1,4 +1,4 @@
-"""What to ask a writer for a slot, and how to read its reply."""
+"""What to ask a writer for each question, and how to read what it writes."""
 
 import random
 from collections.abc import Mapping
@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from raydist import keys
-from raydist.models.engine import Reply, Request, Sampling
+from raydist.dialogue import Answer, Question
+from raydist.models.engine import Request, Sampling
 from raydist.models.model import Model
 from raydist.questions.cleaning import Draft, clean
-from raydist.questions.slot import Slot
 from raydist.questions.templates import BRIEF_CLINICAL, BRIEF_GENERAL, CLINICAL, GENERAL, Template
 
 _SMALL_WRITER = 2_000_000_000  # Parameters.
@@ -23,6 +23,8 @@ def default_template(model: Model, *, clinical: bool = True) -> Template:
 
 @dataclass(frozen=True)
 class Writer:
+    """A model that writes a question on any tuple of topics, with the prompt that it gets."""
+
     model: Model
     template: Template
     names: Mapping[str, str]
@@ -32,30 +34,30 @@ class Writer:
 
     @cached_property
     def series(self) -> str:
-        """The questions of one series are all different."""
+        """The key of this writer's questions as a whole, among which no two are the same."""
         return keys.writer_series(self)
 
-    def key(self, slot: Slot) -> str:
-        return keys.question(self.series, slot, self._names(slot))
+    def key(self, question: Question) -> str:
+        return keys.question(self.series, question, self._names(question))
 
-    def request(self, slot: Slot, attempt: int) -> Request:
-        seed, names, example = self._drawn(slot, attempt)
+    def request(self, question: Question, attempt: int) -> Request:
+        seed, names, example = self._drawn(question, attempt)
         parts = self.template.prompt.split("{topics}")
         prompt = "; ".join(names).join(part.replace("{example}", example) for part in parts)
         # The study's temperature may be 0, but thirty questions on one tuple must all differ.
         sampling = Sampling(0.5 + 0.25 * attempt, 0.95, self.max_tokens)
         stop_after = None if self.template.whole else "?"
-        return Request(prompt, seed, sampling, self.model.spec.system, stop_after)
+        return Request(Question(prompt), seed, sampling, self.model.spec.system, stop_after)
 
-    def read(self, slot: Slot, attempt: int, reply: Reply) -> Draft:
-        shown = replace(self.template, examples=(self._drawn(slot, attempt)[2],))
-        return clean(reply, self._names(slot), shown)
+    def read(self, question: Question, attempt: int, answer: Answer) -> Draft:
+        shown = replace(self.template, examples=(self._drawn(question, attempt)[2],))
+        return clean(answer, self._names(question), shown)
 
-    def _drawn(self, slot: Slot, attempt: int) -> tuple[int, list[str], str]:
-        seed = keys.draft_seed(self.seed, slot, attempt)
-        rng, names = random.Random(seed), self._names(slot)
+    def _drawn(self, question: Question, attempt: int) -> tuple[int, list[str], str]:
+        seed = keys.draft_seed(self.seed, question, attempt)
+        rng, names = random.Random(seed), self._names(question)
         rng.shuffle(names)
         return seed, names, rng.choice(self.template.examples)
 
-    def _names(self, slot: Slot) -> list[str]:
-        return [self.names[topic] for topic in slot.topics]
+    def _names(self, question: Question) -> list[str]:
+        return [self.names[topic] for topic in question.topics]

@@ -1,5 +1,7 @@
 """Matrices that are means over questions, kept so that the questions can be resampled."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from raydist.ranking.completion import Matrix
@@ -19,13 +21,11 @@ class BlockMeans:
         self._sums[question % BLOCKS] += np.nan_to_num(values)
         self._counts[question % BLOCKS] += ~np.isnan(values)
 
-    def add_pair(self, question: int, i: int, j: int, value: float) -> None:
-        self._sums[question % BLOCKS, [i, j], [j, i]] += value
-        self._counts[question % BLOCKS, [i, j], [j, i]] += 1
-
-    @property
-    def counts(self) -> Matrix:
-        return np.asarray(self._counts.sum(axis=0))
+    def add_pair(self, i: int, j: int, questions: Sequence[int], values: Sequence[float]) -> None:
+        """One pair's values, on the questions with these numbers."""
+        blocks = np.array([question % BLOCKS for question in questions], dtype=int)
+        for table, amounts in ((self._sums, values), (self._counts, None)):
+            table[:, [i, j], [j, i]] += np.bincount(blocks, amounts, BLOCKS)[:, None]
 
     def mean(self, weights: Matrix | None = None) -> Matrix:
         """NaN where no question has a value. `weights` are those of `resampled`."""

@@ -11,6 +11,7 @@ from raydist.errors import InputError
 from raydist.keys import seed_of
 
 Pair = tuple[str, str]
+"""Two models' labels."""
 
 
 def choose_pairs(

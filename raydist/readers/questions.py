@@ -1,27 +1,16 @@
 """A file of questions, with or without choices and gold answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from raydist.dialogue import Question
 from raydist.errors import InputError
 from raydist.readers import gold
 from raydist.readers.layout import Reading
 from raydist.readers.question_files import CHOICE_COLUMNS, question_table
 from raydist.readers.table import Table
-
-
-@dataclass(frozen=True)
-class Question:
-    id: str
-    text: str
-    choices: tuple[str, ...] | None = None
-    gold: str | None = None
-    """The choice's letter, or the answer's text."""
-    topic: str | None = None
-    other_ids: tuple[str, ...] = ()
-    """Those of its repeats."""
 
 
 def read_questions(
@@ -55,9 +44,8 @@ def read_questions(
         ):
             answer = listed[0] if listed else None
             table.note(f"Where {path.name} lists several golds, only the first counts.")
-        question = Question(
-            row.get("id") or str(number), row["text"], choices, answer, row.get("topic") or None
-        )
+        id, topic = row.get("id") or str(number), row.get("topic") or None
+        question = Question(row["text"], id, choices=choices, gold=answer, topic=topic)
         first = questions.setdefault((question.text, choices), question)
         if first is not question and first.gold == question.gold:
             repeats.append(row["line"])

@@ -49,7 +49,9 @@ class Table:
     def skipped(self, what: str, lines: Sequence[int]) -> None:
         if lines:
             more = f" and {len(lines) - 5} more" if len(lines) > 5 else ""
-            where = f"{self.unit}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}{more}"
+            where = (
+                f"{self.unit}{'s' if len(lines) > 1 else ''} {', '.join(map(str, lines[:5]))}{more}"
+            )
             self.notes.append(f"Skipped in {self.path.name}, as {what}: {where}.")
 
 

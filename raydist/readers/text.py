@@ -1,21 +1,20 @@
 """Text files in whatever encoding they were saved."""
 
-import codecs
 import os
 import re
 from io import BufferedIOBase
 from pathlib import Path
+from typing import Any
+
+import chardet
 
 from raydist.errors import InputError
 from raydist.readers.limits import TABLE_BYTES, TEXT_BYTES, check_bytes
 
-# UTF-32's marks start with UTF-16's, so they come first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# What editors and spreadsheets save as. A guess among more would often be silently wrong.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# Any bytes pass for cp1252, so it is refused where it would be wrong. Western text has an accent
+# here and there: not long runs of them, as other alphabets do, nor the pairs of damaged UTF-8.
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{5}|\xc3[\xa0-\xbf]|\xe2\x80")
 
 
@@ -48,34 +47,21 @@ def read_text(path: Path) -> str:
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     """The text, with no byte-order mark and with Unix line ends."""
+    among: Any = {
+        "include_encodings": _ENCODINGS,
+        "max_bytes": len(data) + 1,
+        "compat_names": False,
+    }
+    used = encoding or chardet.detect(data, **among)["encoding"] or "utf-8"
     try:
-        text = data.decode(encoding or _encoding(data, path))
+        if used == "cp1252" and not encoding and _NOT_WESTERN.search(data):
+            raise UnicodeError
+        text = data.decode(used)
     except LookupError:
         raise InputError(f"Unknown --encoding {encoding!r}. Try utf-8, cp1252 or cp1251.") from None
     except UnicodeError:
         raise InputError(
-            f"{path} is not {encoding or 'whole'} text. Save it as UTF-8, or give --encoding."
+            f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its --encoding "
+            "(such as cp1252, cp1251 or shift_jis)."
         ) from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes, path: Path) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:400]
-    if head.count(0) > len(head) / 4:
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    try:
-        data.decode()
-    except UnicodeDecodeError as error:
-        # Western text has an accent here and there. Other alphabets have them in long runs, and
-        # damaged UTF-8 has whole characters beside the broken one: neither can be guessed.
-        if b"\0" in data or _NOT_WESTERN.search(data):
-            line = data.count(b"\n", 0, error.start) + 1
-            raise InputError(
-                f"{path}, line {line}: not UTF-8, and the encoding can't be told. Save it as "
-                "UTF-8, or give --encoding (such as cp1252, cp1251 or shift_jis)."
-            ) from None
-        return "cp1252"
-    return "utf-8"

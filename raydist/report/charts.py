@@ -50,7 +50,9 @@ def heat_map(result: Ranking, matrix: DistanceMatrix) -> HeatMap:
         value, measured = matrix.distance[i][j], matrix.measured[i][j]
         title = f"{matrix.models[i]} and {matrix.models[j]}: {value:.3f}"
         place, shade = (margin + column * step, 20 + row * step), _share(value, low, high)
-        cells.append(Mark(*place, value, title + " (filled in)" * (not measured), shade, measured))
+        cells.append(
+            Mark(*place, value, title if measured else f"{title} (filled in)", shade, measured)
+        )
     return HeatMap(cells, low, high, step, step * len(order), font, margin)
 
 
@@ -78,7 +80,7 @@ class SearchProgress(NamedTuple):
 
 
 def search_progress(result: Comparison, transcript: Transcript) -> SearchProgress | None:
-    values = [d for e in transcript.entries if e.purpose == "search" for *_, d in e.distances]
+    values = [d for r in transcript.rows if r.question.purpose == "search" for *_, d in r.distances]
     if not values:
         return None
     count = min(15, -(-len(values) // 20))

@@ -37,40 +37,45 @@ def encoded(frame: pl.DataFrame, format: str) -> bytes:
 
 
 def tables(transcript: Transcript) -> dict[str, pl.DataFrame]:
-    entries = [(e, cell_for(transcript.tree, e.topics) or None) for e in transcript.entries]
+    tree = transcript.tree
+    rows = [(r.question, cell_for(tree, r.question.topics) or None, r) for r in transcript.rows]
     return {
         "questions": frame_of(
             "question_id topic purpose question gold",
-            ((e.id, topic, e.purpose, e.text, e.gold) for e, topic in entries),
+            ((q.id, topic, q.purpose, q.text, q.gold) for q, topic, _ in rows),
         ),
         "answers": frame_of(
             "question_id topic question gold model sample answer unanswered cut_off",
             (
-                (e.id, topic, e.text, e.gold, model, sample, *answer)
-                for e, topic in entries
-                for model, answers in e.answers.items()
-                for sample, answer in enumerate(answers)
+                (q.id, topic, q.text, q.gold, model, sample, a.text, a.unanswered, a.cut_off)
+                for q, topic, row in rows
+                for model, answers in row.answers.items()
+                for sample, a in enumerate(answers)
             ),
         ),
         "distances": frame_of(
             "question_id model_a model_b distance",
-            ((e.id, *distance) for e, _ in entries for distance in e.distances),
+            ((q.id, *distance) for q, _, row in rows for distance in row.distances),
         ),
     }
 
 
 def blinded_sheet(transcript: Transcript, key: str) -> pl.DataFrame:
-    """Rows and sides are shuffled, so that any first few rows are a fair sample."""
+    """Pairs of answers for people to judge, shuffled so that any first few are a fair sample."""
     rng, rows = random.Random(seed_of("sheet", key)), []
-    for entry in transcript.entries:
+    for question, answers, _ in transcript.rows:
         # A spreadsheet would turn 007 into 7, and 3-1 into a date.
-        id = entry.id if re.fullmatch(r"[qQ]\d+|[1-9]\d{0,9}", entry.id) else f"id {entry.id}"
-        texts = {model: each[0].text for model, each in entry.answers.items() if each[0].text}
+        id = (
+            question.id
+            if re.fullmatch(r"[qQ]\d+|[1-9]\d{0,9}", question.id)
+            else f"id {question.id}"
+        )
+        texts = {model: each[0].text for model, each in answers.items() if each[0].text}
         models = rng.sample(list(texts), len(texts))
         few = len(models) <= _ALL_PAIRS_UP_TO
         for a, b in (
             combinations(models, 2) if few else zip(models[::2], models[1::2], strict=False)
         ):
-            rows.append((id, entry.text, texts[a], texts[b], None, seal(id, a, b)))
+            rows.append((id, question.text, texts[a], texts[b], None, seal(id, a, b)))
     rng.shuffle(rows)
     return frame_of("question_id question answer_a answer_b winner seal", rows)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from raydist.report.evaluation_wording import OVER_QUESTIONS, percent
-from raydist.report.wording import CAVEAT, ORDERS, explained, interval, usual
+from raydist.analysis.summaries import interval, usual
+from raydist.report.wording import CAVEAT, ORDERS, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
 from raydist.results import Comparison, DistanceResult, Ranking, Result, Scores, WinRates
 
 _LARGEST_MATRIX = 8
@@ -43,7 +43,7 @@ def remarks(result: Result) -> list[str]:
 def _comparison(result: Comparison) -> Iterator[Grid]:
     scale = {
         f"Baseline: {usual(result)}": result.baseline,
-        "Each model against itself, on other noise": result.self_distance,
+        SELF_DISTANCE: result.self_distance,
     }
     yield Grid(
         ["For scale", _DISTANCE, "n"], [(k, interval(e), e.n) for k, e in scale.items() if e]

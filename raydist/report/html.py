@@ -2,12 +2,20 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from raydist.report import charts, evaluation_wording, wording
+from raydist.analysis import notes, summaries
+from raydist.report import charts, wording
 from raydist.report.plain import visible
 from raydist.report.side_by_side import side_by_side
 from raydist.report.topic_map import topic_map
 from raydist.results import Comparison, Result
+from raydist.store import RunFolder
+from raydist.store.results import transcript_of
 from raydist.store.transcript import Transcript
+
+
+def page_of(result: Result, folder: RunFolder) -> str:
+    """A run's page. Only a comparison's shows the answers."""
+    return render_html(result, transcript_of(result, folder) if result.study == "compare" else None)
 
 
 def render_html(result: Result, transcript: Transcript | None = None) -> str:
@@ -18,7 +26,7 @@ def render_html(result: Result, transcript: Transcript | None = None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["interval"] = wording.interval
+    environment.filters["interval"] = summaries.interval
     parts: dict[str, object] = dict.fromkeys(["topics", "answers", "progress"])
     if isinstance(result, Comparison) and transcript:
         parts = {
@@ -27,6 +35,6 @@ def render_html(result: Result, transcript: Transcript | None = None) -> str:
             "progress": charts.search_progress(result, transcript),
         }
     page = environment.get_template(f"{result.study}.html").render(
-        r=result, wording=wording, charts=charts, evaluation=evaluation_wording, **parts
+        r=result, wording=wording, charts=charts, notes=notes, summaries=summaries, **parts
     )
     return visible(page)

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from raydist.analysis.notes import blanks_of
 from raydist.report.grids import Grid, grids, remarks
 from raydist.report.plain import visible
-from raydist.report.wording import blanks_of, gate, shortened
+from raydist.report.wording import gate, shortened
 from raydist.results import Comparison, Example, Result
 
 _EXAMPLES, _ROWS, _REMARKS = 3, 40, 15

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from raydist.report.wording import shortened
 from raydist.results import Comparison
-from raydist.store.transcript import Entry, Transcript
+from raydist.store.transcript import Row, Transcript
 
 _MOST, _MOST_FILTERS, _LONGEST = 300, 400, 8000
 
@@ -50,13 +50,13 @@ def parted(texts: Sequence[str]) -> list[tuple[str, str, str]]:
 
 def side_by_side(result: Comparison, transcript: Transcript) -> SideBySide:
     """The most different come first. Of many, it keeps those and an even spread of the rest."""
-    tree, fresh = transcript.tree, [e for e in transcript.entries if e.purpose != "search"]
-    entries = sorted(fresh, key=lambda e: -e.distances[0][2] if e.distances else 1e9)
-    if len(entries) > _MOST:
-        head, rest = entries[: _MOST // 3], entries[_MOST // 3 :]
-        entries = head + rest[:: -(-len(rest) // (_MOST - len(head)))]
-    touched = [tree.sum_encoding(entry.topics) for entry in entries]
-    counts = Counter(id for ids in touched for id in ids)
+    tree, fresh = transcript.tree, [r for r in transcript.rows if r.question.purpose != "search"]
+    rows = sorted(fresh, key=lambda r: -r.distances[0][2] if r.distances else 1e9)
+    if len(rows) > _MOST:
+        head, rest = rows[: _MOST // 3], rows[_MOST // 3 :]
+        rows = head + rest[:: -(-len(rest) // (_MOST - len(head)))]
+    within = [tree.sum_encoding(row.question.topics) for row in rows]
+    counts = Counter(id for ids in within for id in ids)
     themes = {theme.id for theme in result.themes}
     # In a large tree, a leaf with one question is not worth a place in the list.
     fewest = 1 if len(counts) < _MOST_FILTERS / 4 else 3
@@ -70,23 +70,25 @@ def side_by_side(result: Comparison, transcript: Transcript) -> SideBySide:
     places = {id: place for place, id in enumerate(ids)}
     exchanges = [
         Exchange(
-            shortened(entry.text or entry.id, _LONGEST, "the export"),
-            [tree.name(id) for id in entry.topics],
-            entry.distances[0][2] if entry.distances else None,
-            _sides(entry),
+            shortened(row.question.text or row.question.id, _LONGEST, "the export"),
+            [tree.name(id) for id in row.question.topics],
+            row.distances[0][2] if row.distances else None,
+            _sides(row),
             [places[id] for id in own if id in places],
         )
-        for entry, own in zip(entries, touched, strict=True)
+        for row, own in zip(rows, within, strict=True)
     ]
     filters = [(len(tree.path(id)) - 1, tree.name(id), counts[id]) for id in ids]
     return SideBySide(exchanges, filters, len(fresh))
 
 
-def _sides(entry: Entry) -> list[Side]:
-    firsts = {m: next((a for a in each if a.text), each[0]) for m, each in entry.answers.items()}
+def _sides(row: Row) -> list[Side]:
+    firsts = {m: next((a for a in each if a.text), each[0]) for m, each in row.answers.items()}
     cuts = parted([shortened(answer.text, _LONGEST, "the export") for answer in firsts.values()])
     remarks = [
-        f"unanswered: {a.unanswered.replace('_', ' ')}" if a.unanswered else "cut off" * a.cut_off
+        f"unanswered: {a.unanswered.replace('_', ' ')}"
+        if a.unanswered
+        else ("cut off" if a.cut_off else "")
         for a in firsts.values()
     ]
     return [Side(m, *cut, remark) for m, cut, remark in zip(firsts, cuts, remarks, strict=True)]

@@ -14,15 +14,17 @@ _EXAMPLES = 3
 
 def render_terminal(result: Result) -> RenderableType:
     examples = result.examples[:_EXAMPLES] if isinstance(result, Comparison) else []
-    return Group(
+    parts: list[RenderableType] = [
         plain(f"\n{result.summary}\n", "bold"),
         *map(_table, grids(result)),
-        *[plain("The most different answers\n", "bold")] * bool(examples),
-        *map(_example, examples),
-        *(plain(f"• {remark}") for remark in remarks(result)),
-        *[plain(f"\n{gate(result)}", "bold")] * bool(gate(result)),
-        plain(f"\nGenerations: {result.calls.made:,} made, {result.calls.reused:,} reused."),
-    )
+    ]
+    if examples:
+        parts += [plain("The most different answers\n", "bold"), *map(_example, examples)]
+    parts += [plain(f"• {remark}") for remark in remarks(result)]
+    if outcome := gate(result):
+        parts.append(plain(f"\n{outcome}", "bold"))
+    calls = result.calls
+    return Group(*parts, plain(f"\nGenerations: {calls.made:,} made, {calls.reused:,} reused."))
 
 
 def _table(grid: Grid) -> Group:
@@ -32,7 +34,7 @@ def _table(grid: Grid) -> Group:
     for heading in grid.headings[1:]:
         table.add_column(plain(heading), justify="right", no_wrap=True)
     for name, *figures in grid.rows:
-        table.add_row(plain(name), *(plain(f, "bold red" * (f == "yes")) for f in figures))
+        table.add_row(plain(name), *(plain(f, "bold red" if f == "yes" else "") for f in figures))
     return Group(table, "")
 
 

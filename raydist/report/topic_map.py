@@ -44,7 +44,7 @@ def topic_map(result: Comparison, transcript: Transcript) -> TopicMap | None:
     tree, found = transcript.tree, _by_topic(result, transcript)
     if not found:
         return None
-    everything = [distance for entry in transcript.entries for *_, distance in entry.distances]
+    everything = [distance for row in transcript.rows for *_, distance in row.distances]
     top = abs(float(np.quantile(everything, 0.98))) or max(everything) or 1.0
     confirmed = {theme.id for theme in result.themes if theme.confirmed}
 
@@ -74,8 +74,8 @@ def topic_map(result: Comparison, transcript: Transcript) -> TopicMap | None:
         rows = []
         for head in heads:
             children = tree.children(head)
-            nested = any(map(tree.children, children))
-            groups = [squares(c) for c in children] if nested else [squares(head)] * bool(children)
+            flat = bool(children) and not any(map(tree.children, children))
+            groups = [squares(head)] if flat else [squares(child) for child in children]
             parts = [patch(child) for child in children[:_MOST_PARTS]]
             rows.append(Row(patch(head), groups, parts, head in confirmed))
     else:
@@ -89,8 +89,8 @@ def _by_topic(result: Comparison, transcript: Transcript) -> dict[str, list[floa
     """A question in a confirmed theme counts there alone, or it would darken its other topics."""
     tree, found = transcript.tree, defaultdict[str, list[float]](list)
     themes = {theme.id for theme in result.themes if theme.confirmed}
-    for entry in transcript.entries:
-        inside = [id for id in entry.topics if not themes.isdisjoint(tree.path(id))]
-        for id in tree.sum_encoding(inside or entry.topics):
-            found[id] += [distance for *_, distance in entry.distances]
+    for question, _, distances in transcript.rows:
+        inside = [id for id in question.topics if not themes.isdisjoint(tree.path(id))]
+        for id in tree.sum_encoding(inside or question.topics):
+            found[id] += [distance for *_, distance in distances]
     return {id: values for id, values in found.items() if values}

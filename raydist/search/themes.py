@@ -17,11 +17,12 @@ _TUPLE_VARIANCE = 0.1
 def nominate_themes(
     tree: TopicTree, evidence: Evidence, count: int, among: Container[str] | None = None
 ) -> list[str]:
-    """Forward selection on "the tuple touches this subtree", by posterior odds.
+    """The ids of up to `count` subtrees, picked one at a time by their posterior odds.
 
-    Each level of the tree has the same prior weight, so a block must beat its chapter by more
-    than luck among many blocks would. Each pick is regressed out before the next, so that the
-    nominees are different explanations, and nothing inside a nominee is nominated after it.
+    It is a regression of the distances on whether a tuple has a topic in the subtree. Each level
+    of the tree has the same prior weight, so a block must beat its chapter by more than luck among
+    many blocks would. Each pick is regressed out before the next, so that the nominees are
+    different explanations, and nothing inside a nominee is nominated after it.
     """
     touched = [list(tree.sum_encoding(topics)) for topics in evidence]
     ids = [id for id in dict.fromkeys(id for row in touched for id in row) if _is_theme(tree, id)]

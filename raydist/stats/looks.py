@@ -1,7 +1,14 @@
 """When a study that may stop early looks at its results."""
 
 import math
+import random
+from collections.abc import Sequence
+from typing import TypeVar
 
+from raydist.keys import seed_of
+from raydist.stats.significance import ALPHA
+
+T = TypeVar("T")
 _FIRST = 40
 _GROWTH = 1.6
 
@@ -14,3 +21,16 @@ def looks(questions: int) -> list[int]:
     """
     steps = max(0, math.floor(math.log(questions / _FIRST, _GROWTH) - 0.3) + 1)
     return [*(round(_FIRST * _GROWTH**step) for step in range(steps)), questions]
+
+
+def shuffled(questions: Sequence[T], seed: int) -> list[T]:
+    return random.Random(seed_of("order", seed)).sample(questions, len(questions))
+
+
+def in_parts(questions: Sequence[T], seed: int, stop_early: bool) -> tuple[list[list[T]], float]:
+    """The questions in a seeded order, cut at the looks; and the error rate for each look."""
+    order, ends = (
+        shuffled(questions, seed),
+        looks(len(questions)) if stop_early else [len(questions)],
+    )
+    return [order[a:b] for a, b in zip([0, *ends], ends, strict=False)], ALPHA / len(ends)

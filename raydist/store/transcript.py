@@ -1,88 +1,96 @@
-"""A study's transcript: which of the store's questions, answers and distances are its own."""
+"""A study's transcript: its questions, each with its answers and distances."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
+from raydist import keys
+from raydist.dialogue import Answer, Question
 from raydist.store.records import Store
 from raydist.topics.tree import Node, TopicTree
 
-
-class Answer(NamedTuple):
-    text: str
-    unanswered: str | None = None
-    cut_off: bool = False
+PairDistances = Sequence[tuple[str, str, float]]
+"""Two labels and their distance, for each pair that was measured on a question."""
 
 
-class Entry(NamedTuple):
-    """One question."""
-
-    id: str
-    text: str
-    topics: Sequence[str] = ()
-    purpose: str = "given"
-    gold: str | None = None
-    answers: Mapping[str, Sequence[Any]] = {}
-    """Each model's samples, as `Answer`s. In the store, one may be the key of its record."""
-    distances: Sequence[tuple[str, str, float]] = ()
+class Row(NamedTuple):
+    question: Question
+    answers: Mapping[str, Sequence[Answer]]
+    """Each model's samples."""
+    distances: PairDistances
 
 
 class Transcript(NamedTuple):
     tree: TopicTree
-    entries: Sequence[Entry]
+    rows: Sequence[Row]
 
 
-def keep_transcript(
-    store: Store,
-    key: str,
-    topics: Sequence[Node],
-    entries: Sequence[Entry],
-    measure: str | None = None,
-) -> None:
-    """With `measure`, the distances are the store's own records, which are too many to repeat."""
-    records: dict[str, Any] = {}
-    for number, entry in enumerate(entries):
-        place = {label: at for at, label in enumerate(entry.answers)}
-        distances = [(place[a], place[b], value) for a, b, value in entry.distances]
-        records[f"{key}-{number}"] = entry._replace(distances=distances)._asdict()  # type: ignore[arg-type]
-    head = {"topics": topics, "questions": len(entries), "measure": measure}
-    store.put("transcript", records | {key: head})
+def row_record(
+    question: Question, answers: Mapping[str, Sequence[Answer | str]], distances: PairDistances
+) -> dict[str, Any]:
+    """A row as it is stored. An answer that the store already has is given by its key."""
+    place = {label: at for at, label in enumerate(answers)}
+    return {
+        **{name: getattr(question, name) for name in ("id", "text", "topics", "purpose", "gold")},
+        "answers": {
+            label: [a if isinstance(a, str) else [a.text, a.unanswered, a.cut_off] for a in samples]
+            for label, samples in answers.items()
+        },
+        "distances": [(place[a], place[b], value) for a, b, value in distances],
+    }
+
+
+def save_transcript(
+    store: Store, topics: Sequence[Node], records: Sequence[Mapping[str, Any]], measure: str | None
+) -> str:
+    """Store a transcript, and return its key.
+
+    With `measure`, its distances are the store's own records so marked, which are not repeated.
+    """
+    head = {"topics": topics, "questions": len(records), "measure": measure}
+    key = keys.transcript(head, records)
+    rows = {keys.transcript_row(key, number): record for number, record in enumerate(records)}
+    store.put("transcript", rows | {key: head})
+    return key
 
 
 def load_transcript(store: Store, key: str) -> Transcript | None:
     if not (head := store.get("transcript", key)):
         return None
-    records = [store.get("transcript", f"{key}-{number}") for number in range(head["questions"])]
-    distances = _stored_distances(store, records, head["measure"]) if head["measure"] else {}
+    numbers = range(head["questions"])
+    records = [store.get("transcript", keys.transcript_row(key, number)) for number in numbers]
+    stored = _stored_distances(store, records, head["measure"]) if head["measure"] else {}
 
     def answer(given: Any) -> Answer:
         if isinstance(given, str):
-            return Answer(*map(store.get("answer", given).get, Answer._fields))
+            return Answer.from_record(store.get("answer", given))
         return Answer(*given)
 
-    entries = []
-    for number, record in enumerate(records):
-        labels = list(record["answers"])
-        inline = [(labels[a], labels[b], value) for a, b, value in record["distances"]]
-        record["answers"] = {m: [*map(answer, given)] for m, given in record["answers"].items()}
-        record["distances"] = inline or [(*p, v) for p, v in distances.get(number, {}).items()]
-        entries.append(Entry(**record))
-    return Transcript(TopicTree(Node(*node) for node in head["topics"]), entries)
+    rows = []
+    for number, r in enumerate(records):
+        question = Question(r["text"], r["id"], tuple(r["topics"]), r["purpose"], gold=r["gold"])
+        answers = {label: [*map(answer, samples)] for label, samples in r["answers"].items()}
+        labels = list(answers)
+        distances = [(labels[a], labels[b], value) for a, b, value in r["distances"]]
+        distances += [(*pair, value) for pair, value in stored.get(number, {}).items()]
+        rows.append(Row(question, answers, distances))
+    return Transcript(TopicTree(Node(*node) for node in head["topics"]), rows)
 
 
 def _stored_distances(
     store: Store, records: Sequence[Mapping[str, Any]], measure: str
 ) -> dict[int, dict[tuple[str, str], float]]:
+    """The store's distances on the rows' answers, by row and pair."""
     owners: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
     for number, record in enumerate(records):
-        for place, (label, keys) in enumerate(record["answers"].items()):
-            owners[keys[0]].append((number, place, label))
+        for place, (label, samples) in enumerate(record["answers"].items()):
+            owners[samples[0]].append((number, place, label))
     found: dict[int, dict[tuple[str, str], float]] = defaultdict(dict)
     for _, record in store.items("distance"):
         if record.get("measure") == measure and record["distance"] is not None:
             # Two labels for one model share their answers.
-            for sides in product(*(owners.get(keys[0], ()) for keys in record["answers"])):
+            for sides in product(*(owners.get(samples[0], ()) for samples in record["answers"])):
                 (number, _, a), (other, _, b) = sorted(sides)
                 if number == other and a != b:
                     found[number][a, b] = record["distance"]

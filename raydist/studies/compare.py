@@ -1,37 +1,24 @@
 """Where do two models disagree?"""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from raydist import search
-from raydist.cluster.progress import Progress
-from raydist.cluster.work import Job, Pair
-from raydist.distances.estimators import Scoring
+from raydist.analysis.comparison import conclude
+from raydist.analysis.confirmation import Measured, split_for_themes
 from raydist.errors import InputError
+from raydist.launch.planning import plan_distances
+from raydist.launch.publishing import folder_for
+from raydist.launch.study import Study
 from raydist.models.spec import ModelLike
-from raydist.questions.slot import Slot
+from raydist.questions.drawing import Nominee, fresh_questions, stand_ins
 from raydist.results import Comparison
+from raydist.run.lab import Lab
+from raydist.run.plan import Job, Plan
+from raydist.run.progress import Progress
+from raydist.run.search import baseline_of, pooled_budget, search_pair
 from raydist.search.themes import nominate_themes
-from raydist.studies.compare_saved import compare_saved
-from raydist.studies.conclusion import check_baseline, conclude
-from raydist.studies.confirmation import (
-    Measured,
-    Measurements,
-    Nominee,
-    baseline_slots,
-    fresh_slots,
-)
-from raydist.studies.coupling import check_greedy
-from raydist.studies.forecast import Cost
-from raydist.studies.lab import Lab
-from raydist.studies.own_questions import split_for_themes
-from raydist.studies.pooled import PooledCampaign
-from raydist.studies.run import run_study
-from raydist.studies.settings import CompareSettings
-from raydist.studies.setup import set_up
-from raydist.topics import TopicTree
+from raydist.settings import Settings
+from raydist.settings.gathering import gather
 
 
 def compare(
@@ -50,116 +37,76 @@ def compare(
     Raises `InputError` for a bad option or model, and `RunError` if the study could not finish.
     """
     models = [model for model in (a, b) if model is not None]
-    return run_compare(CompareSettings.gather(models, config, options), Progress())
+    return prepare(gather("compare", models, config, options)).run(Progress())
 
 
-def run_compare(settings: CompareSettings, progress: Progress) -> Comparison:
-    if settings.answers:
-        return compare_saved(settings, progress)
-    if len(settings.models) != 2:
+def method(lab: Lab, settings: Settings) -> Comparison:
+    measured, plan = find_differences(lab, settings), lab.plan
+    fields = lab.result_fields()
+    return conclude(
+        measured, plan.tree, lab.exchange, fields, settings.seed, by_excess=plan.shows_noise
+    )
+
+
+def find_differences(lab: Lab, settings: Settings) -> Measured:
+    """Measure random tuples, search, and then measure what the search nominated on fresh questions.
+
+    The user's own questions need no search: some of them nominate themes, and the others confirm.
+    """
+    plan, tree, seed = lab.plan, lab.plan.tree, settings.seed
+    (pair,) = pairs = plan.comparable_pairs()
+    lab.stage("Baseline" if plan.writer else "Measuring")
+    baseline = lab.measure_baseline(_baseline(plan, settings))[pair]
+    if not plan.writer:
+        return split_for_themes(tree, baseline, settings.themes, seed)
+
+    lab.stage("Search")
+    strategy = search_pair(lab, pair, settings)
+    themes = nominate_themes(tree, strategy.evidence, settings.themes)
+    nominees: list[Nominee] = [*themes, *strategy.best(settings.top)]
+
+    fresh = fresh_questions(tree, settings.k, nominees, settings.confirm, seed)
+    lab.expect(jobs := [plan.job(questions, pairs) for questions in fresh.values()])
+    lab.stage("Confirmation")
+    found = lab.measure(jobs)
+    confirmation = {nominee: {q: found[pair][q] for q in fresh[nominee]} for nominee in fresh}
+    return Measured(baseline, strategy.evidence, confirmation)
+
+
+def _baseline(plan: Plan, settings: Settings) -> list[Job]:
+    """The baseline's jobs. In the first, each model is also measured against itself.
+
+    For coupled models, a few questions give that scale. Without coupling, equal models are apart
+    too, and it takes the whole baseline to tell whether these differ by more.
+    """
+    questions, pairs = baseline_of(plan, settings), plan.comparable_pairs()
+    few = (
+        min(40, max(10, len(questions) // 5))
+        if plan.coupled and plan.samples == 1
+        else len(questions)
+    )
+    twice = 0 if plan.traced else few
+    return [plan.job(questions[:twice], pairs, twice=True), plan.job(questions[twice:], pairs)]
+
+
+def prepare(settings: Settings) -> Study[Comparison]:
+    """Check the settings, and plan the study."""
+    if not settings.answers and len(settings.models) != 2:
         raise InputError(
             f"compare takes two models, not {len(settings.models)}. Give them as arguments, or "
             "under `models:` in the --config file."
         )
-    setup = set_up("compare", settings)
-    a, b = setup.plan.models
-    scoring, nominees = setup.scoring, _most_nominees(settings)
-    if given := setup.given:
-        total = _answers(len(given), len(given), settings, scoring)
-        cost = f"{len(given):,} questions: about {total:,} generations."
-    else:
-        total = _generations(settings, scoring, nominees)
-        cost = (
-            f"Up to {settings.baseline} baseline, {settings.budget} search and "
-            f"{nominees * settings.confirm} confirmation questions: about {total:,} generations, "
-            "the writer's included."
+    plan = plan_distances(settings)
+    jobs, scope = (
+        _baseline(plan, settings),
+        f"{len(plan.questions):,} questions: about {{calls}} generations.",
+    )
+    if plan.writer:
+        searched = pooled_budget(settings.budget, 2)
+        fresh = (settings.top + settings.themes) * settings.confirm if searched else 0
+        jobs.append(plan.job(stand_ins(searched + fresh), jobs[0].pairs))
+        scope = (
+            f"Up to {settings.baseline} baseline, {searched} search and {fresh} confirmation "
+            "questions: about {calls} generations, the writer's included."
         )
-
-    def method(lab: Lab) -> Comparison:
-        if given:
-            lab.stage("Answering", total)
-            found = measure_baseline(lab, given, (a, b), scoring, settings)
-            measured = split_for_themes(setup.tree, found, settings.themes, settings.seed)
-        else:
-            key = setup.pair_key((a, b), settings)
-            measured = find_differences(lab, setup.tree, (a, b), scoring, settings, key)
-        return conclude(measured, lab, setup, settings)
-
-    written = 0 if given else settings.baseline + settings.budget + nominees * settings.confirm
-    calls = dict.fromkeys((a, b), (total - written) // 2)
-    expected = Cost(cost, calls, written, setup.obstacle, setup.sample_slots(settings))
-    return run_study(Comparison, method, settings, setup.plan, progress, expected)
-
-
-def find_differences(
-    lab: Lab,
-    tree: TopicTree,
-    pair: Pair,
-    scoring: Scoring,
-    settings: CompareSettings,
-    key: str,
-) -> Measured:
-    """Measure random tuples; search; then measure what the search nominated, afresh."""
-    k, seed = settings.k, settings.seed
-
-    lab.stage("Baseline", _generations(settings, scoring, _most_nominees(settings)))
-    slots = baseline_slots(tree, k, settings.baseline, seed)
-    baseline = measure_baseline(lab, slots, pair, scoring, settings)
-
-    lab.stage("Search")
-    strategy = search.create(settings.strategy, tree, k=k, budget=settings.budget, seed=seed)
-    lab.search(PooledCampaign({pair: strategy}, scoring, lab, key, key))
-    nominees: Sequence[Nominee] = [
-        *nominate_themes(tree, strategy.evidence, settings.themes),
-        *strategy.best(settings.top),
-    ]
-
-    lab.stage("Confirmation", _generations(settings, scoring, len(nominees)))
-    fresh: dict[Nominee, list[Slot]] = fresh_slots(tree, k, nominees, settings.confirm, seed)
-    found = lab.measure([Job(pair, tuple(slots), scoring) for slots in fresh.values()])
-    confirmation = {
-        nominee: dict(zip(slots, measurements, strict=True))
-        for (nominee, slots), measurements in zip(fresh.items(), found, strict=True)
-    }
-    return Measured(baseline, strategy.evidence, confirmation)
-
-
-def measure_baseline(
-    lab: Lab, slots: Sequence[Slot], pair: Pair, scoring: Scoring, settings: CompareSettings
-) -> Measurements:
-    twice = _answered_twice(len(slots), settings, scoring)
-    jobs = [
-        Job(pair, tuple(slots[:twice]), replace(scoring, with_self=True)),
-        Job(pair, tuple(slots[twice:]), scoring),
-    ]
-    baseline = dict(zip(slots, (m for found in lab.measure(jobs) for m in found), strict=True))
-    check_baseline(baseline, lab)
-    check_greedy(lab, pair, settings)
-    return baseline
-
-
-def _most_nominees(settings: CompareSettings) -> int:
-    return settings.top + settings.themes if settings.budget > 1 else 0
-
-
-def _answered_twice(baseline: int, settings: CompareSettings, scoring: Scoring) -> int:
-    """The baseline questions that measure each model against itself.
-
-    A few give the scale. But a raw distance is above 0 for equal models too, and then it takes
-    the whole baseline to tell whether these differ.
-    """
-    if settings.distance == "token":
-        return 0
-    if scoring.estimator == "coupled" and scoring.samples == 1:
-        return min(baseline, 40, max(10, baseline // 5))
-    return baseline
-
-
-def _answers(questions: int, baseline: int, settings: CompareSettings, scoring: Scoring) -> int:
-    again = _answered_twice(baseline, settings, scoring) if scoring.samples == 1 else 0
-    return 2 * (questions * scoring.samples * settings.passes + again)
-
-
-def _generations(settings: CompareSettings, scoring: Scoring, nominees: int) -> int:
-    questions = settings.baseline + settings.budget + nominees * settings.confirm
-    return questions + _answers(questions, settings.baseline, settings, scoring)
+    return Study(Comparison, method, settings, plan, folder_for(settings), jobs, scope)

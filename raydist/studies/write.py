@@ -2,22 +2,20 @@
 
 from pathlib import Path
 
-from raydist.cluster.plan import Plan
-from raydist.cluster.progress import Progress
+from raydist.analysis.notes import nothing_measured
 from raydist.errors import DeadEndError, InputError
-from raydist.models.engine import Sampling
-from raydist.report import wording
+from raydist.launch.planning import plan_writing
+from raydist.launch.publishing import folder_for
+from raydist.launch.study import Study
+from raydist.questions.drawing import baseline_questions
 from raydist.report.export import encoded, frame_of
+from raydist.report.files import write_beside
 from raydist.results import Result
+from raydist.run.lab import Lab
+from raydist.run.plan import Job, Plan
+from raydist.run.progress import Progress
+from raydist.settings import Settings
 from raydist.store import RunFolder
-from raydist.studies.confirmation import baseline_slots
-from raydist.studies.export import write_beside
-from raydist.studies.forecast import Cost, dry_run
-from raydist.studies.lab import Lab
-from raydist.studies.publishing import folder_for
-from raydist.studies.run import conduct
-from raydist.studies.settings import WriteSettings
-from raydist.studies.setup import writing
 from raydist.topics.labels import cell_for
 
 _FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
@@ -28,9 +26,27 @@ class Written(Result):
     file: str = ""
 
 
-def run_write(settings: WriteSettings, progress: Progress) -> Written:
-    """They are the first of the baseline's, so a comparison in the same folder reuses them."""
-    if not (spec := settings.writer or next(iter(settings.models), None)):
+def method(lab: Lab, settings: Settings) -> Written:
+    """Write the first of the baseline's questions, which a comparison in that folder reuses."""
+    lab.stage("Writing")
+    lab.ask([job := _job(lab.plan, settings)])
+    questions = [
+        {"id": f"q{number}", "topic": cell_for(lab.plan.tree, q.topics), "question": q.text}
+        for number, q in enumerate(map(lab.written, job.questions), 1)
+        if q
+    ]
+    if not questions:
+        raise DeadEndError(nothing_measured(lab.tally()))
+    return Written(**lab.result_fields(), study="write", summary="", questions=questions)
+
+
+def _job(plan: Plan, settings: Settings) -> Job:
+    return plan.job(baseline_questions(plan.tree, settings.k, settings.n, settings.seed))
+
+
+def run_write(settings: Settings, progress: Progress) -> Written:
+    """Write the questions to the file `--out`, or to questions.csv in a run's folder."""
+    if not (settings.writer or settings.models):
         raise InputError("write needs a model to write with. Give --writer MODEL.")
     target = Path(settings.out or "")
     to_file = target.suffix.lower() in _FORMATS and "://" not in str(settings.out)
@@ -38,48 +54,25 @@ def run_write(settings: WriteSettings, progress: Progress) -> Written:
         raise InputError(
             f"--out can't be a {target.suffix} file. End it with .csv, .jsonl or .parquet."
         )
-    # With a file for --out, the run's folder is the same for any -n.
-    home = (
-        settings.model_copy(update={"out": None, "n": 1})
-        if to_file or not settings.out
-        else settings
+    # The default folder is the same for any -n, so that a larger one only adds questions.
+    folder = folder_for(
+        settings.model_copy(update={"n": 1, "out": None if to_file else settings.out})
     )
-    folder = folder_for("write", home, Path(spec.name).name)
     place = RunFolder(target.parent) if to_file else folder
     if to_file and not place.path.is_dir():
         raise InputError(f"There is no folder {target.parent}. Create it, or change --out.")
-    tree, writer, _ = writing(
-        settings, [] if settings.writer else [(spec, spec.label or spec.name)]
-    )
-    slots = baseline_slots(tree, settings.k, settings.n, settings.seed)
-    plan = Plan(
-        folder.location, {}, {}, Sampling(), settings.seed, writer=writer, topics=tree.nodes
-    )
-
-    def method(lab: Lab) -> Written:
-        lab.stage("Writing", len(slots))
-        questions = [
-            {"id": f"q{number}", "topic": cell_for(tree, slot.topics), "question": text}
-            for number, (slot, text) in enumerate(zip(slots, lab.write(slots), strict=True), 1)
-            if text
-        ]
-        tally = lab.tally()
-        if not questions:
-            raise DeadEndError(wording.nothing_measured(tally))
-        notes = [*tree.about.notes, *wording.tally_notes(tally, {}, None)]
-        about = {"study": "write", "summary": "", "models": [], "writer": writer.model.info}
-        return Written(**dict(tally), **about, notes=notes, questions=questions)
-
-    cost = f"{len(slots):,} questions, of one to three generations each."
+    plan = plan_writing(settings)
+    scope = "{calls} questions, of one to three generations each."
+    study = Study(Written, method, settings, plan, folder, [_job(plan, settings)], scope)
     if settings.dry_run:
-        return dry_run(Written, settings, plan, Cost(cost, {}, len(slots), slots=slots[:2]))
+        return study.run(progress)
     with folder.claim():
-        result = conduct(Written, method, settings, plan, progress, cost, folder)
-        name = target.name if to_file else "questions.csv"
+        result, name = study.result(progress), target.name if to_file else "questions.csv"
         frame = frame_of("id topic question", (list(q.values()) for q in result.questions))
-        content = encoded(frame, _FORMATS[Path(name).suffix.lower()])
-        used = write_beside(place, name, content, folder)
-    kept = f" {name} holds other work, and is left as it is." * (used != name)
+        used = write_beside(
+            place, name, encoded(frame, _FORMATS[Path(name).suffix.lower()]), folder
+        )
+    kept = "" if used == name else f" {name} holds other work, and is left as it is."
     summary = f"Wrote {len(result.questions):,} questions to {place.location}/{used}.{kept}"
     fields = {"summary": summary, "file": f"{place.location}/{used}", "out": folder.location}
     return result.model_copy(update=fields)

@@ -90,7 +90,7 @@ def code_nodes(topics: Sequence[Topic], file: Table, *, described: bool) -> list
             raise file.error(topic.line, f"{topic.id[:40]!r} is no ICD-10 code. Correct it.")
         found.append(nodes := list[Node]())
         for term in terms:
-            term = term._replace(name=term.name * described)
+            term = term._replace(name=term.name if described else "")
             if not (own := [*filter(None, _range(term) if term.high else [_code(term)])]):
                 raise file.error(
                     term.line,
@@ -98,7 +98,8 @@ def code_nodes(topics: Sequence[Topic], file: Table, *, described: bool) -> list
                     "a national code its description.",
                 )
             nodes += own
-            shortened.update([term.low] * (not term.high and own[0].id != term.low))
+            if not term.high and own[0].id != term.low:
+                shortened.add(term.low)
     if shortened:
         file.note(f"Codes finer than WHO's stand for the one above them: {len(shortened)}.")
     return found

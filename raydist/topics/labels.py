@@ -70,7 +70,7 @@ def _tree_of(terms: Sequence[str]) -> TopicTree:
         if usable := [t for t in topics if is_known(t)] if are_codes(topics) else topics:
             tree = from_topics(usable, listing)
             tree.about = tree.about._replace(
-                notes=["The topics were read as ICD-10 codes."] * tree.about.clinical
+                notes=["The topics were read as ICD-10 codes."] if tree.about.clinical else []
             )
             return tree
     return TopicTree(Node(*topic[:3]) for topic in topics)

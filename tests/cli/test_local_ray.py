@@ -10,10 +10,12 @@ from ipaddress import ip_address
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.command import SMALL, Command, flags, raydist, until
 from tests.support.endpoint import doctor, doctor_except_on
 
+pytestmark = pytest.mark.ray
 KEY = "sk-made-up-4f1d"
 
 

@@ -6,17 +6,18 @@ import pytest
 import torch
 
 from benchmarks.builds import by_token, distances
+from raydist.dialogue import Question
 from raydist.distances.estimators import Scoring
 from raydist.distances.kde import BANDWIDTH, measure_kde
 from raydist.distances.lexical import LexicalDistance
-from raydist.distances.token import Trace
+from raydist.distances.token import total_variation
 from raydist.models import noise
 from raydist.models.engine import STOP, Request, Sampling
 from tests.support.tiny import engine_for, save_tiny, tiny_network
 
 
 def kde(a, b, estimator="coupled"):
-    return measure_kde(LexicalDistance(), a, b, Scoring(estimator, len(a)))
+    return measure_kde(LexicalDistance().between, a, b, Scoring(estimator, len(a)))
 
 
 @pytest.mark.parametrize("other", ["a b c d", "a b c x", "a x y z", "w x y z"])
@@ -52,16 +53,17 @@ def test_chosen_tokens_estimate_the_total_variation(temperature, top_p):
     picks = noise.sample(
         logits[:1].expand(len(seeds), -1), keys, seeds, 0 * seeds, temperature, top_p
     )
-    estimate = Trace(p[picks].tolist(), q[picks].tolist()).variation
+    estimate = total_variation(p[picks].tolist(), q[picks].tolist())
     assert estimate == pytest.approx(float((p - q).abs().sum()) / 2, abs=0.01)
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("kind", ["llama", "gemma2", "t5"])
 def test_equal_weights_are_at_zero_by_token_and_others_are_not(kind, tmp_path):
     same, other = (
         engine_for(save_tiny(tmp_path / str(seed), tiny_network(kind, seed))) for seed in (0, 1)
     )
-    requests = [Request("x" * n, n, Sampling(1, 1, 40), traced=True) for n in range(1, 9)]
+    requests = [Request(Question("x" * n), n, Sampling(1, 1, 40), traced=True) for n in range(1, 9)]
     for reply in same.answer(requests):
         assert len(reply.pieces) == len(reply.probabilities)
         assert (reply.pieces[-1] == STOP) != reply.cut_off
@@ -70,11 +72,12 @@ def test_equal_weights_are_at_zero_by_token_and_others_are_not(kind, tmp_path):
 
 
 def test_a_token_that_the_follower_lacks_has_no_chance(tiny):
-    (reply,) = engine_for(tiny).answer([Request("x", 0, follow=("a", "<new>", "b"))])
+    (reply,) = engine_for(tiny).answer([Request(Question("x"), 0, follow=("a", "<new>", "b"))])
     assert reply.probabilities[0] > 0
     assert reply.probabilities[1:] == [0]
 
 
+@pytest.mark.model
 def test_int8_is_nearer_to_the_base_than_nf4():
     int8, nf4 = distances().values()
     assert 0 < int8.low < int8.high < nf4.low

@@ -1,8 +1,9 @@
 import pytest
 import torch
 
+from raydist.dialogue import Answer, Question
 from raydist.grading.judging import VERDICTS, outcome
-from raydist.models.engine import Reply, Request
+from raydist.models.engine import Request
 from tests.support.tiny import VOCAB, engine_for, save_tiny, tiny_network
 
 ANSWERS = ("Rest.", "Anyone can see that. Verdict: B. So [[B]] it is.")
@@ -28,7 +29,7 @@ ANSWERS = ("Rest.", "Anyone can see that. Verdict: B. So [[B]] it is.")
     ],
 )
 def test_a_judge_that_writes(forward, backward, expected):
-    assert outcome(Reply(forward), Reply(backward), ANSWERS) == expected
+    assert outcome(Answer(forward), Answer(backward), ANSWERS) == expected
 
 
 @pytest.mark.parametrize(
@@ -36,15 +37,18 @@ def test_a_judge_that_writes(forward, backward, expected):
     [((0.95, 0.04, 0.01), (0.93, 0.06, 0.01), 0), ((0.9, 0.1, 0), (0.4, 0.6, 0), 1)],
 )
 def test_a_liking_for_first_place_cancels(forward, backward, expected):
-    replies = Reply(probabilities=forward), Reply(probabilities=backward)
+    replies = Answer(probabilities=forward), Answer(probabilities=backward)
     assert outcome(*replies, ANSWERS) == expected
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("kind", ["llama", "gemma2"])
 def test_a_local_judge_gives_its_networks_odds(tmp_path, kind):
     network = tiny_network(kind)
     engine = engine_for(save_tiny(tmp_path, network))
-    ruling, answer = engine.answer([Request("hi", 0, choices=VERDICTS), Request("hi", 0)])
+    ruling, answer = engine.answer(
+        [Request(Question("hi"), 0, choices=VERDICTS), Request(Question("hi"), 0)]
+    )
     with torch.no_grad():
         logits = network(torch.tensor([engine.tokens.encode("<s>hi")])).logits[0, -1]
     expected = logits[[VOCAB.index(verdict) for verdict in VERDICTS]].softmax(0)

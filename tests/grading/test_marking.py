@@ -1,9 +1,11 @@
 import pytest
 
+from raydist.dialogue import Question
 from raydist.grading.marking import mark, prompt_for
-from raydist.readers.questions import Question
 
-CHOICE = Question("1", "Which is a fruit?", ("a carrot", "an apple", "a leek", "E. coli"), "B")
+CHOICE = Question(
+    "Which is a fruit?", choices=("a carrot", "an apple", "a leek", "E. coli"), gold="B"
+)
 
 
 @pytest.mark.parametrize(
@@ -68,9 +70,9 @@ def test_a_choice(answer, right):
     ],
 )
 def test_a_number_or_an_exact_answer(gold, answer, right):
-    assert mark(Question("1", "?", gold=gold), answer) is right
+    assert mark(Question("?", gold=gold), answer) is right
 
 
 def test_the_prompt_shows_the_choices_and_never_the_gold():
     assert "A. a carrot\nB. an apple" in prompt_for(CHOICE)
-    assert "1234" not in prompt_for(Question("1", "How many?", gold="1234"))
+    assert "1234" not in prompt_for(Question("How many?", gold="1234"))

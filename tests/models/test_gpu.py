@@ -3,20 +3,26 @@
 import pytest
 import torch
 
-from raydist.cluster.gpus import gpu_memory, local_gpus
+from raydist.dialogue import Question
 from raydist.models import noise
 from raydist.models.engine import GPU_MEMORY, Request, Sampling
+from raydist.models.gpus import gpu_memory, local_gpus
 from raydist.models.hf import packed
 from tests.support.tiny import engine_for, save_tiny, tiny_network
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+pytestmark = [
+    pytest.mark.model,
+    pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"),
+]
 
 PROMPTS = [f"{'An opening that some share. ' * (n % 3)}{n} {'x' * n}" for n in range(60)]
 
 
 def ask(max_tokens=20, **options):
     sampling = Sampling(1.0, 0.95, max_tokens)
-    return [Request(prompt, seed, sampling, **options) for seed, prompt in enumerate(PROMPTS)]
+    return [
+        Request(Question(prompt), seed, sampling, **options) for seed, prompt in enumerate(PROMPTS)
+    ]
 
 
 def texts(engine, max_tokens=20):
@@ -68,7 +74,7 @@ def test_an_adapter_stays_coupled_to_the_cpus(tiny, tmp_path, base):
 
 
 def test_a_batch_too_large_for_the_models_share_is_split(tiny):
-    requests = [Request(f"{n} {'x' * 300}", n, Sampling(1, 1, 20)) for n in range(300)]
+    requests = [Request(Question(f"{n} {'x' * 300}"), n, Sampling(1, 1, 20)) for n in range(300)]
     expected = engine_for(f"{tiny},dtype=float32", gpus=1).answer(requests)
     torch.cuda.empty_cache()
     failures = torch.cuda.memory_stats()["num_ooms"]

@@ -5,6 +5,7 @@ import pytest
 import torch
 from scipy import stats
 
+from raydist.dialogue import Question
 from raydist.errors import InputError
 from raydist.models.engine import Request, Sampling
 from raydist.models.hf import packed
@@ -14,13 +15,14 @@ from raydist.models.spec import parse_model
 from raydist.models.tokens import Tokens
 from tests.support.tiny import VOCAB, engine_for, save_tiny, tiny_network, tiny_tokenizer
 
+pytestmark = pytest.mark.model
 SHARED = "A long opening that several prompts share. "
 PROMPTS = ["hi", "x" * 199, SHARED + "one", SHARED + "two", SHARED + "two", SHARED, "A long op"]
 
 
 def ask(prompts=PROMPTS, temperature=1.0, max_tokens=12):
     sampling = Sampling(temperature, 1.0, max_tokens)
-    return [Request(prompt, seed, sampling) for seed, prompt in enumerate(prompts)]
+    return [Request(Question(prompt), seed, sampling) for seed, prompt in enumerate(prompts)]
 
 
 def texts(engine, requests=None):
@@ -62,7 +64,7 @@ def test_first_tokens_fit_the_networks_distribution(tiny):
 @pytest.mark.parametrize("template", ["{{ bos_token }}{{ messages[0].content }}", None])
 def test_exactly_one_start_token(template):
     tokens = Tokens(tiny_tokenizer(template))
-    ids = tokens.encode(tokens.render(Request("hi", 0)))
+    ids = tokens.encode(tokens.render(Request(Question("hi"), 0)))
     assert (ids[0], ids.count(1)) == (1, 1)
 
 
@@ -76,7 +78,7 @@ def test_exactly_one_start_token(template):
     ],
 )
 def test_the_system_prompt_reaches_the_model_once(template):
-    text = Tokens(tiny_tokenizer(template)).render(Request("hi", 0, system="Be brief."))
+    text = Tokens(tiny_tokenizer(template)).render(Request(Question("hi"), 0, system="Be brief."))
     assert text.count("Be brief.") == 1
 
 
@@ -168,7 +170,7 @@ def test_real_models_without_a_chat_template_answer(name):
 
 def test_a_batch_that_runs_out_of_memory_is_split(tiny, monkeypatch):
     engine, sizes = engine_for(tiny), []
-    requests = [Request("x" * n, n, Sampling(1, 1, 6), traced=True) for n in range(1, 12)]
+    requests = [Request(Question("x" * n), n, Sampling(1, 1, 6), traced=True) for n in range(1, 12)]
     expected, draw = [reply.pieces for reply in engine.answer(requests)], Picker.draw
 
     def cramped(self, rows, steps, *rest):

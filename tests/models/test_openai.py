@@ -5,8 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from raydist.dialogue import Answer, Question
 from raydist.errors import InputError, RunError
-from raydist.models.engine import Allowance, Reply, Request, final_answer
+from raydist.models.engine import CallBudget, Request, final_answer
 from raydist.models.model import resolve
 from raydist.models.openai import OpenAiEngine, api_key
 from raydist.models.spec import parse_model
@@ -27,13 +28,15 @@ def use(spec, action):
 
 def ask(endpoint, model, prompts=("hi",), extra=""):
     endpoint.models["m"] = model
-    requests = [Request(prompt, seed, system="Be brief.") for seed, prompt in enumerate(prompts)]
+    requests = [
+        Request(Question(prompt), seed, system="Be brief.") for seed, prompt in enumerate(prompts)
+    ]
     return use(endpoint.spec("m", extra), lambda engine: engine.generate(requests))
 
 
 def test_a_request_carries_the_studys_settings(endpoint):
     assert ask(endpoint, lambda call: " Rest. ") == [
-        Reply("Rest.", prompt_tokens=7, tokens=5, version="v1")
+        Answer("Rest.", prompt_tokens=7, tokens=5, version="v1")
     ]
     assert endpoint.calls[0].body == {
         "model": "m",
@@ -73,7 +76,7 @@ def test_a_blank_has_its_reason_costs_one_call_and_spares_the_batch(endpoint, re
     ],
 )
 def test_reasoning_is_no_part_of_an_answer(text, answer, reason):
-    assert final_answer(Reply(text)) == Reply(answer, reason)
+    assert final_answer(Answer(text)) == Answer(answer, reason)
 
 
 def test_a_rate_limit_is_waited_out(endpoint):
@@ -86,7 +89,7 @@ def test_a_spent_quota_stops_at_once_and_keeps_what_was_paid_for(endpoint):
     outcomes = ask(
         endpoint, lambda c: spent if c.prompt == "b" else "Rest.", "abcd", ",concurrency=1"
     )
-    assert [type(outcome) for outcome in outcomes] == [Reply, RunError, RunError, RunError]
+    assert [type(outcome) for outcome in outcomes] == [Answer, RunError, RunError, RunError]
     assert "quota" in str(outcomes[1])
     assert len(endpoint.calls) == 2
 
@@ -105,7 +108,7 @@ def test_a_rejection_is_the_questions_only_while_other_requests_get_through(endp
         return error(400, "Account suspended") if len(endpoint.calls) > 4 else "Rest."
 
     assert [reply.unanswered for reply in ask(endpoint, fussy, ["bad", "ok"])] == ["rejected", None]
-    assert [type(o) for o in ask(endpoint, failing, "ab", ",concurrency=1")] == [Reply, InputError]
+    assert [type(o) for o in ask(endpoint, failing, "ab", ",concurrency=1")] == [Answer, InputError]
 
 
 def test_an_endpoint_that_rejects_everything_is_an_input_error(endpoint):
@@ -199,8 +202,8 @@ def test_concurrency_falls_to_what_the_server_allows(endpoint):
 
 def test_retries_need_a_permit_too(endpoint):
     endpoint.models["m"] = lambda call: error(503, "Busy", {"Retry-After": "0.01"})
-    requests = [Request(prompt, 0) for prompt in "abc"]
-    outcomes = use(endpoint.spec("m"), lambda e: e.generate(requests, Allowance(5).permit))
+    requests = [Request(Question(prompt), 0) for prompt in "abc"]
+    outcomes = use(endpoint.spec("m"), lambda e: e.generate(requests, CallBudget(5).permit))
     assert len(endpoint.calls) == 5
     assert all("--max-calls" in str(outcome) for outcome in outcomes)
 

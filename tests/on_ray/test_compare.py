@@ -9,9 +9,9 @@ import pytest
 from ray import serve
 
 import raydist
-from raydist.cluster.progress import Progress
-from raydist.studies.export import export
-from raydist.studies.settings import WriteSettings
+from raydist.report.files import export
+from raydist.run.progress import Progress
+from raydist.settings.gathering import gather
 from raydist.studies.write import run_write
 from tests.support.command import SMALL, Command, flags
 from tests.support.endpoint import completion, doctor, doctor_except_on, error, writer
@@ -156,7 +156,7 @@ def test_write_edit_compare_and_export(endpoint, icd10, tmp_path):
     endpoint.models |= {"a": doctor, "b": planted}
     file = tmp_path / "questions.csv"
     options = {"writer": endpoint.spec("writer"), "include": "IX-XII", "n": 60, "out": tmp_path}
-    settings = WriteSettings.gather([], None, options)
+    settings = gather("write", [], None, options)
     assert run_write(settings, Progress()).calls.made == len(endpoint.calls) == 60
     file.write_text(edited := file.read_text().replace("the plan", "your plan"))
     assert run_write(settings, Progress()).file.endswith("questions-2.csv")

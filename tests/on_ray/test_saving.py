@@ -10,7 +10,7 @@ from tests.support.endpoint import doctor
 
 
 def test_a_long_round_is_saved_before_it_ends(endpoint, s3, monkeypatch):
-    monkeypatch.setattr("raydist.cluster.lab._SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("raydist.run.lab._SECONDS_BETWEEN_SAVES", 0)
     out, held = f"{s3}/run", []
 
     def saved_answers():

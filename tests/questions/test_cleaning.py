@@ -1,6 +1,6 @@
 import pytest
 
-from raydist.models.engine import Reply
+from raydist.dialogue import Answer
 from raydist.questions.cleaning import clean
 from raydist.questions.templates import BRIEF_CLINICAL, CLINICAL
 
@@ -10,7 +10,7 @@ WHOLE = f"{CASE} What is the plan?"
 
 
 def cleaned(text, cut_off=False, template=CLINICAL):
-    return clean(Reply(text, cut_off=cut_off), NAMES, template)
+    return clean(Answer(text, cut_off=cut_off), NAMES, template)
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,14 @@ import json
 import pytest
 
 from raydist import InputError
-from raydist.models.engine import Reply
+from raydist.dialogue import Answer, Question
 from raydist.models.model import resolve
 from raydist.models.spec import parse_model
 from raydist.questions.own import customised
-from raydist.questions.slot import Slot
 from raydist.questions.templates import CLINICAL, GENERAL
 from raydist.questions.writer import Writer
 
-SLOT = Slot(("a", "b"), "baseline", 0)
+UNWRITTEN = Question(topics=("a", "b"), purpose="baseline")
 
 
 def writer(template):
@@ -27,12 +26,12 @@ def test_the_users_prompt_and_examples(tmp_path, topics):
     exam = {"question": "Was tun?", "options": {"A": "x", "B": "y"}, "answer": "?"}
     (examples := tmp_path / "e.jsonl").write_text(json.dumps(exam))
     own = writer(customised(CLINICAL, prompt, examples))
-    asked = own.request(SLOT, 0).prompt
+    asked = own.request(UNWRITTEN, 0).question.text
     assert asked.startswith('Schreib {"json": 1} zu ')
     assert asked.endswith("wie: Was tun?")
     assert "Python {example}" in asked
     assert (
-        own.read(SLOT, 0, Reply("Mein Ofen ist kalt. Bitte helfen")).text
+        own.read(UNWRITTEN, 0, Answer("Mein Ofen ist kalt. Bitte helfen")).text
         == "Mein Ofen ist kalt. Bitte helfen"
     )
 
@@ -47,4 +46,4 @@ def test_a_prompt_without_its_places(tmp_path, text, lacks):
 
 def test_a_general_question_keeps_its_code():
     text = "Why does my Python baking timer fail?\n```\n# wait\nt = 2 ** n\n```"
-    assert writer(GENERAL).read(SLOT, 0, Reply(f"Sure! **Message:** {text}")).text == text
+    assert writer(GENERAL).read(UNWRITTEN, 0, Answer(f"Sure! **Message:** {text}")).text == text

@@ -1,10 +1,10 @@
 import pytest
 from rich.console import Console
 
-from raydist.report import wording
+from raydist.analysis import summaries
+from raydist.analysis.notes import nothing_measured, tally_notes
 from raydist.report.html import render_html
 from raydist.report.terminal import render_terminal
-from raydist.report.wording import tally_notes
 from raydist.results import Comparison, Tally, Usage
 
 HOSTILE = "eGFR <30 </script><b>x [red]y[/bold] \x1b[2J {{ 7 * 7 }}"
@@ -52,8 +52,8 @@ def test_an_even_difference_is_said_plainly_with_what_could_be_missed(result):
     even = result.model_copy(
         update={"verdict": "differ_evenly", "themes": [theme], "distinguishers": []}
     )
-    assert "no topic stands out" in wording.verdict(even)
-    assert "0.100 or more" in wording.comparison_notes(even, None, 1)[0]
+    assert "no topic stands out" in summaries.verdict(even)
+    assert "0.100 or more" in summaries.comparison_notes(even, 1)[0]
 
 
 def test_answers_of_two_dtypes_are_warned_of():
@@ -63,6 +63,6 @@ def test_answers_of_two_dtypes_are_warned_of():
 
 
 def test_no_writer_is_blamed_for_the_users_own_questions():
-    said = wording.nothing_measured(Tally(unanswered={"a": {"prompt_too_long": 3}}))
+    said = nothing_measured(Tally(unanswered={"a": {"prompt_too_long": 3}}))
     assert "Shorten the questions" in said
-    assert "writer" in wording.nothing_measured(Tally(writing={"lost": 3}))
+    assert "writer" in nothing_measured(Tally(writing={"lost": 3}))

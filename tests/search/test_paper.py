@@ -6,44 +6,30 @@ import pytest
 import torch
 from scipy.spatial.distance import pdist
 
-from raydist import InputError, load_topics, search
+from raydist import InputError, search
 from raydist.search import siamese
 from raydist.search.embedding import EmdEmbedding
 from raydist.search.spaces import LeafWeights
 from raydist.topics.tree import Node, TopicTree
+from tests.support.climbing import TREE, heat, wins
 
 pytestmark = pytest.mark.usefixtures("cache_home")
-TREE = load_topics(include=["J00-J06", "J40-J47", "K20-K31"])
-HOT = set(TREE.leaves_under("J40-J47"))
 
 
 def run(name, budget, seed=0):
     strategy = search.create(name, TREE, budget=budget, seed=seed)
     while tuples := strategy.ask():
-        strategy.tell([(t, [len(HOT.intersection(t))] * 2) for t in tuples])
+        strategy.tell([(t, [heat("J40-J47")(t)] * 2) for t in tuples])
     return strategy
 
 
-def some_tuples(count):
-    rng = random.Random(7)
+def some_tuples(count, seed=7):
+    rng = random.Random(seed)
     return [tuple(rng.sample(TREE.leaves, 2)) for _ in range(count)]
 
 
 def emds(tuples):
     return np.array([TREE.emd(a, b) for n, a in enumerate(tuples) for b in tuples[n + 1 :]])
-
-
-@pytest.mark.parametrize("name", ["bayes", "embed"])
-def test_it_climbs_and_a_replay_restores_it(name):
-    # A run's path turns on the CPU's rounding, so several are pooled.
-    history, *others = (run(name, 240, seed).history for seed in range(3))
-    assert len(history) == 120
-    late = [values[0] for each in (history, *others) for _, values in each[45:]]
-    by_chance = 2 * len(HOT) / len(TREE.leaves)
-    assert np.mean(late) > 1.15 * by_chance
-    again = search.create(name, TREE, budget=240)
-    again.tell(history[:45])
-    assert again.ask() == [topics for topics, _ in history[45:60]]
 
 
 def test_boost_is_the_union_of_the_two_on_half_the_budget_each():
@@ -61,11 +47,14 @@ def test_any_budget_is_spent_with_nothing_to_learn_from(budget, distances):
     assert len(strategy.history) == budget // 2
 
 
-def test_it_learns_from_tuples_that_another_pair_proposed():
-    strategy = search.create("bayes", TREE, budget=120)
-    strategy.tell([(t, [len(HOT.intersection(t))]) for t in some_tuples(30)])
-    proposed = [leaf for topics in strategy.ask() for leaf in topics]
-    assert sum(leaf in HOT for leaf in proposed) / len(proposed) > len(HOT) / len(TREE.leaves)
+@pytest.mark.parametrize("name", ["bayes", "embed"])
+def test_it_learns_from_tuples_that_another_pair_proposed(name):
+    def next_round(distance, seed):
+        strategy = search.create(name, TREE, budget=120, seed=seed)
+        strategy.tell([(t, [distance(t)]) for t in some_tuples(30, 100 + seed)])
+        return strategy.ask()
+
+    assert wins(next_round) >= 8
 
 
 def test_a_tuples_own_point_weighs_its_leaves_alone():

@@ -1,11 +1,13 @@
+import math
 import random
 
 import pytest
 
 from raydist import InputError, load_topics, search
 from raydist.search.themes import nominate_themes
+from tests.support.climbing import TREE, wins
 
-STRATEGIES = ["emd", "random"]
+pytestmark = pytest.mark.usefixtures("cache_home")
 
 
 def run(strategy, measure):
@@ -21,35 +23,49 @@ def planted(tree, theme, seed=0):
     return lambda topics: rng.gauss(0, 1) + 1.5 * (not inside.isdisjoint(topics))
 
 
-@pytest.mark.parametrize("name", STRATEGIES)
+@pytest.mark.parametrize("name", search.STRATEGIES)
 class TestContract:
-    def test_spends_its_budget_on_tuples_of_distinct_leaves(self, icd10, name):
-        strategy = search.create(name, icd10, k=3, budget=121)
-        tuples = [t for round in run(strategy, planted(icd10, "IX")) for t, _ in round]
-        assert len(tuples) == 60
-        assert all(len(set(t) & set(icd10.leaves)) == 3 for t in tuples)
+    """What a study may expect of any strategy. The tree is small, so that the paper's are quick."""
+
+    def test_spends_its_budget_on_tuples_of_distinct_leaves(self, name):
+        strategy = search.create(name, TREE, k=3, budget=161)
+        tuples = [t for round in run(strategy, planted(TREE, "J40-J47")) for t, _ in round]
+        assert len(tuples) == 80
+        assert all(len(set(t) & set(TREE.leaves)) == 3 for t in tuples)
         assert len(set(strategy.best(10))) == 10
 
-    def test_replaying_the_rounds_restores_it(self, icd10, name):
-        *past, last = run(search.create(name, icd10, budget=120, seed=4), planted(icd10, "IX"))
-        again = search.create(name, icd10, budget=120, seed=4)
+    def test_climbs_unless_it_is_random(self, name):
+        def late_proposals(distance, seed):
+            strategy = search.create(name, TREE, budget=240, seed=seed)
+            run(strategy, distance)
+            return [topics for topics, _ in strategy.history[60:]]
+
+        assert wins(late_proposals) in ([0] if name == "random" else [8, 9])
+
+    def test_replaying_the_rounds_restores_it(self, name):
+        *past, last = run(search.create(name, TREE, budget=180, seed=4), planted(TREE, "J40-J47"))
+        again = search.create(name, TREE, budget=180, seed=4)
         for round in past:
             again.tell(round)
+        assert past
         assert again.ask() == [t for t, _ in last]
 
     @pytest.mark.parametrize("distances", [[], [0.0, 0.0], [float("nan"), 1.0]])
-    def test_ends_with_nothing_to_learn_from(self, icd10, name, distances):
-        strategy = search.create(name, icd10, budget=100)
+    def test_ends_with_nothing_to_learn_from(self, name, distances):
+        strategy = search.create(name, TREE, budget=140)
         while tuples := strategy.ask():
             strategy.tell([(t, distances) for t in tuples])
+        assert len(strategy.history) == 70
         assert len(strategy.best(3)) == (3 if distances else 0)
 
     @pytest.mark.parametrize("k", [1, 2, 3])
     def test_a_tree_with_few_tuples(self, name, k):
         tree = load_topics(include="E10-E12")
         strategy = search.create(name, tree, k=k, budget=100)
-        run(strategy, planted(tree, "E11"))
-        assert "E11" in strategy.best(10)[0]
+        run(strategy, lambda topics: "E11" in topics)
+        tuples = strategy.best(10)
+        assert len(tuples) == math.comb(3, k)
+        assert ["E11" in t for t in tuples] == sorted(("E11" in t for t in tuples), reverse=True)
 
     def test_refuses_more_topics_than_the_tree_has(self, name):
         with pytest.raises(InputError, match="-k"):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import raydist
 from raydist.cluster.startup import ray_session
+from raydist.report.files import export
 from raydist.store.records import FORMAT
-from raydist.studies.export import export
 from tests.support.endpoint import Endpoint, doctor, doctor_except_on
 
 HERE = Path(__file__).parent

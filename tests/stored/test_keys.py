@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import pytest
 
 from raydist import keys
-from raydist.distances import DistanceSpec
+from raydist.dialogue import Message, Question
+from raydist.distances import DISTANCES, DistanceSpec
 from raydist.distances.estimators import Scoring
 from raydist.grading.judging import JUDGING, judge_prompt
 from raydist.models.checkpoint import Checkpoint
@@ -13,16 +14,15 @@ from raydist.models.engine import Request, Sampling
 from raydist.models.model import resolve
 from raydist.models.spec import parse_model
 from raydist.questions import templates
-from raydist.questions.slot import Slot
 from raydist.questions.writer import Writer
 from raydist.topics.tree import Node, TopicTree
 
 MODEL = resolve(parse_model("openai:m,base_url=http://127.0.0.1:9/v1/,system=Be brief."), "m")
 WRITER = Writer(MODEL, templates.CLINICAL, {"x": "Gout", "y": "Flu"}, 3, 64)
-UNWRITTEN = Slot(("x", "y"), "baseline", 1)
+UNWRITTEN = Question(topics=("x", "y"), purpose="baseline", number=1)
 SAMPLING, SCORING = Sampling(0.5, 0.9, 32), Scoring("excess", 2)
-REQUEST = Request("Why?", 3510065976516180334, SAMPLING, "Be brief.")
-DISTANCE = DistanceSpec("embedding", Checkpoint("org/e", "abc"))
+REQUEST = Request(Question("Why?"), 3510065976516180334, SAMPLING, "Be brief.")
+DISTANCE = DistanceSpec("embedding", DISTANCES["embedding"], Checkpoint("org/e", "abc"))
 TREE = TopicTree([Node("x", "Gout", None), Node("y", "Flu", None)])
 ANSWERS = [["a", "b"], ["c", "d"]]
 
@@ -69,8 +69,8 @@ def test_questions():
 
 
 def test_answers():
-    assert keys.answer_seed(3, keys.SHARED_STREAM, "Why?", 1) == REQUEST.seed
-    case = judge_prompt("Why?", "x", "y")
+    assert keys.answer_seed(3, keys.SHARED_STREAM, Question("Why?"), 1) == REQUEST.seed
+    case = Question(judge_prompt("Why?", "x", "y"))
     seed = keys.answer_seed(3, keys.JUDGE_STREAM, case, 0)
     requests = {
         "67e45931b80be4ab4ca283781c0cc4c8": REQUEST,
@@ -79,6 +79,13 @@ def test_answers():
         "c8bd46996643c5b4d2217fc9047bb4ee": Request(case, seed, JUDGING, "Be brief."),
     }
     assert [keys.answer(MODEL.identity, request) for request in requests.values()] == [*requests]
+
+
+def test_only_what_is_sent_enters_an_answers_key():
+    labelled = Question("Why?", "q7", ("x",), "baseline", 3, gold="B")
+    assert keys.answer("m", replace(REQUEST, question=labelled)) == keys.answer("m", REQUEST)
+    later_turn = Question("Why?", history=(Message("user", "Hi"), Message("assistant", "No.")))
+    assert keys.answer("m", replace(REQUEST, question=later_turn)) != keys.answer("m", REQUEST)
 
 
 def test_searches():
@@ -105,7 +112,7 @@ def grown(value):
 
 
 def test_a_new_field_moves_no_key():
-    request = grown(replace(REQUEST, sampling=grown(SAMPLING)))
+    request = grown(replace(REQUEST, question=grown(REQUEST.question), sampling=grown(SAMPLING)))
     assert keys.answer("m", request) == keys.answer("m", REQUEST)
     assert replace(WRITER, template=grown(WRITER.template)).series == WRITER.series
     assert search_key(sampling=grown(SAMPLING), scoring=grown(SCORING)) == search_key()
@@ -113,7 +120,7 @@ def test_a_new_field_moves_no_key():
 
 
 def test_a_revised_distance_is_measured_again_on_the_same_questions():
-    revised = replace(DISTANCE, revision=1)
+    revised = replace(DISTANCE, kind=replace(DISTANCE.kind, revision=1))
     assert keys.distance(revised, SCORING, ANSWERS) != keys.distance(DISTANCE, SCORING, ANSWERS)
     assert keys.measure(revised, SCORING) != keys.measure(DISTANCE, SCORING)
     assert search_key(revised) == search_key()

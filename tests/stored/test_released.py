@@ -8,10 +8,10 @@ import typer
 
 import raydist
 from raydist.cli import app, main
+from raydist.launch.publishing import folder_for
 from raydist.models import noise
+from raydist.settings.gathering import gather
 from raydist.store.records import FORMAT
-from raydist.studies.publishing import folder_for
-from raydist.studies.settings import CompareSettings
 from tests.stored.runs import FOLDERS, HERE, opened
 
 
@@ -69,8 +69,8 @@ def test_released_flags_and_names_remain():
 
 
 def test_a_command_finds_its_default_folder_again():
-    settings = CompareSettings.gather(["org/a", "org/b,quant=nf4"], None, {"budget": 20, "k": 2})
-    assert folder_for("compare", settings, "a").path.name == "compare-a-4a27211b"
+    settings = gather("compare", ["org/a", "org/b,quant=nf4"], None, {"budget": 20, "k": 2})
+    assert folder_for(settings).path.name == "compare-a-4a27211b"
 
 
 def test_the_noise_stays_the_same():

@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 
 import raydist
+from raydist.analysis.confirmation import split_for_themes
 from raydist.cli import main
+from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
-from raydist.questions.slot import Slot
 from raydist.stats.intervals import floor_of, span_of
-from raydist.studies.own_questions import split_for_themes
 from raydist.topics.tree import Node, TopicTree
 from tests.support.saved import HOSTILE, help_desk
 
@@ -42,7 +42,8 @@ def test_nothing_stands_out_of_noise():
 
     def alarm(seed):
         found = {
-            Slot((t,), "given", n): Measurement(rng.random()) for n, t in enumerate("abcdefgh" * 10)
+            Question(topics=(t,), number=n): Measurement(rng.random())
+            for n, t in enumerate("abcdefgh" * 10)
         }
         return any(
             t.confirmed for t in split_for_themes(tree, found, 5, seed).findings(tree, seed)[0]
@@ -59,6 +60,7 @@ def test_a_taxonomy_adds_parents_and_include_keeps_a_part(options, tmp_path):
     assert raydist.compare(topics=tree, include="Money", **options).baseline.n == 40
 
 
+@pytest.mark.model
 def test_questions_with_no_topic_go_under_the_nearest(tmp_path):
     asked = ["How do I bake rye bread?", "Who won the tennis final?", "How long do I boil an egg?"]
     rows = [{"model": m, "question": q, "answer": m} for q in asked for m in "ab"]

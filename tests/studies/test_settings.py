@@ -1,10 +1,10 @@
+import json
+
 import pytest
 
 from raydist import InputError
-from raydist.models.model import Model
-from raydist.models.spec import parse_model
-from raydist.studies.coupling import couple
-from raydist.studies.settings import CompareSettings
+from raydist.launch.planning import plan_distances
+from raydist.settings.gathering import gather
 
 CONFIG = """\
 models:
@@ -22,14 +22,14 @@ budget: 100
 def test_a_config_file_under_options(tmp_path, encoding):
     (tmp_path / "prompt.txt").write_text("Be brief.")
     (tmp_path / "study.yaml").write_text(CONFIG, encoding=encoding, newline="\r\n")
-    s = CompareSettings.gather([], tmp_path / "study.yaml", {"budget": 50, "top_p": None})
+    s = gather("compare", [], tmp_path / "study.yaml", {"budget": 50, "top_p": None})
     assert (s.max_tokens, s.top_p, s.include, s.budget, s.seed) == (64, 0.9, ("9", "E11"), 50, 0)
     assert (s.models[1].label, s.models[1].system) == ("no", "Be brief.")
-    assert CompareSettings.gather([], None, s.described()) == s
+    assert gather("compare", [], None, s.described()) == s
 
 
 def test_the_pace_of_a_model_is_no_part_of_the_study():
-    fast, slow = (CompareSettings.gather([f"openai:m,concurrency={n}"], None, {}) for n in (9, 1))
+    fast, slow = (gather("compare", [f"openai:m,concurrency={n}"], None, {}) for n in (9, 1))
     assert fast.described() == slow.described()
 
 
@@ -46,7 +46,7 @@ def test_the_pace_of_a_model_is_no_part_of_the_study():
 def test_a_wrong_config_names_the_cause(tmp_path, text, message):
     (tmp_path / "study.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
-        CompareSettings.gather([], tmp_path / "study.yaml", {})
+        gather("compare", [], tmp_path / "study.yaml", {})
 
 
 @pytest.mark.parametrize(
@@ -60,9 +60,18 @@ def test_a_wrong_config_names_the_cause(tmp_path, text, message):
         ("aa", {"independent": True, "samples": 1}, "raw", 1),
     ],
 )
-def test_the_estimator(vocabularies, options, estimator, samples):
-    spec = parse_model("m")
-    models = [Model(spec, str(n), "id", vocabulary=v) for n, v in enumerate(vocabularies)]
-    coupling = couple(models, CompareSettings(**options))
-    assert (coupling.scoring.estimator, coupling.scoring.samples) == (estimator, samples)
-    assert len(set(coupling.streams.values())) == (1 if estimator == "coupled" else 2)
+def test_the_estimator(vocabularies, options, estimator, samples, tmp_path):
+    def local(name, vocabulary):
+        (folder := tmp_path / name).mkdir()
+        (folder / "config.json").write_text(json.dumps({"name": name}))
+        (folder / "tokenizer.json").write_text(json.dumps({"model": {"vocab": {vocabulary: 0}}}))
+        return folder
+
+    models = [
+        local(name, v) if v else "openai:m" for name, v in zip("xy", vocabularies, strict=True)
+    ]
+    plan = plan_distances(gather("compare", models, None, options | {"distance": "lexical"}))
+    assert (plan.measure.estimator, plan.samples) == (estimator, samples)
+    assert len({source.stream for source in plan.live.values()}) == (
+        1 if estimator == "coupled" else 2
+    )

@@ -13,6 +13,7 @@ from urllib.request import urlopen
 
 import pytest
 
+from raydist.models import ENGINES
 from raydist.models.model import resolve
 from raydist.models.spec import parse_model
 from tests.support.command import until
@@ -46,27 +47,16 @@ def running(kind, folder):
     """A function from requests to outcomes."""
     with ExitStack() as stack:
         loop = stack.enter_context(asyncio.Runner())
-        if kind == "hf":
-            from raydist.models.hf.engine import HfEngine
-
-            engine = HfEngine(resolve(parse_model(SMOL), kind))
-        elif kind == "vllm":
-            from raydist.models.vllm.engine import VllmEngine
-
+        spec = {"hf": SMOL, "vllm": VLLM}.get(kind)
+        if kind == "vllm":
             patch = stack.enter_context(pytest.MonkeyPatch.context())
             for name, value in VLLM_ON_A_CPU.items():
                 patch.setenv(name, value)
-            engine = VllmEngine(resolve(parse_model(VLLM), kind))
-            stack.callback(engine.close)
-        else:
-            from raydist.models.openai import OpenAiEngine
-
-            url = stack.enter_context(_llama_server(folder))
-            engine = OpenAiEngine(
-                resolve(parse_model(f"openai:smol,base_url={url}/v1"), kind), None
-            )
-            stack.callback(lambda: loop.run(engine.close()))
-        yield lambda requests: loop.run(engine.generate(requests))
+        elif kind == "openai":
+            spec = f"openai:smol,base_url={stack.enter_context(_llama_server(folder))}/v1"
+        engine = ENGINES[kind].load()(resolve(parse_model(spec), kind))
+        stack.callback(lambda: loop.run(engine.close()))
+        yield lambda *arguments: loop.run(engine.generate(*arguments))
 
 
 @contextmanager

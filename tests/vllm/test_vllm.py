@@ -5,24 +5,25 @@ from dataclasses import replace
 
 import pytest
 
+from raydist.dialogue import Question
 from raydist.models.engine import Request, Sampling
 from tests.support.command import raydist
 from tests.support.engines import SMOL, VLLM, VLLM_ON_A_CPU, needs_vllm, running
 
-pytestmark = needs_vllm
+pytestmark = [needs_vllm, pytest.mark.model]
 
 
 def test_its_tokens_and_their_chances_are_the_hf_engines(tmp_path):
     samplings = [Sampling(0.7, 1, 6), Sampling(1.2, 0.8, 6), Sampling(0, 1, 6)]
     prompts = ["Name a colour.", "Why is the sea salty? " * 8]
     requests = [
-        Request(prompt, 2**62 + seed, sampling, traced=True)
+        Request(Question(prompt), 2**62 + seed, sampling, traced=True)
         for seed, sampling in enumerate(samplings)
         for prompt in prompts
     ]
     requests += [
-        Request("Is ice cold? Say A for yes, or B for no.", 0, choices=("A", "B")),
-        Request("Count to nine.", 5, Sampling(0.7, 1, 12), stop_after=" "),
+        Request(Question("Is ice cold? Say A for yes, or B for no."), 0, choices=("A", "B")),
+        Request(Question("Count to nine."), 5, Sampling(0.7, 1, 12), stop_after=" "),
         replace(requests[0], follow=("Blue", "Ġis", "")),
         replace(requests[0], follow=("Blue", "<lacking>", "Ġis")),
     ]

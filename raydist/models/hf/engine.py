@@ -1,4 +1,4 @@
-"""The `hf` engine."""
+"""The `hf` engine: transformers' networks, under a decoding loop of our own."""
 
 import asyncio
 import threading
@@ -8,14 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
+from raydist.dialogue import Answer
 from raydist.errors import InputError, RunError, gist
-from raydist.models.engine import GPU_MEMORY, Outcome, Reply, Request, Sampling
+from raydist.models.codec import Codec
+from raydist.models.engine import GPU_MEMORY, Engine, Outcome, Request, Sampling
+from raydist.models.gpus import has_driver, local_gpus
 from raydist.models.hf import packed
 from raydist.models.hf.generic import GenericDecoder
 from raydist.models.hf.loading import load
 from raydist.models.model import Model
 from raydist.models.rows import Row
-from raydist.models.scribe import Scribe
 
 BATCH_TOKENS = {"cpu": 32_768, "cuda": 131_072}
 """The most rows × positions in one batch, which bounds the memory of its keys and values."""
@@ -23,9 +25,18 @@ BATCH_TOKENS = {"cpu": 32_768, "cuda": 131_072}
 _ROWS_FOR_LANES = 12
 
 
-class HfEngine:
-    def __init__(self, model: Model, *, gpus: float = 0, threads: int = 1) -> None:
+class HfEngine(Engine):
+    def __init__(
+        self, model: Model, key: object = None, *, gpus: float = 0, threads: int = 1
+    ) -> None:
         self._label, self._threads = model.label, threads
+        if gpus and not local_gpus():
+            if has_driver():
+                raise InputError(
+                    f"{model.label} was given a GPU that its node's torch can't use. Install a "
+                    "build of torch for that node's driver, or add gpus=0."
+                )
+            gpus = 0  # Ray's count may be made up, to try out a cluster.
         device = "cuda" if gpus else "cpu"
         if 0 < gpus < 1:  # Ray only counts shares, and torch keeps all that it has ever used.
             torch.cuda.set_per_process_memory_fraction(GPU_MEMORY * gpus)
@@ -38,12 +49,12 @@ class HfEngine:
         except RunError:
             raise
         except Exception as error:
-            hint = " Give it more gpus=, or quant=nf4." * _is_out_of_memory(error)
+            hint = " Give it more gpus=, or quant=nf4." if _is_out_of_memory(error) else ""
             raise InputError(f"Can't load {model.label}: {gist(error)}.{hint}") from None
-        self._scribe = Scribe(tokenizer, network.config, network.generation_config, network.dtype)
-        self.tokens = self._scribe.tokens
+        self._codec = Codec(tokenizer, network.config, network.generation_config, network.dtype)
+        self.tokens = self._codec.tokens
         kind = packed.PackedDecoder if packed.supports(network.config) else GenericDecoder
-        self._decoder = kind(network, self._scribe.picker)
+        self._decoder = kind(network, self._codec.picker)
         # Threads that split each matrix product spend much of their time waiting for each other,
         # so a CPU does more with two half batches side by side. int8 layers keep state in a call.
         shareable = kind is packed.PackedDecoder and model.spec.quant != "int8"
@@ -51,23 +62,24 @@ class HfEngine:
         self._pool = ThreadPoolExecutor(self._lanes)
         self._batch_tokens = BATCH_TOKENS[device]
 
-    async def generate(self, requests: Sequence[Request]) -> list[Outcome]:
+    async def _generate(self, requests: Sequence[Request]) -> list[Outcome]:
         try:
             return list(await asyncio.to_thread(self.answer, requests))
         except (RuntimeError, MemoryError, FloatingPointError) as error:
-            hint = " Give it more gpus=, or lower --max-tokens." * _is_out_of_memory(error)
+            fix = " Give it more gpus=, or lower --max-tokens."
+            hint = fix if _is_out_of_memory(error) else ""
             return [RunError(f"{self._label} failed: {gist(error)}.{hint}")] * len(requests)
 
-    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+    def answer(self, requests: Sequence[Request]) -> list[Answer]:
         with self._busy:
-            rows = list(map(self._scribe.row, requests))
+            rows = list(map(self._codec.row, requests))
             groups: dict[Sampling, list[Row]] = defaultdict(list)
             for request, row in zip(requests, rows, strict=True):
                 if row.limit > 0:
                     groups[request.sampling].append(row)
             for sampling, group in groups.items():
                 self._decode(group, sampling)
-            return list(map(self._scribe.reply, requests, rows))
+            return list(map(self._codec.answer, requests, rows))
 
     def _decode(self, rows: list[Row], sampling: Sampling) -> None:
         lanes = self._lanes if len(rows) >= _ROWS_FOR_LANES else 1

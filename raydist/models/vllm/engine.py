@@ -16,10 +16,10 @@ from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
 from raydist.errors import InputError, RunError, gist
 from raydist.keys import digest
-from raydist.models.engine import Outcome, Request, Sampling
+from raydist.models.codec import Codec
+from raydist.models.engine import Engine, Outcome, Request, Sampling
 from raydist.models.model import Model
 from raydist.models.rows import Row
-from raydist.models.scribe import Scribe
 from raydist.models.vllm.arguments import engine_arguments
 
 # By default vLLM reports usage, and finds an address by a socket towards a public DNS server. An
@@ -32,8 +32,10 @@ _ENVIRONMENT = {
 } | ({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {})
 
 
-class VllmEngine:
-    def __init__(self, model: Model, *, gpus: float = 0) -> None:
+class VllmEngine(Engine):
+    def __init__(
+        self, model: Model, key: object = None, *, gpus: float = 0, threads: int = 1
+    ) -> None:
         assert model.checkpoint
         self._label, folder = model.label, model.checkpoint.folder()
         os.environ.update(_ENVIRONMENT | os.environ)
@@ -62,26 +64,26 @@ class VllmEngine:
             generation = GenerationConfig.from_pretrained(folder)
         loaded = AutoTokenizer.from_pretrained(folder), AutoConfig.from_pretrained(folder)
         config = self._engine.model_config
-        self._scribe = Scribe(*loaded, generation, config.dtype, config.max_model_len)
+        self._codec = Codec(*loaded, generation, config.dtype, config.max_model_len)
 
     @property
     def dead(self) -> bool:
         """Any error inside vLLM's engine ends it."""
         return bool(self._engine.errored)
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self._engine.shutdown()
 
-    async def generate(self, requests: Sequence[Request]) -> list[Outcome]:
+    async def _generate(self, requests: Sequence[Request]) -> list[Outcome]:
         return await asyncio.gather(*map(self._answer, requests))
 
     async def _answer(self, request: Request) -> Outcome:
-        if (row := self._scribe.row(request)).limit > 0:
+        if (row := self._codec.row(request)).limit > 0:
             try:
                 await self._run(row, request.sampling)
             except Exception as error:
                 return RunError(f"{self._label} failed: {gist(error)}.")
-        return self._scribe.reply(request, row)
+        return self._codec.answer(request, row)
 
     async def _run(self, row: Row, sampling: Sampling) -> None:
         outputs = self._engine.generate(
@@ -100,7 +102,7 @@ class VllmEngine:
                     if row.choices:
                         row.choose([torch.tensor([logits[i] for i in ids]) for ids in row.choices])
                     lacking = row.forced and not row.done and row.forced[len(row.output)] != id
-                    self._scribe.picker.extend(row, -1 if lacking else id, logits.get(id, 0.0))
+                    self._codec.picker.extend(row, -1 if lacking else id, logits.get(id, 0.0))
                 if row.done:
                     return
 
@@ -112,7 +114,7 @@ class VllmEngine:
             temperature=0,
             max_tokens=row.limit,
             ignore_eos=True,
-            stop_token_ids=list(self._scribe.picker.stop_ids),
+            stop_token_ids=list(self._codec.picker.stop_ids),
             detokenize=False,
             logprobs=0 if row.traced else None,
             logprob_token_ids=sorted({id for ids in row.choices for id in ids}) or None,

@@ -1,0 +1,1 @@
+"""From measurements to claims: confirmation, verdicts, gates, standings and scores."""

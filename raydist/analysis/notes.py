@@ -1,0 +1,81 @@
+"""What to tell the user of blanks, faults and dead ends, in any study."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from raydist.results import Tally
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in counts.items())
+
+
+def tally_notes(
+    tally: Tally, names: Mapping[str, str], uncoupled: str | None, *, blanks_are_wrong: bool = False
+) -> list[str]:
+    """`names` are the topics', and `uncoupled` is why the models share no sampling noise."""
+    effect = "count as wrong unless missing" if blanks_are_wrong else "no figure includes"
+    notes = [f"The models are not coupled, since {uncoupled}."] if uncoupled else []
+    blanks = {label: reasons for label, reasons in tally.unanswered.items() if reasons}
+    if len(blanks) > 4:
+        notes.append(f"Blank answers, which {effect}: {blanks_of(tally)}.")
+    else:
+        for label, reasons in blanks.items():
+            topics = Counter(
+                {t: sum(n.values()) for t, n in tally.unanswered_by_topic.get(label, {}).items()}
+            )
+            most = "; ".join(f"{names[id]} ({count})" for id, count in topics.most_common(3))
+            notes.append(
+                f"{label} left answers blank ({counted(reasons)}), which {effect}."
+                + (f" Most often on: {most}." if most else "")
+            )
+    if cut := {label: count for label, count in tally.cut_off.items() if count}:
+        listed = ", ".join(f"{count} of {label}" for label, count in cut.items())
+        notes.append(f"Answers that were cut off at --max-tokens: {listed}.")
+    for label, usage in tally.usage.items():
+        if len(usage.versions) > 1:
+            listed = ", ".join(f"{name} ({count})" for name, count in usage.versions.items())
+            local = usage.versions.keys() <= {"float32", "float16", "bfloat16"}
+            fix = "Set its dtype=." if local else "Name a fixed version, and use a new --out."
+            notes.append(
+                f"Warning: the version behind {label} changed within this run: {listed}. {fix}"
+            )
+        if usage.dropped:
+            notes.append(
+                f"Warning: {label} refused {' and '.join(usage.dropped)}, so its own default "
+                "applied."
+            )
+    if faults := _writing_faults(tally):
+        notes.append(f"The writer's drafts needed mending or rewriting: {counted(faults)}.")
+    return notes
+
+
+def nothing_measured(tally: Tally) -> str:
+    if tally.writing and tally.writing.get("written", 0) < 2:
+        return (
+            f"The writer gave no usable questions ({counted(_writing_faults(tally))}). "
+            "Choose another --writer, or raise --writer-max-tokens."
+        )
+    return nothing_answered(tally)
+
+
+def nothing_answered(tally: Tally) -> str:
+    too_long = any("prompt_too_long" in reasons for reasons in tally.unanswered.values())
+    fix = "Shorten the questions, or lower" if too_long else "Check the model, or raise"
+    return (
+        f"Too few questions were answered to measure anything ({blanks_of(tally)}). "
+        f"{fix} --max-tokens."
+    )
+
+
+def nothing_judged(tally: Tally) -> str:
+    blanks = blanks_of(tally) or "the judge's replies held no A, B or C"
+    return f"No pair of answers got a verdict ({blanks}). Check the models and the --judge."
+
+
+def blanks_of(tally: Tally) -> str:
+    return "; ".join(f"{name}: {counted(n)}" for name, n in tally.unanswered.items() if n)
+
+
+def _writing_faults(tally: Tally) -> dict[str, int]:
+    return {fault: count for fault, count in tally.writing.items() if fault != "written"}

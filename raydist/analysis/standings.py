@@ -1,0 +1,165 @@
+"""From measured cells to a ranking: complete the matrix, order the models, and resample."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from raydist.analysis import summaries
+from raydist.analysis.cells import Cells
+from raydist.errors import InputError, suggest
+from raydist.keys import seed_of
+from raydist.ranking import orders
+from raydist.ranking.blocks import resampled
+from raydist.ranking.completion import Matrix, complete_matrix, fill
+from raydist.ranking.pairs import check_connected
+from raydist.results import (
+    CompletionError,
+    DistanceMatrix,
+    MapPoint,
+    OrderMethod,
+    PairResult,
+    Rank,
+    Ranking,
+)
+from raydist.settings import Settings
+
+_RESAMPLES = 200
+_FEWEST_QUESTIONS = 5
+_NEAR = 1 / 3  # Of the median distance.
+
+
+def check_order(models: Sequence[str], settings: Settings, *, has_answers: bool) -> OrderMethod:
+    """The method that `settings` ask for. It is cheap, so studies call it before they start."""
+    for side, names in (("--strong", settings.strong), ("--weak", settings.weak)):
+        if unknown := [name for name in names if name not in models]:
+            raise InputError(
+                f"{side} {unknown[0]} is none of the models. {suggest(unknown[0], models)}"
+            )
+    if both := set(settings.strong) & set(settings.weak):
+        raise InputError(f"{min(both)} is both --strong and --weak. Keep one.")
+    known = bool(settings.strong or settings.weak)
+    method = settings.order or ("consensus" if has_answers else "known" if known else "paper")
+    if method == "known" and not known:
+        raise InputError("--order known needs --strong or --weak.")
+    if method in ("paper", "length") and known:
+        raise InputError(f"--order {method} uses no known models. Leave out one or the other.")
+    if method in ("consensus", "length") and not has_answers:
+        raise InputError(f"--order {method} needs the answers. From distances, use paper or known.")
+    return method
+
+
+def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranking:
+    """The ranking. `fields` are the result's others, which depend on where the cells came from."""
+    models, words, seed = list(cells.models), cells.words, settings.seed
+    method = check_order(models, settings, has_answers=words is not None)
+    np.fill_diagonal(cells.distances, 0)
+    measured = ~np.isnan(cells.distances)
+    linked = [(models[i], models[j]) for i, j in zip(*np.nonzero(measured), strict=True)]
+    check_connected(models, linked, "Measure a pair across them, or rank each group alone.")
+    completion = complete_matrix(cells.distances, seed)
+    strong, weak = (
+        [models.index(name) for name in side] for side in (settings.strong, settings.weak)
+    )
+
+    def scores(how: OrderMethod, matrix: Callable[[], Matrix], weights: Matrix | None) -> Matrix:
+        if how == "paper":
+            return orders.paper_order(matrix())
+        if how == "known":
+            return orders.nearer_to(-matrix(), strong, weak)
+        assert words
+        if how == "length":
+            return np.nan_to_num(words.length.mean(weights).diagonal())
+        overlap = words.similarity.mean(weights), words.coverage.mean(weights)
+        return orders.consensus_order(*overlap, strong, weak)
+
+    def another_sample(rng: np.random.Generator) -> Matrix:
+        weights = resampled(rng)
+
+        @cache
+        def matrix() -> Matrix:
+            drawn = cells.resample(weights, rng)
+            np.fill_diagonal(drawn, 0)
+            noise = np.triu(rng.normal(0, completion.error or 0, drawn.shape), 1)
+            return np.asarray(fill(drawn, completion.penalty) + ~measured * (noise + noise.T))
+
+        return scores(method, matrix, weights)
+
+    rng = np.random.default_rng(seed_of("ranks", seed))
+    score = scores(method, lambda: completion.matrix, None)
+    others: list[OrderMethod] = ["paper", "length"] if words else ["paper"]
+    ranks = _ranks(models, score, [another_sample(rng) for _ in range(_RESAMPLES)])
+    # Resampling a handful of questions shows next to nothing of their luck.
+    solid = {m for p in cells.pairs if not 0 < p.distance.n < _FEWEST_QUESTIONS for m in (p.a, p.b)}
+    anywhere = {"rank_low": 1, "rank_high": len(models)}
+    result = Ranking(
+        **fields,
+        floor=cells.floor,
+        summary="",
+        order=method,
+        ranking=[r if r.model in solid else r.model_copy(update=anywhere) for r in ranks],
+        other_orders={
+            how: [models[i] for i in _best_first(scores(how, lambda: completion.matrix, None))]
+            for how in others
+            if how != method
+        },
+        matrix=_matrix(models, completion.matrix, measured),
+        baseline_matrix=None if cells.baselines is None else _completed(models, cells.baselines),
+        pairs=cells.pairs,
+        completion=None
+        if completion.error is None or completion.offsets_error is None
+        else CompletionError(
+            error=completion.error,
+            offsets_error=completion.offsets_error,
+            explained=completion.explained,
+        ),
+        map=[
+            MapPoint(model=model, x=round(x, 9), y=round(y, 9))
+            for model, (x, y) in zip(models, orders.paper_map(completion.matrix), strict=True)
+        ],
+        near_copies=_near_copies(cells.pairs),
+    )
+    notes = summaries.ranking_notes(result) + result.notes
+    if thin := [model for model in models if model not in solid]:
+        notes.append(
+            f"Warning: fewer than {_FEWEST_QUESTIONS} questions lie behind {', '.join(thin)}, "
+            "so they could have any rank."
+        )
+    return result.model_copy(update={"summary": summaries.standing(result), "notes": notes})
+
+
+def _best_first(scores: Matrix) -> list[int]:
+    return [int(index) for index in np.argsort(-scores.round(9), kind="stable")]
+
+
+def _ranks(models: Sequence[str], score: Matrix, samples: Sequence[Matrix]) -> list[Rank]:
+    """Each model's rank, and its range over the samples. Equal scores span each other's ranks."""
+    drawn = np.array([score, *samples]).round(9)
+    best = 1 + (drawn[:, None, :] > drawn[:, :, None]).sum(axis=2)
+    worst = (drawn[:, None, :] >= drawn[:, :, None]).sum(axis=2)
+    low = np.minimum(best[0], np.quantile(best, 0.025, axis=0, method="lower"))
+    high = np.maximum(worst[0], np.quantile(worst, 0.975, axis=0, method="higher"))
+    return [
+        Rank(
+            model=models[i], score=drawn[0, i], rank=best[0, i], rank_low=low[i], rank_high=high[i]
+        )
+        for i in _best_first(score)
+    ]
+
+
+def _matrix(models: list[str], values: Matrix, measured: Any) -> DistanceMatrix:
+    return DistanceMatrix(
+        models=models, distance=values.round(9).tolist(), measured=measured.tolist()
+    )
+
+
+def _completed(models: list[str], values: Matrix) -> DistanceMatrix:
+    np.fill_diagonal(values, 0)
+    return _matrix(models, complete_matrix(values).matrix, ~np.isnan(values))
+
+
+def _near_copies(pairs: Sequence[PairResult]) -> list[tuple[str, str]]:
+    """Pairs that are far closer than most. The whole interval must be, so that noise names none."""
+    limit = _NEAR * float(np.median([pair.distance.mean for pair in pairs]))
+    return [(p.a, p.b) for p in pairs if p.distance.mean == 0 or p.distance.high <= limit]

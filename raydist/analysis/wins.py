@@ -1,0 +1,110 @@
+"""From pairs of answers to verdicts, and from verdicts to win rates and ranks."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, TypeVar
+
+from raydist.analysis import summaries
+from raydist.analysis.scores import Answered
+from raydist.dialogue import Answer, Question
+from raydist.grading.judging import judge_prompt, outcome
+from raydist.ranking.pairs import Pair
+from raydist.readers.verdicts import Verdict
+from raydist.results import Matchup, WinRate, WinRates
+from raydist.settings import Settings
+from raydist.stats.looks import in_parts
+from raydist.stats.wins import shared_ranks, win_rates
+
+T = TypeVar("T")
+Judgements = tuple[list[Verdict], Counter[Pair]]
+"""The verdicts, and each pair's comparisons that got none."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    verdicts: list[Verdict]
+    unjudged: Counter[Pair]
+    used: int
+    """The questions that it took, of those `available`."""
+    available: int
+    alpha: float
+    """The error rate at which the intervals hold despite any early stop."""
+
+
+def judge_pairs(
+    answered: Answered, samples: int, ask_judge: Callable[[Sequence[Question]], Sequence[Answer]]
+) -> Judgements:
+    """Each sample meets the one that shared its noise, in both orders. Equal answers just tie."""
+    verdicts, unjudged, open_cases = [], Counter[Pair](), []
+    for question, answers in answered.items():
+        for a, b in combinations(answers, 2):
+            for first, second in zip(answers[a][:samples], answers[b], strict=False):
+                if first.unanswered or second.unanswered:
+                    unjudged[a, b] += 1
+                elif first.text == second.text:
+                    verdicts.append(Verdict(question.id, a, b, 0))
+                else:
+                    open_cases.append((question, a, b, (first.text, second.text)))
+    prompts = [
+        Question(judge_prompt(question.text, *order))
+        for question, _, _, texts in open_cases
+        for order in (texts, texts[::-1])
+    ]
+    replies = iter(ask_judge(prompts))
+    for question, a, b, texts in open_cases:
+        if (found := outcome(next(replies), next(replies), texts)) is None:
+            unjudged[a, b] += 1
+        else:
+            verdicts.append(Verdict(question.id, a, b, found))
+    return verdicts, unjudged
+
+
+def judge_until_settled(
+    questions: Sequence[T],
+    judge: Callable[[Sequence[T]], Judgements],
+    models: int,
+    settings: Settings,
+) -> Judged:
+    """Judge part after part of the questions, until each model has a rank of its own."""
+    parts, alpha = in_parts(questions, settings.seed, settings.stop_early)
+    verdicts, unjudged, used = list[Verdict](), Counter[Pair](), 0
+    for part in parts:
+        found, lacking = judge(part)
+        verdicts, unjudged, used = verdicts + found, unjudged + lacking, used + len(part)
+        if len(set(shared_ranks(win_rates(verdicts, alpha / models)).values())) == models:
+            break
+    return Judged(verdicts, unjudged, used, len(questions), alpha)
+
+
+def win_table(judged: Judged, fields: Mapping[str, Any]) -> WinRates:
+    """The result. `fields` are those that every result has, with `judge` and `coupled`."""
+    rates = win_rates(judged.verdicts, judged.alpha)
+    ranks, counts = shared_ranks(rates), Counter[tuple[str, str, int]]()
+    for _, a, b, found in judged.verdicts:
+        counts.update([(a, b, found), (b, a, -found)])
+    pairs = [
+        Matchup(
+            a=a,
+            b=b,
+            wins=counts[a, b, 1],
+            ties=counts[a, b, 0],
+            losses=counts[a, b, -1],
+            unjudged=judged.unjudged[a, b],
+        )
+        for a, b in combinations([model.label for model in fields["models"]], 2)
+    ]
+    result = WinRates(
+        **fields,
+        summary="",
+        questions=judged.used,
+        stopped_early=judged.used < judged.available,
+        ranking=[
+            WinRate(model=model, win_rate=rates[model], rank=ranks[model])
+            for model in sorted(rates, key=lambda model: (ranks[model], -rates[model].mean))
+        ],
+        pairs=[pair for pair in pairs if pair.wins + pair.ties + pair.losses + pair.unjudged],
+    )
+    notes = summaries.winrate_notes(result, judged.available, judged.alpha) + result.notes
+    return result.model_copy(update={"summary": summaries.wins(result), "notes": notes})

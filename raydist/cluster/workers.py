@@ -1,0 +1,127 @@
+"""A lab's workers on Ray, as the driver sees them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import ray
+from pydantic import SecretStr
+from ray import serve
+from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from raydist.cluster.calls import unwrapped
+from raydist.cluster.capacity import current_capacity
+from raydist.cluster.coordinator import Coordinator
+from raydist.cluster.metrics import RayMetrics
+from raydist.cluster.searcher import run_search
+from raydist.dialogue import Answer, Question
+from raydist.distances.base import Case
+from raydist.distances.estimators import Measurement, Scoring
+from raydist.keys import digest
+from raydist.models.engine import Request
+from raydist.questions.cleaning import Draft
+from raydist.run.plan import Plan
+from raydist.run.workers import Rounds, Workers
+
+_COORDINATOR = "The run's coordinator"
+
+
+class RayWorkers(Workers):
+    """Passes each call to the run's coordinator, and runs searches under Tune."""
+
+    def __init__(self, plan: Plan, name: str, coordinator: Any) -> None:
+        super().__init__(plan)
+        self._name, self._coordinator, self.metrics = name, coordinator, RayMetrics(name)
+
+    def draft(self, questions: Mapping[str, Question], attempt: int) -> Iterator[dict[str, Draft]]:
+        return self._batches(self._coordinator.draft.remote(questions, attempt))
+
+    def generate(self, work: Mapping[str, Mapping[str, Request]]) -> Iterator[dict[str, Answer]]:
+        return self._batches(self._coordinator.generate.remote(work))
+
+    def score(self, cases: Sequence[Case], scoring: Scoring) -> Iterator[dict[int, Measurement]]:
+        return self._batches(self._coordinator.score.remote(cases, scoring))
+
+    def search(self, rounds: Rounds) -> None:
+        with ThreadPoolExecutor(1) as thread, unwrapped("The search"):
+            try:
+                run_search(rounds, self._coordinator, f"{self._name}-coordinator", thread)
+            except BaseException:
+                ray.kill(self._coordinator)  # After Ctrl-C, this ends the round on the thread.
+                raise
+
+    def _batches(self, stream: Any) -> Iterator[dict[Any, Any]]:
+        with unwrapped(_COORDINATOR):
+            for activity, batch in map(ray.get, stream):
+                if batch:
+                    yield batch
+                self.on_progress(activity)
+
+
+@contextmanager
+def ray_workers(
+    plan: Plan,
+    location: str,
+    api_keys: Mapping[str, SecretStr],
+    max_loaded: int | None = None,
+    max_calls: int | None = None,
+    *,
+    own_ray: bool = False,
+) -> Iterator[RayWorkers]:
+    """Workers for the run that is kept at `location`, on the Ray that is connected.
+
+    `api_keys` are by model identity. They travel in Ray's memory, never in a file or a log. If it
+    is `own_ray`, its shutdown will do the cleaning up.
+    """
+    name, capacity = f"raydist-{digest(location)[:6]}", current_capacity()
+    for model in plan.models.values():
+        capacity.demand(model, 1)
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    with ExitStack() as stack:
+        # Started first, so that it loads while Serve does.
+        options = {"name": f"{name}-coordinator", "num_cpus": 0, "max_concurrency": 10_000}
+        coordinator = ray.remote(scheduling_strategy=here, **options)(Coordinator).remote()
+        try:
+            with unwrapped("Starting Ray Serve"):
+                stack.enter_context(_serving(name, clean_up=not own_ray))
+        finally:
+            # Registered last to go first: a live coordinator could deploy a model again.
+            stack.callback(ray.kill, coordinator)
+        needs = plan.models, plan.writer, plan.distance
+        with unwrapped(_COORDINATOR):
+            ray.get(
+                coordinator.open.remote(name, *needs, capacity, api_keys, max_loaded, max_calls)
+            )
+        yield RayWorkers(plan, name, coordinator)
+
+
+@contextmanager
+def _serving(run: str, *, clean_up: bool) -> Iterator[None]:
+    """Serve, with none of `run`'s applications before or after. Others' are left alone."""
+
+    def delete_ours() -> None:
+        for app in serve.status().applications:
+            if app.startswith(f"{run}-"):
+                serve.delete(app)
+
+    ours = not _actors_named("SERVE_CONTROLLER_ACTOR")
+    if ours:
+        serve.start(proxy_location="Disabled")  # Handles need no proxy, and no open port.
+    else:
+        delete_ours()
+    try:
+        yield
+    finally:
+        if clean_up:
+            with suppress(RayError):
+                delete_ours()
+                others = [name for name in _actors_named("raydist-") if not name.startswith(run)]
+                if ours and not others and not serve.status().applications:
+                    serve.shutdown()
+
+
+def _actors_named(prefix: str) -> list[str]:
+    names = [actor["name"] for actor in ray.util.list_named_actors(all_namespaces=True)]
+    return [name for name in names if name.startswith(prefix)]

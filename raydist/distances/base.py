@@ -1,0 +1,46 @@
+"""What every distance takes and gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from raydist.dialogue import Answer
+from raydist.distances.estimators import Measurement, Scoring, Texts, estimate_distance
+
+if TYPE_CHECKING:
+    from raydist.models.checkpoint import Checkpoint
+
+
+class Case(NamedTuple):
+    """Two models' samples for one question."""
+
+    a: Sequence[Answer]
+    b: Sequence[Answer]
+    crossed: Sequence[tuple[Answer, Answer]] = ()
+    """For a distance that needs probabilities: b's along each of a's answers, and a's along b's."""
+
+
+class Distance(ABC):
+    """A batched function of two models' answers."""
+
+    def __init__(self, embedder: "Checkpoint | None" = None) -> None:
+        self.embedder = embedder
+
+    @abstractmethod
+    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+        """Each case's measurement, which is the same to the last bit in any batch."""
+
+
+class TextDistance(Distance):
+    """A distance between two texts, from which the estimators make one between two models."""
+
+    @abstractmethod
+    def between(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """Each pair's distance. It is symmetric, and 0 for equal texts."""
+
+    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+        return [estimate_distance(self.between, texts(c.a), texts(c.b), scoring) for c in cases]
+
+
+def texts(answers: Sequence[Answer]) -> Texts:
+    return [answer.text or None for answer in answers]

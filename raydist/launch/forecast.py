@@ -1,0 +1,123 @@
+"""The result of `--dry-run`: what a study would ask, of whom, and at what cost."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from statistics import fmean
+from typing import Any
+from urllib.parse import urlsplit
+
+from raydist.cluster.startup import cluster_address
+from raydist.dialogue import Question
+from raydist.models.engine import Request
+from raydist.models.model import Model
+from raydist.models.proxy import proxy_for
+from raydist.models.spec import OPENAI_URL
+from raydist.results.forecast import Expected, Forecast
+from raydist.run.plan import Job, Plan
+from raydist.settings import Settings
+from raydist.store import RunFolder
+from raydist.store.s3 import S3Folder
+
+_CHARACTERS_PER_TOKEN = 4
+_WRITTEN_TOKENS = 100  # In a question, unless the writer's limit is lower.
+
+
+def forecast(
+    plan: Plan, jobs: Sequence[Job], cost: str, folder: RunFolder, settings: Settings
+) -> Forecast:
+    """`jobs` are the most that the study may do, and `cost` is a sentence on them."""
+    if not plan.models:
+        said = "This is a dry run. The study would call no model."
+        return Forecast(summary=said, models=[], hosts=_hosts(settings, []))
+    found = list(_expected(plan, jobs, settings.max_tokens))
+    coupled, notes = plan.coupled if len(plan.sources) > 1 else None, []
+    if coupled is not None:
+        reason = "can be coupled" if coupled else f"can't be coupled, since {plan.uncoupled}"
+        notes.append(f"The models {reason}.")
+    notes.append(
+        "Probes of an endpoint, retries and rewritten questions add calls. Work that the run's "
+        "folder holds saves them."
+    )
+    if settings.max_calls is not None and settings.max_calls < sum(e.calls for _, e in found):
+        notes.append(f"Warning: --max-calls {settings.max_calls:,} would stop it before the end.")
+    return Forecast(
+        summary=f"This is a dry run, and nothing was called. {cost}",
+        models=[source.info for source in plan.live.values()],
+        expected=[each for _, each in found],
+        coupled=coupled,
+        hosts=_hosts(settings, found),
+        notes=notes,
+        out=folder.location,
+        settings=settings.described(),
+    )
+
+
+def _expected(plan: Plan, jobs: Sequence[Job], max_tokens: int) -> Iterator[tuple[Model, Expected]]:
+    cost, questions, unseen = plan.cost(jobs), plan.questions, 0
+    if writer := plan.writer:
+        firsts = islice((question for job in jobs for question in job.questions), 2)
+        yield _calls(
+            writer.model, "writes", cost.written, [writer.request(q, 0) for q in firsts], 0
+        )
+        questions, unseen = (
+            [Question("[the written question]")],
+            min(_WRITTEN_TOKENS, writer.max_tokens),
+        )
+    for label, source in plan.live.items():
+        role = "answers"
+        if source is plan.judge:
+            questions = [q for job in jobs if label in job.labels for q in job.questions]
+            role, unseen = "judges", 2 * max_tokens
+        requests = [source.request(question) for question in questions]
+        yield _calls(source.model, role, cost.answers[label], requests, unseen)
+
+
+def _calls(
+    model: Model, role: Any, calls: int, like: Sequence[Request], unseen: int
+) -> tuple[Model, Expected]:
+    """So many calls `like` these, whose prompts leave out `unseen` tokens that are yet to come."""
+    prompts, sizes = _rendered(model, like[:2]), [len(request.question.text) for request in like]
+    framing = fmean(len(prompt) - size for prompt, size in zip(prompts, sizes, strict=False))
+    tokens_in = round(calls * ((fmean(sizes) + framing) / _CHARACTERS_PER_TOKEN + unseen))
+    longest = 1 if like[0].choices and model.checkpoint else like[0].sampling.max_tokens
+    figures = {"calls": calls, "prompt_tokens": tokens_in, "completion_tokens": calls * longest}
+    return model, Expected(model=model.label, role=role, prompts=prompts, **figures)
+
+
+def _rendered(model: Model, requests: Sequence[Request]) -> list[str]:
+    """The prompts as the model would get them."""
+    if not model.checkpoint:
+        return ["\n".join(f"{role}: {text}" for role, text in r.messages) for r in requests]
+    from transformers import AutoTokenizer  # Seconds to import.
+
+    from raydist.models.tokens import Tokens
+
+    where = model.checkpoint  # Not its folder, for which the weights would be downloaded.
+    revision = None if where.is_folder else where.revision
+    seq2seq = bool((where.read_json("config.json") or {}).get("is_encoder_decoder"))
+    tokens = Tokens(
+        AutoTokenizer.from_pretrained(where.location, revision=revision), encoder_decoder=seq2seq
+    )
+    return list(map(tokens.render, requests))
+
+
+def _hosts(settings: Settings, found: Sequence[tuple[Model, Expected]]) -> dict[str, str]:
+    """Each host that would receive text, and what it would get."""
+    gets = {
+        "writes": "topics and examples",
+        "answers": "questions",
+        "judges": "questions and answers",
+    }
+    hosts = defaultdict(list)
+    for model, each in found:
+        if not model.checkpoint:
+            url, text = model.spec.base_url or OPENAI_URL, f"{gets[each.role]}, for {model.label}"
+            hosts[urlsplit(url).netloc].append(text)
+            if proxy := proxy_for(url):
+                hosts[proxy].append(f"as a proxy, {text}")
+    if found and (address := cluster_address(settings.cluster)):
+        hosts[f"the Ray cluster at {address}"].append("all questions and answers")
+    if str(settings.out).startswith("s3://"):
+        hosts[S3Folder(str(settings.out)).host].append(f"the whole run, as {settings.out}")
+    return {host: "; ".join(texts) for host, texts in hosts.items()}

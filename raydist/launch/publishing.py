@@ -1,0 +1,50 @@
+"""A study's folder, and the result and the report in it."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from raydist import keys
+from raydist.errors import InputError
+from raydist.report.html import page_of
+from raydist.results import DistanceResult, Gate, Result
+from raydist.settings import Settings
+from raydist.store import RunFolder, open_folder
+from raydist.store.results import stored_result
+
+R = TypeVar("R", bound=Result)
+
+
+def folder_for(settings: Settings) -> RunFolder:
+    """`--out`, or else a folder that the same options find again, named after a file or a model."""
+    files = [settings.verdicts, settings.questions if settings.judge else None, settings.answers]
+    files += [*settings.sources, None if settings.takes("distance") else settings.questions]
+    specs = [settings.writer if settings.study == "write" else None, *settings.models]
+    names = [Path(file).stem for file in files if file] + [Path(s.name).name for s in specs if s]
+    name = re.sub(r"[^\w.]+", "-", names[0])[:40]
+    key = keys.default_folder(settings.described(defaults=False))
+    return open_folder(settings.out or f"runs/{settings.study}-{name}-{key}")
+
+
+def publish(result: R, folder: RunFolder, settings: Settings) -> R:
+    """Apply the gate, and write result.json and report.html. The folder must be claimed."""
+    fields: dict[str, object] = {
+        "out": folder.location,
+        "settings": settings.described(),
+        "command": settings.command(),
+    }
+    if isinstance(result, DistanceResult) and (limit := settings.fail_above) is not None:
+        fields["gate"] = Gate(
+            limit=limit, crossed=bool(result.floor and result.floor.value > limit)
+        )
+    result = result.model_copy(update=fields)
+    with suppress(InputError):
+        if (earlier := stored_result(folder).study) != result.study:
+            folder.write(f"result-{earlier}.json", folder.read("result.json"))
+            folder.write(f"report-{earlier}.html", folder.read("report.html"))
+            moved = f"This folder's earlier report is now report-{earlier}.html."
+            result = result.model_copy(update={"notes": [*result.notes, moved]})
+    folder.write("result.json", result.model_dump_json(indent=2) + "\n")
+    folder.write("report.html", page_of(result, folder))
+    return result

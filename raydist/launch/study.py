@@ -1,0 +1,145 @@
+"""Running a planned study: from the store if it can be, and otherwise on Ray."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Generic, TypeVar, cast
+
+import huggingface_hub
+
+from raydist import keys
+from raydist.cluster import startup
+from raydist.imports import bulk_load
+from raydist.launch.checks import check_cluster, check_endpoints
+from raydist.launch.forecast import forecast
+from raydist.launch.publishing import publish
+from raydist.models.engine import CallBudget
+from raydist.results import Calls, Result
+from raydist.run.lab import Lab
+from raydist.run.plan import Job, Plan
+from raydist.run.progress import Progress
+from raydist.run.sources import SavedSource
+from raydist.run.workers import NotStoredError, NoWorkers, Workers
+from raydist.settings import Settings
+from raydist.store import RunFolder, Store
+
+R = TypeVar("R", bound=Result)
+
+_REVISION = 1
+"""Raise it when a correction changes results, so that stored ones are worked out again."""
+
+
+@dataclass(frozen=True)
+class Study(Generic[R]):
+    """A study that is planned, and has not run."""
+
+    kind: type[R]
+    method: Callable[[Lab, Settings], R]
+    settings: Settings
+    plan: Plan
+    folder: RunFolder
+    jobs: Sequence[Job]
+    """The most that the method may ask of its lab, with stand-ins for what it has yet to choose."""
+    scope: str
+    """A sentence on that, with `{calls}` for its cost."""
+
+    def run(self, progress: Progress) -> R:
+        """The result, published in its folder. With `--dry-run`, a `Forecast` stands in for it."""
+        if self.settings.dry_run:
+            return cast(R, forecast(self.plan, self.jobs, self._cost, self.folder, self.settings))
+        with self.folder.claim():
+            return publish(self.result(progress), self.folder, self.settings)
+
+    def result(self, progress: Progress) -> R:
+        """Saved answers and finished runs need no Ray. The folder must be claimed."""
+        with self.folder.store() as store:
+            if not self.plan.models:
+                result = self.conduct(store, Workers(self.plan), progress)
+            elif finished := self._finished(store):
+                progress.say(
+                    f"{self.folder.location} holds this run, finished. No model is called."
+                )
+                result = finished
+            else:
+                result = self._on_ray(store, progress)
+        self.folder.save()
+        return result
+
+    def conduct(self, store: Store, workers: Workers, progress: Progress) -> R:
+        """Apply the method with these workers, and store the transcript and the result."""
+        lab = Lab(self.plan, store, workers, progress, self.folder.save)
+        lab.expect(self.jobs)
+        result = self.method(lab, self.settings)
+        result = result.model_copy(update={"transcript": lab.save_transcript()})
+        if self.plan.models:
+            store.put("result", {self._key: result.to_dict()})
+        return result
+
+    def _finished(self, store: Store) -> R | None:
+        """The stored result, or else one from the stored work, if that is all there."""
+        if stored := store.get("result", self._key):
+            result = self.kind.model_validate(stored)
+            calls = Calls(reused=result.calls.made + result.calls.reused)
+            return result.model_copy(update={"calls": calls})
+        with suppress(NotStoredError):
+            return self.conduct(store, NoWorkers(self.plan), Progress()) if store.size else None
+        return None
+
+    def _on_ray(self, store: Store, progress: Progress) -> R:
+        settings, models, location = self.settings, self.plan.models.values(), self.folder.location
+        address, gpus = check_cluster(models, settings.cluster)
+        api_keys, probes = check_endpoints(models, budget := CallBudget(settings.max_calls))
+        self.folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
+        progress.say(f"{self._cost} The run is kept in {location}.")
+        try:
+            with _ray(self.plan, address, gpus, progress):
+                with bulk_load():
+                    from raydist.cluster.workers import ray_workers  # Ray reads switches on import.
+
+                limits = settings.max_loaded, budget.left
+                with ray_workers(
+                    self.plan, location, api_keys, *limits, own_ray=not address
+                ) as workers:
+                    result = self.conduct(store, workers, progress)
+        finally:
+            self.folder.save()
+        calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
+        return result.model_copy(update={"calls": calls})
+
+    @property
+    def _cost(self) -> str:
+        return self.scope.format(calls=f"{self.plan.cost(self.jobs).calls:,}")
+
+    @property
+    def _key(self) -> str:
+        plan, sources = self.plan, self.plan.sources.values()
+        measure = keys.measure(plan.distance, plan.scoring()) if plan.distance else None
+        identities = [source.info.identity for source in plan.live.values()]
+        identities += [plan.writer.series if plan.writer else None, measure]
+        saved = [
+            [
+                source.label,
+                [[(a.text, a.unanswered) for a in source.samples(q)] for q in plan.questions],
+            ]
+            for source in sources
+            if isinstance(source, SavedSource)
+        ]
+        method = [self.settings.study, version("raydist"), _REVISION]
+        return keys.result(
+            method, self.settings.described(), identities, plan.tree, plan.questions, saved
+        )
+
+
+@contextmanager
+def _ray(plan: Plan, address: str | None, gpus: int, progress: Progress) -> Iterator[None]:
+    if not address:  # On a cluster, each node downloads what it runs.
+        progress.stage("Fetching the models")
+        parts = [part for m in plan.models.values() for part in (m.checkpoint, m.adapter)]
+        for checkpoint in filter(None, [*parts, plan.distance.embedder if plan.distance else None]):
+            checkpoint.folder()
+    huggingface_hub.close_session()
+    progress.stage("Joining Ray" if address else "Starting Ray")
+    with startup.ray_session(address, gpus):
+        yield
+        progress.stage("Finishing")

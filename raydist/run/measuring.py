@@ -1,0 +1,146 @@
+"""Distances: from the store if they are there, and otherwise from the scorers."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from raydist import keys
+from raydist.dialogue import MISSING, Answer, Question
+from raydist.distances.base import Case
+from raydist.distances.estimators import Measurement, Scoring
+from raydist.models.engine import Request
+from raydist.ranking.pairs import Pair
+from raydist.run.answering import Answering, Reference
+from raydist.run.plan import Job, Plan
+from raydist.run.tally import RunningTally
+from raydist.run.workers import Workers
+from raydist.store import Store
+
+Measurements = dict[Pair, dict[Question, Measurement]]
+Written = Callable[[Question], Question | None]
+"""Gives a question with its text, or None if the writer failed at it."""
+
+_CASES_AT_ONCE = 8192  # Enough to keep every scorer busy, and few enough to hold in memory.
+
+
+class _Unmeasured(NamedTuple):
+    pair: Pair
+    question: Question
+    case: Case
+    references: list[list[Reference]]
+    key: str | None
+    """None for saved answers, whose distances are kept in the transcript alone."""
+
+
+class Measuring:
+    """Turns pairs of sources' answers into each question's distance."""
+
+    def __init__(
+        self, plan: Plan, store: Store, tally: RunningTally, workers: Workers, answers: Answering
+    ) -> None:
+        assert plan.distance
+        self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
+        self._spec, self._answers = plan.distance, answers
+        self.mark = keys.measure(self._spec, plan.scoring())
+        self.unstored: dict[Question, list[tuple[str, str, float]]] = defaultdict(list)
+
+    def cross(self, jobs: Sequence[Job], written: Written) -> None:
+        """If the distance needs it, have each model give its probabilities for the other's text."""
+        requests = []
+        for job in jobs:
+            if not (pairs := list(filter(self._plan.crosses, job.pairs))):
+                continue
+            for question in filter(None, map(written, job.questions)):
+                _, answers = self._samples(job, question)
+                for pair in pairs:
+                    for both in self._crossed(pair, question, answers):
+                        sides = zip(reversed(pair), both, strict=True)
+                        requests += [(label, r) for label, r in sides if isinstance(r, Request)]
+        self._answers.generate(requests)
+
+    def measure(self, jobs: Sequence[Job], written: Written) -> Measurements:
+        """The jobs' answers must be there already."""
+        found: Measurements = defaultdict(dict)
+        for job in jobs:
+            blank = dict.fromkeys(job.questions, Measurement(None))
+            for pair in job.pairs:
+                found[pair] |= blank
+        for twice, alike in groupby(jobs, lambda job: job.twice):
+            scoring = self._plan.scoring(twice)
+            rest = (each for job in alike for each in self._look_up(job, written, scoring, found))
+            while some := list(islice(rest, _CASES_AT_ONCE)):
+                for batch in self._workers.score([each.case for each in some], scoring):
+                    self._keep([(some[at], batch[at]) for at in batch], scoring, found)
+        return dict(found)
+
+    def _look_up(
+        self, job: Job, written: Written, scoring: Scoring, found: Measurements
+    ) -> Iterator[_Unmeasured]:
+        """Put stored distances in `found`, and yield the rest.
+
+        It goes question by question, so that each answer is read and embedded once for all pairs.
+        """
+        for question in job.questions:
+            if not (asked := written(question)):
+                continue
+            references, answers = self._samples(job, asked)
+            for pair in job.pairs:
+                sides, key = [references[label] for label in pair], None
+                if all(label in self._plan.live for label in pair):
+                    key = keys.distance(self._spec, scoring, [[*map(str, side)] for side in sides])
+                    if record := self._store.get("distance", key):
+                        found[pair][question] = Measurement(*map(record.get, Measurement._fields))
+                        continue
+                crossed = [
+                    (self._read(pair[1], along_a), self._read(pair[0], along_b))
+                    for along_a, along_b in self._crossed(pair, asked, answers)
+                ]
+                case = Case(answers[pair[0]], answers[pair[1]], crossed)
+                yield _Unmeasured(pair, question, case, sides, key)
+
+    def _keep(
+        self,
+        batch: Sequence[tuple[_Unmeasured, Measurement]],
+        scoring: Scoring,
+        found: Measurements,
+    ) -> None:
+        about, records = {"measure": self.mark, "estimator": scoring.estimator}, {}
+        for each, measurement in batch:
+            found[each.pair][each.question] = measurement
+            if each.key:
+                records[each.key] = {"answers": each.references, **about, **measurement._asdict()}
+                continue
+            self._tally.done += 1
+            if measurement.distance is not None:
+                self.unstored[each.question].append((*each.pair, measurement.distance))
+        if records:
+            self._store.put("distance", records)
+
+    def _samples(
+        self, job: Job, question: Question
+    ) -> tuple[dict[str, list[Reference]], dict[str, list[Answer]]]:
+        references = {m: self._answers.references(m, question, job.draws) for m in job.labels}
+        return references, {m: self._answers.read(references[m]) for m in job.labels}
+
+    def _crossed(
+        self, pair: Pair, question: Question, answers: Mapping[str, Sequence[Answer]]
+    ) -> Iterator[tuple[Answer | Request, Answer | Request]]:
+        """For each sample, what gives b's probabilities along a's answer, and a's along b's."""
+        if not self._plan.traced:
+            return
+        first, second = (self._plan.live[label] for label in pair)
+        for n in range(self._plan.samples):
+            a, b = (answers[label][n] for label in pair)
+            if a.unanswered or b.unanswered:
+                yield MISSING, MISSING
+            elif not self._plan.crosses(pair):
+                yield a, b
+            elif list(a.pieces) == list(b.pieces):
+                yield b, a
+            else:
+                yield second.request(question, n, a.pieces), first.request(question, n, b.pieces)
+
+    def _read(self, label: str, given: Answer | Request) -> Answer:
+        reference = self._answers.key(label, given) if isinstance(given, Request) else given
+        return self._answers.read([reference])[0]

@@ -1,0 +1,151 @@
+"""What a study works with (`Plan`), the work itself (`Job`), and what that work costs (`Cost`)."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+from raydist.dialogue import Question
+from raydist.distances import DistanceSpec
+from raydist.distances.estimators import Scoring
+from raydist.models.model import Model
+from raydist.models.spec import PACE
+from raydist.questions.writer import Writer
+from raydist.ranking.pairs import Pair
+from raydist.results import Measure
+from raydist.run.sources import LiveSource, Source
+from raydist.topics import TopicTree
+
+
+@dataclass(frozen=True)
+class Job:
+    """Have some sources answer some questions, and measure the distance within some pairs."""
+
+    labels: Sequence[str]
+    questions: Sequence[Question]
+    samples: int = 1
+    pairs: Sequence[Pair] = ()
+    twice: bool = False
+    """Draw a second sample if need be, which shows each model's own sampling noise."""
+
+    @property
+    def draws(self) -> int:
+        """The answers that each source gives each question."""
+        return max(self.samples, 2 if self.twice else 1)
+
+
+class Cost(NamedTuple):
+    """The most work that some jobs can take, apart from retries."""
+
+    written: int
+    answers: Mapping[str, int]
+    """The calls to each live source, by label."""
+    measured: int
+    """The distances between saved answers, which cost time and no call."""
+
+    @property
+    def calls(self) -> int:
+        return self.written + sum(self.answers.values())
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A study's sources, questions and distance, read from its files and pinned to revisions."""
+
+    sources: Mapping[str, Source]
+    """The models under study, by label."""
+    tree: TopicTree = field(default_factory=lambda: TopicTree(()))
+    questions: Sequence[Question] = ()
+    """The user's own. There are none if there is a writer."""
+    writer: Writer | None = None
+    judge: LiveSource | None = None
+    distance: DistanceSpec | None = None
+    measure: Measure | None = None
+    samples: int = 1
+    uncoupled: str | None = None
+    """Why live models don't share their sampling noise."""
+    greedy: bool = False
+    """It relies on temperature 0 to make each model's first answer its only one."""
+    single_answers: bool = False
+    """Most questions have one saved answer, so sampling noise can't be measured."""
+    notes: Sequence[str] = ()
+
+    @property
+    def all_sources(self) -> Mapping[str, Source]:
+        """The models under study, and the judge."""
+        return {**self.sources, self.judge.model.label: self.judge} if self.judge else self.sources
+
+    @cached_property
+    def live(self) -> dict[str, LiveSource]:
+        return {label: s for label, s in self.all_sources.items() if isinstance(s, LiveSource)}
+
+    @property
+    def coupled(self) -> bool | None:
+        """Whether the sources share their sampling noise. Of saved answers that is not known."""
+        return not self.uncoupled if self.sources.keys() <= self.live.keys() else None
+
+    @property
+    def traced(self) -> bool:
+        """Whether the distance is between the tokens' probabilities, and not between texts."""
+        return self.distance is not None and self.distance.kind.needs_probabilities
+
+    @property
+    def shows_noise(self) -> bool:
+        """Whether second samples can show how much of the distance is sampling noise."""
+        return not (self.traced or self.single_answers)
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        """What must be deployed, by identity. The writer is first, since it is needed first."""
+        writers = [self.writer.model] if self.writer else []
+        models: dict[str, Model] = {}
+        for model in writers + [source.model for source in self.live.values()]:
+            first = models.setdefault(model.identity, model)
+            # Labels for one model share a deployment, and any of them may say how to run it.
+            given = model.spec.model_dump(include={*PACE, "api_key_env"}, exclude_defaults=True)
+            merged, served = first.spec.model_copy(update=given), first.served or model.served
+            models[model.identity] = replace(first, spec=merged, served=served)
+        return models
+
+    def comparable_pairs(self) -> list[Pair]:
+        """The pairs of sources that can answer some question in common."""
+        return [
+            (a, b)
+            for (a, first), (b, second) in combinations(self.sources.items(), 2)
+            if self.writer
+            or any(first.can_answer(q) and second.can_answer(q) for q in self.questions)
+        ]
+
+    def job(
+        self, questions: Sequence[Question], pairs: Sequence[Pair] = (), twice: bool = False
+    ) -> Job:
+        """A job for the sources in `pairs`; or, with no pairs, for all."""
+        labels = dict.fromkeys(label for pair in pairs for label in pair) or self.sources
+        return Job(list(labels), questions, self.samples, pairs, twice)
+
+    def scoring(self, twice: bool = False) -> Scoring:
+        assert self.measure
+        return Scoring(self.measure.estimator, self.samples, twice)
+
+    def crosses(self, pair: Pair) -> bool:
+        """Whether each of the two must also read the other's answers, which is a call for each."""
+        return self.traced and len({self.sources[label].info.identity for label in pair}) > 1
+
+    def cost(self, jobs: Iterable[Job]) -> Cost:
+        """The one count behind `--dry-run`, the line before a run, and the progress bar."""
+        written, answers, measured = 0, Counter(dict.fromkeys(self.live, 0)), 0
+        identities = {label: (s.info.identity, s.stream) for label, s in self.live.items()}
+        for job in jobs:
+            # One model on one stream gives the same answers under any label, so the first pays.
+            firsts: dict[object, str] = {}
+            payers = {m: firsts.setdefault(identities[m], m) for m in job.labels if m in self.live}
+            crossing = {frozenset(map(payers.__getitem__, p)) for p in job.pairs if self.crosses(p)}
+            size = len(job.questions)
+            written += size if self.writer else 0
+            answers.update(dict.fromkeys(firsts.values(), size * job.draws))
+            for pair in crossing:
+                answers.update(dict.fromkeys(pair, size * job.samples))
+            measured += 0 if payers else size * len(job.pairs)
+        return Cost(written, answers, measured)

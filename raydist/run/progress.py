@@ -1,0 +1,33 @@
+"""How a study says where it is. It imports little, so that progress shows at once."""
+
+from typing import NamedTuple
+
+
+class Status(NamedTuple):
+    done: int
+    """Questions and answers that are settled, reused ones included."""
+    made: int
+    activity: str
+
+
+class Progress:
+    """Hears how a study is going. This one says nothing."""
+
+    def say(self, message: str) -> None:
+        """Something that the user should know now."""
+
+    def stage(self, name: str, total: int | None = None) -> None:
+        """`total` is the study's questions and answers in all, as far as is known."""
+
+    def update(self, status: Status) -> None:
+        """Called from another thread."""
+
+
+class Metrics:
+    """Hears of each generation, for a monitoring system. This one keeps nothing."""
+
+    def made(self, model: str, prompt_tokens: int, tokens: int) -> None: ...
+
+    def reused(self, model: str) -> None: ...
+
+    def progress(self, share: float) -> None: ...

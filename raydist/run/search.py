@@ -1,0 +1,150 @@
+"""Searching for pairs' most different tuples, over one pool of questions that all models answer.
+
+An answer serves every pair that its model is in, so a pool costs one generation a model and a
+question, and each pair learns from all of it. Pairs take turns to propose its tuples.
+"""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+from raydist import keys, search
+from raydist.dialogue import Question
+from raydist.distances.estimators import Measurement
+from raydist.questions.drawing import QuestionCounter, baseline_questions, in_random_order
+from raydist.ranking.pairs import Pair
+from raydist.run.lab import Lab
+from raydist.run.measuring import Measurements
+from raydist.run.plan import Job, Plan
+from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
+from raydist.settings import Settings
+from raydist.topics import Topics
+
+_MOST_PROPOSERS = 10
+
+
+def pooled_budget(budget: int, models: int) -> int:
+    """The questions in a pool that stands in for a search of `budget` for each pair.
+
+    It must cover every model's weak topics, so it grows with them, to a quarter of the generations
+    of separate searches. From eight models on it stays there, so that cost is linear in models.
+    """
+    wanted = int(budget * min(1.75, max(1, (models - 1) / 4)))
+    return wanted - wanted % QUESTIONS_PER_EVALUATION
+
+
+class PooledSearch:
+    """The rounds of a search. Each is stored, so that a resumed run repeats it on any machine.
+
+    Those of the first half of the budget are stored under the key `common`, and the rest under
+    `own`. Pairs that join a run later inherit that half, which its other models have answered.
+    """
+
+    def __init__(
+        self, lab: Lab, strategies: Mapping[Pair, Strategy], common: str, own: str
+    ) -> None:
+        self._lab, self._strategies, self._common, self._own = lab, strategies, common, own
+        self._counter = QuestionCounter("search")
+        self.questions: list[Question] = []
+
+    def ask(self) -> Job | None:
+        first = next(iter(self._strategies.values()))  # All have been told the same tuples.
+        half = self._common if first.spent < first.evaluations / 2 else self._own
+        if (tuples := self._lab.recall(key := keys.search_round(half, first.spent))) is None:
+            self._lab.remember({key: (tuples := self._propose(first))})
+        repeats = range(QUESTIONS_PER_EVALUATION)
+        questions = [self._counter.next_on(tuple(topics)) for topics in tuples for _ in repeats]
+        self.questions += questions
+        return self._lab.plan.job(questions, list(self._strategies)) if questions else None
+
+    def measure(self, job: Job) -> Measurements:
+        return self._lab.measure([job])
+
+    def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None:
+        found, step = list(measurements.items()), QUESTIONS_PER_EVALUATION
+        evaluations = (found[at : at + step] for at in range(0, len(found), step))
+        self._strategies[pair].tell(
+            (each[0][0].topics, [m.distance for _, m in each if m.distance is not None])
+            for each in evaluations
+        )
+
+    def _propose(self, first: Strategy) -> list[Topics]:
+        size = first.round_size()
+        if not first.spent or not size:
+            return first.ask()  # With no evidence yet, all would propose the same.
+        # Pairs with no model in common, so that the round serves as many models as it can.
+        rng, busy = random.Random(keys.seed_of("turn", first.seed, first.spent)), set[str]()
+        proposers: list[Strategy] = []
+        for pair in rng.sample(list(self._strategies), len(self._strategies)):
+            if busy.isdisjoint(pair) and len(proposers) < min(size, _MOST_PROPOSERS):
+                busy.update(pair)
+                proposers.append(self._strategies[pair])
+        count = len(proposers)
+        shares = [size * (n + 1) // count - size * n // count for n in range(count)]
+        return [t for strategy, n in zip(proposers, shares, strict=True) for t in strategy.ask(n)]
+
+
+def baseline_of(plan: Plan, settings: Settings) -> list[Question]:
+    """The questions that no search chose: on random tuples, or else all of the user's own."""
+    if plan.writer:
+        return baseline_questions(plan.tree, settings.k, settings.baseline, settings.seed)
+    return in_random_order(plan.questions)
+
+
+def search_pair(lab: Lab, pair: Pair, settings: Settings) -> Strategy:
+    """Search for one pair. Returns the strategy, which holds the evidence and the best tuples."""
+    strategy, key = _strategy(lab.plan, settings), _pair_keys(lab.plan, [pair], settings)[pair]
+    lab.workers.search(PooledSearch(lab, {pair: strategy}, key, key))
+    return strategy
+
+
+def finished_searches(lab: Lab, settings: Settings) -> dict[Pair, dict[str, Any]]:
+    """What `top_tuples` has stored for any of the lab's pairs."""
+    wanted = _pair_keys(lab.plan, list(combinations(lab.plan.sources, 2)), settings)
+    return {pair: record for pair, key in wanted.items() if (record := lab.recall(key))}
+
+
+def top_tuples(lab: Lab, pairs: Sequence[Pair], settings: Settings) -> dict[Pair, list[Topics]]:
+    """Each pair's best tuples. They are stored, so that adding a model leaves them as they are."""
+    plan, found = lab.plan, finished_searches(lab, settings)
+    pools: dict[str, list[Pair]] = defaultdict(list)
+    for pair, record in found.items():
+        pools[record["pool"]].append(pair)
+    for pool, members in pools.items():  # Their answers and blanks belong in the run's counts.
+        asked = [Question("", "", tuple(topics), *rest) for topics, *rest in lab.recall(pool)]
+        lab.ask([plan.job(asked, members)])
+    if new := _pair_keys(plan, [pair for pair in pairs if pair not in found], settings):
+        strategies = {pair: _strategy(plan, settings) for pair in new}
+        pool = keys.pooled_search(new.values())
+        lab.workers.search(rounds := PooledSearch(lab, strategies, _key(plan, settings), pool))
+        lab.stage("Nominating")
+        found |= {pair: {"pool": pool, "top": strategies[pair].best(settings.top)} for pair in new}
+        places = [(q.topics, q.purpose, q.number) for q in rounds.questions]
+        lab.remember({pool: places} | {key: found[pair] for pair, key in new.items()})
+    return {pair: [tuple(topics) for topics in found[pair]["top"]] for pair in pairs}
+
+
+def _strategy(plan: Plan, settings: Settings) -> Strategy:
+    budget = pooled_budget(settings.budget, len(plan.sources))
+    return search.create(
+        settings.strategy, plan.tree, k=settings.k, budget=budget, seed=settings.seed
+    )
+
+
+def _key(plan: Plan, settings: Settings) -> str:
+    assert plan.writer
+    assert plan.distance
+    method = settings.strategy, settings.k, settings.budget
+    measure = plan.distance, next(iter(plan.live.values())).sampling, plan.scoring()
+    return keys.search(plan.tree, plan.writer.series, *method, *measure)
+
+
+def _pair_keys(plan: Plan, pairs: Sequence[Pair], settings: Settings) -> dict[Pair, str]:
+    """They depend neither on the two models' labels, nor on the models that are ranked beside."""
+    key = _key(plan, settings)
+    sides = {m: (s.model.identity, s.model.spec.system, s.stream) for m, s in plan.live.items()}
+    return {
+        pair: keys.pair_search(key, settings.top, map(sides.__getitem__, pair)) for pair in pairs
+    }

@@ -1,0 +1,74 @@
+"""`Source`: where a study's answers come from. No study tells one kind from another."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from raydist import keys
+from raydist.dialogue import MISSING, Answer, Question
+from raydist.models.engine import Request, Sampling
+from raydist.models.model import Model
+from raydist.results import ModelInfo
+
+
+class Source(ABC):
+    """Gives one model's answers to questions."""
+
+    @property
+    @abstractmethod
+    def info(self) -> ModelInfo:
+        """What a result says of the model."""
+
+    @abstractmethod
+    def samples(self, question: Question, count: int) -> Sequence[Answer | Request]:
+        """The answers that it holds, however many; or else the requests that give `count`."""
+
+    def can_answer(self, question: Question) -> bool:
+        """False if it is already known to have no usable answer."""
+        return True
+
+
+@dataclass(frozen=True)
+class LiveSource(Source):
+    """A model that generates its answers, with the settings under which it is asked."""
+
+    model: Model
+    sampling: Sampling
+    seed: int
+    stream: str
+    """Names its sampling noise. Local models on one stream are coupled."""
+    traced: bool = False
+    """Its answers come with each token's probability."""
+    choices: tuple[str, ...] = ()
+    """For a judge: the verdicts to choose from."""
+
+    @property
+    def info(self) -> ModelInfo:
+        return self.model.info
+
+    def samples(self, question: Question, count: int) -> list[Request]:
+        return [self.request(question, sample) for sample in range(count)]
+
+    def request(self, question: Question, sample: int = 0, follow: Sequence[str] = ()) -> Request:
+        seed = keys.answer_seed(self.seed, self.stream, question, sample)
+        options = self.model.spec.system, None, self.choices, self.traced, tuple(follow), sample
+        return Request(question, seed, self.sampling, *options)
+
+
+@dataclass(frozen=True)
+class SavedSource(Source):
+    """A model whose answers are in a file."""
+
+    label: str
+    answers: Mapping[str, Sequence[Answer]]
+    """Its samples, by the question's id."""
+
+    @property
+    def info(self) -> ModelInfo:
+        return ModelInfo.named(self.label)
+
+    def samples(self, question: Question, count: int = 0) -> Sequence[Answer]:
+        return self.answers.get(question.id, [MISSING])
+
+    def can_answer(self, question: Question) -> bool:
+        return any(answer.text for answer in self.samples(question))

@@ -1,0 +1,83 @@
+"""Counting a run's generations, and what went wrong with them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from raydist.dialogue import Answer, Question
+from raydist.results import Calls, Tally, Usage
+from raydist.run.plan import Plan
+from raydist.run.progress import Metrics
+
+
+class RunningTally:
+    """The counts so far. Each thing counts once, however often the study comes back to it."""
+
+    def __init__(self, plan: Plan, metrics: Metrics) -> None:
+        self._labels, self._metrics = list(plan.all_sources), metrics
+        self.made = 0
+        self.done = 0
+        """The questions, answers and distances of `Cost` that are settled."""
+        self.writing: Counter[str] = Counter()
+        self._generations: set[str] = set()
+        self._answers: set[tuple[str, str]] = set()
+        self._unanswered, self._tokens, self._versions, self._dropped = (
+            defaultdict[str, Counter[str]](Counter) for _ in range(4)
+        )
+        self._by_topic: dict[str, dict[str, Counter[str]]] = {
+            label: defaultdict(Counter) for label in self._labels
+        }
+        self._cut_off = dict.fromkeys(plan.live, 0)
+
+    def generation(self, label: str, key: str, record: Mapping[str, Any], *, made: bool) -> bool:
+        """Count the record of an answer or a draft, paid for now or earlier. False if not new."""
+        if key in self._generations:
+            return False
+        self._generations.add(key)
+        self._tokens[label].update(prompt=record["prompt_tokens"], completion=record["tokens"])
+        self._versions[label].update(filter(None, [record.get("version")]))
+        self._dropped[label].update(record.get("dropped", ()))
+        if made:
+            self.made += 1
+            self._metrics.made(label, record["prompt_tokens"], record["tokens"])
+        else:
+            self._metrics.reused(label)
+        return True
+
+    def answer(self, label: str, key: str, question: Question, answer: Answer) -> None:
+        """Count an answer that is blank or cut off."""
+        if not (answer.unanswered or answer.cut_off) or (label, key) in self._answers:
+            return
+        self._answers.add((label, key))
+        if answer.unanswered:
+            self._unanswered[label][answer.unanswered] += 1
+            for topic in question.topics:
+                self._by_topic[label][topic][answer.unanswered] += 1
+        else:
+            self._cut_off[label] += 1
+
+    def total(self) -> Tally:
+        """The counts as a result has them: sorted, since the order of arrival depends on timing."""
+        return Tally(
+            calls=Calls(made=self.made, reused=len(self._generations) - self.made),
+            unanswered={label: _sorted(self._unanswered[label]) for label in self._labels},
+            unanswered_by_topic={
+                label: {topic: _sorted(topics[topic]) for topic in sorted(topics)}
+                for label, topics in self._by_topic.items()
+            },
+            cut_off=self._cut_off,
+            writing=_sorted(self.writing),
+            usage={
+                label: Usage(
+                    prompt_tokens=tokens["prompt"],
+                    completion_tokens=tokens["completion"],
+                    versions=_sorted(self._versions[label]),
+                    dropped=sorted(self._dropped[label]),
+                )
+                for label, tokens in sorted(self._tokens.items())
+            },
+        )
+
+
+def _sorted(counts: Counter[str]) -> dict[str, int]:
+    return dict(sorted(counts.items()))

@@ -1,0 +1,203 @@
+"""A study's options. The command line, the config file and the Python API all read this class."""
+
+import os
+import shlex
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from raydist.distances import DEFAULT_DISTANCE, DISTANCES, FASTEST_DISTANCE
+from raydist.errors import InputError
+from raydist.models.spec import ModelSpec, labels_for, parse_model
+from raydist.readers.layout import Reading
+from raydist.search import DEFAULT_STRATEGY, STRATEGIES
+from raydist.settings.commands import LOGISTICS, MODEL_OPTIONS, OPTIONS, flag
+
+
+def as_terms(value: Any) -> list[str]:
+    """One value or several, as a list of texts."""
+    return [str(term) for term in (value if isinstance(value, list | tuple | set) else [value])]
+
+
+def _either(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} or {last}"
+
+
+def _one_of(registry: Iterable[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in registry:
+            raise ValueError(f"it should be {_either(map(repr, registry))}")
+        return name
+
+    return AfterValidator(check)
+
+
+Terms = Annotated[tuple[str, ...], BeforeValidator(as_terms)]
+_TREE_COLUMNS = ("name", "parent", "children", "path", "levels")
+_OWN_SAMPLES = "".join(f"; {d.samples} for {name}" for name, d in DISTANCES.items() if d.samples)
+
+
+class Settings(BaseModel):
+    """Every option, validated. A command takes those that `commands.OPTIONS` lists for it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    study: str = "compare"
+    models: tuple[ModelSpec, ...] = ()
+    sources: Terms = ()
+    out: str | None = Field(
+        None,
+        min_length=1,
+        description="The run's folder, or s3://BUCKET/NAME. Default: one under runs/ that this "
+        "command finds again.",
+    )
+    seed: int = Field(0, description="Decides the topics, the questions and the sampling noise.")
+
+    address: str | None = Field(
+        None, description="A Ray cluster to join, as HOST:PORT or auto. Default: start one here."
+    )
+    max_loaded: int | None = Field(
+        None, ge=1, description="The most local models to keep loaded. Default: as many as fit."
+    )
+    max_calls: int | None = Field(
+        None, ge=0, description="Stop before making more calls than this, retries included."
+    )
+    dry_run: bool = Field(
+        False, description="Show the calls, tokens, prompts and hosts to expect, and call nothing."
+    )
+
+    temperature: float = Field(0.7, ge=0, le=100, description="For the answers.")
+    top_p: float = Field(1.0, gt=0, le=1, description="Nucleus sampling, for the answers.")
+    max_tokens: int = Field(256, ge=1, description="The longest answer.")
+    samples: int | None = Field(
+        None,
+        ge=1,
+        description="Answers a model gives each question. Default: 1; 2 for uncoupled "
+        f"distances{_OWN_SAMPLES}.",
+    )
+    independent: bool = Field(False, description="Give each model its own sampling noise.")
+
+    column: Terms = Field((), description="Which column is which, as in answer=Reply. Repeatable.")
+    separator: str | None = Field(None, description="Between a text file's cells.")
+    encoding: str | None = Field(None, description="A text file's, such as cp1251.")
+    sheet: str | None = Field(None, description="A workbook's sheet.")
+
+    include: Terms = Field(
+        (), description="Keep only these topics: ids or names, or ICD-10 ranges such as A00-B49."
+    )
+    exclude: Terms = Field((), description="Leave these out. Both options can be repeated.")
+    nonspecific: bool = Field(
+        False, description="""Keep ICD-10's catch-all categories ("other...", "unspecified...")."""
+    )
+    topics: str | None = Field(None, description="icd10, general, or a file. Default: icd10.")
+    k: int = Field(2, ge=1, le=20, description="Topics in a question.")
+    implausible: bool = Field(
+        False, description="Allow ICD-10 tuples that no one patient could have, by sex or age."
+    )
+    writer: ModelSpec | None = Field(
+        None, description="The model that writes the questions. Default: the first model."
+    )
+    writer_prompt: str | None = Field(
+        None, description="A file with your own prompt for it, with {topics} and maybe {example}."
+    )
+    writer_examples: str | None = Field(None, description="A file of questions for it to imitate.")
+    writer_max_tokens: int = Field(256, ge=8, description="The writer's longest reply.")
+    n: int = Field(20, ge=1, description="Questions to write.")
+
+    questions: str | None = Field(None, description="A file of your own questions, with no search.")
+    answers: str | None = Field(None, description="A table of saved answers, instead of models.")
+    budget: int = Field(600, ge=0, description="Questions for the search.")
+    baseline: int = Field(200, ge=2, description="Questions on random tuples.")
+    top: int = Field(10, ge=0, description="Tuples to measure again.")
+    themes: int = Field(5, ge=0, description="Subtrees to measure again.")
+    confirm: int = Field(30, ge=2, description="Fresh questions for each tuple and theme.")
+    strategy: Annotated[str, _one_of(STRATEGIES)] = Field(
+        DEFAULT_STRATEGY, description=f"How to search. One of: {', '.join(STRATEGIES)}."
+    )
+    distance: Annotated[str, _one_of(DISTANCES)] | None = Field(
+        None,
+        description=f"{_either(DISTANCES)}. Default: {DEFAULT_DISTANCE}; {FASTEST_DISTANCE} for "
+        "rank --answers.",
+    )
+    embedder: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2", description="A sentence-transformers model."
+    )
+    fail_above: float | None = Field(
+        None, description="Exit with 3 if a distance is above this, with 95% confidence."
+    )
+
+    strong: Terms = Field((), description="A model known to be strong, by label. Repeatable.")
+    weak: Terms = Field((), description="A model known to be weak. Repeatable.")
+    order: Literal["consensus", "known", "paper", "length"] | None = Field(
+        None,
+        description="consensus, known, paper or length. Default: consensus; from distances alone, "
+        "known if there are known models, and otherwise paper.",
+    )
+    pairs: float = Field(1.0, gt=0, le=1, description="The share of the pairs to measure.")
+
+    gold_as: Literal["letter", "text", "from0", "from1"] | None = Field(
+        None,
+        description="How a gold names its choice: letter, text, from0 or from1. Default: detected.",
+    )
+    stop_early: bool = Field(False, description="Stop once the models' order is settled.")
+    judge: ModelSpec | None = Field(None, description="The model that compares the answers.")
+    verdicts: str | None = Field(
+        None, description="A table of people's verdicts, instead of a judge."
+    )
+
+    @property
+    def cluster(self) -> str | None:
+        """The cluster to join, if any. A model that is already served implies one."""
+        named = filter(None, [*self.models, self.writer, self.judge])
+        served = any(spec.kind.deployed for spec in named)
+        return self.address or (os.environ.get("RAY_ADDRESS", "auto") if served else None)
+
+    @property
+    def reading(self) -> Reading:
+        """The options for tables, as the readers take them."""
+        if wrong := [term for term in self.column if "=" not in term]:
+            raise InputError(f"--column takes OURS=THEIRS, such as answer=Reply, not {wrong[0]!r}.")
+        columns = {term.partition("=")[0].strip(): term.partition("=")[2] for term in self.column}
+        return Reading(self.separator, self.encoding, self.sheet, columns)
+
+    @property
+    def readings(self) -> tuple[Reading, Reading]:
+        """`reading`, divided between a file of questions or answers and the topics beside it."""
+        columns = self.reading.columns
+        trees = {n: columns[n] for n in _TREE_COLUMNS if n in columns and self.takes("topics")}
+        others = {name: column for name, column in columns.items() if name not in trees}
+        return replace(self.reading, columns=others), Reading(columns=trees)
+
+    def takes(self, option: str) -> bool:
+        return option in OPTIONS[self.study]
+
+    def with_known_models_labelled(self) -> Self:
+        """`--strong` and `--weak` as labels, since a model may also be named as it was given."""
+        labels = dict(zip(self.models, known := labels_for(self.models), strict=True))
+
+        def label(name: str) -> str:
+            return name if name in known or not known else labels.get(parse_model(name), name)
+
+        sides = {"strong": tuple(map(label, self.strong)), "weak": tuple(map(label, self.weak))}
+        return self.model_copy(update=sides)
+
+    def described(self, *, defaults: bool = True) -> dict[str, Any]:
+        """The options that decide the result, in a form that a config file takes."""
+        names = [name for name in OPTIONS[self.study] if name not in LOGISTICS]
+        values = self.model_dump(mode="json", exclude_defaults=not defaults)
+        values["models"] = [model.essence for model in self.models]
+        values |= {name: spec.essence for name in MODEL_OPTIONS if (spec := getattr(self, name))}
+        return {name: values[name] for name in names if name in values}
+
+    def command(self) -> str:
+        """The shell command that has these options."""
+        given = self.model_dump(exclude_defaults=True, exclude={"models", "sources"})
+        words = ["raydist", self.study, *self.sources, *map(str, self.models)]
+        for name in filter(given.__contains__, OPTIONS[self.study]):
+            value = getattr(self, name)
+            for item in value if isinstance(value, tuple) else [value]:
+                words += [flag(name)] if item is True else [flag(name), str(item)]
+        return shlex.join(words)

@@ -1,0 +1,40 @@
+"""Which options each command takes."""
+
+_RUN = "models out seed"
+_CALLS = "address max_loaded max_calls dry_run"
+_SAMPLING = "temperature top_p max_tokens samples independent"
+_TABLE = "column separator encoding sheet"
+_TREE = "include exclude nonspecific"
+_WRITER = "topics k implausible writer writer_prompt writer_examples writer_max_tokens"
+_SEARCH = "questions answers budget baseline top confirm strategy distance embedder fail_above"
+_ORDER = "strong weak order"
+_GRADING = "gold_as questions answers stop_early"
+
+OPTIONS = {
+    command: " ".join(groups).split()
+    for command, groups in {
+        "compare": (_RUN, _CALLS, _SAMPLING, _TABLE, _TREE, _WRITER, _SEARCH, "themes"),
+        "rank": (_RUN, _CALLS, _SAMPLING, _TABLE, _TREE, _WRITER, _SEARCH, _ORDER, "pairs"),
+        "complete": (_RUN, _ORDER, _TABLE, "sources"),
+        "score": (_RUN, _CALLS, _SAMPLING, _TABLE, _GRADING),
+        "winrate": (_RUN, _CALLS, _SAMPLING, _TABLE, _GRADING, "judge verdicts"),
+        "write": (_RUN, _CALLS, _TABLE, _TREE, _WRITER, "n"),
+        "questions": (_TABLE, "gold_as"),
+        "topics": (_TABLE, _TREE),
+    }.items()
+}
+COMMON_OPTIONS = f"{_RUN} {_CALLS} {_SAMPLING}".split()
+TABLE_OPTIONS = _TABLE.split()
+WRITING_OPTIONS = (
+    "k budget baseline top confirm strategy writer writer_prompt writer_examples writer_max_tokens"
+).split()
+"""The options that do nothing where the questions come from a file."""
+MODEL_OPTIONS = ("writer", "judge")
+"""The options whose value is a model."""
+LOGISTICS = {"out", "fail_above", *_CALLS.split()}
+"""The options that can't change what is measured."""
+
+
+def flag(option: str) -> str:
+    """An option as it is spelt on the command line."""
+    return f"-{option}" if len(option) == 1 else f"--{option.replace('_', '-')}"

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from raydist import InputError
+from raydist.readers.text import decode
+
+FILE = Path("f.csv")
+PLAIN = "model,answer\n" + "a,plain words\n" * 20_000  # More than a detector would sample.
+
+
+@given(st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="\ufeff")))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_any_text_in_unicode(encoding, text):
+    assert decode(f"q,{text}\r\n".encode(encoding), FILE) == f"q,{text}\n"
+
+
+@pytest.mark.parametrize("start", ["", PLAIN], ids=["short", "long"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("text", ["café", "£5", "“hi” – €5", "Größe ±5 µg", "Ação, señor…"])
+def test_western_text_as_an_editor_or_excel_saves_it(start, text, encoding):
+    assert decode((start + text).encode(encoding), FILE) == start + text
+
+
+def test_utf_16_with_either_mark():
+    for encoding in ("utf-16-le", "utf-16-be"):
+        assert decode("\ufeff问题,答案\n".encode(encoding), FILE) == "问题,答案\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    ["Привет".encode("cp1251"), "q\nこんにちは".encode("shift_jis"), "“é” ".encode() + b"\xc3,"],
+)
+def test_what_would_be_misread_is_refused(data):
+    with pytest.raises(InputError, match="--encoding"):
+        decode(data, FILE)
+
+
+def test_a_given_encoding_is_used_or_named():
+    assert decode("Привет".encode("cp1251"), FILE, "cp1251") == "Привет"
+    with pytest.raises(InputError, match="not ascii text"):
+        decode("é".encode(), FILE, "ascii")
+    with pytest.raises(InputError, match="Unknown --encoding 'klingon'"):
+        decode(b"x", FILE, "klingon")
