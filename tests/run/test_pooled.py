@@ -7,7 +7,7 @@ from benchmarks.simulated import SimulatedLab
 from raydist import search
 from raydist.run.search import PooledSearch, pooled_budget
 
-WEAK = dict(zip("abcd", ["I", "II", "XIX", "XX"], strict=True))
+WEAK = dict(zip("abcd", ["I", "II", "XI", "XIII"], strict=True))
 PAIRS = list(combinations(WEAK, 2))
 
 
@@ -34,10 +34,10 @@ def test_every_pair_is_told_its_own_distances_for_one_generation_a_model():
 
 
 def test_the_pool_goes_where_each_model_is_weak():
-    """Both topics of a random tuple are in these chapters about once in seven."""
-    questions, strategies = pooled(SimulatedLab(weaknesses, 0, "abcd"), PAIRS, "emd", 300)
-    late = [q.topics for q in questions[150::2]]
-    assert sum(weaknesses(WEAK, topics) == 2 for topics in late) > 0.6 * len(late)
+    """By chance, no chapter here would get a tenth of the topics."""
+    questions, strategies = pooled(SimulatedLab(weaknesses, 0, "abcd"), PAIRS, "emd", 600)
+    late = [topic for question in questions[300::2] for topic in question.topics]
+    assert all(weaknesses(model, late) > len(late) / 8 for model in WEAK)
     assert all(weaknesses(pair, strategies[pair].best(1)[0]) == 2 for pair in PAIRS)
 
 

@@ -1,30 +1,32 @@
 import random
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pytest
 import torch
 from scipy.spatial.distance import pdist
 
-from raydist import InputError, search
+from raydist import InputError, load_topics, search
 from raydist.search import siamese
 from raydist.search.embedding import EmdEmbedding
 from raydist.search.spaces import LeafWeights
 from raydist.topics.tree import Node, TopicTree
-from tests.support.climbing import TREE, heat, wins
+from tests.support.climbing import heat, three_blocks, wins
 
 pytestmark = pytest.mark.usefixtures("cache_home")
+TREE = load_topics(include=["J00-J06", "J40-J47", "K20-K31"])
 
 
 def run(name, budget, seed=0):
     strategy = search.create(name, TREE, budget=budget, seed=seed)
     while tuples := strategy.ask():
-        strategy.tell([(t, [heat("J40-J47")(t)] * 2) for t in tuples])
+        strategy.tell([(t, [heat("J4")(t)] * 2) for t in tuples])
     return strategy
 
 
-def some_tuples(count, seed=7):
-    rng = random.Random(seed)
+def some_tuples(count):
+    rng = random.Random(7)
     return [tuple(rng.sample(TREE.leaves, 2)) for _ in range(count)]
 
 
@@ -50,8 +52,11 @@ def test_any_budget_is_spent_with_nothing_to_learn_from(budget, distances):
 @pytest.mark.parametrize("name", ["bayes", "embed"])
 def test_it_learns_from_tuples_that_another_pair_proposed(name):
     def next_round(distance, seed):
-        strategy = search.create(name, TREE, budget=120, seed=seed)
-        strategy.tell([(t, [distance(t)]) for t in some_tuples(30, 100 + seed)])
+        tree = three_blocks(5)
+        own = set(search.create(name, tree, budget=120, seed=seed).ask())
+        others = [t for t in combinations(tree.leaves, 2) if t not in own]
+        strategy = search.create(name, tree, budget=120, seed=seed)
+        strategy.tell([(t, [distance(t)]) for t in random.Random(seed).sample(others, 30)])
         return strategy.ask()
 
     assert wins(next_round) >= 8

@@ -5,9 +5,10 @@ import pytest
 
 from raydist import InputError, load_topics, search
 from raydist.search.themes import nominate_themes
-from tests.support.climbing import TREE, wins
+from tests.support.climbing import three_blocks, wins
 
 pytestmark = pytest.mark.usefixtures("cache_home")
+TREE = three_blocks(3)
 
 
 def run(strategy, measure):
@@ -29,21 +30,21 @@ class TestContract:
 
     def test_spends_its_budget_on_tuples_of_distinct_leaves(self, name):
         strategy = search.create(name, TREE, k=3, budget=161)
-        tuples = [t for round in run(strategy, planted(TREE, "J40-J47")) for t, _ in round]
+        tuples = [t for round in run(strategy, planted(TREE, "x")) for t, _ in round]
         assert len(tuples) == 80
         assert all(len(set(t) & set(TREE.leaves)) == 3 for t in tuples)
         assert len(set(strategy.best(10))) == 10
 
     def test_climbs_unless_it_is_random(self, name):
         def late_proposals(distance, seed):
-            strategy = search.create(name, TREE, budget=240, seed=seed)
+            strategy = search.create(name, three_blocks(2), budget=240, seed=seed)
             run(strategy, distance)
             return [topics for topics, _ in strategy.history[60:]]
 
         assert wins(late_proposals) in ([0] if name == "random" else [8, 9])
 
     def test_replaying_the_rounds_restores_it(self, name):
-        *past, last = run(search.create(name, TREE, budget=180, seed=4), planted(TREE, "J40-J47"))
+        *past, last = run(search.create(name, TREE, budget=180, seed=4), planted(TREE, "x"))
         again = search.create(name, TREE, budget=180, seed=4)
         for round in past:
             again.tell(round)
