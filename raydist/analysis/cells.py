@@ -21,6 +21,8 @@ from raydist.topics import Topics, TopicTree
 
 @dataclass(frozen=True)
 class Cells:
+    """A matrix of distances between models, as far as it was measured."""
+
     models: Sequence[str]
     distances: Matrix
     """NaN where a pair was not measured."""
@@ -65,7 +67,7 @@ def measured_cells(
 def word_overlap(
     models: Sequence[str], questions: Sequence[Question], exchange: Exchange
 ) -> WordOverlap:
-    """The user's own questions are taken by number, so that the order of a file changes nothing."""
+    """The overlap of the models' words. Given questions go by number, whatever a file's order."""
     ordered = sorted(questions, key=lambda q: q.number if q.purpose == "given" else 0)
     return WordOverlap(models, (exchange(question)[1] for question in ordered))
 

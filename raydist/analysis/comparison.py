@@ -56,6 +56,7 @@ def conclude(
 
 
 def _differ(measured: Measured, by_excess: bool) -> bool:
+    """Whether the models differ at all, on any topic."""
     excess = estimate_mean((m.excess for m in measured.baseline.values()), signed=True)
     if excess and by_excess:
         return excess.low > 0
@@ -67,7 +68,7 @@ def _differ(measured: Measured, by_excess: bool) -> bool:
 def _floor(
     measured: Measured, findings: Sequence[Theme | Distinguisher], signed: bool
 ) -> Floor | None:
-    """The gate's bound. Every nominee shares in the 5%, since luck decides which are confirmed."""
+    """The lower bound that the gate reads. Every nominee shares in its 5%, confirmed or not."""
     groups = {"the baseline": list(distances(measured.baseline).values())}
     for found in findings:
         if found.confirmed:

@@ -115,9 +115,10 @@ def _control(
     baseline: Mapping[Question, float],
     held_out: Mapping[Question, float] | None,
 ) -> list[float]:
-    """A large theme lifts the baseline itself, so it is tested against the part outside it.
+    """The distances against which a nominee is tested: for a theme, those outside it.
 
-    The baseline is a mixture of the two parts: to be above one is to be above the whole.
+    A large theme lifts the baseline itself, which is a mixture of the two parts. So to be above
+    the part outside is to be above the whole.
     """
     if isinstance(nominee, str):
         pool = (held_out or baseline).items()

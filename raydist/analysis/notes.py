@@ -13,7 +13,7 @@ def counted(counts: Mapping[str, int]) -> str:
 def tally_notes(
     tally: Tally, names: Mapping[str, str], uncoupled: str | None, *, blanks_are_wrong: bool = False
 ) -> list[str]:
-    """`names` are the topics', and `uncoupled` is why the models share no sampling noise."""
+    """Notes on blanks, cut-offs and faults. `names` are the topics', by id."""
     effect = "count as wrong unless missing" if blanks_are_wrong else "no figure includes"
     notes = [f"The models are not coupled, since {uncoupled}."] if uncoupled else []
     blanks = {label: reasons for label, reasons in tally.unanswered.items() if reasons}

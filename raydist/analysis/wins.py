@@ -24,6 +24,8 @@ Judgements = tuple[list[Verdict], Counter[Pair]]
 
 @dataclass(frozen=True)
 class Judged:
+    """The verdicts of a study, which may have stopped early."""
+
     verdicts: list[Verdict]
     unjudged: Counter[Pair]
     used: int
@@ -36,7 +38,7 @@ class Judged:
 def judge_pairs(
     answered: Answered, samples: int, ask_judge: Callable[[Sequence[Question]], Sequence[Answer]]
 ) -> Judgements:
-    """Each sample meets the one that shared its noise, in both orders. Equal answers just tie."""
+    """Judge each sample against the one that shared its noise, in both orders. Equal ones tie."""
     verdicts, unjudged, open_cases = [], Counter[Pair](), []
     for question, answers in answered.items():
         for a, b in combinations(answers, 2):

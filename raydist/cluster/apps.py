@@ -16,7 +16,7 @@ from raydist.run.scheduler import slug
 
 
 class StandingServer(ModelServer):
-    """It finds its own weights and key, and uses the CPUs and GPUs that its config gave it."""
+    """A replica that outlives studies. It finds its own weights and key, and its resources."""
 
     def __init__(self, spec: ModelSpec) -> None:
         given = ray.get_runtime_context().get_assigned_resources()
@@ -31,7 +31,7 @@ class StandingServer(ModelServer):
             self._engine = error
 
     def reconfigure(self, config: dict[str, str]) -> None:
-        """The config is for studies to read from Serve, which they can do with no replica up."""
+        """Do nothing. The config is for studies, which read it from Serve with no replica up."""
 
     async def check(self, identity: str) -> None:
         if self._identity not in (None, identity):

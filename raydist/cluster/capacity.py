@@ -19,6 +19,7 @@ _MOST_OF_A_KIND = 256
 
 
 def current_capacity() -> Capacity:
+    """The capacity of the Ray that is connected."""
     context = ray.get_runtime_context()
     alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
     port = context.gcs_address.rpartition(":")[2]
@@ -40,7 +41,7 @@ def current_capacity() -> Capacity:
 
 
 def possible_workers(config: Mapping[str, Any]) -> list[Node]:
-    """From a cluster launcher's YAML. `ray up` has filled in each instance type's resources."""
+    """The nodes that a cluster launcher's YAML allows. `ray up` has filled in their resources."""
     most = min(config.get("max_workers", _MOST_OF_A_KIND), _MOST_OF_A_KIND)
     return [
         _node(kind.get("resources") or {})
@@ -52,7 +53,7 @@ def possible_workers(config: Mapping[str, Any]) -> list[Node]:
 
 
 def _autoscaling_config(gcs_port: str) -> dict[str, Any]:
-    """Ray has no call for this. Its monitor, on the head, names the file on its command line."""
+    """The autoscaler's YAML. Ray has no call for it, but its monitor's command line names it."""
     for process in psutil.process_iter(["cmdline"]):
         words = process.info["cmdline"] or []
         options = dict(

@@ -30,7 +30,7 @@ _HEARTBEAT = 0.5  # Seconds.
 
 
 class Coordinator:
-    """Its methods mirror those of `Workers`, one call at a time. It keeps no results."""
+    """Does what `Workers` is asked, one call at a time, and streams the results back."""
 
     async def open(
         self,

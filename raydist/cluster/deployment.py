@@ -42,7 +42,7 @@ class ModelServer:
             raise RunError("The engine has died.")
 
     async def generate(self, requests: Sequence[Request], meter: Any = None) -> list[Outcome]:
-        """`meter` is the run's coordinator, if `--max-calls` makes each call need its permit."""
+        """Answer a batch. `meter` is the coordinator, if `--max-calls` needs a permit a call."""
         if isinstance(self._engine, RaydistError):
             raise self._engine
         return await self._engine.generate(requests, None if meter is None else meter.permit.remote)

@@ -7,7 +7,7 @@ import ray
 
 
 def confine_replica() -> None:
-    """Call it from a deployment's constructor, which runs before the replica opens its port.
+    """Keep this replica's port on loopback. Call it in the constructor, before the port opens.
 
     Each replica listens on `[::]:0`, and Ray has no setting for it. The names used here are
     private, which is why Ray's version is bounded and a test looks at the real listeners.

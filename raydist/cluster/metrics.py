@@ -6,6 +6,8 @@ from raydist.run.progress import Metrics
 
 
 class RayMetrics(Metrics):
+    """Publishes a run's counts to Ray's Prometheus endpoint."""
+
     def __init__(self, run: str) -> None:
         def counter(name: str, description: str, *tags: str) -> Counter:
             return Counter(name, description, ("run", *tags)).set_default_tags({"run": run})

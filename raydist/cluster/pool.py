@@ -14,7 +14,9 @@ _ATTEMPTS = 5
 
 
 class ActorPool:
-    """An actor takes work only once it is up, so one that finds no room delays nothing.
+    """Hands each call to an idle actor.
+
+    An actor takes work only once it is up, so one that finds no room delays nothing.
 
     One that dies is replaced and not restarted, for the same reason: its node may be gone.
     """

@@ -69,7 +69,7 @@ class RoundSearcher(Searcher):  # type: ignore[misc]
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
-        """A trial that died loses nothing, since the lab has the measurements."""
+        """Tell the pair's strategy. A trial that died loses nothing: the lab has the distances."""
         pair = self._running.pop(trial_id)
         self.failure = self.failure or self._found.exception()
         if not self.failure:
@@ -107,7 +107,7 @@ class RoundTrial(tune.Trainable):  # type: ignore[misc]
 
 
 def run_search(rounds: Rounds, coordinator: Any, name: str, thread: Executor) -> None:
-    """`name` is the coordinator's."""
+    """Run the rounds under Tune. `name` is the coordinator's, by which trials find it."""
 
     def title(trial: Any) -> str:
         return f"{' vs '.join(map(slug, trial.config['pair']))}, round {trial.config['round']}"

@@ -50,7 +50,7 @@ def cluster_address(given: str | None) -> str | None:
 
 
 def check_address(address: str) -> None:
-    """Ray itself would keep trying a dead address for minutes."""
+    """Raise unless something listens at `address`. Ray would keep trying for minutes."""
     if address == "auto":
         return
     host, _, port = address.rpartition(":")
@@ -160,7 +160,7 @@ def _stop(others: set[psutil.Process]) -> None:
 
 
 def _is_rays(process: psutil.Process) -> bool:
-    """A caller's other threads may have started processes of their own in the meantime."""
+    """Whether Ray started the process, and not one of the caller's other threads."""
     import ray
 
     root, me = str(Path(ray.__file__).parent), os.getpid()
@@ -174,7 +174,7 @@ def _is_rays(process: psutil.Process) -> bool:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """A second Ctrl-C must not cut the clean-up short."""
+    """Ignore Ctrl-C and SIGTERM, so that a second one can't cut the clean-up short."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
@@ -209,7 +209,7 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _silenced(*loggers: str) -> Iterator[None]:
-    """Serve and Tune reset their loggers' levels as they go, but leave filters alone."""
+    """Drop these loggers' records. Serve and Tune reset levels, but leave filters alone."""
 
     def drop(_: logging.LogRecord) -> bool:
         return False

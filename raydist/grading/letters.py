@@ -13,7 +13,7 @@ _DENYING = re.compile(
 
 
 def chosen_letter(text: str, choices: Sequence[str]) -> str | None:
-    """`choices` may be empty, where only the letters are known."""
+    """The letter that a reply picks, or None. Without `choices`, only letters are looked for."""
     letters = LETTERS[: len(choices) or len(LETTERS)]
     if alone := re.fullmatch(rf"\W*([{letters}])\W*", text, re.IGNORECASE):
         return alone[1].upper()

@@ -26,7 +26,7 @@ _WRITTEN_TOKENS = 100  # In a question, unless the writer's limit is lower.
 def forecast(
     plan: Plan, jobs: Sequence[Job], cost: str, folder: RunFolder, settings: Settings
 ) -> Forecast:
-    """`jobs` are the most that the study may do, and `cost` is a sentence on them."""
+    """The forecast of `jobs`, which are the most that the study may do. `cost` says so in words."""
     if not plan.models:
         said = "This is a dry run. The study would call no model."
         return Forecast(summary=said, models=[], hosts=_hosts(settings, []))
@@ -60,10 +60,8 @@ def _expected(plan: Plan, jobs: Sequence[Job], max_tokens: int) -> Iterator[tupl
         yield _calls(
             writer.model, "writes", cost.written, [writer.request(q, 0) for q in firsts], 0
         )
-        questions, unseen = (
-            [Question("[the written question]")],
-            min(_WRITTEN_TOKENS, writer.max_tokens),
-        )
+        questions = [Question("[the written question]")]
+        unseen = min(_WRITTEN_TOKENS, writer.max_tokens)
     for label, source in plan.live.items():
         role = "answers"
         if source is plan.judge:

@@ -27,13 +27,11 @@ class Inputs:
 
 
 def listed_questions(settings: Settings) -> tuple[list[Question], list[str]]:
-    """Those of `--questions`, with notes. The options for tables go to `--answers`, if given."""
+    """Read `--questions`, with notes. The options for tables go to `--answers`, if it is given."""
     if not settings.questions:
         return [], []
-    path, reading = (
-        Path(settings.questions),
-        Reading() if settings.answers else settings.readings[0],
-    )
+    path = Path(settings.questions)
+    reading = Reading() if settings.answers else settings.readings[0]
     questions, notes = read_questions(
         path, reading, settings.gold_as, with_gold=settings.takes("gold_as")
     )

@@ -18,7 +18,7 @@ from raydist.settings import Settings
 
 
 def saved_answers(settings: Settings) -> Inputs:
-    """The models that `settings` name, or else all of the file's."""
+    """Read `--answers`, for the models that `settings` name, or else for all of the file's."""
     assert settings.answers
     fewest = 1 if settings.study == "score" else 2
     table = read_answers(Path(settings.answers), settings.readings[0], fewest)
@@ -56,7 +56,7 @@ def saved_answers(settings: Settings) -> Inputs:
 
 
 def check_comparable(inputs: Inputs, settings: Settings) -> None:
-    """Raise unless the saved sources, if any, have the answers that a study of distances needs."""
+    """Raise unless the saved sources have the answers that a study of distances needs."""
     sources, path = list(inputs.saved.values()), settings.answers
     shared = sum(all(source.can_answer(q) for source in sources) for q in inputs.questions)
     if settings.study == "compare" and shared < 2:
@@ -101,11 +101,8 @@ def _question(
     key: str, table: SavedAnswers, listed: Question | None, settings: Settings
 ) -> Question:
     """What the two files say of one question. Raises if the study needs more."""
-    listed_text, text, gold = (
-        shown(listed) if listed else "",
-        table.texts.get(key),
-        table.gold.get(key),
-    )
+    listed_text = shown(listed) if listed else ""
+    text, gold = table.texts.get(key), table.gold.get(key)
     if settings.study == "winrate" and not (text := listed_text or text):
         raise InputError(
             f"The judge needs the text of the question {key[:40]!r}. Add a column `question` to "
@@ -135,7 +132,7 @@ def _has_few_repeats(table: SavedAnswers) -> bool:
 def _merged(
     table: SavedAnswers, questions: Mapping[str, Question]
 ) -> dict[str, dict[str, list[str | None]]]:
-    """One question under several ids would count as several, and could confirm itself."""
+    """Join the answers of ids with one text, which could otherwise confirm each other."""
     firsts: dict[str, str] = {}
     answers: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
     for key, by_model in table.answers.items():

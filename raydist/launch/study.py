@@ -52,7 +52,7 @@ class Study(Generic[R]):
             return publish(self.result(progress), self.folder, self.settings)
 
     def result(self, progress: Progress) -> R:
-        """Saved answers and finished runs need no Ray. The folder must be claimed."""
+        """Run the study in its claimed folder. Saved answers and finished runs need no Ray."""
         with self.folder.store() as store:
             if not self.plan.models:
                 result = self.conduct(store, Workers(self.plan), progress)

@@ -24,6 +24,8 @@ _MODEL_FILES = (".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".t
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A model's files, pinned to one revision."""
+
     location: str
     """An absolute folder, or a name on the hub."""
     revision: str
@@ -64,7 +66,7 @@ class Checkpoint:
 
 
 def find_checkpoint(name: str, revision: str | None, marker: str = "config.json") -> Checkpoint:
-    """`marker` is a file that every checkpoint of the wanted kind has."""
+    """Pin a folder or a name on the hub. Every checkpoint of the wanted kind has `marker`."""
     folder = at_home(name)
     if folder.is_dir():
         if revision:
@@ -89,7 +91,7 @@ def _in_folder(folder: Path, marker: str) -> Checkpoint:
 
 
 def _parameters(folder: Path) -> int:
-    """Counted from the headers of its safetensors files, as the hub counts them; or by size."""
+    """A folder's parameters, counted from its safetensors headers as the hub does, or by size."""
     count = 0
     for path in folder.glob("*.safetensors"):
         try:
@@ -142,7 +144,7 @@ def _on_hub(name: str, revision: str | None, marker: str) -> Checkpoint:
 
 
 def _needed(files: Sequence[str], marker: str) -> tuple[str, ...]:
-    """`marker` first, and one copy of the weights. Numbered folders hold an embedder's layers."""
+    """The files to download: `marker` first, one copy of the weights, and an embedder's layers."""
     kept = [
         file
         for file in files

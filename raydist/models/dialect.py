@@ -30,13 +30,13 @@ def complaint(body: object) -> str:
 
 
 class Dialect:
-    """Learnt from errors, since a deployment's name says nothing of the model behind it."""
+    """The settings that an endpoint takes, learnt from its errors: its name doesn't tell."""
 
     def __init__(self, name: str) -> None:
         self._name, self._refused = name, set[str]()
 
     def body(self, request: Request) -> tuple[dict[str, Any], list[str]]:
-        """With the settings that it lacks."""
+        """The request's body, and the names of the settings that it leaves out."""
         sampling = request.sampling
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         settings = {"temperature": sampling.temperature, limit: sampling.max_tokens}

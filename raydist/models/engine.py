@@ -22,6 +22,8 @@ GPU_MEMORY = 0.9
 
 @dataclass(frozen=True)
 class Sampling:
+    """How an answer's tokens are drawn."""
+
     temperature: float = 0.7
     top_p: float = 1.0
     max_tokens: int = 256

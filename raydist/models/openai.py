@@ -118,7 +118,7 @@ class OpenAiEngine(Engine):
     async def generate(
         self, requests: Sequence[Request], permit: Permit | None = None
     ) -> list[Outcome]:
-        """Each try asks `permit` for itself, since retries are calls too."""
+        """Answer the requests. Each try asks `permit` for itself, since retries are calls too."""
         batch = _Batch(permit)
 
         async def attempt(request: Request) -> Outcome:
@@ -137,7 +137,10 @@ class OpenAiEngine(Engine):
     async def _rejects_everything(
         self, like: Request, permit: Permit | None
     ) -> RaydistError | None:
-        """A rejection is stored as its question's outcome, so first make sure that it is one."""
+        """The error to stop with, if even a harmless question is rejected.
+
+        A rejection is stored as its question's outcome, so it must be that question's fault.
+        """
         try:
             reply = await self._ask(replace(like, question=_HARMLESS), batch := _Batch(permit))
         except RaydistError as error:
@@ -149,7 +152,7 @@ class OpenAiEngine(Engine):
         return InputError(f"{self._who} rejects any request: {batch.refusals[reply]}.{fix}")
 
     async def _ask(self, request: Request, batch: _Batch) -> Answer:
-        """It keeps its turn between tries, but gives it up at a rate limit."""
+        """Ask, with retries. A request keeps its turn between tries, unless rate-limited."""
         failures = limits = 0
         while True:
             async with self._pace.turn() as began:
@@ -233,5 +236,5 @@ class OpenAiEngine(Engine):
         return f"HTTP {error.status_code}: {self._redact(str(body or 'no reason given'))}"
 
     def _redact(self, text: str) -> str:
-        """Servers quote the key back in their errors."""
+        """An error's text without the API key, which servers quote back."""
         return gist(text.replace(self._key.get_secret_value(), "[key]") if self._key else text, 160)

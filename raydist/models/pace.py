@@ -7,7 +7,7 @@ from time import monotonic
 
 
 class Pace:
-    """Halves at a rate limit, and gains one for every four rounds of replies, up to `most`.
+    """A limit that halves at a rate limit, and gains one every four rounds, up to `most`.
 
     The first request goes alone, so that what the endpoint refuses is learnt once.
     """
@@ -20,7 +20,7 @@ class Pace:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[float]:
-        """It gives the time at which the turn began."""
+        """Wait until a request may be sent, and give the time at which it was."""
         async with self._freed:
             await self._freed.wait_for(lambda: self._room > 0)
             self._active += 1
@@ -42,7 +42,7 @@ class Pace:
         self.limit = min(self._most, self.limit + 0.25 / self.limit)
 
     def limited(self, began: float, wait: float) -> None:
-        """All wait that long. Requests that were under way together count as one."""
+        """After a rate limit, pause all and halve the limit, once for requests sent together."""
         self._resume = max(self._resume, monotonic() + wait)
         if began > self._halved:
             self.limit, self._halved = max(1.0, self.limit / 2), monotonic()

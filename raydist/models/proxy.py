@@ -14,7 +14,7 @@ def is_loopback(url: str) -> bool:
 
 
 def proxy_for(url: str) -> str | None:
-    """Its host and port, without any login. Requests to this machine go through none."""
+    """The host and port of the proxy for `url`, without any login. Loopback has none."""
     parts, proxies = urlsplit(url), getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or is_loopback(url) or proxy_bypass(parts.netloc):

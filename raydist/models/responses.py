@@ -29,7 +29,7 @@ def is_spent_quota(error: openai.APIStatusError) -> bool:
 
 
 def blank_for(error: openai.APIStatusError) -> Answer | None:
-    """The outcome, where an error is about its own question alone."""
+    """The blank answer that an error stands for, if the error is about its question alone."""
     status, body = error.status_code, str(error.body)
     if status in (400, 403, 422) and _FILTERED.search(body):
         return Answer(unanswered="filtered")
@@ -41,7 +41,7 @@ def blank_for(error: openai.APIStatusError) -> Answer | None:
 
 
 def reply_in(completion: Any) -> Answer:
-    """The client does not validate a 200, so any field may be missing or of another type."""
+    """The answer in a completion. The client validates none, so any field may be wrong."""
     choice = completion.choices[0]
     ending = str(choice.finish_reason).lower()
     if ending.startswith(("content_filter", "safety", "recitation", "prohibited", "blocklist")):
@@ -67,7 +67,7 @@ def reply_in(completion: Any) -> Answer:
 
 
 def retry_after(error: openai.APIStatusError) -> float | None:
-    """The header is a number of seconds, or a date."""
+    """The seconds that the server asks us to wait, if it says. Its header may hold a date."""
     said = re.search(r"retry in (\d+(?:\.\d+)?)s", str(error.body))
     header = error.response.headers.get("retry-after", said[1] if said else "")
     if re.fullmatch(r"\d+(\.\d*)?", header):

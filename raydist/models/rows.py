@@ -13,6 +13,8 @@ from raydist.models.tokens import Tokens
 
 @dataclass
 class Row:
+    """One request as tokens: its prompt, and what has been generated so far."""
+
     prompt: list[int]
     seed: int
     limit: int
@@ -32,7 +34,7 @@ class Row:
         return self.stopped or len(self.output) >= self.limit
 
     def choose(self, logits: Sequence[Tensor]) -> None:
-        """`logits` are those of each choice's ids."""
+        """End the row with each choice's probability, from the logits of that choice's ids."""
         odds = torch.stack([each.logsumexp(0) for each in logits])
         self.probabilities, self.stopped = [round(p, 4) for p in odds.softmax(0).tolist()], True
 

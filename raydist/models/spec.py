@@ -26,6 +26,8 @@ _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,
 
 
 class ModelSpec(BaseModel):
+    """A model's engine, name and keys, validated."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     engine: str = DEFAULT_ENGINE
@@ -46,7 +48,7 @@ class ModelSpec(BaseModel):
     @field_validator("engine_args", mode="before")
     @classmethod
     def _in_one_spelling(cls, given: Any) -> str | None:
-        """It is part of the model's identity, which spaces and the order of keys must not move."""
+        """Canonical JSON, so that spaces and the order of keys can't move a model's identity."""
         if given is None:
             return None
         with suppress(TypeError, ValueError):
@@ -108,7 +110,7 @@ ModelLike = str | Path | Mapping[str, Any] | ModelSpec
 
 
 def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
-    """`folder` is where a relative path is looked for first: beside the config file, if any."""
+    """Read a model's text or mapping. A relative path is looked for in `folder` first."""
     if isinstance(given, ModelSpec):
         return given
     if isinstance(given, Mapping):
@@ -176,7 +178,7 @@ def _object_end(text: str, start: int) -> int | None:
 
 
 def _from_files(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A long value may be given as @FILE."""
+    """The fields, with each value that is given as @FILE read from its file."""
     read = {}
     for key in ("system", "engine_args"):
         if str(fields.get(key, "")).startswith("@"):

@@ -48,7 +48,7 @@ class Tokens:
         )
 
     def encode(self, text: str) -> list[int]:
-        """A chat template writes its own start token; without one, the tokenizer adds it."""
+        """A prompt's ids. A chat template writes the start token; otherwise the tokenizer does."""
         special = not self._tokenizer.chat_template
         return list(self._tokenizer(text, add_special_tokens=special, verbose=False)["input_ids"])
 
@@ -67,7 +67,7 @@ class Tokens:
         return list(self._tokenizer.convert_ids_to_tokens(list(ids)))
 
     def ids_of(self, pieces: Sequence[str]) -> list[int]:
-        """-1 for those that it lacks."""
+        """The ids of these tokens, with -1 for those that the tokenizer lacks."""
         return [self._vocab.get(piece, -1) for piece in pieces]
 
     @cached_property

@@ -83,7 +83,10 @@ def clean(reply: Answer, names: Sequence[str], template: Template) -> Draft:
 
 
 def _without_preamble(text: str, *, keep_markup: bool) -> tuple[str, bool]:
-    """In code, `**` and `#` are no markup; and "Here is my code:" is no preamble."""
+    """The text without the writer's opening remarks, and whether it had any.
+
+    With `keep_markup`, which is for code, `**`, `#` and "Here is my code:" all stay.
+    """
     markup = r"\*\*(?=[\w ]+:\*\*)|(?<=:)\*\*" if keep_markup else r"\*\*|^#+ "
     text, found = re.sub(markup, "", text, flags=re.MULTILINE).strip(), False
     while (match := _OPENING.match(text)) and not (keep_markup and _OWN.match(text)):
@@ -125,7 +128,7 @@ def _words(text: str) -> list[str]:
 
 
 def _mentions(text: str, name: str) -> bool:
-    """By word stems, since writers rephrase: a third of the name's telling words is enough."""
+    """Whether the text names a topic. Writers rephrase, so a third of its stems is enough."""
 
     def stems(source: str) -> set[str]:
         return {re.sub("[ao]e", "e", word)[:5] for word in _words(source) if len(word) > 2}

@@ -12,7 +12,7 @@ from raydist.readers.text import read_text
 
 
 def customised(template: Template, prompt: str | None, examples: str | None) -> Template:
-    """Each is a file, or None for the template's own."""
+    """The template with the prompt and the examples in these files. None keeps its own."""
     if examples:
         questions, _ = read_questions(Path(examples), Reading(), with_gold=False)
         template = replace(template, examples=tuple(question.text for question in questions))

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Template:
+    """A writer's prompt, with the sentences that mend what it writes."""
+
     prompt: str
     """With `{example}` and `{topics}`."""
     examples: tuple[str, ...]

@@ -10,7 +10,7 @@ BLOCKS = 100
 
 
 class BlockMeans:
-    """Questions are dealt into blocks, which are resampled whole: memory doesn't grow with them."""
+    """A matrix of means, kept in blocks of questions so that its memory is bounded."""
 
     def __init__(self, models: int) -> None:
         self._sums = np.zeros((BLOCKS, models, models))
@@ -28,7 +28,7 @@ class BlockMeans:
             table[:, [i, j], [j, i]] += np.bincount(blocks, amounts, BLOCKS)[:, None]
 
     def mean(self, weights: Matrix | None = None) -> Matrix:
-        """NaN where no question has a value. `weights` are those of `resampled`."""
+        """The means under the `weights` of `resampled`. NaN where no question has a value."""
         weights = np.ones(BLOCKS) if weights is None else weights
         with np.errstate(invalid="ignore"):
             return np.asarray(

@@ -23,6 +23,8 @@ _FOLDS = 8
 
 @dataclass(frozen=True)
 class Completion:
+    """A matrix with its gaps filled, and how well that went."""
+
     matrix: Matrix
     penalty: float
     error: float | None

@@ -31,7 +31,7 @@ class Topic(Record):
 
 
 def titled(name: str, id: str) -> str:
-    """A topic that had no id of its own goes by its name, or by its path."""
+    """A topic's name and id. One that had no id of its own goes by its name or its path."""
     return id if id.endswith(name) else f"{name} ({id})"
 
 
@@ -50,6 +50,8 @@ class Gate(Record):
 
 
 class Measure(Record):
+    """What a result's distances are: the distance, and the estimator applied to it."""
+
     distance: str
     estimator: Estimator
     embedder: str | None
@@ -102,6 +104,8 @@ class Tally(Record):
 
 
 class Result(Tally):
+    """The fields of every study's result."""
+
     format: Literal[1] = 1
     study: str
     summary: str

@@ -17,6 +17,8 @@ class Finding(Record):
 
 
 class Distinguisher(Finding):
+    """A tuple of topics on which the models may be further apart than usual."""
+
     topics: list[Topic]
 
     @property
@@ -25,6 +27,8 @@ class Distinguisher(Finding):
 
 
 class Theme(Finding):
+    """A subtree on which the models may be further apart than usual."""
+
     id: str
     name: str
 

@@ -60,7 +60,7 @@ class Measuring:
         self._answers.generate(requests)
 
     def measure(self, jobs: Sequence[Job], written: Written) -> Measurements:
-        """The jobs' answers must be there already."""
+        """Each pair's distance on each of the jobs' questions, which must be answered already."""
         found: Measurements = defaultdict(dict)
         for job in jobs:
             blank = dict.fromkeys(job.questions, Measurement(None))

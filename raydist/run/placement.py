@@ -17,6 +17,8 @@ _MOST_THREADS = 8
 
 @dataclass(frozen=True)
 class Node:
+    """One machine's resources. Its memory is in bytes, and infinite where it is not known."""
+
     cpus: float
     gpus: float = 0
     memory: float = math.inf
@@ -24,7 +26,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Demand:
-    """Of one replica."""
+    """The resources that one replica of a model needs."""
 
     cpus: float = 0
     gpus: float = 0
@@ -35,6 +37,8 @@ class Demand:
 
 @dataclass(frozen=True)
 class Capacity:
+    """What a cluster can hold."""
+
     nodes: tuple[Node, ...]
     """All that the cluster can have, counting those that its autoscaler may add."""
     one_machine: bool = True
@@ -53,13 +57,13 @@ class Capacity:
         return LIGHT_CPUS if not self.one_machine and any(n.cpus for n in self.nodes) else 0
 
     def reserved_memory(self, demand: Demand) -> int:
-        """What to ask of Ray, which would wait for ever on nodes whose memory it can't know."""
+        """The bytes to reserve. Ray would wait for ever on nodes whose memory it can't know."""
         if self.one_machine or any(math.isinf(node.memory) for node in self.nodes):
             return 0
         return int(_MODELS_SHARE * demand.memory)
 
     def demand(self, model: Model, local_models: int, share: float = 1) -> Demand:
-        """Raises if the cluster can never run `model`, for which Ray would wait in silence."""
+        """What a replica needs. Raises if no node can run it, where Ray would wait in silence."""
         if served := model.served:
             # Serve places it, by its own config. Only its share of the cores is ours to mind.
             if not self.fits([Demand(served.cpus, served.gpus)]) and not self.may_grow_unseen:
@@ -92,9 +96,10 @@ class Capacity:
         return Demand(math.floor(cpus * 1000) / 1000, 0, memory, threads)
 
     def shares(self, models: Sequence[Model], max_loaded: int | None) -> dict[str, float]:
-        """Of the only GPU, by identity. Models that fit together aren't loaded again each round.
+        """Each model's share of a machine's only GPU, by identity; empty if they must take turns.
 
-        It is divided by need among as many as always fit, whichever of them are loaded.
+        It is divided by need among as many as always fit, whichever of them are loaded. Models that
+        fit together are then not loaded again each round.
         """
         if not self.only_gpu:
             return {}
@@ -107,7 +112,7 @@ class Capacity:
         return {id: math.floor(need / totals[-1] * 1000) / 1000 for id, need in needs.items()}
 
     def fits(self, demands: Iterable[Demand]) -> bool:
-        """By first fit, largest first."""
+        """Whether the nodes can hold all these replicas, packed by first fit, largest first."""
         rooms = list(map(_Room, self.nodes))
         ordered = sorted(demands, key=lambda d: (d.gpus, d.memory, d.cpus), reverse=True)
         return all(any(room.take(demand) for room in rooms) for demand in ordered)
@@ -146,7 +151,7 @@ def _gpu_need(model: Model, memory: int) -> float:
 
 
 def _memory(model: Model) -> float:
-    """Weights, and 1.5 GB for torch and a batch."""
+    """The bytes that a model takes on a CPU: its weights, and 1.5 GB for torch and a batch."""
     assert model.checkpoint
     parameters = model.checkpoint.parameters
     width = 2 if model.spec.dtype in ("float16", "bfloat16") else 4

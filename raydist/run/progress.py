@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Status(NamedTuple):
+    """How far a study has come."""
+
     done: int
     """Questions and answers that are settled, reused ones included."""
     made: int
@@ -17,10 +19,10 @@ class Progress:
         """Something that the user should know now."""
 
     def stage(self, name: str, total: int | None = None) -> None:
-        """`total` is the study's questions and answers in all, as far as is known."""
+        """A stage begins. `total` is the study's questions and answers, as far as is known."""
 
     def update(self, status: Status) -> None:
-        """Called from another thread."""
+        """More work is done. It may be called from another thread."""
 
 
 class Metrics:

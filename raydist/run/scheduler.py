@@ -92,7 +92,7 @@ class Scheduler(ABC):
                 self.activity.pop(id, None)
 
     async def _unless_failed(self, step: Callable[[], Awaitable[object]]) -> None:
-        """After one model fails, no other starts another batch: the run is about to stop."""
+        """Take a step, unless some model has failed: then the run is about to stop."""
         if self._failure:
             raise self._failure
         try:
@@ -126,7 +126,7 @@ class Scheduler(ABC):
         return [id for id in ids if self.models[id].checkpoint and not self.models[id].served]
 
     def _can_start(self, id: str) -> bool:
-        """Busy threads never outnumber cores, and only idle models make room for others."""
+        """Whether the model has cores to work on, and room, if need be in idle ones' place."""
         busy = [other for other in self.apps if self._users[other] and other != id]
         threads = [self._demands[m].threads * self.models[m].spec.replicas for m in (id, *busy)]
         if threads[0] and any(threads[1:]) and sum(threads) > self.capacity.cores:

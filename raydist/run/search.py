@@ -13,7 +13,7 @@ from typing import Any
 from raydist import keys, search
 from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
-from raydist.questions.drawing import QuestionCounter, baseline_questions, in_random_order
+from raydist.questions.drawing import QuestionCounter
 from raydist.ranking.pairs import Pair
 from raydist.run.lab import Lab
 from raydist.run.measuring import Measurements
@@ -86,13 +86,6 @@ class PooledSearch:
         return [t for strategy, n in zip(proposers, shares, strict=True) for t in strategy.ask(n)]
 
 
-def baseline_of(plan: Plan, settings: Settings) -> list[Question]:
-    """The questions that no search chose: on random tuples, or else all of the user's own."""
-    if plan.writer:
-        return baseline_questions(plan.tree, settings.k, settings.baseline, settings.seed)
-    return in_random_order(plan.questions)
-
-
 def search_pair(lab: Lab, pair: Pair, settings: Settings) -> Strategy:
     """Search for one pair. Returns the strategy, which holds the evidence and the best tuples."""
     strategy, key = _strategy(lab.plan, settings), _pair_keys(lab.plan, [pair], settings)[pair]
@@ -134,6 +127,7 @@ def _strategy(plan: Plan, settings: Settings) -> Strategy:
 
 
 def _key(plan: Plan, settings: Settings) -> str:
+    """The key of all that decides a search, apart from its models."""
     assert plan.writer
     assert plan.distance
     method = settings.strategy, settings.k, settings.budget
@@ -142,7 +136,7 @@ def _key(plan: Plan, settings: Settings) -> str:
 
 
 def _pair_keys(plan: Plan, pairs: Sequence[Pair], settings: Settings) -> dict[Pair, str]:
-    """They depend neither on the two models' labels, nor on the models that are ranked beside."""
+    """Each pair's search key. Neither labels nor the other models of a study move it."""
     key = _key(plan, settings)
     sides = {m: (s.model.identity, s.model.spec.system, s.stream) for m, s in plan.live.items()}
     return {

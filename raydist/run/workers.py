@@ -73,7 +73,7 @@ class Workers:
 
 
 class NoWorkers(Workers):
-    """For replaying a run from its store. Live answers are measured on Ray, where there is room."""
+    """Workers that do nothing, for replaying a run from its store."""
 
     def score(self, cases: Sequence[Case], scoring: Scoring) -> Iterator[dict[int, Measurement]]:
         raise NotStoredError

@@ -28,7 +28,7 @@ _BLAS = ThreadpoolController()
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """So that proposals don't vary with the machine's cores, which the models need anyway."""
+    """Limit BLAS to one thread, so that proposals don't vary with the machine's cores."""
     with _BLAS.limit(limits=1, user_api="blas"):
         yield
 
@@ -64,7 +64,7 @@ class EmdStrategy(Strategy):
         return chosen + covering_tuples(self.tree, self.k, size - len(chosen), seen, rng)
 
     def _fit(self) -> TupleGp | None:
-        """None while there is nothing to learn from, as when all answers are identical."""
+        """Fit the Gaussian process. None while all the distances are alike, or too few."""
         values = {value for distances in self.evidence.values() for value in distances}
         if len(self.evidence) < 3 or len(values) < 2:
             return None

@@ -100,14 +100,14 @@ def _noise(values: Array, means: Array, counts: NDArray[np.int64]) -> float:
 
 
 def _inverse(matrix: Array) -> tuple[Array, float]:
-    """With the logarithm of the determinant."""
+    """A covariance's inverse, and the logarithm of its determinant."""
     factor = linalg.cholesky(matrix, lower=True, check_finite=False)
     half = linalg.lapack.dpotri(factor, lower=1)[0]
     return half + np.tril(half, -1).T, 2 * float(np.log(factor.diagonal()).sum())
 
 
 def _log_likelihood(covariance: Array, y: Array) -> tuple[float, Array]:
-    """With its gradient by the covariance."""
+    """The log likelihood of `y`, less a constant, and its gradient by the covariance."""
     inverse, log_determinant = _inverse(covariance)
     alpha = inverse @ y
     return -(float(y @ alpha) + log_determinant) / 2, (np.outer(alpha, alpha) - inverse) / 2

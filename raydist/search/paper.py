@@ -170,12 +170,18 @@ class _PaperStrategy(Strategy):
 
 
 class BayesStrategy(_PaperStrategy):
+    """Searches over weights on the leaves."""
+
     spaces = (LeafWeights,)
 
 
 class EmbedStrategy(_PaperStrategy):
+    """Searches the learnt embedding of the earth-mover distance."""
+
     spaces = (LearntEmbedding,)
 
 
 class BoostStrategy(_PaperStrategy):
+    """Searches both spaces, with half of the queries each."""
+
     spaces = (LeafWeights, LearntEmbedding)

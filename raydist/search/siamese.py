@@ -126,7 +126,7 @@ def repeatable(seed: int) -> Iterator[None]:
 
 
 def train(tree: TopicTree, k: int, recipe: Recipe, among: Sequence[Topics] = ()) -> Siamese:
-    """On random tuples, or on random ones `among` those given."""
+    """Train the network on random tuples, drawn from `among` if that is given."""
     rng = random.Random(0)
 
     def draw(count: int) -> list[Topics]:

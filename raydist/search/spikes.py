@@ -29,7 +29,7 @@ class Spike(NamedTuple):
 
 
 def touches(embedding: EmdEmbedding, x: Indices, spikes: Sequence[Spike]) -> Array:
-    """Tuples × spikes."""
+    """Whether each tuple has each spike's effect, as a matrix of tuples × spikes."""
     nodes, found = x // embedding.k, np.ones((len(x), len(spikes)))
     for column, spike in enumerate(spikes):
         for node in spike.nodes:
@@ -38,7 +38,7 @@ def touches(embedding: EmdEmbedding, x: Indices, spikes: Sequence[Spike]) -> Arr
 
 
 def find_spikes(embedding: EmdEmbedding, x: Indices, y: Array, precision: Array) -> list[Spike]:
-    """`precision` is the inverse of the covariance of `y` with no spike."""
+    """The spikes that best explain `y`. `precision` is its inverse covariance with no spike."""
     candidates, kinds, features = _candidates(embedding, x)
     peers = Counter(kinds)
     prior = np.log([_EXPECTED / peers[kind] for kind in kinds])

@@ -61,5 +61,5 @@ def nominate_themes(
 
 
 def _is_theme(tree: TopicTree, id: str) -> bool:
-    """A subtree that holds every leaf is the baseline by another name."""
+    """Whether a subtree leaves something out. One with every leaf is the baseline again."""
     return len(tree.leaves_under(id)) < len(tree.leaves)

@@ -22,7 +22,7 @@ def span_of(values: Sequence[float], *, signed: bool = False) -> Span:
 
 
 def estimate_mean(values: Iterable[float | None], *, signed: bool = False) -> Estimate | None:
-    """Over the values that are known, with their own span. None if there are none."""
+    """The mean and interval of the values that are not None; or None if there are none."""
     known = [value for value in values if value is not None]
     return estimate(known, span_of(known, signed=signed)) if known else None
 

@@ -14,7 +14,7 @@ _RESAMPLES = 1000
 
 
 def question_means(marks: Marks) -> NDArray[np.float64]:
-    """Samples of a question are not independent, so each question counts once."""
+    """Each question's mean mark. Its samples are not independent, so it counts once."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(marks, axis=1) / (~np.isnan(marks)).sum(axis=1))
 
@@ -25,7 +25,7 @@ def score(marks: Marks, alpha: float) -> Estimate:
 
 
 def difference(a: Marks, b: Marks, alpha: float) -> tuple[Estimate, float] | None:
-    """Over the questions that both were asked, with its standard error."""
+    """The mean of `a` less `b` over the questions that both were asked, and its standard error."""
     gaps = question_means(a) - question_means(b)
     if not (known := gaps[~np.isnan(gaps)].tolist()):
         return None

@@ -17,6 +17,8 @@ def in_job_folder(path: Path) -> bool:
 
 
 class RunFolder:
+    """A run on the local disk: its store, its result and its report."""
+
     def __init__(self, path: Path) -> None:
         self.path = at_home(path).absolute()
         self.location = str(self.path)
@@ -53,7 +55,7 @@ class RunFolder:
 
     @contextmanager
     def visit(self) -> Iterator[None]:
-        """For reading the store, which needs no lock."""
+        """Make the store ready to be read, which needs no lock."""
         if not self.store_path.is_file():
             raise InputError(f"{self.store_path} is missing. Name a finished run's whole folder.")
         yield

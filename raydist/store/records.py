@@ -82,7 +82,7 @@ class Store:
 
     @property
     def size(self) -> int:
-        """Nothing is ever deleted, so the records' ids run from 1 to this."""
+        """The number of records. None is ever deleted, so their ids run from 1 to this."""
         with self._explained():
             return int(self._db.execute("SELECT max(id) FROM records").fetchone()[0] or 0)
 

@@ -20,7 +20,7 @@ _SEGMENT_RECORDS = 50_000
 
 
 class S3Folder(RunFolder):
-    """There is no lock. Of two runs, the one that finds its next segment taken stops."""
+    """A run in a bucket. With no lock, the one of two runs that finds its segment taken stops."""
 
     def __init__(self, url: str) -> None:
         self.location = url.rstrip("/")
@@ -40,7 +40,7 @@ class S3Folder(RunFolder):
 
     @property
     def host(self) -> str:
-        """As the environment sets it. Making a client would look for credentials."""
+        """The endpoint that the environment names. A client would look for credentials."""
         names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
         return next(filter(None, map(os.environ.get, names)), "S3, as your AWS profile sets it")
 

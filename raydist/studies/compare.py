@@ -12,10 +12,10 @@ from raydist.launch.study import Study
 from raydist.models.spec import ModelLike
 from raydist.questions.drawing import Nominee, fresh_questions, stand_ins
 from raydist.results import Comparison
+from raydist.run.baseline import baseline_jobs
 from raydist.run.lab import Lab
-from raydist.run.plan import Job, Plan
 from raydist.run.progress import Progress
-from raydist.run.search import baseline_of, pooled_budget, search_pair
+from raydist.run.search import pooled_budget, search_pair
 from raydist.search.themes import nominate_themes
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
@@ -56,7 +56,7 @@ def find_differences(lab: Lab, settings: Settings) -> Measured:
     plan, tree, seed = lab.plan, lab.plan.tree, settings.seed
     (pair,) = pairs = plan.comparable_pairs()
     lab.stage("Baseline" if plan.writer else "Measuring")
-    baseline = lab.measure_baseline(_baseline(plan, settings))[pair]
+    baseline = lab.measure_baseline(baseline_jobs(plan, settings))[pair]
     if not plan.writer:
         return split_for_themes(tree, baseline, settings.themes, seed)
 
@@ -73,22 +73,6 @@ def find_differences(lab: Lab, settings: Settings) -> Measured:
     return Measured(baseline, strategy.evidence, confirmation)
 
 
-def _baseline(plan: Plan, settings: Settings) -> list[Job]:
-    """The baseline's jobs. In the first, each model is also measured against itself.
-
-    For coupled models, a few questions give that scale. Without coupling, equal models are apart
-    too, and it takes the whole baseline to tell whether these differ by more.
-    """
-    questions, pairs = baseline_of(plan, settings), plan.comparable_pairs()
-    few = (
-        min(40, max(10, len(questions) // 5))
-        if plan.coupled and plan.samples == 1
-        else len(questions)
-    )
-    twice = 0 if plan.traced else few
-    return [plan.job(questions[:twice], pairs, twice=True), plan.job(questions[twice:], pairs)]
-
-
 def prepare(settings: Settings) -> Study[Comparison]:
     """Check the settings, and plan the study."""
     if not settings.answers and len(settings.models) != 2:
@@ -97,10 +81,8 @@ def prepare(settings: Settings) -> Study[Comparison]:
             "under `models:` in the --config file."
         )
     plan = plan_distances(settings)
-    jobs, scope = (
-        _baseline(plan, settings),
-        f"{len(plan.questions):,} questions: about {{calls}} generations.",
-    )
+    jobs = baseline_jobs(plan, settings)
+    scope = f"{len(plan.questions):,} questions: about {{calls}} generations."
     if plan.writer:
         searched = pooled_budget(settings.budget, 2)
         fresh = (settings.top + settings.themes) * settings.confirm if searched else 0

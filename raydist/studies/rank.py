@@ -15,10 +15,11 @@ from raydist.models.spec import ModelLike
 from raydist.questions.drawing import fresh_questions, stand_ins
 from raydist.ranking.pairs import Pair, check_connected, choose_pairs, within
 from raydist.results import Ranking
+from raydist.run.baseline import baseline_of
 from raydist.run.lab import Lab
 from raydist.run.plan import Plan
 from raydist.run.progress import Progress
-from raydist.run.search import baseline_of, finished_searches, pooled_budget, top_tuples
+from raydist.run.search import finished_searches, pooled_budget, top_tuples
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 
@@ -53,10 +54,8 @@ def method(lab: Lab, settings: Settings) -> Ranking:
         found = lab.measure(jobs)
 
     lab.stage("Ranking")
-    words, signed = (
-        word_overlap(labels, questions, lab.exchange),
-        plan.scoring().estimator == "excess",
-    )
+    words = word_overlap(labels, questions, lab.exchange)
+    signed = plan.scoring().estimator == "excess"
     usual = baseline if plan.live else {}
     cells = measured_cells(labels, found, usual, tops, plan.tree, words, signed=signed)
     return standings(cells, settings, lab.result_fields())

@@ -22,6 +22,8 @@ class Node(NamedTuple):
 
 
 class About(NamedTuple):
+    """What a tree's source says of it, apart from its shape."""
+
     clinical: bool = False
     """Its leaves are ICD-10 codes."""
     told: Mapping[str, str] = {}

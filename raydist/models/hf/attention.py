@@ -23,6 +23,8 @@ class Span:
 
 
 class Cache:
+    """Each layer's keys and values, for a batch of rows."""
+
     def __init__(self, rows: int, length: int) -> None:
         self._rows, self._length = rows, length
         self.layers: dict[int, Tensor] = {}
@@ -97,6 +99,8 @@ class PaddedPrefill:
 
 
 class Step:
+    """Attention for one new token in each row."""
+
     def __init__(self, cache: Cache, positions: Tensor) -> None:
         self._cache, self._positions = cache, positions
         self._rows = torch.arange(len(positions), device=positions.device)

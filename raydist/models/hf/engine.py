@@ -94,7 +94,7 @@ class HfEngine(Engine):
         list(self._pool.map(run, _shares(rows, lanes)))
 
     def _decode_next(self, waiting: deque[Row], sampling: Sampling) -> None:
-        """Rows of like length go together. After running out of memory, batches stay smaller."""
+        """Decode a batch of rows of like length. Once memory has run out, batches stay smaller."""
         batch = [waiting.popleft()]
         while waiting and (len(batch) + 1) * _positions(waiting[0]) <= self._batch_tokens:
             batch.append(waiting.popleft())
@@ -115,7 +115,7 @@ def _positions(row: Row) -> int:
 
 
 def _shares(rows: Sequence[Row], lanes: int) -> list[list[Row]]:
-    """Of even work. The rows of one prompt stay together, so that it is computed once."""
+    """Split rows evenly among lanes. A prompt's rows stay together, so it is computed once."""
     alike: dict[tuple[int, ...], list[Row]] = defaultdict(list)
     for row in rows:
         alike[tuple(row.prompt)].append(row)
@@ -130,6 +130,6 @@ def _shares(rows: Sequence[Row], lanes: int) -> list[list[Row]]:
 
 
 def _is_out_of_memory(error: Exception) -> bool:
-    """On a CPU, and inside CUDA's libraries, it is a plain RuntimeError."""
+    """Whether memory ran out. On a CPU, and in CUDA's libraries, that is a plain RuntimeError."""
     said = any(words in str(error) for words in ("allocate", "out of memory", "ALLOC_FAILED"))
     return said or isinstance(error, torch.OutOfMemoryError | MemoryError)

@@ -1,0 +1,28 @@
+"""The baseline: the questions that no search chose, against which findings are tested."""
+
+from raydist.dialogue import Question
+from raydist.questions.drawing import baseline_questions, in_random_order
+from raydist.run.plan import Job, Plan
+from raydist.settings import Settings
+
+
+def baseline_of(plan: Plan, settings: Settings) -> list[Question]:
+    """Questions on random tuples, or else all of the user's own."""
+    if plan.writer:
+        return baseline_questions(plan.tree, settings.k, settings.baseline, settings.seed)
+    return in_random_order(plan.questions)
+
+
+def baseline_jobs(plan: Plan, settings: Settings) -> list[Job]:
+    """A comparison's baseline. In the first job, each model is also measured against itself.
+
+    For coupled models, a few questions give that scale. Without coupling, equal models are apart
+    too, and it takes the whole baseline to tell whether these differ by more.
+    """
+    questions, pairs = baseline_of(plan, settings), plan.comparable_pairs()
+    twice = len(questions)
+    if plan.traced:
+        twice = 0
+    elif plan.coupled and plan.samples == 1:
+        twice = min(40, max(10, len(questions) // 5))
+    return [plan.job(questions[:twice], pairs, twice=True), plan.job(questions[twice:], pairs)]
