@@ -85,8 +85,11 @@ def test_the_forecast_for_coupled_models_of_which_two_are_one(name, tiny, tmp_pa
     }[name]
     options |= {"questions": file, "max_tokens": 6, "temperature": 0.01 if name == "rank" else 0.7}
     forecast = getattr(raydist, name)(*models, dry_run=True, **options)
-    made = directly(name, *models, out=tmp_path, **options).calls.made
-    assert sum(each.calls for each in forecast.expected) == made
+    result = directly(name, *models, out=tmp_path, **options)
+    # Where either answer is blank, neither model reads the other's: two calls fewer.
+    blanks = sum(n for m in result.models[:2] for n in result.unanswered[m.label].values())
+    spared = 2 * blanks if name == "rank" else 0
+    assert sum(each.calls for each in forecast.expected) == result.calls.made + spared
 
 
 @pytest.mark.parametrize("case", CASES)
