@@ -1,21 +1,20 @@
 """Text files in whatever encoding they were saved."""
 
+import logging
 import os
-import re
+from functools import cache
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
 
 import chardet
 
 from raydist.errors import InputError
 from raydist.readers.limits import TABLE_BYTES, TEXT_BYTES, check_bytes
 
-# What editors and spreadsheets save as. A guess among more would often be silently wrong.
+# What editors and spreadsheets save as. Given more to choose from, a detector takes short Western
+# files ("5 µg") for Korean or Russian.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-# Any bytes pass for cp1252, so it is refused where it would be wrong. Western text has an accent
-# here and there: not long runs of them, as other alphabets do, nor the pairs of damaged UTF-8.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{5}|\xc3[\xa0-\xbf]|\xe2\x80")
+_REMEDY = "Save it as UTF-8, or give its --encoding (such as cp1251 or shift_jis)."
 
 
 def at_home(path: str | Path) -> Path:
@@ -47,21 +46,25 @@ def read_text(path: Path) -> str:
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     """The text, with no byte-order mark and with Unix line ends."""
-    among: Any = {
-        "include_encodings": _ENCODINGS,
-        "max_bytes": len(data) + 1,
-        "compat_names": False,
-    }
-    used = encoding or chardet.detect(data, **among)["encoding"] or "utf-8"
+    used = encoding or chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+    ).get("encoding")
     try:
-        if used == "cp1252" and not encoding and _NOT_WESTERN.search(data):
-            raise UnicodeError
-        text = data.decode(used)
+        text = data.decode(used or "utf-8")
     except LookupError:
         raise InputError(f"Unknown --encoding {encoding!r}. Try utf-8, cp1252 or cp1251.") from None
     except UnicodeError:
-        raise InputError(
-            f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its --encoding "
-            "(such as cp1252, cp1251 or shift_jis)."
-        ) from None
+        raise InputError(f"{path} is not {encoding or 'UTF-8'} text. {_REMEDY}") from None
+    if used == "cp1252" and not encoding:
+        _warn_of_cp1252(path)
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+@cache
+def _warn_of_cp1252(path: Path) -> None:
+    """Almost any bytes pass for cp1252, so only the user can tell. Each file is named once."""
+    logging.getLogger(__name__).warning(
+        "Warning: %s is not UTF-8, and was read as Western European (cp1252). Is that wrong? %s",
+        path,
+        _REMEDY,
+    )

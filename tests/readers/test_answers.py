@@ -100,14 +100,14 @@ def test_any_answer_survives(tmp_path_factory, answers, separator):
     assert [texts[0] for texts in found.values()] == [answer.strip() for answer in answers]
 
 
-RUSSIAN = delimited([HEADER, ["a", "1", "Привет"], ["b", "1", "x"]]).encode("cp1251")
+JAPANESE = delimited([HEADER, ["a", "1", "はい、そうです。"], ["b", "1", "x"]]).encode("shift_jis")
 TWO_ANSWERS = delimited([["model", "qid", "output", "response"], *([*r, ""] for r in ROWS)])
 
 
 @pytest.mark.parametrize(
     ("content", "option", "settled"),
     [
-        (RUSSIAN, "--encoding", {"encoding": "cp1251"}),
+        (JAPANESE, "--encoding", {"encoding": "shift_jis"}),
         (TWO_ANSWERS, "--column answer=output", {"columns": {"answer": "output"}}),
         (
             delimited([["who", *HEADER[1:]], *ROWS]),

@@ -29,13 +29,21 @@ def test_utf_16_with_either_mark():
         assert decode("\ufeff问题,答案\n".encode(encoding), FILE) == "问题,答案\n"
 
 
-@pytest.mark.parametrize(
-    "data",
-    ["Привет".encode("cp1251"), "q\nこんにちは".encode("shift_jis"), "“é” ".encode() + b"\xc3,"],
-)
-def test_what_would_be_misread_is_refused(data):
+@pytest.mark.parametrize("data", ["q\nはい、そうです。".encode("shift_jis"), "“é”".encode()[:-1]])
+def test_what_no_usual_encoding_can_read_is_refused(data):
     with pytest.raises(InputError, match="--encoding"):
         decode(data, FILE)
+
+
+def test_a_guess_of_cp1252_is_said_once(tmp_path, caplog):
+    russian = "Привет".encode("cp1251")
+    decode("Привет".encode(), tmp_path / "sure.csv")
+    decode(russian, tmp_path / "given.csv", "cp1252")
+    for _ in range(2):
+        decode(russian, tmp_path / "guessed.csv")
+    (said,) = caplog.messages
+    assert "guessed.csv" in said
+    assert "--encoding" in said
 
 
 def test_a_given_encoding_is_used_or_named():
