@@ -13,7 +13,7 @@ from raydist.readers.limits import TABLE_BYTES, TEXT_BYTES, check_bytes
 
 # What editors and spreadsheets save as. Given more to choose from, a detector takes short Western
 # files ("5 µg") for Korean or Russian.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252".split()
 _REMEDY = "Save it as UTF-8, or give its --encoding (such as cp1251 or shift_jis)."
 
 

@@ -37,7 +37,8 @@ def test_what_no_usual_encoding_can_read_is_refused(data):
 
 def test_a_guess_of_cp1252_is_said_once(tmp_path, caplog):
     russian = "Привет".encode("cp1251")
-    decode("Привет".encode(), tmp_path / "sure.csv")
+    for sure in ("", "plain words", PLAIN, PLAIN + "é", "Привет", "a\x1b[0m +AGE- ~{"):
+        assert decode(sure.encode(), tmp_path / "sure.csv") == sure
     decode(russian, tmp_path / "given.csv", "cp1252")
     for _ in range(2):
         decode(russian, tmp_path / "guessed.csv")
