@@ -47,6 +47,12 @@ def comparison_notes(result: Comparison, nominees: int) -> list[str]:
             notes.append(f"All {result.baseline.n} baseline questions got identical answers.")
         elif findings:
             notes.append("The baseline is too small or too uniform to say what could be missed.")
+    raw = result.measure.estimator == "raw" and result.baseline.mean > 0
+    if raw and result.verdict == "no_difference_found":
+        notes.append(
+            "The models are no further apart than each is from itself. The distance, which "
+            "--fail-above reads, includes that sampling noise: --samples 2 subtracts it."
+        )
     if nominees > findings:
         notes.append(
             f"{nominees - findings} nominees are missing: no question on them was answered."

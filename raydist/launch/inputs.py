@@ -23,6 +23,8 @@ class Inputs:
     saved: Mapping[str, SavedSource] = field(default_factory=dict)
     samples: int = 1
     """The saved answers to each question that count, at most."""
+    coupled: bool = False
+    """The saved answers are known to have shared their sampling noise."""
     tree: TopicTree = field(default_factory=lambda: TopicTree(()))
 
 

@@ -26,15 +26,18 @@ from raydist.topics import TopicTree, load_topics
 from raydist.topics.sampling import check_size
 
 _ONE_ANSWER = (
-    "With one answer from each model, sampling noise can't be told from a difference. Save two "
-    "or more, numbered in a column `sample`, or sample at temperature 0."
+    "With one answer from {}, sampling noise can't be told from a difference, and is part of every "
+    "distance. Save two or more, numbered in a column `sample`, or sample at temperature 0."
 )
 
 
 def plan_answers(settings: Settings, inputs: Inputs) -> Plan:
     """The plan of a study that has sources answer its questions: the saved ones, or its models."""
     plan = Plan(inputs.saved, inputs.tree, inputs.questions, notes=inputs.notes)
-    plan = replace(plan, samples=inputs.samples) if inputs.saved else _with_models(plan, settings)
+    if inputs.saved:
+        plan = replace(plan, samples=inputs.samples, coupled=inputs.coupled or None)
+    else:
+        plan = _with_models(plan, settings)
     return replace(plan, judge=_judge(settings.judge, settings)) if settings.judge else plan
 
 
@@ -63,17 +66,19 @@ def plan_writing(settings: Settings) -> Plan:
 def _plan_saved(settings: Settings, distance: str) -> Plan:
     """Saved answers, which may or may not show their sampling noise."""
     if DISTANCES[distance].needs_probabilities:
-        raise InputError(
-            f"--distance {distance} needs the models themselves. Use embedding or lexical."
-        )
+        others = ", ".join(name for name, d in DISTANCES.items() if not d.needs_probabilities)
+        raise InputError(f"--distance {distance} needs the models themselves. Use one of {others}.")
     inputs = with_topics(saved_answers(settings), settings)
     check_comparable(inputs, settings)
     plan = plan_answers(settings, inputs)
-    if estimator.are_repeated(list(inputs.saved.values()), plan.questions):
+    sources = list(inputs.saved.values())
+    if plan.coupled or estimator.are_repeated(sources, plan.questions):
         return plan
+    once = [s.label for s in sources if not estimator.are_repeated([s, s], plan.questions)]
+    whose = ", ".join(once) if 0 < len(once) < len(sources) else "each model"
     # A ranking of single answers is the usual case, and its report says that the figures are raw.
     if settings.study == "compare" or plan.samples > 1:
-        plan = replace(plan, notes=[_ONE_ANSWER, *plan.notes])
+        plan = replace(plan, notes=[_ONE_ANSWER.format(whose), *plan.notes])
     return replace(plan, single_answers=True)
 
 
@@ -126,6 +131,7 @@ def _with_models(plan: Plan, settings: Settings) -> Plan:
         },
         writer=None if plan.questions else _writer(models, plan.tree, settings),
         samples=settings.samples or 1,
+        coupled=not uncoupled,
         uncoupled=uncoupled,
     )
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import median_high
 
 from raydist.dialogue import MISSING, Answer, Question
 from raydist.errors import InputError, suggest
@@ -30,13 +29,7 @@ def saved_answers(settings: Settings) -> Inputs:
             f"No question in {settings.answers} is in {settings.questions}. Check their ids."
         )
     questions = {key: _question(key, table, known.get(key), settings) for key in table.answers}
-    notes, samples = table.notes + notes, settings.samples
-    if not samples and (not settings.temperature or _has_few_repeats(table)):
-        samples = 1
-        if any(len(each) > 1 for by in table.answers.values() for each in by.values()):
-            notes.append(
-                "Each model's first answer to a question counts. --samples 2 adds its second."
-            )
+    notes = table.notes + notes
     answers = _merged(table, questions) if settings.takes("distance") else table.answers
     if repeats := len(table.answers) - len(answers):
         notes.append(f"Ids that repeat a question's text count as its samples: {repeats}.")
@@ -51,8 +44,10 @@ def saved_answers(settings: Settings) -> Inputs:
         for model in table.models
     }
     asked = [replace(questions[key], id=ids[key], number=n) for n, key in enumerate(answers)]
-    most = max(len(each) for by in answers.values() for each in by.values())
-    return Inputs(asked, notes, sources, min(samples or most, most))
+    counts = [len(each) for by in answers.values() for each in by.values()]
+    # A coupled run asks some questions once more, only to show the sampling noise.
+    samples = settings.samples or (min(counts) if table.coupled else max(counts))
+    return Inputs(asked, notes, sources, min(samples, max(counts)), coupled=table.coupled)
 
 
 def check_comparable(inputs: Inputs, settings: Settings) -> None:
@@ -123,12 +118,6 @@ def _question(
     )
 
 
-def _has_few_repeats(table: SavedAnswers) -> bool:
-    """Whether it is like a run of one sample, which asks a few questions twice for the noise."""
-    counts = [len(each) for by in table.answers.values() for each in by.values()]
-    return median_high(counts) == 1 and max(counts) == 2
-
-
 def _merged(
     table: SavedAnswers, questions: Mapping[str, Question]
 ) -> dict[str, dict[str, list[str | None]]]:
@@ -139,7 +128,8 @@ def _merged(
         first = firsts.setdefault(_squeezed(questions[key].text or key), key)
         for model, samples in by_model.items():
             answers[first][model] += samples
-    return answers
+    # A text that every id has is an instruction, such as "Summarise this", and not the question.
+    return answers if len(answers) > 1 else table.answers
 
 
 def _answer(text: str | None) -> Answer:

@@ -17,6 +17,7 @@ LAYOUT = Layout(
         "sample": ("sample_id", "sample_index"),
         "gold": ("gold_answer", "correct_answer", "target", "reference", "expected"),
         "topic": ("topics", "category", "subject", "theme", "topic_name"),
+        "shared_noise": (),
     },
     required=(["model"], ["question_id", "question"], ["answer"]),
     free_text=("question", "answer", "gold"),
@@ -36,6 +37,8 @@ class SavedAnswers:
     gold: dict[str, str]
     topics: dict[str, str]
     notes: list[str]
+    coupled: bool
+    """All rows name the same `shared_noise`, as in the export of a coupled run."""
 
 
 def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
@@ -92,7 +95,8 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
         if all(len(given) == 1 for given in by_model.values()):
             numbers = []  # Lone answers meet each other, however they are numbered.
         answers[question] = {m: [*map(g.get, numbers or g)] for m, g in by_model.items()}
-    return SavedAnswers(models, answers, texts, golds, topics, table.notes)
+    coupled = _has(table, "shared_noise") and table.frame["shared_noise"].n_unique() == 1
+    return SavedAnswers(models, answers, texts, golds, topics, table.notes, coupled)
 
 
 def _has(table: Table, column: str) -> bool:

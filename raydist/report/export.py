@@ -36,9 +36,11 @@ def encoded(frame: pl.DataFrame, format: str) -> bytes:
     return file.getvalue()
 
 
-def tables(transcript: Transcript) -> dict[str, pl.DataFrame]:
+def tables(transcript: Transcript, shared_noise: str | None) -> dict[str, pl.DataFrame]:
+    """`shared_noise` names a coupled run's noise, so that `--answers` reads it as coupled too."""
     tree = transcript.tree
     rows = [(r.question, cell_for(tree, r.question.topics) or None, r) for r in transcript.rows]
+    marks = {"shared_noise": pl.lit(shared_noise)} if shared_noise else {}
     return {
         "questions": frame_of(
             "question_id topic purpose question gold",
@@ -52,7 +54,7 @@ def tables(transcript: Transcript) -> dict[str, pl.DataFrame]:
                 for model, answers in row.answers.items()
                 for sample, a in enumerate(answers)
             ),
-        ),
+        ).with_columns(**marks),
         "distances": frame_of(
             "question_id model_a model_b distance",
             ((q.id, *distance) for q, _, row in rows for distance in row.distances),

@@ -7,7 +7,7 @@ from raydist.results.common import Estimate, ModelInfo, Record, Result
 
 class Evaluation(Result):
     coupled: bool | None
-    """None for saved answers and verdicts, whose noise is not known."""
+    """None for verdicts, and for saved answers that don't say."""
     questions: int
     """Those that were used."""
     stopped_early: bool = False

@@ -64,6 +64,8 @@ class Plan:
     distance: DistanceSpec | None = None
     measure: Measure | None = None
     samples: int = 1
+    coupled: bool | None = None
+    """Whether the sources share their sampling noise. None for saved answers that don't say."""
     uncoupled: str | None = None
     """Why live models don't share their sampling noise."""
     greedy: bool = False
@@ -80,11 +82,6 @@ class Plan:
     @cached_property
     def live(self) -> dict[str, LiveSource]:
         return {label: s for label, s in self.all_sources.items() if isinstance(s, LiveSource)}
-
-    @property
-    def coupled(self) -> bool | None:
-        """Whether the sources share their sampling noise. Of saved answers that is not known."""
-        return not self.uncoupled if self.sources.keys() <= self.live.keys() else None
 
     @property
     def traced(self) -> bool:

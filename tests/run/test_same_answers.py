@@ -64,6 +64,8 @@ def test_live_and_saved(study, options, endpoint, questions, tmp_path):
     endpoint.models |= {"a": patchy, "b": doctor_except_on(["gout"]), "c": doctor}
     models = map(endpoint.spec, "ab" if study == "compare" else "abc")
     live = directly(study, *models, questions=questions, out=tmp_path / "live", **options)
+    if options.get("temperature") == 0:  # That is one sample, and means nothing to a file.
+        options = GATED | {"samples": 1}
     saved = read_back(study, live, **options)
     assert live.unanswered["a"]["empty"] > 0
     if study == "score":  # Live models are known to be uncoupled, and so to save nothing.
@@ -84,41 +86,80 @@ def test_a_judge_is_asked_the_same_of_live_and_saved_answers(endpoint, questions
     assert (saved.calls.made, saved.calls.reused) == (0, len(endpoint.calls_to("j")))
 
 
-@pytest.mark.parametrize("study", ["compare", "score"])
-def test_coupled_answers_keep_their_figures_when_saved(study, tiny, tmp_path):
-    """Such a run asks some questions twice, which must not count twice once it is a file."""
+@pytest.mark.parametrize(
+    ("study", "samples"), [("compare", None), ("compare", 2), ("rank", 2), ("score", None)]
+)
+def test_coupled_answers_stay_coupled_when_saved(study, samples, tiny, tmp_path):
+    """A run of one sample asks some questions twice, which must not count twice in its file."""
     (file := tmp_path / "q.csv").write_text(
-        "question,gold\n" + "".join(f"Q{n}?,{n % 10}\n" for n in range(200))
+        "question,gold\n" + "".join(f"Q{n}?,{n % 10}\n" for n in range(120))
     )
-    other = save_tiny(tmp_path / "other", tiny_network(seed=1))
-    options = GATED if study == "compare" else {}
-    models = f"{tiny},label=a", f"{other},label=b"
-    live = directly(
-        study, *models, questions=file, max_tokens=20, temperature=3, out=tmp_path, **options
-    )
+    models = f"{tiny},label=a", f"{save_tiny(tmp_path / 'other', tiny_network(seed=1))},label=b"
+    options = {} if study == "score" else GATED
+    sampling = {"max_tokens": 20, "temperature": 3, "samples": samples}
+    live = directly(study, *models, questions=file, out=tmp_path, **sampling, **options)
     saved = read_back(study, live, **options)
-    assert figures(saved) | {"measure": None} == figures(live) | {"measure": None}
-    assert (
-        live.self_distance if study == "compare" else live.pairs[0].samples_saved_interval
-    ).n > 30
+    assert figures(saved) == figures(live)
+    if study == "score":
+        assert saved.coupled
+        assert saved.pairs[0].samples_saved_interval.n > 30
+        return
+    assert saved.measure.estimator == "coupled"
+
+    answers = pl.read_parquet(tmp_path / "answers.parquet")
+    answers.with_columns(shared_noise="model").write_csv(file := tmp_path / "two runs.csv")
+    assert raydist.rank(answers=file, out=tmp_path / "joined").measure.estimator != "coupled"
+
+
+def noise(samples, tmp_path, **columns):
+    """A file of equal models, each with so many samples of 40 questions."""
+    rng = random.Random(0)
+    rows = [
+        (model, q, n, " ".join(rng.sample("abcdefgh", 3)))
+        for model, count in samples.items()
+        for q in range(40)
+        for n in range(count)
+    ]
+    frame = pl.DataFrame(rows, ["model", "question_id", "sample", "answer"], orient="row")
+    frame.with_columns(**columns).write_csv(tmp_path / "a.csv")
+    return tmp_path / "a.csv"
 
 
 @pytest.mark.parametrize(
     ("samples", "estimator", "crossed"), [(3, "excess", False), (1, "raw", True)]
 )
 def test_compare_and_rank_agree_on_two_equal_models(samples, estimator, crossed, tmp_path):
-    rng = random.Random(0)
-    rows = [
-        (model, q, n, " ".join(rng.sample("abcdefgh", 3)))
-        for model in "xy"
-        for q in range(40)
-        for n in range(samples)
-    ]
-    frame = pl.DataFrame(rows, ["model", "question_id", "sample", "answer"], orient="row")
-    frame.write_csv(file := tmp_path / "a.csv")
+    file = noise({"x": samples, "y": samples}, tmp_path)
     compared, ranked = (
         study(answers=file, out=tmp_path, **GATED) for study in (raydist.compare, raydist.rank)
     )
     assert (ranked.measure, ranked.pairs[0].distance) == (compared.measure, compared.baseline)
     assert (ranked.floor.value, ranked.gate) == (compared.floor.value, compared.gate)
     assert (ranked.measure.estimator, ranked.gate.crossed) == (estimator, crossed)
+
+
+def test_a_model_whose_single_answers_make_a_ranking_raw_is_named(tmp_path):
+    result = raydist.rank(answers=noise({"x": 3, "y": 3, "z": 1}, tmp_path), out=tmp_path)
+    assert result.measure.estimator == "raw"
+    assert any(note.startswith("With one answer from z,") for note in result.notes)
+
+
+def test_the_temperature_changes_no_saved_answer_and_one_sample_keeps_the_noise(tmp_path):
+    options = GATED | {"answers": noise({"x": 3, "y": 3}, tmp_path), "out": tmp_path}
+    assert figures(raydist.compare(**options, temperature=0)) == figures(raydist.compare(**options))
+    first = raydist.compare(**options, samples=1)
+    assert (first.verdict, first.gate.crossed) == ("no_difference_found", True)
+    assert any("--samples 2 subtracts it" in note for note in first.notes)
+
+
+def test_an_instruction_that_all_ids_share_does_not_make_them_one_question(tmp_path):
+    file = noise({"x": 1, "y": 1}, tmp_path, question=pl.lit("Summarise the document."))
+    assert raydist.rank(answers=file, out=tmp_path).pairs[0].distance.n == 40
+    assert raydist.compare(answers=file, out=tmp_path, **GATED).baseline.n == 40
+
+
+def test_a_score_counts_second_samples_that_only_some_questions_have(tmp_path):
+    rows = [("m", q, 0, "1", "1") for q in range(4)] + [("m", 0, 1, "2", "1")]
+    names = ["model", "question_id", "sample", "answer", "gold"]
+    pl.DataFrame(rows, names, orient="row").write_csv(file := tmp_path / "a.csv")
+    assert raydist.score(answers=file, out=tmp_path).models[0].score.mean == 3.5 / 4
