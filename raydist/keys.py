@@ -74,10 +74,12 @@ def writer_series(writer: "Writer") -> str:
 
 
 def question(series: str, question: "Question", topic_names: Sequence[str]) -> str:
+    """A written question, by its writer's series and its place in the study. Not by its text."""
     return digest(series, _place(question), topic_names)
 
 
 def draft(question_key: str, attempt: int) -> str:
+    """One attempt at writing a question, which is paid for even if it is then rejected."""
     return f"{question_key}-{attempt}"
 
 
@@ -93,6 +95,7 @@ def _place(question: "Question") -> list[object]:
 
 
 def answer_seed(seed: int, stream: str, question: "Question", sample: int) -> int:
+    """The seed of an answer's sampling noise. Models on one stream get the same."""
     return seed_of(seed, stream, _content(question), sample)
 
 
@@ -196,6 +199,7 @@ def result(
 
 
 def transcript(head: Mapping[str, object], rows: Iterable[Mapping[str, object]]) -> str:
+    """A study's questions, answers and distances, by their content."""
     return digest(head, [digest(row) for row in rows])
 
 
@@ -209,4 +213,5 @@ def default_folder(given_options: Mapping[str, object]) -> str:
 
 
 def file(content: bytes) -> str:
+    """A file that raydist wrote. One whose key is not stored is the user's, and is kept."""
     return hashlib.blake2b(content, digest_size=16).hexdigest()

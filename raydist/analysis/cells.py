@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from raydist.analysis.comparison import Exchange
+from raydist.analysis.comparison import FirstAnswers
 from raydist.analysis.confirmation import ByQuestion, distances, topics_of
 from raydist.dialogue import Question
 from raydist.keys import seed_of
@@ -65,11 +65,11 @@ def measured_cells(
 
 
 def word_overlap(
-    models: Sequence[str], questions: Sequence[Question], exchange: Exchange
+    models: Sequence[str], questions: Sequence[Question], first_answers: FirstAnswers
 ) -> WordOverlap:
     """The overlap of the models' words. Given questions go by number, whatever a file's order."""
     ordered = sorted(questions, key=lambda q: q.number if q.purpose == "given" else 0)
-    return WordOverlap(models, (exchange(question)[1] for question in ordered))
+    return WordOverlap(models, (first_answers(question)[1] for question in ordered))
 
 
 def _means(models: Sequence[str], found: Mapping[Pair, ByQuestion]) -> BlockMeans:

@@ -12,7 +12,7 @@ from raydist.stats.intervals import estimate_mean, floor_of, span_of
 from raydist.stats.significance import detectable_effect
 from raydist.topics import TopicTree
 
-Exchange = Callable[[Question], tuple[str, dict[str, str]]]
+FirstAnswers = Callable[[Question], tuple[str, dict[str, str]]]
 """Gives a question's text, and each model's answer to it."""
 
 _EXAMPLES = 20
@@ -21,7 +21,7 @@ _EXAMPLES = 20
 def conclude(
     measured: Measured,
     tree: TopicTree,
-    exchange: Exchange,
+    first_answers: FirstAnswers,
     fields: Mapping[str, Any],
     seed: int,
     *,
@@ -49,7 +49,7 @@ def conclude(
         themes=themes,
         distinguishers=distinguishers,
         floor=_floor(measured, findings, signed),
-        examples=_examples(measured, tree, exchange),
+        examples=_examples(measured, tree, first_answers),
     )
     notes = summaries.comparison_notes(result, len(measured.confirmation)) + result.notes
     return result.model_copy(update={"summary": summaries.verdict(result), "notes": notes})
@@ -78,10 +78,10 @@ def _floor(
     return floor_of(groups, span, 1 + len(findings))
 
 
-def _examples(measured: Measured, tree: TopicTree, exchange: Exchange) -> list[Example]:
+def _examples(measured: Measured, tree: TopicTree, first_answers: FirstAnswers) -> list[Example]:
     examples = []
     for question, value in sorted(measured.fresh.items(), key=lambda item: -item[1])[:_EXAMPLES]:
         if value > 0:
-            (text, answers), topics = exchange(question), topics_of(tree, question.topics)
+            (text, answers), topics = first_answers(question), topics_of(tree, question.topics)
             examples.append(Example(topics=topics, question=text, answers=answers, distance=value))
     return examples

@@ -22,12 +22,7 @@ class Scoring:
     samples: int
     """The answers from each model that the distance uses."""
     with_self: bool = False
-    """Draw a second sample if need be, to measure each model against itself."""
-
-    @property
-    def draws(self) -> int:
-        """The answers that each model gives."""
-        return max(self.samples, 2 if self.with_self else 1)
+    """Each model gave at least two samples, so that it can be measured against itself."""
 
 
 class Measurement(NamedTuple):

@@ -20,7 +20,7 @@ from raydist.run.lab import Lab
 from raydist.run.plan import Job, Plan
 from raydist.run.progress import Progress
 from raydist.run.sources import SavedSource
-from raydist.run.workers import NotStoredError, NoWorkers, Workers
+from raydist.run.workers import NotStoredError, ReplayWorkers, Workers
 from raydist.settings import Settings
 from raydist.store import RunFolder, Store
 
@@ -41,7 +41,7 @@ class Study(Generic[R]):
     folder: RunFolder
     jobs: Sequence[Job]
     """The most that the method may ask of its lab, with stand-ins for what it has yet to choose."""
-    scope: str
+    cost_sentence: str
     """A sentence on that, with `{calls}` for its cost."""
 
     def run(self, progress: Progress) -> R:
@@ -83,7 +83,7 @@ class Study(Generic[R]):
             calls = Calls(reused=result.calls.made + result.calls.reused)
             return result.model_copy(update={"calls": calls})
         with suppress(NotStoredError):
-            return self.conduct(store, NoWorkers(self.plan), Progress()) if store.size else None
+            return self.conduct(store, ReplayWorkers(self.plan), Progress()) if store.size else None
         return None
 
     def _on_ray(self, store: Store, progress: Progress) -> R:
@@ -109,7 +109,7 @@ class Study(Generic[R]):
 
     @property
     def _cost(self) -> str:
-        return self.scope.format(calls=f"{self.plan.cost(self.jobs).calls:,}")
+        return self.cost_sentence.format(calls=f"{self.plan.cost(self.jobs).calls:,}")
 
     @property
     def _key(self) -> str:

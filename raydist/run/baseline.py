@@ -21,7 +21,7 @@ def baseline_jobs(plan: Plan, settings: Settings) -> list[Job]:
     """
     questions, pairs = baseline_of(plan, settings), plan.comparable_pairs()
     twice = len(questions)
-    if plan.traced:
+    if plan.needs_probabilities:
         twice = 0
     elif plan.live and plan.coupled and plan.samples == 1:
         twice = min(40, max(10, len(questions) // 5))

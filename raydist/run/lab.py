@@ -69,7 +69,7 @@ class Lab:
             for question in filter(None, map(self.written, job.questions))
         )
         if self._measuring:
-            self._measuring.cross(jobs, self.written)
+            self._measuring.ask_probabilities(jobs, self.written)
         self._report("")
 
     def answer(self, jobs: Sequence[Job]) -> dict[Question, dict[str, list[Answer]]]:
@@ -105,7 +105,7 @@ class Lab:
         """A question that was asked, with its text. None if the writer failed at it."""
         return self._writing.written[question] if self._writing else question
 
-    def exchange(self, question: Question) -> tuple[str, dict[str, str]]:
+    def first_answers(self, question: Question) -> tuple[str, dict[str, str]]:
         """The text of a question that was asked, and each source's first answer that has any."""
         asked, count = self.written(question) or question, self.plan.samples
         answers = self._answers(question, list(self.plan.sources))
@@ -148,10 +148,10 @@ class Lab:
             distances = measuring.unstored.get(question, []) if measuring else []
             named = replace(question, id=question.id or f"q{number}")
             records.append(row_record(named, answers, distances))
-        mark = measuring.mark if measuring and self.plan.live else None
-        return (
-            save_transcript(self._store, self.plan.tree.nodes, records, mark) if records else None
-        )
+        if not records:
+            return None
+        measure = measuring.measure_key if measuring and self.plan.live else None
+        return save_transcript(self._store, self.plan.tree.nodes, records, measure)
 
     def _answers(self, question: Question, labels: Sequence[str]) -> dict[str, list[Answer]]:
         asked, answering = self.written(question) or question, self._answering

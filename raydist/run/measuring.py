@@ -42,14 +42,14 @@ class Measuring:
         assert plan.distance
         self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
         self._spec, self._answers = plan.distance, answers
-        self.mark = keys.measure(self._spec, plan.scoring())
+        self.measure_key = keys.measure(self._spec, plan.scoring())
         self.unstored: dict[Question, list[tuple[str, str, float]]] = defaultdict(list)
 
-    def cross(self, jobs: Sequence[Job], written: Written) -> None:
+    def ask_probabilities(self, jobs: Sequence[Job], written: Written) -> None:
         """If the distance needs it, have each model give its probabilities for the other's text."""
         requests = []
         for job in jobs:
-            if not (pairs := list(filter(self._plan.crosses, job.pairs))):
+            if not (pairs := list(filter(self._plan.reads_each_other, job.pairs))):
                 continue
             for question in filter(None, map(written, job.questions)):
                 _, answers = self._samples(job, question)
@@ -105,7 +105,7 @@ class Measuring:
         scoring: Scoring,
         found: Measurements,
     ) -> None:
-        about, records = {"measure": self.mark, "estimator": scoring.estimator}, {}
+        about, records = {"measure": self.measure_key, "estimator": scoring.estimator}, {}
         for each, measurement in batch:
             found[each.pair][each.question] = measurement
             if each.key:
@@ -127,14 +127,14 @@ class Measuring:
         self, pair: Pair, question: Question, answers: Mapping[str, Sequence[Answer]]
     ) -> Iterator[tuple[Answer | Request, Answer | Request]]:
         """For each sample, what gives b's probabilities along a's answer, and a's along b's."""
-        if not self._plan.traced:
+        if not self._plan.needs_probabilities:
             return
         first, second = (self._plan.live[label] for label in pair)
         for n in range(self._plan.samples):
             a, b = (answers[label][n] for label in pair)
             if a.unanswered or b.unanswered:
                 yield MISSING, MISSING
-            elif not self._plan.crosses(pair):
+            elif not self._plan.reads_each_other(pair):
                 yield a, b
             elif list(a.pieces) == list(b.pieces):
                 yield b, a

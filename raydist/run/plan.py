@@ -84,14 +84,14 @@ class Plan:
         return {label: s for label, s in self.all_sources.items() if isinstance(s, LiveSource)}
 
     @property
-    def traced(self) -> bool:
+    def needs_probabilities(self) -> bool:
         """Whether the distance is between the tokens' probabilities, and not between texts."""
         return self.distance is not None and self.distance.kind.needs_probabilities
 
     @property
     def shows_noise(self) -> bool:
         """Whether second samples can show how much of the distance is sampling noise."""
-        return not (self.traced or self.single_answers)
+        return not (self.needs_probabilities or self.single_answers)
 
     @cached_property
     def models(self) -> dict[str, Model]:
@@ -126,9 +126,11 @@ class Plan:
         assert self.measure
         return Scoring(self.measure.estimator, self.samples, twice)
 
-    def crosses(self, pair: Pair) -> bool:
+    def reads_each_other(self, pair: Pair) -> bool:
         """Whether each of the two must also read the other's answers, which is a call for each."""
-        return self.traced and len({self.sources[label].info.identity for label in pair}) > 1
+        if not self.needs_probabilities:
+            return False
+        return len({self.sources[label].info.identity for label in pair}) > 1
 
     def cost(self, jobs: Iterable[Job]) -> Cost:
         """The one count behind `--dry-run`, the line before a run, and the progress bar."""
@@ -138,11 +140,12 @@ class Plan:
             # One model on one stream gives the same answers under any label, so the first pays.
             firsts: dict[object, str] = {}
             payers = {m: firsts.setdefault(identities[m], m) for m in job.labels if m in self.live}
-            crossing = {frozenset(map(payers.__getitem__, p)) for p in job.pairs if self.crosses(p)}
+            pairs = filter(self.reads_each_other, job.pairs)
+            readers = {frozenset((payers[a], payers[b])) for a, b in pairs}
             size = len(job.questions)
             written += size if self.writer else 0
             answers.update(dict.fromkeys(firsts.values(), size * job.draws))
-            for pair in crossing:
+            for pair in readers:
                 answers.update(dict.fromkeys(pair, size * job.samples))
             measured += 0 if payers else size * len(job.pairs)
         return Cost(written, answers, measured)

@@ -1,4 +1,4 @@
-"""`Source`: where a study's answers come from. No study tells one kind from another."""
+"""`Source`: where a study's answers come from, which is a live model or a file."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

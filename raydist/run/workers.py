@@ -72,7 +72,7 @@ class Workers:
         return self.plan.distance.load()
 
 
-class NoWorkers(Workers):
+class ReplayWorkers(Workers):
     """Workers that do nothing, for replaying a run from its store."""
 
     def score(self, cases: Sequence[Case], scoring: Scoring) -> Iterator[dict[int, Measurement]]:

@@ -52,6 +52,8 @@ def _parsed(
             values[name] = parse_model(value, folder)
         elif name in _FILE_OPTIONS:
             paths = [_located(path, folder) for path in as_terms(value)]
+            if name != "sources" and not paths:
+                raise InputError(f"{where}{flag(name)} is an empty list. Give it a file.")
             values[name] = paths if name == "sources" else paths[0]
         elif isinstance(value, Path):
             values[name] = str(value)

@@ -44,7 +44,7 @@ def method(lab: Lab, settings: Settings) -> Comparison:
     measured, plan = find_differences(lab, settings), lab.plan
     fields = lab.result_fields()
     return conclude(
-        measured, plan.tree, lab.exchange, fields, settings.seed, by_excess=plan.shows_noise
+        measured, plan.tree, lab.first_answers, fields, settings.seed, by_excess=plan.shows_noise
     )
 
 
@@ -82,13 +82,13 @@ def prepare(settings: Settings) -> Study[Comparison]:
         )
     plan = plan_distances(settings)
     jobs = baseline_jobs(plan, settings)
-    scope = f"{len(plan.questions):,} questions: about {{calls}} generations."
+    cost = f"{len(plan.questions):,} questions: about {{calls}} generations."
     if plan.writer:
         searched = pooled_budget(settings.budget, 2)
         fresh = (settings.top + settings.themes) * settings.confirm if searched else 0
         jobs.append(plan.job(stand_ins(searched + fresh), jobs[0].pairs))
-        scope = (
+        cost = (
             f"Up to {settings.baseline} baseline, {searched} search and {fresh} confirmation "
             "questions: about {calls} generations, the writer's included."
         )
-    return Study(Comparison, method, settings, plan, folder_for(settings), jobs, scope)
+    return Study(Comparison, method, settings, plan, folder_for(settings), jobs, cost)

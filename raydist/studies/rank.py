@@ -54,7 +54,7 @@ def method(lab: Lab, settings: Settings) -> Ranking:
         found = lab.measure(jobs)
 
     lab.stage("Ranking")
-    words = word_overlap(labels, questions, lab.exchange)
+    words = word_overlap(labels, questions, lab.first_answers)
     signed = plan.scoring().estimator == "excess"
     usual = baseline if plan.live else {}
     cells = measured_cells(labels, found, usual, tops, plan.tree, words, signed=signed)
@@ -80,14 +80,14 @@ def prepare(settings: Settings) -> Study[Ranking]:
     check_order(list(plan.sources), settings, has_answers=True)
     pairs = _pairs(plan, settings)
     jobs = [plan.job(baseline_of(plan, settings), pairs)]
-    scope = f"{len(plan.questions):,} questions: about {{calls}} generations."
+    cost = f"{len(plan.questions):,} questions: about {{calls}} generations."
     if plan.writer:
         pool = stand_ins(pooled_budget(settings.budget, len(plan.sources)))
         fresh = stand_ins(settings.top * settings.confirm)
         jobs += [plan.job(pool, pairs), *(plan.job(fresh, [pair]) for pair in pairs)]
-        scope = (
+        cost = (
             f"The pairs ({len(pairs)}) share {settings.baseline} baseline and {len(pool)} search "
             f"questions, and each takes up to {len(fresh)} to confirm: at most about {{calls}} "
             "generations, the writer's included."
         )
-    return Study(Ranking, method, settings, plan, folder, jobs, scope)
+    return Study(Ranking, method, settings, plan, folder, jobs, cost)

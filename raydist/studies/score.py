@@ -72,5 +72,5 @@ def prepare(settings: Settings) -> Study[Scores]:
     inputs = saved_answers(settings) if settings.answers else questions_to_ask(settings, prompt_for)
     plan = plan_answers(settings, inputs)
     jobs = _jobs(plan, plan.questions, settings)
-    scope = f"{len(plan.questions):,} questions: up to {{calls}} generations."
-    return Study(Scores, method, settings, plan, folder_for(settings), jobs, scope)
+    cost = f"{len(plan.questions):,} questions: up to {{calls}} generations."
+    return Study(Scores, method, settings, plan, folder_for(settings), jobs, cost)

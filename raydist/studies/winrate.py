@@ -73,8 +73,8 @@ def prepare(settings: Settings) -> Study[WinRates]:
     ]
     comparisons = len(plan.sources) * (len(plan.sources) - 1) * plan.samples  # In both orders.
     jobs = [plan.job(plan.questions), Job([plan.judge.info.label], prompts, comparisons)]
-    scope = f"{len(plan.questions):,} questions: up to {{calls}} generations, the judge's included."
-    return Study(WinRates, method, settings, plan, folder_for(settings), jobs, scope)
+    cost = f"{len(plan.questions):,} questions: up to {{calls}} generations, the judge's included."
+    return Study(WinRates, method, settings, plan, folder_for(settings), jobs, cost)
 
 
 def _from_verdicts(settings: Settings, path: Path) -> Study[WinRates]:

@@ -62,8 +62,8 @@ def run_write(settings: Settings, progress: Progress) -> Written:
     if to_file and not place.path.is_dir():
         raise InputError(f"There is no folder {target.parent}. Create it, or change --out.")
     plan = plan_writing(settings)
-    scope = "{calls} questions, of one to three generations each."
-    study = Study(Written, method, settings, plan, folder, [_job(plan, settings)], scope)
+    cost = "{calls} questions, of one to three generations each."
+    study = Study(Written, method, settings, plan, folder, [_job(plan, settings)], cost)
     if settings.dry_run:
         return study.run(progress)
     with folder.claim():

@@ -8,7 +8,7 @@ from tests.support.endpoint import doctor, doctor_except_on
 from tests.support.tiny import save_tiny, tiny_network
 from tests.support.workers import directly
 
-SEARCH = {"include": ["IX", "X"], "baseline": 12, "budget": 41, "top": 2, "confirm": 3}
+SEARCH = {"include": ["IX", "X"], "baseline": 12, "budget": 21, "top": 2, "confirm": 3}
 SEARCH |= {"distance": "lexical", "strategy": "random"}
 
 
@@ -24,7 +24,7 @@ def studies(endpoint, tmp_path):
     }
     a, b, c, d, judge, writer = map(endpoint.spec, [*"abcdj", "writer"])
     (file := tmp_path / "q.csv").write_text(
-        "question,gold\n" + "".join(f"Q{n}?,x\n" for n in range(70))
+        "question,gold\n" + "".join(f"Q{n}?,x\n" for n in range(18))
     )
     return {
         "compare": ("compare", [a, b], SEARCH | {"writer": writer, "themes": 1}),
@@ -61,6 +61,7 @@ def test_the_forecast_is_the_calls_that_are_made(case, studies, endpoint, tmp_pa
     forecast = getattr(raydist, name)(*models, dry_run=True, **options)
     result = directly(name, *models, out=tmp_path, progress=(watch := Watch()), **options)
     expected = {each.model: each.calls for each in forecast.expected}
+    # The endpoint bills five tokens a reply, so these are each label's calls.
     assert expected == {label: usage.completion_tokens / 5 for label, usage in result.usage.items()}
     assert (
         sum(expected.values())

@@ -23,7 +23,7 @@ FIGURES = {
 @pytest.fixture
 def questions(tmp_path):
     """Their ids are not in order, as saved answers' are."""
-    ids = random.Random(0).sample(range(1000), 130)
+    ids = random.Random(0).sample(range(1000), 48)
     rows = [
         (id, f"T{id % 3}", f"What helps {['gout', 'flu', 'pain'][id % 3]} {id}?", "rest")
         for id in ids
@@ -68,6 +68,7 @@ def test_live_and_saved(study, options, endpoint, questions, tmp_path):
         options = GATED | {"samples": 1}
     saved = read_back(study, live, **options)
     assert live.unanswered["a"]["empty"] > 0
+    assert study != "compare" or live.themes
     if study == "score":  # Live models are known to be uncoupled, and so to save nothing.
         unknown = {"samples_saved": None, "samples_saved_interval": None}
         saved = saved.model_copy(

@@ -41,6 +41,7 @@ def test_the_pace_of_a_model_is_no_part_of_the_study():
         ("k: 2\nk: 3", "line 2: 'k' is set twice"),
         ("models: [a\nk: 3", "line 2"),
         ("- a", "one study"),
+        ("answers: []", "--answers is an empty list"),
     ],
 )
 def test_a_wrong_config_names_the_cause(tmp_path, text, message):
