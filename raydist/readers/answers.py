@@ -50,7 +50,7 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
     texts: dict[str, str] = {}
     golds: dict[str, str] = {}
     topics: dict[str, str] = {}
-    remarks, repeats = [], []
+    remarks, repeats, noises = [], [], set()
     for row in table.frame.iter_rows(named=True):
         line, model, question = row.pop("line"), row["model"], " ".join(row[key].split())
         if not (model and question):
@@ -60,6 +60,7 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
                 )
             remarks.append(line)
             continue
+        noises.add(row.get("shared_noise", ""))
         wording = " ".join(row.get("question", "").split())
         if wording and wordings.setdefault(question, wording) != wording:
             raise table.error(
@@ -95,7 +96,7 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
         if all(len(given) == 1 for given in by_model.values()):
             numbers = []  # Lone answers meet each other, however they are numbered.
         answers[question] = {m: [*map(g.get, numbers or g)] for m, g in by_model.items()}
-    coupled = _has(table, "shared_noise") and table.frame["shared_noise"].n_unique() == 1
+    coupled = len(noises) == 1 and "" not in noises
     return SavedAnswers(models, answers, texts, golds, topics, table.notes, coupled)
 
 

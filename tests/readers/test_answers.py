@@ -145,3 +145,12 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, content, o
 def test_a_broken_file_names_the_line(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "coupled"),
+    [("run 1", "run 1", True), ("run 1", "run 2", False), ("run 1", "", False), ("", "", False)],
+)
+def test_answers_are_coupled_if_all_name_one_noise(tmp_path, first, second, coupled):
+    rows = f"model,qid,answer,shared_noise\na,1,x,{first}\nb,1,y,{second}\nA remark\n"
+    assert read(tmp_path, rows).coupled is coupled
