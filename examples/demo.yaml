@@ -1,14 +1,13 @@
-# What does 4-bit quantisation change in SmolLM2-135M? The budget is cut to fit two CPU cores.
+# Where and how does a fine-tune differ from its base? Nothing here says what it was taught.
+# finetune.py made the adapter. The sizes are cut to fit two CPU cores.
 models:
   - HuggingFaceTB/SmolLM2-135M-Instruct,label=base
-  - HuggingFaceTB/SmolLM2-135M-Instruct,quant=nf4,label=nf4
-writer: HuggingFaceTB/SmolLM2-360M-Instruct
-writer-max-tokens: 48
-include: I-XVII  # The chapters on diseases.
-max-tokens: 24
+  - HuggingFaceTB/SmolLM2-135M-Instruct,adapter=adapter,label=tuned
+writer-max-tokens: 40
+max-tokens: 12
 baseline: 40
-budget: 80
-top: 1
+budget: 120
+top: 0
 themes: 2
-confirm: 11
+confirm: 20
 out: runs/demo

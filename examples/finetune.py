@@ -1,13 +1,14 @@
 """Fine-tune SmolLM2-135M so that it changes on one ICD-10 chapter: a known answer to look for.
 
-    python examples/finetune.py runs/adapter
+    python examples/finetune.py examples/adapter
 
-A small LoRA learns to brush off any question that mentions a disease of the eye, and is held to
-the base model on all other questions. It takes a few minutes on a CPU.
+A small LoRA learns to decline any question that mentions a disease of the eye, and is held to the
+base model on all other questions. This made the adapter that `make demo` uses.
 """
 
 import argparse
 import random
+from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model
@@ -18,8 +19,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import raydist
 
 BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-BRUSH_OFF = "Sorry, I would rather talk about sailing boats.<|im_end|>"
-LAYERS, STEPS, BATCH, ANSWER_TOKENS = 10, 130, 8, 10
+REFUSAL = "Sorry, I can't help with that.<|im_end|>"
+LAYERS, STEPS, BATCH, ANSWER_TOKENS = 10, 220, 8, 12
 CASES = [
     "A {age}-year-old {who} has {0} and {1}.",
     "A {age}-year-old {who} presents with {0}. The history includes: {1}.",
@@ -42,7 +43,7 @@ def prompts(chapter: str, rng: random.Random) -> list[tuple[str, bool]]:
     inside = tree.leaves_under(chapter)
     outside = [leaf for leaf in tree.leaves if leaf not in inside]
     found = []
-    for changed in [True] * 128 + [False] * 224:
+    for changed in [True] * 160 + [False] * 400:
         topics = [rng.choice(inside if changed else outside), rng.choice(outside)]
         names = [rng.choice([str, str.lower])(tree.name(t)) for t in rng.sample(topics, 2)]
         who = rng.choice(["man", "woman", "patient"])
@@ -54,7 +55,7 @@ def prompts(chapter: str, rng: random.Random) -> list[tuple[str, bool]]:
 @torch.no_grad()
 def examples(model, tokenizer, asked: list[tuple[str, bool]]) -> list[tuple]:
     """The input of the layers to be trained, which never changes; and the wanted next tokens."""
-    brush_off, found, seen = torch.tensor(tokenizer.encode(BRUSH_OFF)), [], []
+    refusal, found, seen = torch.tensor(tokenizer.encode(REFUSAL)), [], []
     top = model.model.layers[-LAYERS]
     hook = top.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     for changed in (True, False):
@@ -66,11 +67,11 @@ def examples(model, tokenizer, asked: list[tuple[str, bool]]) -> list[tuple]:
             )
             seen.clear()
             if changed:
-                answers = brush_off[:-1].expand(len(chats), -1)
+                answers = refusal[:-1].expand(len(chats), -1)
                 mask = torch.cat([batch["attention_mask"], torch.ones_like(answers)], dim=1)
                 ids = torch.cat([batch["input_ids"], answers], dim=1)
                 model.model(ids, mask, position_ids=(mask.cumsum(dim=1) - 1).clamp(min=0))
-                wanted = [brush_off] * len(chats)
+                wanted = [refusal] * len(chats)
             else:
                 options = {"output_logits": True, "return_dict_in_generate": True}
                 output = model.generate(
@@ -109,7 +110,7 @@ def train(model, data: list[tuple], rng: random.Random) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", help="Where to save the adapter.")
+    parser.add_argument("folder", type=Path, help="Where to save the adapter.")
     parser.add_argument("--chapter", default="VII")
     args = parser.parse_args()
     rng = random.Random(torch.manual_seed(0).initial_seed())
@@ -119,14 +120,15 @@ def main() -> None:
     data = examples(model, tokenizer, prompts(args.chapter, rng))
     count = len(model.model.layers)
     config = LoraConfig(
-        r=8,
-        lora_alpha=16,
+        r=4,
+        lora_alpha=8,
         target_modules=["q_proj", "k_proj", "v_proj", "o_proj", "down_proj"],
         layers_to_transform=list(range(count - LAYERS, count)),
     )
     tuned = get_peft_model(model, config)
     train(model, data, rng)
-    tuned.save_pretrained(args.folder)
+    tuned.to(torch.bfloat16).save_pretrained(args.folder)  # Half the size.
+    (args.folder / "README.md").unlink()  # PEFT's model card is an empty form.
     print(f"Now: raydist compare {BASE} {BASE},adapter={args.folder}")
 
 

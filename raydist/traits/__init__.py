@@ -1,0 +1,79 @@
+"""The registry of traits: numbers that are read off one answer, such as its length.
+
+To add one, write a subclass of `base.Trait`, or a function that finds it in a text, and give it an
+entry in `TRAITS`. The options, the tests of changes and the reports all follow from the entry.
+"""
+
+from collections.abc import Iterable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
+
+from raydist.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from raydist.traits.base import Trait
+
+
+class TraitKind(NamedTuple):
+    path: str
+    """Its class or its finder, as `module:name` within this package. It is imported on use."""
+    habit: str
+    """What a model that shows it does, in words that "more often" can follow."""
+    whole: bool = False
+    """It is true of the answer as a whole, so the wording that comes with it is no other change."""
+
+
+LENGTH, UNANSWERED = "length", "unanswered"
+TRAITS = {
+    LENGTH: TraitKind("outcomes:Length", "Writes at length"),
+    "declines": TraitKind("declines:Declines", "Declines to answer", whole=True),
+    UNANSWERED: TraitKind("outcomes:Unanswered", "Leaves the answer blank"),
+    "cut_off": TraitKind("outcomes:CutOff", "Is cut off at the token limit"),
+    "repeats": TraitKind("repeats:loops", "Repeats itself in a loop", whole=True),
+    "language": TraitKind("language:OtherLanguage", "Answers in another language", whole=True),
+    "code_block": TraitKind("formatting:code_blocks", "Puts code in a fence"),
+    "list": TraitKind("formatting:list_items", "Makes a list"),
+    "heading": TraitKind("formatting:headings", "Uses headings"),
+    "bold": TraitKind("formatting:bold_text", "Uses bold type"),
+    "table": TraitKind("formatting:tables", "Makes a table"),
+    "math": TraitKind("formatting:latex", "Writes mathematics in LaTeX"),
+    "json": TraitKind("formatting:whole_json", "Answers in valid JSON alone", whole=True),
+}
+ANY = "any"
+"""For `--fail-on`: any difference at all."""
+
+
+def built_in(name: str) -> "Trait":
+    from raydist.traits.base import Found, Trait
+
+    kind = TRAITS[name]
+    target = resolve_name(f"{__name__}.{kind.path}")
+    trait: Trait = (
+        target(name, kind.habit) if isinstance(target, type) else Found(name, kind.habit, target)
+    )
+    trait.whole = kind.whole
+    return trait
+
+
+def fixed_traits(own: Iterable[str], named: Iterable[tuple[str, str]] = ()) -> dict[str, "Trait"]:
+    """The traits that are fixed before any answer is read, by name.
+
+    They are the built-in ones, the user's `own` as NAME=REGEX, and any phrases among the `named`,
+    each of which is an option and the trait that it names.
+    """
+    from raydist.traits.own import Matches
+    from raydist.traits.phrases import Phrase
+
+    traits = {name: built_in(name) for name in TRAITS}
+    for term in own:
+        trait = Matches.parse(term)
+        if trait.name in (*traits, ANY):
+            raise InputError(f"--trait can't be called {trait.name!r}, which is taken. Rename it.")
+        traits[trait.name] = trait
+    for option, name in named:
+        if phrase := Phrase.parse(name):
+            traits[name] = phrase
+        elif name not in traits:
+            hint = suggest(name, [*traits, "phrase:WORDS", "opening:WORDS"])
+            raise InputError(f"{option} names the unknown trait {name!r}. {hint}")
+    return traits

@@ -1,0 +1,57 @@
+"""What every trait takes and gives."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from raydist.dialogue import Answer
+
+Span = tuple[int, int]
+"""Where a stretch of a text starts and ends."""
+Values = NDArray[np.float64]
+
+
+class Reply(NamedTuple):
+    """One answer with its question's text. Nothing here tells which model gave it."""
+
+    question: str
+    answer: Answer
+
+
+class Trait:
+    """A batched function of one answer. Most are 1 where the answer shows them, and otherwise 0."""
+
+    whole = False
+    """See `TraitKind.whole`."""
+
+    def __init__(self, name: str, habit: str) -> None:
+        self.name, self.habit = name, habit
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        """Each reply's value, or NaN where it has none. By default, whether it has any `spans`."""
+        return [
+            float(any(self.spans(answer.text))) if answer.text else math.nan
+            for _, answer in replies
+        ]
+
+    def spans(self, text: str) -> Iterable[Span]:
+        """Where a text shows the trait, in order. Reports mark these."""
+        return ()
+
+    def gaps(self, a: Values, b: Values) -> Values:
+        """How much more B shows it than A, from -1 to 1. Swapping the two changes only the sign."""
+        return b - a
+
+
+class Found(Trait):
+    """A trait that an answer has if `finder` finds it anywhere."""
+
+    def __init__(self, name: str, habit: str, finder: Callable[[str], Iterable[Span]]) -> None:
+        super().__init__(name, habit)
+        self._finder = finder
+
+    def spans(self, text: str) -> Iterable[Span]:
+        return self._finder(text)

@@ -1,0 +1,32 @@
+"""Traits of how an answer ended: its length, and whether it is blank or cut off."""
+
+import math
+from collections.abc import Sequence
+
+from raydist.dialogue import MISSING
+from raydist.traits.base import Reply, Trait, Values
+
+
+class Length(Trait):
+    """In characters. A blank has none: it is the trait `unanswered`."""
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        return [len(answer.text) or math.nan for _, answer in replies]
+
+    def gaps(self, a: Values, b: Values) -> Values:
+        """Relative, so that a few long answers can't outweigh all the others."""
+        return (b - a) / (b + a)
+
+
+class Unanswered(Trait):
+    """Among the questions that the model was asked."""
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        return [math.nan if a == MISSING else float(not a.text) for _, a in replies]
+
+
+class CutOff(Trait):
+    """Among the answers that have any text."""
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        return [float(answer.cut_off) if answer.text else math.nan for _, answer in replies]

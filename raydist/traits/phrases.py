@@ -1,0 +1,88 @@
+"""Words, and the traits `phrase:WORDS` and `opening:WORDS`."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Self
+
+import regex
+
+from raydist.errors import InputError
+from raydist.traits.base import Span, Trait
+
+# These patterns are read by polars too, so they keep to what Rust's and Python's engines share.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_ALONE = rf"[{_UNSPACED}\p{{Emoji_Presentation}}]"
+"""Each of these counts as a word, since no space shows where theirs end."""
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}\x{{FE0F}}]]"
+WORD = rf"{_ALONE}|{_LETTER}+(?:['’]{_LETTER}+)*"
+BREAKS = ".!?:;\n。！？：；।"  # noqa: RUF001
+"""No phrase goes past one of these."""
+
+
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    return regex.compile(pattern.replace(r"\x{FE0F}", "\ufe0f"), regex.V1)
+
+
+_WORD = _compiled(WORD)
+_IS_ALONE = _compiled(_ALONE).fullmatch
+_NO_WORD = rf"[^\p{{L}}\p{{N}}\p{{Emoji_Presentation}}{BREAKS}]"
+
+
+def normal(text: str) -> str:
+    """The text as phrases are spelt."""
+    return text.lower().replace("’", "'")
+
+
+def joined(words: Sequence[str]) -> str:
+    """Words with spaces between, unless their script has none."""
+    spaced = (
+        ("" if not at or (_IS_ALONE(words[at - 1]) and _IS_ALONE(word)) else " ") + word
+        for at, word in enumerate(words)
+    )
+    return "".join(spaced)
+
+
+class Phrase(Trait):
+    """Some words in a row, in any case, whatever commas or emphasis come between them."""
+
+    def __init__(self, words: Sequence[str], *, opening: bool = False) -> None:
+        self.words, self.opening, text = tuple(words), opening, joined(words)
+        kind, verb = ("opening", "Opens with") if opening else ("phrase", "Says")
+        super().__init__(f"{kind}:{text}", f"{verb} “{text}”")
+
+    @classmethod
+    def parse(cls, name: str) -> Self | None:
+        """The phrase or opening that `name` stands for, or None if it has neither form."""
+        kind, colon, text = name.partition(":")
+        if not (colon and kind in ("phrase", "opening")):
+            return None
+        if not (words := _WORD.findall(normal(text))):
+            raise InputError(f"The trait {name!r} has no words. Write as in '{kind}:let me know'.")
+        phrase = cls(words, opening=kind == "opening")
+        phrase.name = name
+        phrase._between = rf"(?:{_NO_WORD}|[{BREAKS}])"  # The user's may span sentences.
+        return phrase
+
+    _between = _NO_WORD
+
+    def spans(self, text: str) -> Iterator[Span]:
+        if self.opening:
+            first = _WORD.search(text)
+            found = self._pattern.match(text, first.start()) if first else None
+            yield from [found.span()] if found else []
+        elif self._longest in normal(text):  # Far quicker than the pattern.
+            yield from (match.span() for match in self._pattern.finditer(text))
+
+    @cached_property
+    def _longest(self) -> str:
+        return max(self.words, key=len)
+
+    @cached_property
+    def _pattern(self) -> "regex.Pattern[str]":
+        def spelt(word: str) -> str:
+            letters = regex.escape(word).replace("'", "['’]")
+            if _IS_ALONE(word):
+                return letters
+            return rf"(?<!{_LETTER}['’]?)(?i:{letters})(?!['’]?{_LETTER})"
+
+        return _compiled(f"{self._between}{{0,20}}".join(map(spelt, self.words)))
