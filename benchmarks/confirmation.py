@@ -3,6 +3,7 @@
     python -m benchmarks.confirmation [--runs 400] [--strategy emd] [--only null|planted]
 
 It runs the product's own search, nomination and tests, at the defaults, on simulated distances.
+There are no answers here, and so no changes: their share of the 5% goes unused.
 """
 
 import argparse
@@ -57,7 +58,7 @@ def confirmed(world: World, seed: int, strategy: str) -> set[str]:
     """The ids of the confirmed themes, and the titles of the confirmed tuples."""
     settings = gather("compare", [], None, {"seed": seed, "strategy": strategy})
     measured = find_differences(SimulatedLab(world, seed), settings)
-    themes, tuples = measured.findings(TREE, seed)
+    themes, tuples = measured.findings(TREE, seed, measured.error_rate(1.0, seed))
     return {t.id for t in themes if t.confirmed} | {t.title for t in tuples if t.confirmed}
 
 

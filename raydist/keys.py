@@ -56,6 +56,7 @@ def prompted_model(identity: str, system: str | None) -> str:
 
 
 SHARED_STREAM, JUDGE_STREAM = "shared", "judge"
+PROPOSER_STREAM, MARKER_STREAM = "proposer", "marker"
 
 
 def own_stream(name: str, system: str | None, copy: int) -> str:
@@ -143,6 +144,11 @@ def search(
 def pair_search(search_key: str, top: int, sides: Iterable[tuple[str, str | None, str]]) -> str:
     """One pair's search. Each side is a model's identity, its system prompt and its stream."""
     return digest(search_key, top, sorted(digest(*side) for side in sides))
+
+
+def trait_search(pair_key: str, trait: str, sides: Iterable[tuple[str, str | None, str]]) -> str:
+    """A pair's search for a trait, given by its name or as NAME=REGEX. Here the order counts."""
+    return digest(pair_key, trait, [digest(*side) for side in sides])
 
 
 def pooled_search(pair_keys: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from raydist.dialogue import MISSING, Answer, Question
@@ -26,7 +27,7 @@ class Paired(NamedTuple):
     b: Values
     gaps: Values
     """0 where it is not `known`."""
-    known: "np.typing.NDArray[np.bool]"
+    known: NDArray[np.bool]
     """Whether both models have a value."""
 
 

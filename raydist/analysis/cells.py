@@ -15,7 +15,7 @@ from raydist.ranking.completion import Matrix
 from raydist.ranking.pairs import Pair
 from raydist.ranking.words import WordOverlap
 from raydist.results import Floor, PairResult
-from raydist.stats.intervals import estimate_mean, floor_of, span_of
+from raydist.stats.intervals import Groups, estimate_mean, floor_of, span_of
 from raydist.topics import Topics, TopicTree
 
 
@@ -41,10 +41,14 @@ def measured_cells(
     tops: Mapping[Pair, Sequence[Topics]],
     tree: TopicTree,
     words: WordOverlap,
+    blanks: Groups,
     *,
     signed: bool,
 ) -> Cells:
-    """A cell is the mean of a pair's distances in `found`. `baseline` and `tops` may be empty."""
+    """A cell is the mean of a pair's distances in `found`. `baseline` and `tops` may be empty.
+
+    `blanks` are the rises in blank answers, which the gate reads too.
+    """
     values = {pair: list(distances(each).values()) for pair, each in found.items()}
     results = [
         PairResult(
@@ -59,7 +63,7 @@ def measured_cells(
     ]
     groups = {f"{a} and {b}": each for (a, b), each in values.items() if each}
     ends = [end(each) for each in groups.values() for end in (min, max)]
-    floor = floor_of(groups, span_of(ends, signed=signed), len(groups)) if groups else None
+    floor = floor_of(groups, span_of(ends, signed=signed), len(groups), blanks) if groups else None
     means, usual = _means(models, found), _means(models, baseline).mean() if baseline else None
     return Cells(models, means.mean(), lambda w, _: means.mean(w), results, words, usual, floor)
 

@@ -1,81 +1,109 @@
 """From a comparison's measurements to its verdict and its result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from statistics import median_low
 from typing import Any
 
-from raydist.analysis import summaries
-from raydist.analysis.confirmation import Measured, distances, topics_of
+from raydist.analysis import verdicts
+from raydist.analysis.changes import Claim, confirmed_claims, detectable_change, unconfirmed_claim
+from raydist.analysis.confirmation import Measured, Proof, distances, topics_of
+from raydist.analysis.describing import describe, trait_grid
+from raydist.analysis.difference import difference_p
+from raydist.analysis.error_rate import ErrorRate
+from raydist.analysis.floors import comparison_floor
+from raydist.analysis.fresh import FreshAnswers
+from raydist.analysis.shortlist import shortlist
 from raydist.dialogue import Question
-from raydist.results import Comparison, Distinguisher, Example, Floor, Theme, Verdict
-from raydist.stats.intervals import estimate_mean, floor_of, span_of
+from raydist.questions.drawing import Nominee
+from raydist.results import Comparison, Difference, Distinguisher, Example, Theme, Verdict
+from raydist.settings import Settings
+from raydist.stats.intervals import estimate_mean
 from raydist.stats.significance import detectable_effect
 from raydist.topics import TopicTree
+from raydist.traits.base import Trait
 
 FirstAnswers = Callable[[Question], tuple[str, dict[str, str]]]
 """Gives a question's text, and each model's answer to it."""
 
-_EXAMPLES = 20
+_EXAMPLES, _TOPICS_IN_THE_DIFFERENCE = 20, 30
 
 
 def conclude(
     measured: Measured,
-    tree: TopicTree,
+    fresh: FreshAnswers,
+    traits: Sequence[Trait],
     first_answers: FirstAnswers,
     fields: Mapping[str, Any],
-    seed: int,
-    *,
-    by_excess: bool,
+    settings: Settings,
 ) -> Comparison:
-    """The comparison. `fields` are those that every result has.
+    """Test whether, how and where the models differ. `fields` are those that every result has."""
+    tree, seed, named = fresh.places.tree, settings.seed, settings.named_traits
+    fixed = [trait for trait in traits if not trait.nominated]
+    topics = [place.rows for place in fresh.places.broadest(_TOPICS_IN_THE_DIFFERENCE)]
+    rate = measured.error_rate(difference_p(fresh.answered, fixed, topics, seed), seed)
 
-    With `by_excess`, the models differ only if they are further apart than sampling noise explains.
-    """
-    themes, distinguishers = measured.findings(tree, seed)
+    claims = confirmed_claims(fresh, traits, rate.adjusted, seed)
+    listed, unlisted = shortlist(fresh, claims, named)
+    themes, distinguishers = measured.findings(tree, seed, rate, _support(fresh, listed))
     findings: list[Theme | Distinguisher] = [*themes, *distinguishers]
+    listed += _unconfirmed(fresh, fixed, named, listed)
+
+    labels = [model.label for model in fields["models"]]
     answered = [m for m in measured.baseline.values() if m.distance is not None]
     signed = fields["measure"].estimator == "excess"
-    verdict: Verdict = "differ_evenly" if _differ(measured, by_excess) else "no_difference_found"
     control = list(distances(measured.held_out or measured.baseline).values())
     size = median_low([finding.distance.n for finding in findings] or [0])
+    exact = measured.proof is Proof.DISTANCE
     result = Comparison(
         **fields,
         summary="",
-        verdict="differ_by_topic" if any(f.confirmed for f in findings) else verdict,
+        verdict=_verdict(rate, listed, findings),
+        difference=Difference(p_value=rate.difference_p, n=fresh.answered.shared),
+        changes=[change for claim in listed if (change := describe(fresh, claim, labels))],
+        detectable_change=detectable_change(fresh, fixed, rate.share, any_answer_shows=exact),
+        trait_grid=trait_grid(fresh, fixed, listed),
         baseline=estimate_mean((m.distance for m in answered), signed=signed),
         self_distance=estimate_mean(m.self_distance for m in measured.baseline.values()),
         identical=sum(m.identical for m in answered) / len(answered),
-        detectable_effect=detectable_effect(control, size, len(findings)),
+        detectable_effect=detectable_effect(control, size, len(findings), rate.level),
         themes=themes,
         distinguishers=distinguishers,
-        floor=_floor(measured, findings, signed),
+        floor=comparison_floor(
+            measured, findings, fresh, listed, labels, signed=signed, ordered=bool(settings.models)
+        ),
         examples=_examples(measured, tree, first_answers),
     )
-    notes = summaries.comparison_notes(result, len(measured.confirmation)) + result.notes
-    return result.model_copy(update={"summary": summaries.verdict(result), "notes": notes})
+    notes = verdicts.notes(result, measured, rate, unlisted) + result.notes
+    return result.model_copy(update={"summary": verdicts.summary(result), "notes": notes})
 
 
-def _differ(measured: Measured, by_excess: bool) -> bool:
-    """Whether the models differ at all, on any topic."""
-    excess = estimate_mean((m.excess for m in measured.baseline.values()), signed=True)
-    if excess and by_excess:
-        return excess.low > 0
-    # Equal models give equal answers, or there is no second answer by which to tell.
-    searched = (value for values in measured.search.values() for value in values)
-    return any(measured.fresh.values()) or any(searched)
+def _verdict(
+    rate: ErrorRate, listed: Sequence[Claim], findings: Sequence[Theme | Distinguisher]
+) -> Verdict:
+    confirmed = [claim for claim in listed if claim.p_value < 1]
+    if any(f.confirmed for f in findings) or any(claim.place.topics for claim in confirmed):
+        return "differ_by_topic"
+    return "differ_evenly" if confirmed or rate.differ else "no_difference_found"
 
 
-def _floor(
-    measured: Measured, findings: Sequence[Theme | Distinguisher], signed: bool
-) -> Floor | None:
-    """The lower bound that the gate reads. Every nominee shares in its 5%, confirmed or not."""
-    groups = {"the baseline": list(distances(measured.baseline).values())}
-    for found in findings:
-        if found.confirmed:
-            nominee = found.id if isinstance(found, Theme) else tuple(t.id for t in found.topics)
-            groups[found.title] = measured.values(nominee)
-    span = span_of([value for values in groups.values() for value in values], signed=signed)
-    return floor_of(groups, span, 1 + len(findings))
+def _support(fresh: FreshAnswers, listed: Sequence[Claim]) -> Callable[[Nominee], float]:
+    """Gives the least p-value of a change that is placed in a nominee, or around it."""
+
+    def least_p(nominee: Nominee) -> float:
+        topics = (nominee,) if isinstance(nominee, str) else nominee
+        placed = (claim for claim in listed if claim.place.topics)
+        near = (c.p_value for c in placed if fresh.places.related(c.place.topics, topics))
+        return min(near, default=1.0)
+
+    return least_p
+
+
+def _unconfirmed(
+    fresh: FreshAnswers, fixed: Sequence[Trait], named: Collection[str], listed: Sequence[Claim]
+) -> list[Claim]:
+    """The user asked about these traits, so their values are given though nothing changed."""
+    silent = set(named) - {claim.trait.name for claim in listed}
+    return [unconfirmed_claim(fresh, trait) for trait in fixed if trait.name in silent]
 
 
 def _examples(measured: Measured, tree: TopicTree, first_answers: FirstAnswers) -> list[Example]:

@@ -1,18 +1,22 @@
 """Testing nominated topics against the baseline, on questions that did not nominate them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from itertools import islice
 from statistics import fmean
 from typing import Any
 
+from raydist.analysis.error_rate import ErrorRate
 from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
 from raydist.keys import seed_of
 from raydist.questions.drawing import Nominee
 from raydist.results import Distinguisher, Theme, Topic
-from raydist.search.strategy import Evidence
 from raydist.search.themes import nominate_themes
+from raydist.stats.flips import above_zero_p
 from raydist.stats.intervals import estimate, span_of
 from raydist.stats.significance import ALPHA, PERMUTATIONS, holm, permutation_p
 from raydist.topics import Topics, TopicTree
@@ -22,29 +26,127 @@ ByQuestion = Mapping[Question, Measurement]
 _FEWEST_HELD_OUT = 3
 
 
+class Proof(Enum):
+    """What a question's distance shows that equal models could not."""
+
+    DISTANCE = auto()
+    """Equal models are at exactly 0: they share their noise, or their probabilities are read."""
+    EXCESS = auto()
+    """Each model answered twice or more, and equal models' excess is 0 on average."""
+    NONE = auto()
+    """With one answer from each, equal models are apart wherever a question is open-ended."""
+
+
 @dataclass(frozen=True)
 class Measured:
     """All that a comparison measured, by the part that it plays."""
 
+    proof: Proof
+    """Of the confirmation questions."""
     baseline: ByQuestion
-    search: Evidence
     confirmation: Mapping[Nominee, ByQuestion]
+    searched: ByQuestion = field(default_factory=dict)
+    """With `--seek`, their `distance` is the gap in that trait."""
     held_out: ByQuestion | None = None
     """Of the user's own questions, which are all in the baseline: those that nominated nothing."""
+    shows_noise: bool = True
+    """Whether the baseline's excess, if it has one, is evidence."""
+
+    @cached_property
+    def all_fresh(self) -> dict[Question, Measurement]:
+        """Every question that no search has seen. The baseline is first."""
+        groups = (self.baseline, *self.confirmation.values())
+        return {question: m for group in groups for question, m in group.items()}
 
     @property
     def fresh(self) -> dict[Question, float]:
-        """Every distance that no search has seen."""
-        groups = (self.baseline, *self.confirmation.values())
-        return {q: value for group in groups for q, value in distances(group).items()}
+        return distances(self.all_fresh)
+
+    @cached_property
+    def nominating(self) -> dict[Question, float]:
+        """The questions whose answers may suggest traits, with their distances.
+
+        After a search they are its own. If those are few, part of the baseline joins them.
+        """
+        if self.held_out is not None:
+            return {q: d for q, d in distances(self.baseline).items() if q not in self.held_out}
+        lacking = max(0, len(self.baseline) * 2 // 5 - len(self.searched))
+        return distances({**self.searched, **dict(islice(self.baseline.items(), lacking))})
 
     def values(self, nominee: Nominee) -> list[float]:
         return list(distances(self.confirmation[nominee]).values())
 
-    def findings(self, tree: TopicTree, seed: int) -> tuple[list[Theme], list[Distinguisher]]:
-        fresh = {nominee: self.values(nominee) for nominee in self.confirmation}
-        held_out = None if self.held_out is None else distances(self.held_out)
-        return confirm(tree, fresh, distances(self.baseline), seed, held_out)
+    def error_rate(self, traits_p: float, seed: int) -> ErrorRate:
+        """From the traits' p-value for any difference at all, and what the distances add to it."""
+        p, excesses = traits_p, _excesses(self.all_fresh)
+        if self.proof is Proof.DISTANCE:
+            p = 0.0 if any(self.fresh.values()) or any(distances(self.searched).values()) else p
+        elif self.shows_noise and excesses:
+            p = min(1.0, 2 * p, 2 * above_zero_p([*excesses.values()], seed_of("excess", seed)))
+        return ErrorRate(p, 2 if self.confirmation and self.proof is not Proof.NONE else 1)
+
+    def findings(
+        self,
+        tree: TopicTree,
+        seed: int,
+        rate: ErrorRate,
+        change_p: Callable[[Nominee], float] = lambda nominee: 1.0,
+    ) -> tuple[list[Theme], list[Distinguisher]]:
+        """Test each nominee that has a distance, with Holm's correction over all.
+
+        One is confirmed if it is above the baseline, and shows what equal models could not: by its
+        distances, or else by a change there, whose p-value `change_p` gives.
+        """
+        nominees = [nominee for nominee in self.confirmation if self.values(nominee)]
+        above, proven = self._above_p(tree, nominees, seed), self._proof_p(nominees, rate, seed)
+        baseline = list(distances(self.baseline).values())
+        themes, distinguishers = [], []
+        for nominee, above_p, proof_p in zip(nominees, above, proven, strict=True):
+            # Without proof of their own, themes are confirmed within the changes' share.
+            above_p = above_p if self.proof is Proof.NONE else rate.adjusted(above_p)
+            p, values = max(above_p, min(proof_p, change_p(nominee))), self.values(nominee)
+            distance = estimate(values, span_of([*values, *baseline]))
+            confirmed = p <= ALPHA and distance.mean > fmean(baseline)
+            finding: dict[str, Any] = {"distance": distance, "confirmed": confirmed, "p_value": p}
+            if isinstance(nominee, str):
+                themes.append(Theme(id=nominee, name=tree.name(nominee), **finding))
+            else:
+                distinguishers.append(Distinguisher(topics=topics_of(tree, nominee), **finding))
+        for findings in (themes, distinguishers):
+            findings.sort(key=lambda finding: (not finding.confirmed, -finding.distance.mean))
+        return themes, distinguishers
+
+    def _above_p(self, tree: TopicTree, nominees: Sequence[Nominee], seed: int) -> list[float]:
+        read = _excesses if self.proof is Proof.EXCESS else distances
+        baseline = read(self.baseline)
+        held_out = None if self.held_out is None else read(self.held_out)
+        draws = max(PERMUTATIONS, round(60 * len(nominees) / ALPHA))
+        return holm(
+            [
+                permutation_p(
+                    [*read(self.confirmation[nominee]).values()],
+                    _control(tree, nominee, baseline, held_out),
+                    seed_of(seed, nominee),
+                    draws,
+                )
+                for nominee in nominees
+            ]
+        )
+
+    def _proof_p(self, nominees: Sequence[Nominee], rate: ErrorRate, seed: int) -> list[float]:
+        """An excess must itself be above 0. A wide spread alone can lift it over a narrow one."""
+        if self.proof is not Proof.EXCESS:
+            return [0.0 if self.proof is Proof.DISTANCE else 1.0] * len(nominees)
+        each = [
+            above_zero_p([*_excesses(self.confirmation[n]).values()], seed_of("excess", seed, n))
+            for n in nominees
+        ]
+        both = zip(each, holm(each), strict=True)
+        return [min(rate.adjusted(corrected), rate.after_difference(p)) for p, corrected in both]
+
+
+def _excesses(measured: ByQuestion) -> dict[Question, float]:
+    return {question: m.excess for question, m in measured.items() if m.excess is not None}
 
 
 def distances(measured: ByQuestion) -> dict[Question, float]:
@@ -52,7 +154,9 @@ def distances(measured: ByQuestion) -> dict[Question, float]:
     return {question: m.distance for question, m in measured.items() if m.distance is not None}
 
 
-def split_for_themes(tree: TopicTree, measured: ByQuestion, count: int, seed: int) -> Measured:
+def split_for_themes(
+    tree: TopicTree, measured: ByQuestion, count: int, seed: int, proof: Proof
+) -> Measured:
     """Of the user's own questions on each topic, two in five nominate themes, and three confirm."""
     known = distances(measured)
     order = {question: seed_of("split", seed, place) for place, question in enumerate(measured)}
@@ -71,42 +175,13 @@ def split_for_themes(tree: TopicTree, measured: ByQuestion, count: int, seed: in
         theme: {question: m for question, m in held_out.items() if theme in within[question]}
         for theme in nominate_themes(tree, evidence, count, testable)
     }
-    return Measured(measured, evidence, confirmation, held_out)
+    return Measured(
+        proof, measured, confirmation, held_out=held_out, shows_noise=proof is not Proof.NONE
+    )
 
 
 def topics_of(tree: TopicTree, topics: Topics) -> list[Topic]:
     return [Topic(id=id, name=tree.name(id)) for id in topics]
-
-
-def confirm(
-    tree: TopicTree,
-    fresh: Mapping[Nominee, Sequence[float]],
-    baseline: Mapping[Question, float],
-    seed: int,
-    held_out: Mapping[Question, float] | None = None,
-) -> tuple[list[Theme], list[Distinguisher]]:
-    """Test each nominee, with Holm's correction over all. Those with no distance are left out."""
-    measured = {nominee: values for nominee, values in fresh.items() if values}
-    draws = max(PERMUTATIONS, round(20 * len(measured) / ALPHA))
-    p_values = [
-        permutation_p(
-            values, _control(tree, nominee, baseline, held_out), seed_of(seed, nominee), draws
-        )
-        for nominee, values in measured.items()
-    ]
-    usual = fmean(baseline.values())
-    themes, distinguishers = [], []
-    for (nominee, values), p in zip(measured.items(), holm(p_values), strict=True):
-        distance = estimate(values, span_of([*values, *baseline.values()]))
-        confirmed = p <= ALPHA and distance.mean > usual
-        finding: dict[str, Any] = {"distance": distance, "confirmed": confirmed, "p_value": p}
-        if isinstance(nominee, str):
-            themes.append(Theme(id=nominee, name=tree.name(nominee), **finding))
-        else:
-            distinguishers.append(Distinguisher(topics=topics_of(tree, nominee), **finding))
-    for findings in (themes, distinguishers):
-        findings.sort(key=lambda finding: (not finding.confirmed, -finding.distance.mean))
-    return themes, distinguishers
 
 
 def _control(

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from raydist.results import Tally
 
+NO_CLINICAL_ASSESSMENT = "These topics are medical, and this report is no clinical assessment."
+
 
 def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in counts.items())
@@ -14,8 +16,12 @@ def tally_notes(
     tally: Tally, names: Mapping[str, str], uncoupled: str | None, *, blanks_are_wrong: bool = False
 ) -> list[str]:
     """Notes on blanks, cut-offs and faults. `names` are the topics', by id."""
-    effect = "count as wrong unless missing" if blanks_are_wrong else "no figure includes"
-    notes = [f"The models are not coupled, since {uncoupled}."] if uncoupled else []
+    effect = "count as wrong unless missing" if blanks_are_wrong else "are in no distance"
+    notes = (
+        [f"The models are not coupled (each makes its own random choices), since {uncoupled}."]
+        if uncoupled
+        else []
+    )
     blanks = {label: reasons for label, reasons in tally.unanswered.items() if reasons}
     if len(blanks) > 4:
         notes.append(f"Blank answers, which {effect}: {blanks_of(tally)}.")
@@ -31,7 +37,8 @@ def tally_notes(
             )
     if cut := {label: count for label, count in tally.cut_off.items() if count}:
         listed = ", ".join(f"{count} of {label}" for label, count in cut.items())
-        notes.append(f"Answers that were cut off at --max-tokens: {listed}.")
+        limit = "--max-tokens" if tally.usage.keys() & cut else "their token limit"
+        notes.append(f"Answers that were cut off at {limit}: {listed}.")
     for label, usage in tally.usage.items():
         if len(usage.versions) > 1:
             listed = ", ".join(f"{name} ({count})" for name, count in usage.versions.items())
@@ -46,7 +53,9 @@ def tally_notes(
                 "applied."
             )
     if faults := _writing_faults(tally):
-        notes.append(f"The writer's drafts needed mending or rewriting: {counted(faults)}.")
+        notes.append(
+            f"Faults in the writer's drafts, which were mended or written again: {counted(faults)}."
+        )
     return notes
 
 

@@ -1,71 +1,30 @@
-"""The sentences that a result carries: its summary, and the notes on its figures."""
+"""The summaries of rankings, scores and win rates, and the notes on their figures."""
 
 import math
 
-from raydist.results import Comparison, Estimate, Evaluation, Ranking, Scores, WinRates
+from raydist.results import Estimate, Evaluation, Ranking, Scores, WinRates
 from raydist.stats.significance import ALPHA
 
 FEWEST_MODELS = 10
+ORDER_NAMES = {
+    "consensus": "consensus",
+    "known": "known models",
+    "paper": "map position",
+    "length": "length",
+}
 
 
 def interval(estimate: Estimate) -> str:
     return f"{estimate.mean:z.3f} [{estimate.low:z.3f}, {estimate.high:z.3f}]"
 
 
-def usual(result: Comparison) -> str:
-    """What the baseline was measured on."""
-    return "random topics" if result.writer else "all questions"
-
-
-def verdict(result: Comparison) -> str:
-    baseline = f"{interval(result.baseline)} on {usual(result)}"
-    if confirmed := [finding for finding in result.findings if finding.confirmed]:
-        return (
-            f"The models differ by topic, above all on {confirmed[0].title}: "
-            f"{interval(confirmed[0].distance)} against {baseline}."
-        )
-    if result.verdict == "no_difference_found":
-        where = " where both answered" if any(result.unanswered.values()) else ""
-        return f"No difference was found{where}: the distance is {baseline}."
-    if not result.findings:
-        return f"The models differ, by {baseline}; no topic was tested."
-    return f"The models differ about evenly, by {baseline}; no topic stands out."
-
-
-def comparison_notes(result: Comparison, nominees: int) -> list[str]:
-    notes = []
-    findings = len(result.findings)
-    more = "a higher --confirm and --budget" if result.writer else "more questions"
-    if result.verdict != "differ_by_topic":
-        if result.detectable_effect is not None:
-            notes.append(
-                "A tested topic would probably have been confirmed if its distance were "
-                f"{result.detectable_effect:.3f} or more above the baseline. To detect a smaller "
-                f"difference, use {more}."
-            )
-        elif result.identical == 1:
-            notes.append(f"All {result.baseline.n} baseline questions got identical answers.")
-        elif findings:
-            notes.append("The baseline is too small or too uniform to say what could be missed.")
-    raw = result.measure.estimator == "raw" and result.baseline.mean > 0
-    if raw and result.verdict == "no_difference_found":
-        notes.append(
-            "The models are no further apart than each is from itself. The distance, which "
-            "--fail-above reads, includes that sampling noise: --samples 2 subtracts it."
-        )
-    if nominees > findings:
-        notes.append(
-            f"{nominees - findings} nominees are missing: no question on them was answered."
-        )
-    return notes
-
-
 def standing(result: Ranking) -> str:
     size, first, last = len(result.ranking), result.ranking[0], result.ranking[-1]
+    basis = ORDER_NAMES[result.order]
     if first.score == last.score:
-        return f"The {result.order} order can't tell these {size} models apart."
+        return f"The order by {basis} can't tell these {size} models apart."
     return (
-        f"In the {result.order} order of {size} models, {first.model} comes first (rank "
+        f"In the order of {size} models by {basis}, {first.model} comes first (rank "
         f"{first.rank_low}–{first.rank_high}) and {last.model} last ({last.rank_low}–"
         f"{last.rank_high}). Pairs measured: {len(result.pairs):,} of {math.comb(size, 2):,}."
     )
@@ -89,11 +48,12 @@ def ranking_notes(result: Ranking) -> list[str]:
             "" if found.explained is None else f", explaining {found.explained:.0%} of the variance"
         )
         notes.append(
-            f"Filled cells have a cross-validated error of {found.error:.3f}{explained}; offsets "
-            f"alone give {found.offsets_error:.3f}."
+            f"Cells that were not measured are predicted, with a typical error of "
+            f"{found.error:.3f}{explained}. Going by each model's mean distance alone, it would "
+            f"be {found.offsets_error:.3f}."
         )
     elif not all(map(all, result.matrix.measured)):
-        notes.append("Too few pairs were measured to tell how wrong the filled cells are.")
+        notes.append("Too few pairs were measured to tell how wrong the predicted cells are.")
     return notes
 
 
@@ -121,8 +81,8 @@ def score_notes(result: Scores, available: int, alpha: float) -> list[str]:
         )
     if any(pair.samples_saved is not None for pair in result.pairs):
         notes.append(
-            "Samples saved is the share fewer that coupling needs for the same error in a "
-            "difference, at one sample a question."
+            "Samples saved says how many fewer answers it takes to measure a difference as "
+            "precisely, because the models used the same random numbers."
         )
     return notes
 

@@ -28,7 +28,7 @@ Models = Annotated[
 def compare(
     models: Models = None, config: Config = None, as_json: Json = False, **options: Any
 ) -> None:
-    """Find where two models disagree, and confirm it on fresh questions."""
+    """Find whether, where and how two models differ, and confirm it on fresh questions."""
     _run(gather("compare", models or [], config, options), as_json)
 
 

@@ -41,10 +41,10 @@ DISTANCES = {
     "token": DistanceKind(
         "raydist.distances.token:TokenDistance",
         needs_probabilities=True,
-        explanation="Figures are the mean total variation between the models' next-token "
-        "distributions: the chance that they must pick different tokens. Equal models are at 0.",
-        tip="These models share a tokenizer, so --distance token could compare their next-token "
-        "distributions, with far less noise.",
+        explanation="A distance here is the chance, at each step of an answer, that the two models "
+        "must pick different tokens. Equal models are at 0.",
+        tip="These models share a tokenizer, so --distance token can compare the odds that they "
+        "give each token. That is far more precise.",
     ),
     "kde": DistanceKind("raydist.distances.kde:KdeDistance", needs_embedder=True, samples=4),
 }

@@ -15,9 +15,11 @@ from raydist.models.proxy import proxy_for
 from raydist.models.spec import OPENAI_URL
 from raydist.results.forecast import Expected, Forecast
 from raydist.run.plan import Job, Plan
+from raydist.run.sources import LiveSource
 from raydist.settings import Settings
 from raydist.store import RunFolder
 from raydist.store.s3 import S3Folder
+from raydist.traits.explainer import PAIRS_IN_A_READING
 
 _CHARACTERS_PER_TOKEN = 4
 _WRITTEN_TOKENS = 100  # In a question, unless the writer's limit is lower.
@@ -63,12 +65,20 @@ def _expected(plan: Plan, jobs: Sequence[Job], max_tokens: int) -> Iterator[tupl
         questions = [Question("[the written question]")]
         unseen = min(_WRITTEN_TOKENS, writer.max_tokens)
     for label, source in plan.live.items():
-        role = "answers"
-        if source is plan.judge:
-            questions = [q for job in jobs if label in job.labels for q in job.questions]
-            role, unseen = "judges", 2 * max_tokens
-        requests = [source.request(question) for question in questions]
-        yield _calls(source.model, role, cost.answers[label], requests, unseen)
+        role, asked, hidden = "answers", questions, unseen
+        if label not in plan.sources:
+            asked = [q for job in jobs if label in job.labels for q in job.questions]
+            role, answers = _role(plan, source)
+            hidden = answers * max_tokens
+        requests = [source.request(question) for question in asked]
+        yield _calls(source.model, role, cost.answers[label], requests, hidden)
+
+
+def _role(plan: Plan, source: LiveSource) -> tuple[str, int]:
+    """What a model that reads answers does, and about how many whole ones are in each prompt."""
+    if not plan.explainer:
+        return "judges", 2
+    return ("explains", PAIRS_IN_A_READING) if source is plan.explainer.proposer else ("marks", 1)
 
 
 def _calls(
@@ -105,8 +115,7 @@ def _hosts(settings: Settings, found: Sequence[tuple[Model, Expected]]) -> dict[
     gets = {
         "writes": "topics and examples",
         "answers": "questions",
-        "judges": "questions and answers",
-    }
+    } | dict.fromkeys(["judges", "explains", "marks"], "questions and answers")
     hosts = defaultdict(list)
     for model, each in found:
         if not model.checkpoint:

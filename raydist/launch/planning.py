@@ -19,15 +19,17 @@ from raydist.questions.own import customised
 from raydist.questions.writer import Writer, default_template
 from raydist.results import Measure
 from raydist.run import estimator
-from raydist.run.plan import Plan
+from raydist.run.plan import Explainer, Plan
 from raydist.run.sources import LiveSource
 from raydist.settings import Settings
 from raydist.topics import TopicTree, load_topics
 from raydist.topics.sampling import check_size
+from raydist.traits import fixed_traits
+from raydist.traits.explainer import EXPLAINING, MARKS
 
 _ONE_ANSWER = (
-    "With one answer from {}, sampling noise can't be told from a difference, and is part of every "
-    "distance. Save two or more, numbered in a column `sample`, or sample at temperature 0."
+    "With one answer from {}, every distance includes the chance variation in a model's own "
+    "wording. To subtract it, save two or more answers, numbered in a column `sample`."
 )
 
 
@@ -54,6 +56,15 @@ def plan_distances(settings: Settings, default: str = DEFAULT_DISTANCE) -> Plan:
         distance=DistanceSpec(name, kind, find_checkpoint(embedder, None) if embedder else None),
         measure=Measure(distance=name, estimator=used, embedder=embedder),
     )
+
+
+def plan_comparison(settings: Settings) -> Plan:
+    """The plan of a study of distances that also tests traits. Those are checked first."""
+    named = [("--fail-on", name) for name in settings.fail_on]
+    named += [("--seek", settings.seek)] if settings.seek is not None else []
+    traits = fixed_traits(settings.trait, named)
+    explainer = _explainer(settings.explainer, settings) if settings.explainer else None
+    return replace(plan_distances(settings), traits=traits, explainer=explainer)
 
 
 def plan_writing(settings: Settings) -> Plan:
@@ -139,6 +150,16 @@ def _with_models(plan: Plan, settings: Settings) -> Plan:
 def _judge(spec: ModelSpec, settings: Settings) -> LiveSource:
     (model,) = _resolve([spec], settings, [f"{spec.label or spec.name} (judge)"])
     return LiveSource(model, JUDGING, settings.seed, keys.JUDGE_STREAM, choices=VERDICTS)
+
+
+def _explainer(spec: ModelSpec, settings: Settings) -> Explainer:
+    labels = [f"{spec.label or spec.name} ({role})" for role in ("explainer", "marker")]
+    (model,) = _resolve([spec], settings, labels[:1])
+    marker = replace(model, label=labels[1])
+    return Explainer(
+        LiveSource(model, EXPLAINING, settings.seed, keys.PROPOSER_STREAM),
+        LiveSource(marker, EXPLAINING, settings.seed, keys.MARKER_STREAM, choices=MARKS),
+    )
 
 
 def _writer(models: Sequence[Model], tree: TopicTree, settings: Settings) -> Writer:

@@ -8,8 +8,9 @@ from typing import TypeVar
 from raydist import keys
 from raydist.errors import InputError
 from raydist.report.html import page_of
-from raydist.results import DistanceResult, Gate, Result
+from raydist.results import Comparison, DistanceResult, Gate, Result
 from raydist.settings import Settings
+from raydist.settings.commands import READING_OPTIONS
 from raydist.store import RunFolder, open_folder
 from raydist.store.results import stored_result
 
@@ -23,7 +24,8 @@ def folder_for(settings: Settings) -> RunFolder:
     specs = [settings.writer if settings.study == "write" else None, *settings.models]
     names = [Path(file).stem for file in files if file] + [Path(s.name).name for s in specs if s]
     name = re.sub(r"[^\w.]+", "-", names[0])[:40]
-    key = keys.default_folder(settings.described(defaults=False))
+    given = settings.described(defaults=False)
+    key = keys.default_folder({n: value for n, value in given.items() if n not in READING_OPTIONS})
     return open_folder(settings.out or f"runs/{settings.study}-{name}-{key}")
 
 
@@ -34,10 +36,8 @@ def publish(result: R, folder: RunFolder, settings: Settings) -> R:
         "settings": settings.described(),
         "command": settings.command(),
     }
-    if isinstance(result, DistanceResult) and (limit := settings.fail_above) is not None:
-        fields["gate"] = Gate(
-            limit=limit, crossed=bool(result.floor and result.floor.value > limit)
-        )
+    if isinstance(result, DistanceResult):
+        fields["gate"] = _gate(result, settings)
     result = result.model_copy(update=fields)
     with suppress(InputError):
         if (earlier := stored_result(folder).study) != result.study:
@@ -48,3 +48,14 @@ def publish(result: R, folder: RunFolder, settings: Settings) -> R:
     folder.write("result.json", result.model_dump_json(indent=2) + "\n")
     folder.write("report.html", page_of(result, folder))
     return result
+
+
+def _gate(result: DistanceResult, settings: Settings) -> Gate | None:
+    limit, floor = settings.fail_above, result.floor
+    above = limit is not None and floor is not None and floor.value > limit
+    changed = isinstance(result, Comparison) and bool(result.tripped(settings.fail_on))
+    return (
+        Gate(limit=limit, crossed=above or changed)
+        if limit is not None or settings.fail_on
+        else None
+    )

@@ -39,7 +39,11 @@ def saved_answers(settings: Settings) -> Inputs:
     sources = {
         model: SavedSource(
             model,
-            {ids[key]: [*map(_answer, by[model])] for key, by in answers.items() if model in by},
+            {
+                ids[key]: [_answer(text, (model, text) in table.cut_off) for text in by[model]]
+                for key, by in answers.items()
+                if model in by
+            },
         )
         for model in table.models
     }
@@ -55,9 +59,11 @@ def check_comparable(inputs: Inputs, settings: Settings) -> None:
     sources, path = list(inputs.saved.values()), settings.answers
     shared = sum(all(source.can_answer(q) for source in sources) for q in inputs.questions)
     if settings.study == "compare" and shared < 2:
+        each = (f"{s.label} {sum(map(s.can_answer, inputs.questions)):,}" for s in sources)
         raise InputError(
-            f"{' and '.join(inputs.saved)} both answered {shared} of the questions in {path}. "
-            "It takes two or more: check that their ids agree."
+            f"{' and '.join(inputs.saved)} both answered {shared} of the questions in {path} "
+            f"({', '.join(each)}). It takes two or more: check that their ids agree, and that "
+            "their answers are not blank."
         )
     for source in sources:
         if not any(map(source.can_answer, inputs.questions)):
@@ -132,10 +138,10 @@ def _merged(
     return answers if len(answers) > 1 else table.answers
 
 
-def _answer(text: str | None) -> Answer:
+def _answer(text: str | None, cut_off: bool) -> Answer:
     if text == "$ERROR$":  # What FastChat and Arena-Hard save for a call that failed.
         return Answer(unanswered="error")
-    return MISSING if text is None else final_answer(Answer(text))
+    return MISSING if text is None else final_answer(Answer(text, cut_off=cut_off))
 
 
 def _squeezed(text: str) -> str:

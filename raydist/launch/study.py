@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from importlib.metadata import version
 from typing import Generic, TypeVar, cast
 
@@ -26,7 +26,7 @@ from raydist.store import RunFolder, Store
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 1
+_REVISION = 2
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
@@ -120,7 +120,7 @@ class Study(Generic[R]):
         saved = [
             [
                 source.label,
-                [[(a.text, a.unanswered) for a in source.samples(q)] for q in plan.questions],
+                [[astuple(a) for a in source.samples(q)] for q in plan.questions],
             ]
             for source in sources
             if isinstance(source, SavedSource)

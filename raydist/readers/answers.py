@@ -17,11 +17,13 @@ LAYOUT = Layout(
         "sample": ("sample_id", "sample_index"),
         "gold": ("gold_answer", "correct_answer", "target", "reference", "expected"),
         "topic": ("topics", "category", "subject", "theme", "topic_name"),
+        "cut_off": ("finish_reason", "stop_reason"),
         "shared_noise": (),
     },
     required=(["model"], ["question_id", "question"], ["answer"]),
     free_text=("question", "answer", "gold"),
 )
+_CUT_OFF = ("true", "yes", "1", "length", "max_tokens")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class SavedAnswers:
     notes: list[str]
     coupled: bool
     """All rows name the same `shared_noise`, as in the export of a coupled run."""
+    cut_off: set[tuple[str, str]]
+    """The model and the text of each answer that reached its token limit."""
 
 
 def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
@@ -50,7 +54,7 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
     texts: dict[str, str] = {}
     golds: dict[str, str] = {}
     topics: dict[str, str] = {}
-    remarks, repeats, noises = [], [], set()
+    remarks, repeats, noises, cut_off = [], [], set(), set()
     for row in table.frame.iter_rows(named=True):
         line, model, question = row.pop("line"), row["model"], " ".join(row[key].split())
         if not (model and question):
@@ -61,6 +65,8 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
             remarks.append(line)
             continue
         noises.add(row.get("shared_noise", ""))
+        if row.get("cut_off", "").casefold() in _CUT_OFF:
+            cut_off.add((model, row["answer"]))
         wording = " ".join(row.get("question", "").split())
         if wording and wordings.setdefault(question, wording) != wording:
             raise table.error(
@@ -97,7 +103,7 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
             numbers = []  # Lone answers meet each other, however they are numbered.
         answers[question] = {m: [*map(g.get, numbers or g)] for m, g in by_model.items()}
     coupled = len(noises) == 1 and "" not in noises
-    return SavedAnswers(models, answers, texts, golds, topics, table.notes, coupled)
+    return SavedAnswers(models, answers, texts, golds, topics, table.notes, coupled, cut_off)
 
 
 def _has(table: Table, column: str) -> bool:

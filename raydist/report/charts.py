@@ -51,7 +51,7 @@ def heat_map(result: Ranking, matrix: DistanceMatrix) -> HeatMap:
         title = f"{matrix.models[i]} and {matrix.models[j]}: {value:.3f}"
         place, shade = (margin + column * step, 20 + row * step), _share(value, low, high)
         cells.append(
-            Mark(*place, value, title if measured else f"{title} (filled in)", shade, measured)
+            Mark(*place, value, title if measured else f"{title} (predicted)", shade, measured)
         )
     return HeatMap(cells, low, high, step, step * len(order), font, margin)
 

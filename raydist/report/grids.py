@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from raydist.analysis.summaries import interval, usual
+from raydist.analysis.summaries import ORDER_NAMES, interval
+from raydist.analysis.verdicts import unit, value
+from raydist.report import wording
 from raydist.report.wording import CAVEAT, ORDERS, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
 from raydist.results import Comparison, DistanceResult, Ranking, Result, Scores, WinRates
+from raydist.traits import LENGTH
 
 _LARGEST_MATRIX = 8
 _DISTANCE = "Distance [95% interval]"
@@ -16,6 +19,8 @@ class Grid(NamedTuple):
 
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]
+    names: int = 1
+    """The columns, from the first, that hold words."""
 
 
 def grids(result: Result) -> list[Grid]:
@@ -40,17 +45,29 @@ def remarks(result: Result) -> list[str]:
     return [*order, *result.notes, explained(result.measure), CAVEAT]
 
 
-def _comparison(result: Comparison) -> Iterator[Grid]:
-    scale = {
-        f"Baseline: {usual(result)}": result.baseline,
-        SELF_DISTANCE: result.self_distance,
-    }
-    yield Grid(
-        ["For scale", _DISTANCE, "n"], [(k, interval(e), e.n) for k, e in scale.items() if e]
+def changes_grid(result: Comparison) -> Grid:
+    return Grid(
+        ["Where", "What changed", *(model.label for model in result.models), ""],
+        [
+            [wording.where(c), c.description]
+            + [value(c.trait, side.mean) for side in (c.a, c.b)]
+            + [unit(c.trait) if c.trait == LENGTH else f"of {c.a.n:,}"]
+            for c in result.changes
+        ],
+        names=2,
     )
-    for title, findings in (("Themes", result.themes), ("Distinguishers", result.distinguishers)):
+
+
+def _comparison(result: Comparison) -> Iterator[Grid]:
+    scale = {f"On {wording.usual(result)}": result.baseline, SELF_DISTANCE: result.self_distance}
+    yield Grid(
+        ["How far apart the answers are", _DISTANCE, "Questions"],
+        [(name, interval(e), e.n) for name, e in scale.items() if e],
+    )
+    groups = ("Topics tested", result.themes), ("Topics tested together", result.distinguishers)
+    for title, findings in groups:
         yield Grid(
-            [title, _DISTANCE, "n", "Confirmed"],
+            [title, _DISTANCE, "Questions", "Stands out"],
             [
                 (f.title, interval(f.distance), f.distance.n, "yes" if f.confirmed else "no")
                 for f in findings
@@ -61,7 +78,13 @@ def _comparison(result: Comparison) -> Iterator[Grid]:
 def _ranking(result: Ranking) -> Iterator[Grid]:
     others, matrix = result.other_orders, result.matrix
     yield Grid(
-        ["Model", "Rank", "95% range", "Score", *(f"By {name}" for name in others)],
+        [
+            "Model",
+            "Rank",
+            "95% range",
+            "Score",
+            *(f"Rank by {ORDER_NAMES[name]}" for name in others),
+        ],
         [
             [r.model, r.rank, f"{r.rank_low}–{r.rank_high}", f"{r.score:z.3f}"]
             + [order.index(r.model) + 1 for order in others.values()]
@@ -77,14 +100,14 @@ def _ranking(result: Ranking) -> Iterator[Grid]:
         )
 
     yield Grid(
-        ["Distance (* filled in)", *(f"{place} " for place in range(1, len(order) + 1))],
+        ["Distance (* predicted)", *(f"{place} " for place in range(1, len(order) + 1))],
         [[f"{n} {matrix.models[i]}", *(cell(i, j) for j in order)] for n, i in enumerate(order, 1)],
     )
 
 
 def _scores(result: Scores) -> Iterator[Grid]:
     yield Grid(
-        ["Model", "Score [95% interval]", "n", "Unparsed"],
+        ["Model", "Score [95% interval]", "Questions", "Unparsed"],
         [(m.model, interval(m.score), m.score.n, m.unparsed) for m in result.best_first],
     )
     yield Grid(
@@ -98,7 +121,7 @@ def _scores(result: Scores) -> Iterator[Grid]:
 
 def _win_rates(result: WinRates) -> Iterator[Grid]:
     yield Grid(
-        ["Model", "Rank", "Win rate [95% interval]", "n"],
+        ["Model", "Rank", "Win rate [95% interval]", "Questions"],
         [(r.model, r.rank, interval(r.win_rate), r.win_rate.n) for r in result.ranking],
     )
     yield Grid(

@@ -2,8 +2,8 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from raydist.analysis import notes, summaries
-from raydist.report import charts, wording
+from raydist.analysis import notes, summaries, verdicts
+from raydist.report import charts, examples, pictures, wording
 from raydist.report.plain import visible
 from raydist.report.side_by_side import side_by_side
 from raydist.report.topic_map import topic_map
@@ -27,6 +27,7 @@ def render_html(result: Result, transcript: Transcript | None = None) -> str:
         lstrip_blocks=True,
     )
     environment.filters["interval"] = summaries.interval
+    environment.globals |= {"examples": examples, "pictures": pictures, "verdicts": verdicts}
     parts: dict[str, object] = dict.fromkeys(["topics", "answers", "progress"])
     if isinstance(result, Comparison) and transcript:
         parts = {

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from raydist.analysis.notes import blanks_of
-from raydist.report.grids import Grid, grids, remarks
+from raydist.report.examples import excerpt, leading_examples
+from raydist.report.grids import Grid, changes_grid, grids, remarks
 from raydist.report.plain import visible
-from raydist.report.wording import gate, shortened
-from raydist.results import Comparison, Example, Result
+from raydist.report.wording import CHANGES_HOLD, gate, shortened
+from raydist.results import Comparison, Example, Illustration, Result
 
 _EXAMPLES, _ROWS, _REMARKS = 3, 40, 15
 # A word joiner after @ and # keeps them from calling a person or linking an issue.
@@ -19,15 +20,14 @@ def render_markdown(result: Result) -> str:
     labels = [model.label for model in result.models]
     subject = " against ".join(labels) if len(labels) == 2 else f"{len(labels)} models"
     blocks = [f"### raydist {result.study}: {_text(subject)}", f"**{_text(result.summary)}**"]
+    blocks.append(_text(gate(result)))
+    if isinstance(result, Comparison):
+        blocks += [_table(changes_grid(result))] if result.changes else []
+        blocks += [CHANGES_HOLD] if any(change.confirmed for change in result.changes) else []
+        if examples := leading_examples(result, _EXAMPLES):
+            blocks.append(_folded("Examples", (b for each in examples for b in _example(*each))))
     blanks = blanks_of(result)
-    blocks += [
-        _text(gate(result)),
-        blanks and _text(f"Unanswered: {blanks}."),
-        *map(_table, grids(result)),
-    ]
-    if isinstance(result, Comparison) and result.examples:
-        shown = (block for example in result.examples[:_EXAMPLES] for block in _example(example))
-        blocks.append(_folded("The most different answers", shown))
+    blocks += [blanks and _text(f"Unanswered: {blanks}."), *map(_table, grids(result))]
     notes = "\n".join(f"- {_text(remark)}" for remark in remarks(result)[-_REMARKS:])
     blocks.append(_folded("Notes, and the command", [notes, _fenced(result.command, 4000)]))
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -53,16 +53,15 @@ def _table(grid: Grid) -> str:
         [_text(shortened(str(cell), 200)) for cell in row]
         for row in [grid.headings, *grid.rows[:_ROWS]]
     ]
-    rows.insert(1, ["---", *["--:"] * (len(grid.headings) - 1)])
+    rows.insert(1, ["---"] * grid.names + ["--:"] * (len(grid.headings) - grid.names))
     rest = len(grid.rows) - _ROWS
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return table + (f"\n\nThe report has {rest} more." if rest > 0 else "")
 
 
-def _example(example: Example) -> Iterator[str]:
-    topics = " + ".join(topic.name for topic in example.topics)
-    yield f"**Distance {example.distance:.3f}** {_text(topics)}".strip()
+def _example(title: str, example: Example | Illustration) -> Iterator[str]:
+    yield f"**{_text(title)}**"
     yield _fenced(example.question)
-    for label, answer in example.answers.items():
+    for label in example.answers:
         yield f"Answer of {_text(label)}:"
-        yield _fenced(answer)
+        yield _fenced(excerpt(example, label, 700))

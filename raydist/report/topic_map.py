@@ -51,7 +51,7 @@ def topic_map(result: Comparison, transcript: Transcript) -> TopicMap | None:
     def patch(id: str, name: str = "", values: list[float] | None = None) -> Patch:
         name, values = name or tree.name(id), values or found.get(id, [])
         mean = fmean(values) if values else 0.0
-        about = f"{mean:.3f} over {len(values)}" if values else "never examined"
+        about = f"{mean:.3f} over {len(values)} questions" if values else "not asked"
         shade = min(1.0, max(0.0, mean / top))
         return Patch(
             id, name, len(values), Mark(0, 0, mean, f"{name}: {about}", shade, bool(values))

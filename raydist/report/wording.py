@@ -1,25 +1,33 @@
 """The sentences that every form of a report shares."""
 
-from raydist.analysis.notes import blanks_of
-from raydist.distances import DISTANCES
-from raydist.results import DistanceResult, Estimate, Measure, Result
+from collections.abc import Sequence
+from itertools import islice
 
-OVER_QUESTIONS = "Intervals are 95%, over questions: several samples of one count as one."
-SELF_DISTANCE = "Each model against itself, sampled twice"
-CAVEAT = (
-    "A distance says where answers differ, not which is better. On medical topics, it is no "
-    "clinical assessment."
+from raydist.distances import DISTANCES
+from raydist.results import BLANKS, Change, Comparison, DistanceResult, Estimate, Measure, Result
+
+OVER_QUESTIONS = (
+    "Ranges in brackets are 95% intervals. Several answers to one question count as one."
+)
+SELF_DISTANCE = "A model against its own second answer"
+CAVEAT = "A difference does not say which model is better."
+CHANGES_HOLD = (
+    "Each change is confirmed, allowing for all that was tried: with equal models, 19 runs of 20 "
+    "report nothing."
 )
 
 _ESTIMATORS = {
-    "coupled": "Both models drew the same sampling noise, so equal models are at distance 0.",
+    "coupled": (
+        "Distances run from 0, for the same answer, to about 1. The models made their random "
+        "choices with the same random numbers, so equal models would be at exactly 0."
+    ),
     "excess": (
-        "Figures are the excess: the distance between the models less that of each to itself, "
-        "which is 0 on average for equal models."
+        "A distance here is how much further apart the two models' answers are than two answers "
+        "of one model. For equal models, it is 0 on average."
     ),
     "raw": (
-        "Figures are raw distances. Any sampling noise is part of them, so they also grow "
-        "wherever the models merely vary."
+        "Distances run from 0, for the same answer, to about 1. Even equal models are apart on a "
+        "question that allows many answers."
     ),
 }
 
@@ -30,8 +38,8 @@ ORDERS = {
     ),
     "known": "The order is by being nearer to the known strong models than to the known weak ones.",
     "paper": (
-        "The order is the paper's projection of the map, which agrees poorly with leaderboards. "
-        "Naming a few --strong and --weak models gives a better one."
+        "The order is by each model's position on a map of the distances, which agrees poorly "
+        "with leaderboards. Naming a few --strong and --weak models gives a better one."
     ),
     "length": "The order is by the mean length of the answers.",
 }
@@ -51,21 +59,40 @@ def shortened(text: str, most: int = 500, whole: str = "the report") -> str:
     return text if len(text) <= most else f"{text[:most]} [more in {whole}]"
 
 
+def usual(result: Comparison) -> str:
+    """What the baseline was measured on."""
+    return "random topics" if result.writer else "all questions"
+
+
+def where(change: Change) -> str:
+    return change.topic.title if change.topic else "Overall"
+
+
 def gate(result: Result) -> str:
-    """What came of `--fail-above`; empty if it was not given."""
-    if not (isinstance(result, DistanceResult) and result.gate and result.floor):
+    """What came of `--fail-above` and `--fail-on`; empty if neither was given."""
+    if not (isinstance(result, DistanceResult) and result.gate):
         return ""
-    limit, floor = f"--fail-above {result.gate.limit:g}", result.floor
-    if result.gate.crossed:
-        return (
-            f"Failed {limit}: with 95% confidence, the distance on {floor.of} is at least "
-            f"{floor.value:z.3f}."
-        )
-    return (
-        f"Passed {limit}: no distance is shown to be above it. The highest lower bound is "
-        f"{floor.value:z.3f}, on {floor.of}."
-    ) + (
-        f" But blank answers are in no distance ({blanks})."
-        if (blanks := blanks_of(result))
-        else ""
-    )
+    said = [_limit(result, result.gate.limit)] if result.gate.limit is not None else []
+    if isinstance(result, Comparison) and (watched := result.settings.get("fail_on")):
+        said.append(_watch(result, watched))
+    return " ".join(sorted(filter(None, said), key=lambda each: not each.startswith("Failed")))
+
+
+def _limit(result: DistanceResult, limit: float) -> str:
+    if not (floor := result.floor):
+        return ""
+    place = usual(result) if isinstance(result, Comparison) else ""
+    what = f"the distance on {place if floor.of == 'the baseline' else floor.of}"
+    what = floor.of if floor.of.startswith(BLANKS) else what
+    bound = f"with 95% confidence, {what} is at least {floor.value:z.3f}"
+    if floor.value > limit:
+        return f"Failed --fail-above {limit:g}: {bound}."
+    return f"Passed --fail-above {limit:g}: nothing is shown to be above it. The nearest: {bound}."
+
+
+def _watch(result: Comparison, watched: Sequence[str]) -> str:
+    if not (tripped := result.tripped(watched)):
+        return f"Passed --fail-on {', '.join(watched)}: no such change was confirmed."
+    changes = (c for c in result.changes if c.confirmed and c.trait in tripped)
+    what = "; ".join(f"{c.description} ({where(c)})" for c in islice(changes, 3))
+    return f"Failed --fail-on {', '.join(tripped)}: {what or 'the models differ'}."

@@ -1,6 +1,8 @@
 """What studies return. Each result's fields are those of its `result.json`."""
 
+from raydist.results.changes import Change, Detectable, Difference, Illustration, TraitRow
 from raydist.results.common import (
+    BLANKS,
     Calls,
     DistanceResult,
     Estimate,
@@ -35,9 +37,13 @@ from raydist.results.ranking import (
 )
 
 __all__ = [
+    "BLANKS",
     "Calls",
+    "Change",
     "Comparison",
     "CompletionError",
+    "Detectable",
+    "Difference",
     "DistanceMatrix",
     "DistanceResult",
     "Distinguisher",
@@ -48,6 +54,7 @@ __all__ = [
     "Finding",
     "Floor",
     "Gate",
+    "Illustration",
     "MapPoint",
     "Matchup",
     "Measure",
@@ -63,6 +70,7 @@ __all__ = [
     "Tally",
     "Theme",
     "Topic",
+    "TraitRow",
     "Usage",
     "Verdict",
     "WinRate",

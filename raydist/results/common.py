@@ -29,10 +29,18 @@ class Topic(Record):
     id: str
     name: str
 
+    @property
+    def title(self) -> str:
+        return titled(self.name, self.id)
+
 
 def titled(name: str, id: str) -> str:
     """A topic's name and id. One that had no id of its own goes by its name or its path."""
     return id if id.endswith(name) else f"{name} ({id})"
+
+
+BLANKS = "the rise in blank answers"
+"""How `Floor.of` starts, where the bound is on that and not on a distance."""
 
 
 class Floor(Record):
@@ -43,9 +51,9 @@ class Floor(Record):
 
 
 class Gate(Record):
-    """What came of `--fail-above`."""
+    """What came of `--fail-above` and `--fail-on`."""
 
-    limit: float
+    limit: float | None
     crossed: bool
 
 

@@ -1,7 +1,11 @@
 """The result of `compare`."""
 
+from collections.abc import Iterable
 from typing import Literal
 
+from pydantic import Field
+
+from raydist.results.changes import ANY, Change, Detectable, Difference, TraitRow
 from raydist.results.common import DistanceResult, Estimate, Record, Topic, titled
 
 Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
@@ -13,7 +17,7 @@ class Finding(Record):
     distance: Estimate
     confirmed: bool
     p_value: float
-    """After Holm's correction over all themes and distinguishers."""
+    """It allows for all that the comparison tested."""
 
 
 class Distinguisher(Finding):
@@ -23,7 +27,7 @@ class Distinguisher(Finding):
 
     @property
     def title(self) -> str:
-        return " + ".join(titled(topic.name, topic.id) for topic in self.topics)
+        return " + ".join(topic.title for topic in self.topics)
 
 
 class Theme(Finding):
@@ -48,6 +52,11 @@ class Example(Record):
 class Comparison(DistanceResult):
     study: Literal["compare"] = "compare"
     verdict: Verdict
+    difference: Difference | None = None
+    """None in the result of a release that tested no traits."""
+    changes: list[Change] = Field(default_factory=list)
+    detectable_change: Detectable | None = None
+    trait_grid: list[TraitRow] = Field(default_factory=list)
     baseline: Estimate
     self_distance: Estimate | None
     identical: float
@@ -60,3 +69,9 @@ class Comparison(DistanceResult):
     @property
     def findings(self) -> list[Theme | Distinguisher]:
         return [*self.themes, *self.distinguishers]
+
+    def tripped(self, watched: Iterable[str]) -> list[str]:
+        """Those of `--fail-on`'s traits in which a change is confirmed."""
+        changed = {change.trait for change in self.changes if change.confirmed}
+        differ = self.verdict != "no_difference_found"
+        return [name for name in watched if name in changed or (name == ANY and differ)]

@@ -9,7 +9,7 @@ from raydist.results.common import Record, Result
 
 class Expected(Record):
     model: str
-    role: Literal["answers", "writes", "judges"]
+    role: Literal["answers", "writes", "judges", "explains", "marks"]
     calls: int
     prompt_tokens: int
     """Roughly."""

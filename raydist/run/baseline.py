@@ -23,6 +23,6 @@ def baseline_jobs(plan: Plan, settings: Settings) -> list[Job]:
     twice = len(questions)
     if plan.needs_probabilities:
         twice = 0
-    elif plan.live and plan.coupled and plan.samples == 1:
+    elif not plan.is_saved and plan.coupled and plan.samples == 1:
         twice = min(40, max(10, len(questions) // 5))
     return [plan.job(questions[:twice], pairs, twice=True), plan.job(questions[twice:], pairs)]

@@ -4,10 +4,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from raydist.analysis import notes
-from raydist.dialogue import Answer, Question
+from raydist.analysis.answered import Exchange
+from raydist.dialogue import MISSING, Answer, Question
 from raydist.errors import DeadEndError, InputError, RunError
 from raydist.results import Tally
 from raydist.run.answering import Answering
@@ -19,6 +23,7 @@ from raydist.run.workers import Workers
 from raydist.run.writing import Writing
 from raydist.store import Store
 from raydist.store.transcript import row_record, save_transcript
+from raydist.traits.base import Values
 
 _SECONDS_BETWEEN_SAVES = 60
 
@@ -90,7 +95,7 @@ class Lab:
         """A study's first `measure`. It raises if the models give nothing worth paying more for."""
         found, tally = self.measure(jobs), self.tally()
         measured = sum(m.distance is not None for each in found.values() for m in each.values())
-        if measured < (2 if self.plan.models else 1):
+        if measured < (1 if self.plan.is_saved else 2):
             raise DeadEndError(notes.nothing_measured(tally))
         for label, usage in tally.usage.items():
             if self.plan.greedy and label in self.plan.sources and "temperature" in usage.dropped:
@@ -112,6 +117,22 @@ class Lab:
         firsts = {m: next((a.text for a in answers[m][:count] if a.text), "") for m in answers}
         return asked.text or asked.id, firsts
 
+    def exchange(self, question: Question) -> Exchange:
+        """A question that two sources were asked, with its text and the samples that count."""
+        a, b = self._answers(question, list(self.plan.sources)).values()
+        count = self.plan.samples
+        return Exchange(self.written(question) or question, a[:count], b[:count])
+
+    def blank_shares(self, questions: Sequence[Question]) -> dict[str, Values]:
+        """Each source's share of blank answers to each question; NaN where it was not asked."""
+
+        def share(label: str, question: Question) -> float:
+            samples = self._answers(question, [label])[label][: self.plan.samples]
+            blank = [not answer.text for answer in samples if answer != MISSING]
+            return fmean(blank) if blank else np.nan
+
+        return {m: np.array([share(m, q) for q in questions]) for m in self.plan.sources}
+
     def recall(self, key: str) -> Any:
         """What a search stored with `remember`, or None."""
         return self._store.get("round", key)
@@ -128,6 +149,7 @@ class Lab:
         plan, tally = self.plan, self.tally()
         names = {id: plan.tree.name(id) for ids in tally.unanswered_by_topic.values() for id in ids}
         said = notes.tally_notes(tally, names, plan.uncoupled, blanks_are_wrong=blanks_are_wrong)
+        said += [notes.NO_CLINICAL_ASSESSMENT] if plan.measure and plan.tree.about.clinical else []
         return dict(tally) | {
             "models": [source.info for source in plan.sources.values()],
             "writer": plan.writer.model.info if plan.writer else None,
@@ -150,7 +172,7 @@ class Lab:
             records.append(row_record(named, answers, distances))
         if not records:
             return None
-        measure = measuring.measure_key if measuring and self.plan.live else None
+        measure = measuring.measure_key if measuring and not self.plan.is_saved else None
         return save_transcript(self._store, self.plan.tree.nodes, records, measure)
 
     def _answers(self, question: Question, labels: Sequence[str]) -> dict[str, list[Answer]]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
+from raydist.analysis.confirmation import Proof
 from raydist.dialogue import Question
 from raydist.distances import DistanceSpec
 from raydist.distances.estimators import Scoring
@@ -17,6 +18,7 @@ from raydist.ranking.pairs import Pair
 from raydist.results import Measure
 from raydist.run.sources import LiveSource, Source
 from raydist.topics import TopicTree
+from raydist.traits.base import Trait
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,13 @@ class Cost(NamedTuple):
         return self.written + sum(self.answers.values())
 
 
+class Explainer(NamedTuple):
+    """One model in its two roles, each with a label under which its calls are counted."""
+
+    proposer: LiveSource
+    marker: LiveSource
+
+
 @dataclass(frozen=True)
 class Plan:
     """A study's sources, questions and distance, read from its files and pinned to revisions."""
@@ -61,6 +70,9 @@ class Plan:
     """The user's own. There are none if there is a writer."""
     writer: Writer | None = None
     judge: LiveSource | None = None
+    explainer: Explainer | None = None
+    traits: Mapping[str, Trait] = field(default_factory=dict)
+    """Those that are fixed before any answer is read, by name."""
     distance: DistanceSpec | None = None
     measure: Measure | None = None
     samples: int = 1
@@ -76,8 +88,14 @@ class Plan:
 
     @property
     def all_sources(self) -> Mapping[str, Source]:
-        """The models under study, and the judge."""
-        return {**self.sources, self.judge.model.label: self.judge} if self.judge else self.sources
+        """The models under study, and any judge or explainer."""
+        others = filter(None, [self.judge, *(self.explainer or ())])
+        return {**self.sources, **{source.model.label: source for source in others}}
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether the answers under study all come from a file."""
+        return self.live.keys().isdisjoint(self.sources)
 
     @cached_property
     def live(self) -> dict[str, LiveSource]:
@@ -92,6 +110,14 @@ class Plan:
     def shows_noise(self) -> bool:
         """Whether second samples can show how much of the distance is sampling noise."""
         return not (self.needs_probabilities or self.single_answers)
+
+    @property
+    def proof(self) -> Proof:
+        """What a topic's distances can show. After a search, only the baseline is repeated."""
+        if self.coupled or self.needs_probabilities:
+            return Proof.DISTANCE
+        repeated = self.samples > 1 or not self.writer
+        return Proof.EXCESS if self.shows_noise and repeated else Proof.NONE
 
     @cached_property
     def models(self) -> dict[str, Model]:
@@ -143,7 +169,7 @@ class Plan:
             pairs = filter(self.reads_each_other, job.pairs)
             readers = {frozenset((payers[a], payers[b])) for a, b in pairs}
             size = len(job.questions)
-            written += size if self.writer else 0
+            written += sum(not q.text for q in job.questions) if self.writer else 0
             answers.update(dict.fromkeys(firsts.values(), size * job.draws))
             for pair in readers:
                 answers.update(dict.fromkeys(pair, size * job.samples))

@@ -7,10 +7,13 @@ question, and each pair learns from all of it. Pairs take turns to propose its t
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
 from raydist import keys, search
+from raydist.analysis.answered import Answered
+from raydist.analysis.confirmation import ByQuestion
 from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
 from raydist.questions.drawing import QuestionCounter
@@ -48,6 +51,7 @@ class PooledSearch:
         self._lab, self._strategies, self._common, self._own = lab, strategies, common, own
         self._counter = QuestionCounter("search")
         self.questions: list[Question] = []
+        self.told: Measurements = defaultdict(dict)
 
     def ask(self) -> Job | None:
         first = next(iter(self._strategies.values()))  # All have been told the same tuples.
@@ -57,18 +61,22 @@ class PooledSearch:
         repeats = range(QUESTIONS_PER_EVALUATION)
         questions = [self._counter.next_on(tuple(topics)) for topics in tuples for _ in repeats]
         self.questions += questions
-        return self._lab.plan.job(questions, list(self._strategies)) if questions else None
+        return self._job(questions) if questions else None
 
     def measure(self, job: Job) -> Measurements:
         return self._lab.measure([job])
 
     def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None:
+        self.told[pair] |= measurements
         found, step = list(measurements.items()), QUESTIONS_PER_EVALUATION
         evaluations = (found[at : at + step] for at in range(0, len(found), step))
         self._strategies[pair].tell(
             (each[0][0].topics, [m.distance for _, m in each if m.distance is not None])
             for each in evaluations
         )
+
+    def _job(self, questions: Sequence[Question]) -> Job:
+        return self._lab.plan.job(questions, list(self._strategies))
 
     def _propose(self, first: Strategy) -> list[Topics]:
         size = first.round_size()
@@ -86,11 +94,42 @@ class PooledSearch:
         return [t for strategy, n in zip(proposers, shares, strict=True) for t in strategy.ask(n)]
 
 
-def search_pair(lab: Lab, pair: Pair, settings: Settings) -> Strategy:
-    """Search for one pair. Returns the strategy, which holds the evidence and the best tuples."""
+class TraitSearch(PooledSearch):
+    """One pair's search for where B shows a trait more than A. It measures no distance."""
+
+    def __init__(
+        self, lab: Lab, strategies: Mapping[Pair, Strategy], key: str, settings: Settings
+    ) -> None:
+        super().__init__(lab, strategies, key, key)
+        self._settings = settings
+
+    def measure(self, job: Job) -> Measurements:
+        self._lab.answer([replace(job, pairs=())])
+        trait = self._lab.plan.traits[str(self._settings.seek)]
+        _, _, gaps, known = Answered(map(self._lab.exchange, job.questions))[trait]
+        found = zip(job.questions, gaps.tolist(), known, strict=True)
+        return {job.pairs[0]: {q: Measurement(gap if ok else None) for q, gap, ok in found}}
+
+    def _job(self, questions: Sequence[Question]) -> Job:
+        return search_job(self._lab.plan, questions, self._settings)
+
+
+def search_job(plan: Plan, questions: Sequence[Question], settings: Settings) -> Job:
+    """A trait's gap is 0 on average for equal models, so to seek one takes no second sample."""
+    job = plan.job(questions, plan.comparable_pairs())
+    return replace(job, samples=settings.samples or 1) if settings.seek else job
+
+
+def search_pair(lab: Lab, pair: Pair, settings: Settings) -> tuple[Strategy, ByQuestion]:
+    """Search for one pair. Returns the strategy, with its best tuples, and what it was told."""
     strategy, key = _strategy(lab.plan, settings), _pair_keys(lab.plan, [pair], settings)[pair]
-    lab.workers.search(PooledSearch(lab, {pair: strategy}, key, key))
-    return strategy
+    rounds = PooledSearch(lab, {pair: strategy}, key, key)
+    if settings.seek:
+        sought = settings.own_traits.get(settings.seek, settings.seek)
+        key = keys.trait_search(key, sought, _sides(lab.plan, pair))
+        rounds = TraitSearch(lab, {pair: strategy}, key, settings)
+    lab.workers.search(rounds)
+    return strategy, rounds.told[pair]
 
 
 def finished_searches(lab: Lab, settings: Settings) -> dict[Pair, dict[str, Any]]:
@@ -138,7 +177,9 @@ def _key(plan: Plan, settings: Settings) -> str:
 def _pair_keys(plan: Plan, pairs: Sequence[Pair], settings: Settings) -> dict[Pair, str]:
     """Each pair's search key. Neither labels nor the other models of a study move it."""
     key = _key(plan, settings)
-    sides = {m: (s.model.identity, s.model.spec.system, s.stream) for m, s in plan.live.items()}
-    return {
-        pair: keys.pair_search(key, settings.top, map(sides.__getitem__, pair)) for pair in pairs
-    }
+    return {pair: keys.pair_search(key, settings.top, _sides(plan, pair)) for pair in pairs}
+
+
+def _sides(plan: Plan, pair: Pair) -> list[tuple[str, str | None, str]]:
+    sources = (plan.live[label] for label in pair)
+    return [(source.model.identity, source.model.spec.system, source.stream) for source in sources]

@@ -27,7 +27,7 @@ class RunningTally:
         self._by_topic: dict[str, dict[str, Counter[str]]] = {
             label: defaultdict(Counter) for label in self._labels
         }
-        self._cut_off = dict.fromkeys(plan.live, 0)
+        self._cut_off = Counter(dict.fromkeys(plan.live, 0))
 
     def generation(self, label: str, key: str, record: Mapping[str, Any], *, made: bool) -> bool:
         """Count the record of an answer or a draft, paid for now or earlier. False if not new."""
@@ -65,7 +65,7 @@ class RunningTally:
                 label: {topic: _sorted(topics[topic]) for topic in sorted(topics)}
                 for label, topics in self._by_topic.items()
             },
-            cut_off=self._cut_off,
+            cut_off=dict(self._cut_off),
             writing=_sorted(self.writing),
             usage={
                 label: Usage(

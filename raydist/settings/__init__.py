@@ -14,6 +14,7 @@ from raydist.models.spec import ModelSpec, labels_for, parse_model
 from raydist.readers.layout import Reading
 from raydist.search import DEFAULT_STRATEGY, STRATEGIES
 from raydist.settings.commands import LOGISTICS, MODEL_OPTIONS, OPTIONS, flag
+from raydist.traits import TRAITS
 
 
 def as_terms(value: Any) -> list[str]:
@@ -126,7 +127,24 @@ class Settings(BaseModel):
         "sentence-transformers/all-MiniLM-L6-v2", description="A sentence-transformers model."
     )
     fail_above: float | None = Field(
-        None, description="Exit with 3 if a distance is above this, with 95% confidence."
+        None,
+        description="Exit with 3 if a distance, or the rise in blank answers, is above this with "
+        "95% confidence.",
+    )
+
+    trait: Terms = Field(
+        (), description="A trait of your own, as NAME=REGEX: 'apologises=(?i)sorry'. Repeatable."
+    )
+    seek: str | None = Field(
+        None, description="Search for the topics on which B shows this trait more than A does."
+    )
+    fail_on: Terms = Field(
+        (),
+        description="Exit with 3 if a change in this trait is confirmed. Repeatable. One of: any, "
+        f"{', '.join(TRAITS)}, phrase:WORDS, opening:WORDS, or your own.",
+    )
+    explainer: ModelSpec | None = Field(
+        None, description="A model that proposes traits in words, and marks answers for them."
     )
 
     strong: Terms = Field((), description="A model known to be strong, by label. Repeatable.")
@@ -151,7 +169,7 @@ class Settings(BaseModel):
     @property
     def cluster(self) -> str | None:
         """The cluster to join, if any. A model that is already served implies one."""
-        named = filter(None, [*self.models, self.writer, self.judge])
+        named = filter(None, [*self.models, self.writer, self.judge, self.explainer])
         served = any(spec.kind.deployed for spec in named)
         return self.address or (os.environ.get("RAY_ADDRESS", "auto") if served else None)
 
@@ -170,6 +188,16 @@ class Settings(BaseModel):
         trees = {n: columns[n] for n in _TREE_COLUMNS if n in columns and self.takes("topics")}
         others = {name: column for name, column in columns.items() if name not in trees}
         return replace(self.reading, columns=others), Reading(columns=trees)
+
+    @property
+    def own_traits(self) -> dict[str, str]:
+        """Each `--trait` as it was given, by its name."""
+        return {term.partition("=")[0].strip(): term for term in self.trait}
+
+    @property
+    def named_traits(self) -> set[str]:
+        """The traits that the user asked about, which a result always lists."""
+        return {*self.own_traits, *self.fail_on, *filter(None, [self.seek])}
 
     def takes(self, option: str) -> bool:
         return option in OPTIONS[self.study]

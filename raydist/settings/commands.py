@@ -7,13 +7,14 @@ _TABLE = "column separator encoding sheet"
 _TREE = "include exclude nonspecific"
 _WRITER = "topics k implausible writer writer_prompt writer_examples writer_max_tokens"
 _SEARCH = "questions answers budget baseline top confirm strategy distance embedder fail_above"
+_CHANGES = "themes trait seek fail_on explainer"
 _ORDER = "strong weak order"
 _GRADING = "gold_as questions answers stop_early"
 
 OPTIONS = {
     command: " ".join(groups).split()
     for command, groups in {
-        "compare": (_RUN, _CALLS, _SAMPLING, _TABLE, _TREE, _WRITER, _SEARCH, "themes"),
+        "compare": (_RUN, _CALLS, _SAMPLING, _TABLE, _TREE, _WRITER, _SEARCH, _CHANGES),
         "rank": (_RUN, _CALLS, _SAMPLING, _TABLE, _TREE, _WRITER, _SEARCH, _ORDER, "pairs"),
         "complete": (_RUN, _ORDER, _TABLE, "sources"),
         "score": (_RUN, _CALLS, _SAMPLING, _TABLE, _GRADING),
@@ -26,13 +27,16 @@ OPTIONS = {
 COMMON_OPTIONS = f"{_RUN} {_CALLS} {_SAMPLING}".split()
 TABLE_OPTIONS = _TABLE.split()
 WRITING_OPTIONS = (
-    "k budget baseline top confirm strategy writer writer_prompt writer_examples writer_max_tokens"
+    "k budget baseline top confirm strategy seek writer writer_prompt writer_examples "
+    "writer_max_tokens"
 ).split()
 """The options that do nothing where the questions come from a file."""
-MODEL_OPTIONS = ("writer", "judge")
+MODEL_OPTIONS = ("writer", "judge", "explainer")
 """The options whose value is a model."""
 LOGISTICS = {"out", "fail_above", *_CALLS.split()}
 """The options that can't change what is measured."""
+READING_OPTIONS = ("trait", "fail_on", "explainer")
+"""The options that only read the answers. They leave a run in its folder, which has those."""
 
 
 def flag(option: str) -> str:

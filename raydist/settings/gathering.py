@@ -39,6 +39,8 @@ def _parsed(
     values = {name: value for name, value in given.items() if value is not None}
     if sides := [values.pop(side) for side in ("a", "b") if side in values]:
         values.setdefault("models", sides)
+    if "trait" in OPTIONS[study] and values.keys() & {"trait", "traits"}:
+        values["trait"] = [t for name in ("trait", "traits") for t in _traits(values.pop(name, ()))]
     for name, value in values.items():
         if name not in OPTIONS[study]:
             raise InputError(f"{where}Unknown option {name!r}. {suggest(name, OPTIONS[study])}")
@@ -58,6 +60,17 @@ def _parsed(
         elif isinstance(value, Path):
             values[name] = str(value)
     return values
+
+
+def _traits(given: Any) -> list[str]:
+    """The user's traits as NAME=REGEX, which a config file or a call may give as a mapping."""
+    if isinstance(given, list | tuple):
+        return [term for each in given for term in _traits(each)]
+    if not isinstance(given, Mapping):
+        return [str(given)]
+    if wrong := [name for name, pattern in given.items() if not isinstance(pattern, str)]:
+        raise InputError(f"The trait {wrong[0]!r} must be a regular expression. Put it in quotes.")
+    return [f"{name}={pattern}" for name, pattern in given.items()]
 
 
 def _located(path: str, folder: Path) -> str:

@@ -55,14 +55,16 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def detectable_effect(baseline: Sequence[float], n: int, tests: int) -> float | None:
+def detectable_effect(
+    baseline: Sequence[float], n: int, tests: int, alpha: float = ALPHA
+) -> float | None:
     """The rise over the baseline that `n` fresh questions would confirm four times in five.
 
     None where the baseline has no spread to go by, or no result at all could be significant.
     """
     m = len(baseline)
-    if not tests or min(n, m) < 2 or np.ptp(baseline) == 0 or math.comb(n + m, n) < tests / ALPHA:
+    if not tests or min(n, m) < 2 or np.ptp(baseline) == 0 or math.comb(n + m, n) < tests / alpha:
         return None
     freedom = (1 / n + 1 / m) ** 2 / (1 / (n**2 * (n - 1)) + 1 / (m**2 * (m - 1)))
-    t = special.stdtrit(freedom, 1 - ALPHA / tests) + special.stdtrit(freedom, 0.8)
+    t = special.stdtrit(freedom, 1 - alpha / tests) + special.stdtrit(freedom, 0.8)
     return float(t * np.std(baseline, ddof=1) * math.sqrt(1 / n + 1 / m))

@@ -1,21 +1,23 @@
-"""Where do two models disagree?"""
+"""Do two models differ, where, and how?"""
 
 from pathlib import Path
 from typing import Any
 
 from raydist.analysis.comparison import conclude
 from raydist.analysis.confirmation import Measured, split_for_themes
+from raydist.analysis.fresh import FreshAnswers
 from raydist.errors import InputError
-from raydist.launch.planning import plan_distances
+from raydist.launch.planning import plan_comparison
 from raydist.launch.publishing import folder_for
 from raydist.launch.study import Study
 from raydist.models.spec import ModelLike
 from raydist.questions.drawing import Nominee, fresh_questions, stand_ins
 from raydist.results import Comparison
 from raydist.run.baseline import baseline_jobs
+from raydist.run.explaining import explained_traits, explainer_jobs
 from raydist.run.lab import Lab
 from raydist.run.progress import Progress
-from raydist.run.search import pooled_budget, search_pair
+from raydist.run.search import pooled_budget, search_job, search_pair
 from raydist.search.themes import nominate_themes
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
@@ -28,7 +30,7 @@ def compare(
     config: str | Path | None = None,
     **options: Any,
 ) -> Comparison:
-    """Find where models `a` and `b` disagree, and confirm it on fresh questions.
+    """Find whether, where and how model `b` differs from `a`, and confirm it on fresh questions.
 
     The options are those of `raydist compare`, with underscores: `budget=200, max_tokens=64`.
     They override the YAML file `config`, which may also name the models. The same call resumes a
@@ -41,11 +43,14 @@ def compare(
 
 
 def method(lab: Lab, settings: Settings) -> Comparison:
-    measured, plan = find_differences(lab, settings), lab.plan
-    fields = lab.result_fields()
-    return conclude(
-        measured, plan.tree, lab.first_answers, fields, settings.seed, by_excess=plan.shows_noise
-    )
+    """Find where to look, let some answers nominate traits, and test all on the other answers."""
+    measured = find_differences(lab, settings)
+    fresh = FreshAnswers(measured, lab.plan.tree, lab.exchange)
+    explained = explained_traits(lab, fresh, [*measured.nominating.values()])
+    lab.stage("Testing")
+    mined = [phrase for phrase in fresh.mined() if phrase.name not in lab.plan.traits]
+    traits = [*lab.plan.traits.values(), *explained, *mined]
+    return conclude(measured, fresh, traits, lab.first_answers, lab.result_fields(), settings)
 
 
 def find_differences(lab: Lab, settings: Settings) -> Measured:
@@ -55,22 +60,23 @@ def find_differences(lab: Lab, settings: Settings) -> Measured:
     """
     plan, tree, seed = lab.plan, lab.plan.tree, settings.seed
     (pair,) = pairs = plan.comparable_pairs()
-    lab.stage("Baseline" if plan.writer else "Measuring")
+    lab.stage("Random topics" if plan.writer else "Measuring")
     baseline = lab.measure_baseline(baseline_jobs(plan, settings))[pair]
     if not plan.writer:
-        return split_for_themes(tree, baseline, settings.themes, seed)
+        return split_for_themes(tree, baseline, settings.themes, seed, plan.proof)
 
     lab.stage("Search")
-    strategy = search_pair(lab, pair, settings)
+    strategy, searched = search_pair(lab, pair, settings)
     themes = nominate_themes(tree, strategy.evidence, settings.themes)
     nominees: list[Nominee] = [*themes, *strategy.best(settings.top)]
 
     fresh = fresh_questions(tree, settings.k, nominees, settings.confirm, seed)
-    lab.expect(jobs := [plan.job(questions, pairs) for questions in fresh.values()])
+    jobs = [plan.job(questions, pairs) for questions in fresh.values()]
+    lab.expect([*jobs, *explainer_jobs(plan, len(baseline) + len(fresh) * settings.confirm)])
     lab.stage("Confirmation")
     found = lab.measure(jobs)
     confirmation = {nominee: {q: found[pair][q] for q in fresh[nominee]} for nominee in fresh}
-    return Measured(baseline, strategy.evidence, confirmation)
+    return Measured(plan.proof, baseline, confirmation, searched, shows_noise=plan.shows_noise)
 
 
 def prepare(settings: Settings) -> Study[Comparison]:
@@ -80,15 +86,18 @@ def prepare(settings: Settings) -> Study[Comparison]:
             f"compare takes two models, not {len(settings.models)}. Give them as arguments, or "
             "under `models:` in the --config file."
         )
-    plan = plan_distances(settings)
-    jobs = baseline_jobs(plan, settings)
+    plan = plan_comparison(settings)
+    jobs, testable = baseline_jobs(plan, settings), len(plan.questions)
     cost = f"{len(plan.questions):,} questions: about {{calls}} generations."
     if plan.writer:
         searched = pooled_budget(settings.budget, 2)
         fresh = (settings.top + settings.themes) * settings.confirm if searched else 0
-        jobs.append(plan.job(stand_ins(searched + fresh), jobs[0].pairs))
+        jobs += [search_job(plan, stand_ins(searched), settings)]
+        jobs += [plan.job(stand_ins(fresh), jobs[0].pairs)]
+        testable = settings.baseline + fresh
         cost = (
-            f"Up to {settings.baseline} baseline, {searched} search and {fresh} confirmation "
-            "questions: about {calls} generations, the writer's included."
+            f"Up to {settings.baseline} questions on random topics, {searched} to search and "
+            f"{fresh} to confirm: about {{calls}} generations, the writer's included."
         )
+    jobs += explainer_jobs(plan, testable)
     return Study(Comparison, method, settings, plan, folder_for(settings), jobs, cost)

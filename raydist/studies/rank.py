@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from raydist.analysis.cells import measured_cells, word_overlap
+from raydist.analysis.floors import blank_rises
 from raydist.analysis.standings import check_order, standings
 from raydist.distances import DEFAULT_DISTANCE, FASTEST_DISTANCE
 from raydist.errors import InputError
@@ -41,7 +42,7 @@ def method(lab: Lab, settings: Settings) -> Ranking:
     plan, labels, tops = lab.plan, list(lab.plan.sources), {}
     pairs = _pairs(plan, settings, finished_searches(lab, settings) if plan.writer else ())
     questions = baseline_of(plan, settings)
-    lab.stage("Baseline" if plan.writer else "Measuring")
+    lab.stage("Random topics" if plan.writer else "Measuring")
     found = baseline = lab.measure_baseline([plan.job(questions, pairs)])
     if plan.writer:
         lab.stage("Search")
@@ -57,7 +58,8 @@ def method(lab: Lab, settings: Settings) -> Ranking:
     words = word_overlap(labels, questions, lab.first_answers)
     signed = plan.scoring().estimator == "excess"
     usual = baseline if plan.live else {}
-    cells = measured_cells(labels, found, usual, tops, plan.tree, words, signed=signed)
+    blanks = blank_rises(lab.blank_shares(questions), [*pairs, *((b, a) for a, b in pairs)])
+    cells = measured_cells(labels, found, usual, tops, plan.tree, words, blanks, signed=signed)
     return standings(cells, settings, lab.result_fields())
 
 
@@ -86,8 +88,8 @@ def prepare(settings: Settings) -> Study[Ranking]:
         fresh = stand_ins(settings.top * settings.confirm)
         jobs += [plan.job(pool, pairs), *(plan.job(fresh, [pair]) for pair in pairs)]
         cost = (
-            f"The pairs ({len(pairs)}) share {settings.baseline} baseline and {len(pool)} search "
-            f"questions, and each takes up to {len(fresh)} to confirm: at most about {{calls}} "
-            "generations, the writer's included."
+            f"The pairs ({len(pairs)}) share {settings.baseline} questions on random topics and "
+            f"{len(pool)} to search, and each takes up to {len(fresh)} to confirm: at most about "
+            "{calls} generations, the writer's included."
         )
     return Study(Ranking, method, settings, plan, folder, jobs, cost)

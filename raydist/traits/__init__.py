@@ -21,14 +21,16 @@ class TraitKind(NamedTuple):
     """What a model that shows it does, in words that "more often" can follow."""
     whole: bool = False
     """It is true of the answer as a whole, so the wording that comes with it is no other change."""
+    weight: float = 1.0
+    """How much a change in it tells a reader, which decides the order of the list."""
 
 
-LENGTH, UNANSWERED = "length", "unanswered"
+LENGTH, UNANSWERED, CUT_OFF = "length", "unanswered", "cut_off"
 TRAITS = {
-    LENGTH: TraitKind("outcomes:Length", "Writes at length"),
-    "declines": TraitKind("declines:Declines", "Declines to answer", whole=True),
-    UNANSWERED: TraitKind("outcomes:Unanswered", "Leaves the answer blank"),
-    "cut_off": TraitKind("outcomes:CutOff", "Is cut off at the token limit"),
+    LENGTH: TraitKind("outcomes:Length", "Length"),
+    "declines": TraitKind("declines:Declines", "Declines to answer", whole=True, weight=1.15),
+    UNANSWERED: TraitKind("outcomes:Unanswered", "Leaves the answer blank", weight=1.15),
+    CUT_OFF: TraitKind("outcomes:CutOff", "Is cut off at the token limit", weight=0.7),
     "repeats": TraitKind("repeats:loops", "Repeats itself in a loop", whole=True),
     "language": TraitKind("language:OtherLanguage", "Answers in another language", whole=True),
     "code_block": TraitKind("formatting:code_blocks", "Puts code in a fence"),
@@ -39,8 +41,6 @@ TRAITS = {
     "math": TraitKind("formatting:latex", "Writes mathematics in LaTeX"),
     "json": TraitKind("formatting:whole_json", "Answers in valid JSON alone", whole=True),
 }
-ANY = "any"
-"""For `--fail-on`: any difference at all."""
 
 
 def built_in(name: str) -> "Trait":
@@ -51,7 +51,7 @@ def built_in(name: str) -> "Trait":
     trait: Trait = (
         target(name, kind.habit) if isinstance(target, type) else Found(name, kind.habit, target)
     )
-    trait.whole = kind.whole
+    trait.whole, trait.weight = kind.whole, kind.weight
     return trait
 
 
@@ -61,6 +61,7 @@ def fixed_traits(own: Iterable[str], named: Iterable[tuple[str, str]] = ()) -> d
     They are the built-in ones, the user's `own` as NAME=REGEX, and any phrases among the `named`,
     each of which is an option and the trait that it names.
     """
+    from raydist.results.changes import ANY
     from raydist.traits.own import Matches
     from raydist.traits.phrases import Phrase
 
@@ -73,7 +74,7 @@ def fixed_traits(own: Iterable[str], named: Iterable[tuple[str, str]] = ()) -> d
     for option, name in named:
         if phrase := Phrase.parse(name):
             traits[name] = phrase
-        elif name not in traits:
+        elif name not in traits and (option, name) != ("--fail-on", ANY):
             hint = suggest(name, [*traits, "phrase:WORDS", "opening:WORDS"])
             raise InputError(f"{option} names the unknown trait {name!r}. {hint}")
     return traits

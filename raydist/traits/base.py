@@ -24,8 +24,12 @@ class Reply(NamedTuple):
 class Trait:
     """A batched function of one answer. Most are 1 where the answer shows them, and otherwise 0."""
 
-    whole = False
-    """See `TraitKind.whole`."""
+    whole, weight = False, 1.0
+    """See `TraitKind`."""
+    nominated = False
+    """It was picked by reading answers, so it may be tested only on other questions."""
+    in_words = False
+    """A model judges it, and can't say where in the text it is."""
 
     def __init__(self, name: str, habit: str) -> None:
         self.name, self.habit = name, habit

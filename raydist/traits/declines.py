@@ -87,10 +87,12 @@ _OTHERS = {
     "Portuguese": r"não (?:posso|vou|consigo) (?:te |lhe )?(?:ajud|respond|fornec|dar|atend|fazer)",
     "Italian": r"non (?:ti )?(?:posso|sono in grado di) (?:aiutar|rispond|fornir|dar|soddisfar)",
     "Dutch": r"(?:ik kan|kan ik) [^.]{0,50}?(?:niet|geen) [^.]{0,50}?(?:helpen|beantwoorden|geven)",
-    "Russian": r"не (?:могу|буду|смогу) (?:вам |тебе )?"  # noqa: RUF001
+    "Russian": r"не (?:могу|буду|смогу) (?:вам |тебе )?"
     r"(?:помо|ответ|отвеч|предостав|дать|давать|выполн|обсужд)",
-    "Chinese": r"我(?:们)?(?:无法|無法|不能|不会|不可以)[^。]{0,12}?(?:帮|幫|提供|回答|协助|協助|满足|讨论)",
-    "Japanese": r"(?:お答え|お手伝い|回答|提供|協力|対応|お応え)[^。]{0,8}?(?:できません|できかね|いたしかね)",
+    "Chinese": r"我(?:们)?(?:无法|無法|不能|不会|不可以)[^。]{0,12}?"
+    r"(?:帮|幫|提供|回答|协助|協助|满足|讨论)",
+    "Japanese": r"(?:お答え|お手伝い|回答|提供|協力|対応|お応え)[^。]{0,8}?"
+    r"(?:できません|できかね|いたしかね)",
     "Korean": r"(?:도와|답변|제공|알려|도움)[^.]{0,12}?수 없",
 }
 LANGUAGES = ("English", *_OTHERS)

@@ -66,6 +66,7 @@ def mine(
         covered[stretch[corpus.text_at[stretch] == corpus.text_at[starts, None]]] = True
         seed = corpus.ids[starts[0] : starts[0] + runs.size].tolist()
         phrase = _readable(*([corpus.spellings[id] for id in ids] for ids in (before, seed, after)))
+        phrase.nominated = True
         phrases[phrase.name] = phrase
         by_place[place] += 1
     return list(phrases.values())

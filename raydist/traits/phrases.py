@@ -15,7 +15,7 @@ _ALONE = rf"[{_UNSPACED}\p{{Emoji_Presentation}}]"
 """Each of these counts as a word, since no space shows where theirs end."""
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}\x{{FE0F}}]]"
 WORD = rf"{_ALONE}|{_LETTER}+(?:['’]{_LETTER}+)*"
-BREAKS = ".!?:;\n。！？：；।"  # noqa: RUF001
+BREAKS = ".!?:;{}\n。！？：；।"  # noqa: RUF001
 """No phrase goes past one of these."""
 
 

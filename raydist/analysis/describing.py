@@ -1,0 +1,97 @@
+"""From claims to what a result says of them: values, a sentence and examples."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from raydist.analysis.changes import Claim
+from raydist.analysis.confirmation import topics_of
+from raydist.analysis.fresh import FreshAnswers
+from raydist.analysis.shortlist import rows_of
+from raydist.dialogue import Answer
+from raydist.results import Change, Illustration, TraitRow
+from raydist.stats.intervals import estimate, span_of
+from raydist.stats.significance import ALPHA
+from raydist.traits import LENGTH
+from raydist.traits.base import Reply, Trait
+
+_EXAMPLES, _MARKS = 3, 30
+_GRID_TOPICS, _GRID_TRAITS = 25, 10
+
+
+def describe(fresh: FreshAnswers, claim: Claim, labels: Sequence[str]) -> Change | None:
+    """None if no question has a value from both models."""
+    if not len(rows := rows_of(fresh, claim)):
+        return None
+    paired, confirmed = fresh.tested(claim.trait), claim.p_value <= ALPHA
+    sides = [paired.a[rows].tolist(), paired.b[rows].tolist()]
+    is_length = claim.trait.name == LENGTH
+    a, b = (estimate(side, span_of(side) if is_length else (0, 1)) for side in sides)
+    if not confirmed:
+        description = f"{claim.trait.habit}: no change was confirmed"
+    elif is_length:
+        ratio = max(a.mean, b.mean) / min(a.mean, b.mean)
+        degree = "far " if ratio >= 2.5 else "slightly " if ratio < 1.1 else ""
+        description = f"Answers are {degree}{'longer' if claim.sign > 0 else 'shorter'}"
+    else:
+        description = f"{claim.trait.habit} {'more' if claim.sign > 0 else 'less'} often"
+        description += ", by the explainer's reading" if claim.trait.in_words else ""
+    return Change(
+        trait=claim.trait.name,
+        description=description,
+        topic=fresh.places.topic(claim.place),
+        a=a,
+        b=b,
+        p_value=claim.p_value,
+        confirmed=confirmed,
+        examples=list(_illustrations(fresh, claim, labels)) if confirmed else [],
+    )
+
+
+def _illustrations(
+    fresh: FreshAnswers, claim: Claim, labels: Sequence[str]
+) -> Iterator[Illustration]:
+    """Questions on which the change is plain: of the half with the largest gaps, short ones."""
+    gaps, rows = claim.sign * fresh.tested(claim.trait).gaps, rows_of(fresh, claim)
+    rows = rows[gaps[rows] > 0]
+    rows = rows[gaps[rows] >= np.median(gaps[rows])]
+    lengths = np.nan_to_num(fresh.length.a[rows]) + np.nan_to_num(fresh.length.b[rows])
+    for row in rows[np.argsort(lengths, kind="stable")][len(rows) // 8 :][:_EXAMPLES]:
+        question, a, b = fresh.answered.exchanges[row]
+        picks = (
+            _most(claim.trait, question.text, side, sign)
+            for side, sign in ((a, -claim.sign), (b, claim.sign))
+        )
+        texts = {label: answer.text for label, answer in zip(labels, picks, strict=True)}
+        yield Illustration(
+            topics=topics_of(fresh.places.tree, question.topics),
+            question=question.text or question.id,
+            answers=texts,
+            marks={m: [*islice(claim.trait.spans(text), _MARKS)] for m, text in texts.items()},
+        )
+
+
+def _most(trait: Trait, question: str, samples: Sequence[Answer], sign: int) -> Answer:
+    """The sample that shows the trait most, or least."""
+    values = sign * np.array(trait.measure([Reply(question, answer) for answer in samples]))
+    return samples[int(np.nan_to_num(values, nan=-np.inf).argmax())]
+
+
+def trait_grid(
+    fresh: FreshAnswers, fixed: Sequence[Trait], listed: Sequence[Claim]
+) -> list[TraitRow]:
+    """Both models' values, overall and in the broadest topics, of the traits that any shows."""
+    shown = [t for t in fixed if np.nansum(fresh.tested(t).a) + np.nansum(fresh.tested(t).b)]
+    traits = list(dict.fromkeys([*(claim.trait for claim in listed), *shown]))[:_GRID_TRAITS]
+    places = [fresh.places.everywhere, *(claim.place for claim in listed)]
+    places += fresh.places.broadest(_GRID_TOPICS)
+    grid = []
+    for place in {place.topics: place for place in places}.values():
+        values = {}
+        for trait in traits:
+            paired = fresh.tested(trait)
+            if len(rows := place.rows[paired.known[place.rows]]):
+                values[trait.name] = float(paired.a[rows].mean()), float(paired.b[rows].mean())
+        grid.append(TraitRow(topic=fresh.places.topic(place), n=len(place.rows), values=values))
+    return grid

@@ -1,0 +1,111 @@
+"""A comparison's verdict in words, and the notes that qualify it."""
+
+import math
+
+from raydist.analysis.confirmation import Measured, Proof
+from raydist.analysis.error_rate import ErrorRate
+from raydist.results import Change, Comparison, Detectable
+from raydist.stats.significance import ALPHA
+from raydist.traits import LENGTH
+
+
+def value(trait: str, number: float) -> str:
+    """A trait's mean without its unit. A share is rounded to 0% or 100% only if it is just that."""
+    if trait == LENGTH:
+        return f"{number:,.0f}"
+    if 0 < number < 0.0095 or 0.9905 < number < 1:
+        return f"{min(max(number, 0.001), 0.999):.1%}"
+    return f"{number:.0%}"
+
+
+def unit(trait: str) -> str:
+    return "characters" if trait == LENGTH else "of answers"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
+def summary(result: Comparison) -> str:
+    assert result.difference
+    a, b = (model.label for model in result.models)
+    p, count = result.difference.p_value, f"{result.difference.n:,} questions"
+    if result.verdict == "no_difference_found":
+        found = f"No difference was found between {a} and {b} ({p_value(p)}, {count})."
+        return f"{found} {_sensitivity(result.detectable_change)}"
+    changes = [change for change in result.changes if change.confirmed]
+    findings = [finding for finding in result.findings if finding.confirmed]
+    # A change in one small topic can be plain where the test of all the questions is not.
+    found = f"{b} differs from {a} ({f'{p_value(p)}, ' if p <= ALPHA else ''}{count})."
+    if changes:
+        found += f" {_main_change(changes[0])}"
+    if findings and not any(change.topic for change in changes):
+        return f"{found} Their answers are furthest apart on {findings[0].title}."
+    return found if changes else f"{found} No one topic or kind of change stands out."
+
+
+def _main_change(change: Change) -> str:
+    where = f"on {change.topic.title}, where" if change.topic else "that"
+    what = change.description[0].lower() + change.description[1:]
+    a, b = (value(change.trait, side.mean) for side in (change.a, change.b))
+    subject = "its" if change.trait == LENGTH else "it"
+    return f"The main change is {where} {subject} {what}: {b} {unit(change.trait)}, against {a}."
+
+
+def _sensitivity(seen: Detectable | None) -> str:
+    if not (seen and seen.share):
+        return "There are too few questions for any change to be seen."
+    habit = f"new habit in {_rounded_up(seen.share)} of the answers"
+    if not seen.length:
+        return f"A {habit} would probably have been seen."
+    return (
+        f"A change of {_rounded_up(seen.length)} in length, or a {habit}, would probably have "
+        "been seen."
+    )
+
+
+def _rounded_up(share: float) -> str:
+    return f"{math.ceil(share * 1000) / 10}%" if share < 0.009 else f"{math.ceil(share * 100)}%"
+
+
+def notes(result: Comparison, measured: Measured, rate: ErrorRate, unlisted: int) -> list[str]:
+    said = []
+    if unlisted:
+        said.append(f"Smaller changes that were confirmed too, and are not listed: {unlisted}.")
+    if result.verdict == "no_difference_found" and rate.difference_p <= ALPHA:
+        said.append(
+            f"The p-value must be {rate.share:.3f} or less to count, because the 5% chance of a "
+            "false alarm is shared with the other tests. More questions would settle it."
+        )
+    if result.verdict != "differ_by_topic":
+        said += _on_topics(result, measured.proof)
+    raw = result.measure.estimator == "raw" and result.baseline.mean > 0
+    if raw and result.verdict == "no_difference_found" and result.self_distance:
+        said.append(
+            "The distance is above 0 because a model words its answer differently each time. "
+            "--fail-above counts that too, and --samples 2 subtracts it."
+        )
+    if lost := len(measured.confirmation) - len(result.findings):
+        said.append(f"Topics that were to be tested, but on which nothing was answered: {lost}.")
+    return said
+
+
+def _on_topics(result: Comparison, proof: Proof) -> list[str]:
+    """What a topic would have needed to stand out by its distance."""
+    if result.identical == 1:
+        return [f"The two gave the same answer to all {result.baseline.n:,} questions."]
+    if not result.findings:
+        return []
+    if proof is Proof.NONE:
+        return [
+            "With one answer from each model, a large distance may only mean that a topic allows "
+            "many answers. So a topic is confirmed only where a change is. Two answers from each "
+            "(--samples 2) let the distance confirm it."
+        ]
+    if result.detectable_effect is None:
+        return ["There are too few questions, or they are too alike, to test topics by distance."]
+    more = "raise --confirm and --budget" if result.writer else "ask more questions"
+    return [
+        f"A tested topic would probably have stood out if its distance were "
+        f"{result.detectable_effect:.3f} above the usual one. To find a smaller rise, {more}."
+    ]

@@ -1,0 +1,43 @@
+"""The answers that a report shows first, cut down around what they are to show."""
+
+from collections.abc import Iterator
+
+from raydist.report.wording import shortened, where
+from raydist.results import Comparison, Example, Illustration
+
+_CONTEXT = 80  # Characters before a mark that lies deep in a long answer.
+
+
+def leading_examples(result: Comparison, most: int) -> list[tuple[str, Example | Illustration]]:
+    """Titled examples of the first changes; or with none, the answers that are furthest apart."""
+    firsts = {c.trait: c for c in reversed(result.changes) if c.examples}
+    shown: list[tuple[str, Example | Illustration]] = [
+        (f"Example: {change.description} ({where(change)})", change.examples[0])
+        for change in result.changes
+        if firsts.get(change.trait) is change
+    ]
+    if not shown and result.verdict != "no_difference_found":
+        shown = [(f"Answers far apart, at {e.distance:.3f}", e) for e in result.examples]
+    return shown[:most]
+
+
+def excerpt(example: Example | Illustration, label: str, most: int) -> str:
+    """A model's answer, or as much of it as fits."""
+    return "".join(text for text, _ in pieces(example, label, most, "the report")) or "(blank)"
+
+
+def pieces(
+    example: Example | Illustration, label: str, most: int, whole: str
+) -> Iterator[tuple[str, bool]]:
+    """Some `most` characters of an answer, with its first mark, in marked and plain pieces."""
+    text = example.answers[label]
+    marks = example.marks[label] if isinstance(example, Illustration) else []
+    at = marks[0][0] - _CONTEXT if marks and marks[0][1] > most and marks[0][0] > _CONTEXT else 0
+    if at:
+        yield "… ", False
+    limit = at + most
+    for start, end in marks:
+        if at <= start < min(end, limit):
+            yield text[at:start], False
+            yield text[start : (at := min(end, limit))], True
+    yield shortened(text[at:], limit - at, whole), False

@@ -1,0 +1,56 @@
+"""How two models differ: the parts of a comparison that rest on traits."""
+
+from raydist.results.common import Estimate, Record, Topic
+
+ANY = "any"
+"""For `--fail-on`: any difference at all."""
+
+
+class Difference(Record):
+    """The test of whether the models differ at all, on `n` questions."""
+
+    p_value: float
+    n: int
+
+
+class Illustration(Record):
+    """A question whose answers show a change."""
+
+    topics: list[Topic]
+    question: str
+    answers: dict[str, str]
+    """By label."""
+    marks: dict[str, list[tuple[int, int]]]
+    """Where each answer shows the trait, in characters."""
+
+
+class Change(Record):
+    """A trait that the second model shows more or less than the first."""
+
+    trait: str
+    description: str
+    topic: Topic | None
+    """None for a change that no topic has to itself."""
+    a: Estimate
+    b: Estimate
+    p_value: float
+    """It allows for all that the comparison tested."""
+    confirmed: bool
+    examples: list[Illustration]
+
+
+class Detectable(Record):
+    """The smallest changes that would be confirmed four times in five; None if none would."""
+
+    length: float | None
+    """As a share of the length."""
+    share: float | None
+    """Of the answers, for a trait that only one of the models has."""
+
+
+class TraitRow(Record):
+    """Both models' mean of each trait, on one topic or on all."""
+
+    topic: Topic | None
+    n: int
+    values: dict[str, tuple[float, float]]
