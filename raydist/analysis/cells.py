@@ -63,7 +63,8 @@ def measured_cells(
     ]
     groups = {f"{a} and {b}": each for (a, b), each in values.items() if each}
     ends = [end(each) for each in groups.values() for end in (min, max)]
-    floor = floor_of(groups, span_of(ends, signed=signed), len(groups), blanks) if groups else None
+    tests = len(groups) + len(blanks)
+    floor = floor_of(groups, span_of(ends, signed=signed), tests, blanks) if groups else None
     means, usual = _means(models, found), _means(models, baseline).mean() if baseline else None
     return Cells(models, means.mean(), lambda w, _: means.mean(w), results, words, usual, floor)
 

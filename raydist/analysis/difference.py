@@ -28,7 +28,7 @@ def difference_p(
     groups = [gaps, _phrase_gaps(answered)]
     if topics:
         inside = (np.bincount(rows, minlength=len(answered))[:, None] for rows in topics)
-        groups.append(sparse.hstack([gaps.multiply(rows) for rows in inside]))
+        groups.append(sparse.hstack([gaps.multiply(rows).tocsc() for rows in inside]))
     ends = np.cumsum([0, *(group.shape[1] for group in groups)])
     statistics = [each for n in range(len(groups)) for each in _statistics(*ends[n : n + 2])]
     return combined_p(under_flips(sparse.hstack(groups), statistics, seed_of("difference", seed)))
@@ -53,5 +53,5 @@ def _phrase_gaps(answered: Answered) -> sparse.csc_array:
     gaps.eliminate_zeros()
     counts = np.diff(gaps.indptr)
     gaps = gaps[:, np.argsort(-counts, kind="stable")[: min(_PHRASES, (counts > 2).sum())]]
-    gaps.resize(len(answered), gaps.shape[1])
-    return gaps
+    unread = sparse.csc_array((len(answered) - len(some), gaps.shape[1]))
+    return sparse.csc_array(sparse.vstack([gaps, unread]))

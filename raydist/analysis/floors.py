@@ -35,13 +35,16 @@ def comparison_floor(
             groups[found.title] = measured.values(nominee)
     span = span_of([value for values in groups.values() for value in values], signed=signed)
 
-    (a, b), blanks, rises = labels, fresh.answered[built_in(UNANSWERED)], {}
+    (a, b), blanks = labels, fresh.answered[built_in(UNANSWERED)]
     changed = (claim.place for claim in listed if claim.trait.name == UNANSWERED)
-    for place in (fresh.places.everywhere, *changed):
+    places = {place.topics: place for place in (fresh.places.everywhere, *changed)}
+    rises: dict[str, list[float]] = {}
+    for place in places.values():
         where = f" on {topic.title}" if (topic := fresh.places.topic(place)) else ""
         shares = {a: blanks.a[place.rows], b: blanks.b[place.rows]}
         rises |= blank_rises(shares, [(a, b)] if ordered else [(a, b), (b, a)], where)
-    return floor_of(groups, span, 1 + len(findings), rises)
+    tests = 1 + len(findings) + (len(places) if blanks.gaps.any() else 0)
+    return floor_of(groups, span, tests, rises)
 
 
 def blank_rises(

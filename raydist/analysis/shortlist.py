@@ -109,9 +109,8 @@ def _accounts(fresh: FreshAnswers, listed: Claim, claim: Claim) -> bool:
     if listed.trait.whole:
         return True
     if listed.trait.in_words or claim.trait.in_words:  # With no text to point to, it takes more.
-        return len(both) >= _TOGETHER * np.count_nonzero(theirs[rows] > 0) and (
-            listed.trait.nominated or len(both) < 0.95 * len(rows)
-        )
+        mutual = len(both) >= _TOGETHER * int(np.count_nonzero(theirs[rows] > 0))
+        return mutual and (listed.trait.nominated or len(both) < 0.95 * len(rows))
     spans = ([_spans(fresh, c, row) for c in (listed, claim)] for row in both[:20])
     return median(_apart(*each, one_text=listed.sign == claim.sign) for each in spans) <= _NEAR
 

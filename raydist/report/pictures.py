@@ -32,7 +32,9 @@ def bars(result: Comparison, change: Change) -> list[Bar]:
     return [
         Bar(
             model.label,
-            *(round(100 * x / top, 1) for x in (side.mean, side.low, side.high)),
+            round(100 * side.mean / top, 1),
+            round(100 * side.low / top, 1),
+            round(100 * side.high / top, 1),
             value(change.trait, side.mean),
             f"{value(change.trait, side.low)} to {value(change.trait, side.high)}",
         )

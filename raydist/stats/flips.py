@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse, stats
 
 Array = NDArray[np.float64]
+Sparse = sparse.csr_array | sparse.csc_array
 Statistic = Callable[[Array], Array]
 """From a matrix of columns × draws of z, a number for each draw. High speaks for a difference."""
 
@@ -26,7 +27,7 @@ def z_of(gaps: Array) -> float:
     return float(gaps.sum() / (np.sqrt(np.square(gaps).sum()) or 1))
 
 
-def under_flips(gaps: sparse.sparray, statistics: Sequence[Statistic], seed: int) -> Array:
+def under_flips(gaps: Sparse, statistics: Sequence[Statistic], seed: int) -> Array:
     """A matrix of statistics × draws. The first draw flips nothing, and the rest are random."""
     columns = sparse.csr_array(gaps.T)
     norms = np.sqrt(columns.multiply(columns).sum(axis=1))

@@ -14,6 +14,9 @@ _READ, _SURE = 160, 0.85  # Characters, and a probability.
 _ENGLISH = frozenset(
     "the and that with this for you your are is of to it not have be from what how can".split()
 )
+# Close relatives are left out, or they would share a text's probability between them.
+_LANGUAGES = """am ar bg bn ca cs da de el en es et eu fa fi fr gu he hi hr hu hy id is it ja ka kk km
+kn ko lo lt lv ml mr my nl pa pl pt ro ru sl sq sv sw ta te th tl tr uk ur vi zh zxx""".split()
 _CODE = re.compile(r"[{}\\]|[\w)]\(\w*[),]|^\s*(?:def|class|import) |[=;]\s*$", re.MULTILINE)
 
 
@@ -54,4 +57,6 @@ def language_of(text: str) -> str | None:
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages(_LANGUAGES)
+    return identifier

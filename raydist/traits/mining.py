@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
+from raydist.stats.flips import Sparse
 from raydist.traits.base import Values
 from raydist.traits.corpus import START, Corpus, Indices, Runs
 from raydist.traits.phrases import BREAKS, WORD, Phrase, normal
@@ -23,7 +24,7 @@ _AGREEING = 0.85  # The share of a phrase's uses that must go on alike for it to
 _MOST_WORDS, _FARTHEST = 10, 60
 
 
-def beyond_length(gaps: sparse.sparray, length_gaps: Values, places: sparse.sparray) -> Values:
+def beyond_length(gaps: Sparse, length_gaps: Values, places: Sparse) -> Values:
     """The z of each column of gaps in each place, once the answers' lengths are allowed for.
 
     If two models use a phrase equally often per word, and just one answer of a pair has it, then
@@ -31,12 +32,12 @@ def beyond_length(gaps: sparse.sparray, length_gaps: Values, places: sparse.spar
     """
     expected = abs(gaps).multiply(length_gaps[:, None])
     variance = gaps.multiply(gaps).multiply(1 - length_gaps[:, None] ** 2)
-    surplus, spread = (places @ (gaps - expected)).toarray(), (places @ variance).toarray()
+    surplus, spread = (sparse.csr_array(places @ x).toarray() for x in (gaps - expected, variance))
     return np.asarray(surplus / np.sqrt(np.maximum(spread, 1e-9)))
 
 
 def mine(
-    texts: Sequence[str], weights: sparse.sparray, length_gaps: Values, places: sparse.sparray
+    texts: Sequence[str], weights: Sparse, length_gaps: Values, places: Sparse
 ) -> list[Phrase]:
     """The most promising phrases, each extended to a form that reads, and no two overlapping.
 
@@ -73,7 +74,7 @@ def mine(
 
 
 def _candidates(
-    corpus: Corpus, runs: Runs, weights: sparse.sparray, lengths: Values, places: sparse.sparray
+    corpus: Corpus, runs: Runs, weights: Sparse, lengths: Values, places: Sparse
 ) -> Iterator[tuple[float, int, int, Runs, int]]:
     """Each promising run's score, its best place, the side that favours it, and the run."""
     tokens = corpus.ids[runs.somewhere[:, None] + np.arange(runs.size)]

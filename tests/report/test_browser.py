@@ -26,10 +26,17 @@ def test_the_page_works_offline(tmp_path):
         assert len(requests) == 1
         assert page.inner_text("h1") == result.summary
         assert page.locator("h2").all_inner_texts()[:3] == [
-            "Topics",
-            "Findings",
-            "Answers side by side",
+            "What changed",
+            "Traits by topic",
+            "How far apart the answers are",
         ]
+        change = page.locator(".change", has_text="Puts code in a fence")
+        widths = [bar.bounding_box()["width"] for bar in change.locator("rect").all()]
+        assert (widths[1], widths[3]) == (widths[0], 0)
+        assert not change.locator("mark").first.is_visible()
+        change.locator("summary").click()
+        assert change.locator("mark").first.inner_text().startswith("```")
+        assert "100% → 0%" in page.locator(".traits tr", has_text="Refunds").inner_text()
         assert page.locator("b, i, img, script").count() == 0
         assert "eGFR <30 </script><b>x</b> a|b" in page.locator("article").first.inner_text()
         assert page.locator(".leaves .unseen").all_inner_texts() == ["Tax"]
@@ -42,7 +49,7 @@ def test_the_page_works_offline(tmp_path):
         page.select_option("select", label="Money (40)")
         assert shown.count() == 40
         assert shown.first.locator("mark").all_inner_texts() == ["eGFR", "="]
-        for width in (1280, 700):
+        for width in (1280, 700, 375):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.locator("html").evaluate("e => e.scrollWidth") <= width
 

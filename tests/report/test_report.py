@@ -1,11 +1,12 @@
 import pytest
 from rich.console import Console
 
-from raydist.analysis import summaries
+from raydist.analysis import verdicts
 from raydist.analysis.notes import nothing_measured, tally_notes
+from raydist.report.examples import pieces
 from raydist.report.html import render_html
 from raydist.report.terminal import render_terminal
-from raydist.results import Comparison, Tally, Usage
+from raydist.results import Comparison, Illustration, Tally, Usage
 
 HOSTILE = "eGFR <30 </script><b>x [red]y[/bold] \x1b[2J {{ 7 * 7 }}"
 ESTIMATE = {"mean": 0.5, "low": 0.4, "high": 0.6, "n": 30}
@@ -15,7 +16,13 @@ ESTIMATE = {"mean": 0.5, "low": 0.4, "high": 0.6, "n": 30}
 def result():
     topic = {"id": "E11", "name": HOSTILE}
     finding = {"distance": ESTIMATE, "confirmed": True, "p_value": 0.01}
+    example = {"topics": [topic], "question": HOSTILE, "answers": {HOSTILE: HOSTILE}}
+    change = {"trait": f"phrase:{HOSTILE}", "description": HOSTILE, "topic": topic, "p_value": 0.01}
+    change |= {"a": ESTIMATE, "b": ESTIMATE, "confirmed": True}
     return Comparison(
+        difference={"p_value": 0.01, "n": 30},
+        changes=[change | {"examples": [example | {"marks": {HOSTILE: [(0, 4)]}}]}],
+        trait_grid=[{"topic": topic, "n": 30, "values": {change["trait"]: (0.1, 0.5)}}],
         summary=HOSTILE,
         models=[{"label": HOSTILE + n, "spec": HOSTILE, "revision": None} for n in "ab"],
         verdict="differ_by_topic",
@@ -26,9 +33,7 @@ def result():
         detectable_effect=0.1,
         themes=[topic | finding],
         distinguishers=[{"topics": [topic]} | finding],
-        examples=[
-            {"topics": [topic], "question": HOSTILE, "answers": {HOSTILE: HOSTILE}, "distance": 1}
-        ],
+        examples=[example | {"distance": 1}],
         notes=[HOSTILE],
     )
 
@@ -40,20 +45,35 @@ def test_text_stays_text_in_html(result):
 
 
 def test_text_stays_text_in_the_terminal(result):
-    console = Console(width=300, record=True)
+    console = Console(width=400, record=True)
     console.print(render_terminal(result))
     shown = console.export_text()
-    assert shown.count("[red]y[/bold] \\x1b[2J") == 7
+    assert shown.count("[red]y[/bold] \\x1b[2J") == 11
     assert "0.500 [0.400, 0.600]" in shown
 
 
-def test_an_even_difference_is_said_plainly_with_what_could_be_missed(result):
+def test_an_even_difference_is_said_plainly(result):
     theme = result.themes[0].model_copy(update={"confirmed": False})
-    even = result.model_copy(
-        update={"verdict": "differ_evenly", "themes": [theme], "distinguishers": []}
+    even = {"verdict": "differ_evenly", "themes": [theme], "distinguishers": [], "changes": []}
+    assert "(p = 0.010, 30 questions). No one topic" in verdicts.summary(
+        result.model_copy(update=even)
     )
-    assert "no topic stands out" in summaries.verdict(even)
-    assert "0.100 or more" in summaries.comparison_notes(even, 1)[0]
+
+
+@pytest.mark.parametrize(
+    ("share", "shown"),
+    [(0, "0%"), (0.0004, "0.1%"), (0.884, "88%"), (0.9996, "99.9%"), (1, "100%")],
+)
+def test_only_none_and_all_are_shown_as_none_and_all(share, shown):
+    assert verdicts.value("list", share) == shown
+
+
+def test_a_mark_deep_in_an_answer_is_shown():
+    text = "x" * 5000 + "MARK" + "y" * 5000
+    example = Illustration(topics=[], question="", answers={"m": text}, marks={"m": [(5000, 5004)]})
+    shown = list(pieces(example, "m", 300, "the export"))
+    assert [piece for piece, marked in shown if marked] == ["MARK"]
+    assert sum(len(piece) for piece, _ in shown) < 350
 
 
 def test_answers_of_two_dtypes_are_warned_of():

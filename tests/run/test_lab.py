@@ -120,7 +120,7 @@ def test_a_corrected_method_is_not_served_its_old_result(studies, tmp_path, monk
     first = directly(name, *models, out=tmp_path, **options)
     monkeypatch.setattr("raydist.analysis.scores.mark", lambda *_: True)
     assert raydist.score(*models, out=tmp_path, **options).models == first.models
-    monkeypatch.setattr("raydist.launch.study._REVISION", 2)
+    monkeypatch.setattr("raydist.launch.study._REVISION", -1)
     assert [m.score.mean for m in raydist.score(*models, out=tmp_path, **options).models] == [1, 1]
     assert first.models[0].score.mean == 0
 

@@ -13,7 +13,8 @@ from tests.support.workers import directly
 
 GATED = {"distance": "lexical", "fail_above": 0.2}
 FIGURES = {
-    "compare": "summary measure baseline self_distance identical themes floor gate examples",
+    "compare": "summary measure baseline self_distance identical themes floor gate examples "
+    "difference changes trait_grid",
     "rank": "summary measure ranking matrix floor gate near_copies",
     "score": "summary pairs questions",
     "winrate": "summary ranking pairs questions",
@@ -114,7 +115,7 @@ def test_coupled_answers_stay_coupled_when_saved(study, samples, tiny, tmp_path)
 
 def noise(samples, tmp_path, **columns):
     """A file of equal models, each with so many samples of 40 questions."""
-    rng = random.Random(0)
+    rng = random.Random(1)
     rows = [
         (model, q, n, " ".join(rng.sample("abcdefgh", 3)))
         for model, count in samples.items()

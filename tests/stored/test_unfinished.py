@@ -32,8 +32,11 @@ def test_a_half_finished_run_resumes_to_the_result_it_would_have_had(
     result = directly(folder.name, *options.pop("models"), url=endpoint.url, **options).to_dict()
     assert result["calls"] == {"made": len(endpoint.calls), "reused": paid}
     assert paid + len(endpoint.calls) == finished["calls"]["made"]
-    same = finished.keys() - {"calls", "notes"}
-    assert {name: result[name] for name in same} == {name: approx(finished[name]) for name in same}
+    # Sentences may be reworded, options added, and tests corrected. What was measured stays.
+    same = finished.keys() - {"calls", "notes", "summary", "settings", "detectable_effect"}
+    assert {name: measured(result[name]) for name in same} == {
+        name: approx(measured(finished[name])) for name in same
+    }
 
 
 @pytest.mark.parametrize("folder", [f for f in FOLDERS if f.name in ("compare", "rank")])
@@ -42,7 +45,14 @@ def test_a_finished_run_is_repeated_with_no_ray_and_no_endpoint(folder, tmp_path
     options = stored["settings"] | {"out": run}
     result = getattr(raydist, folder.name)(*options.pop("models"), **options)
     assert (result.calls.made, result.calls.reused) == (0, stored["calls"]["made"])
-    assert result.summary == stored["summary"]
+    figure = "baseline" if folder.name == "compare" else "matrix"
+    assert result.to_dict()[figure] == approx(stored[figure])
+
+
+def measured(value):
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return [{key: v for key, v in each.items() if key != "p_value"} for each in value]
+    return value
 
 
 def approx(value):

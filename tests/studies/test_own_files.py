@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import raydist
-from raydist.analysis.confirmation import split_for_themes
+from raydist.analysis.confirmation import Proof, split_for_themes
 from raydist.cli import main
 from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
@@ -34,7 +34,7 @@ def test_a_theme_is_confirmed_on_questions_that_did_not_nominate_it(options):
     theme = result.themes[0]
     assert (result.verdict, theme.name, theme.confirmed) == ("differ_by_topic", "Refunds", True)
     assert (theme.distance.n, result.baseline.n, result.measure.estimator) == (12, 80, "raw")
-    assert "all questions" in result.summary
+    assert "on Refunds" in result.summary
 
 
 def test_nothing_stands_out_of_noise():
@@ -45,11 +45,11 @@ def test_nothing_stands_out_of_noise():
             Question(topics=(t,), number=n): Measurement(rng.random())
             for n, t in enumerate("abcdefgh" * 10)
         }
-        return any(
-            t.confirmed for t in split_for_themes(tree, found, 5, seed).findings(tree, seed)[0]
-        )
+        measured = split_for_themes(tree, found, 5, seed, Proof.DISTANCE)
+        themes, _ = measured.findings(tree, seed, measured.error_rate(1, seed))
+        return any(theme.confirmed for theme in themes)
 
-    assert sum(map(alarm, range(150))) <= 13
+    assert sum(map(alarm, range(150))) <= 8
 
 
 def test_a_taxonomy_adds_parents_and_include_keeps_a_part(options, tmp_path):

@@ -37,3 +37,26 @@ def help_desk(folder):
                 )
     pl.DataFrame(rows).write_csv(folder / "help.csv")
     return folder / "help.csv"
+
+
+WORDS = [f"{a}{b}{c}" for a in "bdfgklmprs" for b in ("al", "en", "or", "ut") for c in "aeiou"]
+
+
+def chatter(rng, words=None):
+    """A sentence of made-up words, whose length varies as answers' do."""
+    return " ".join(rng.choices(WORDS, k=words or rng.randint(15, 45))).capitalize() + "."
+
+
+def two_models(folder, new, old=None, *, topics="ABCD", each=30, samples=1, seed=0):
+    """A file of the models `before` and `later`, each a function of a topic and a generator."""
+    rng, old = random.Random(seed), old or (lambda topic, rng: chatter(rng))
+    rows = [
+        (model, f"What of {topic} {number}?", topic, sample, answer(topic, rng))
+        for topic in topics
+        for number in range(each)
+        for model, answer in (("before", old), ("later", new))
+        for sample in range(samples)
+    ]
+    frame = pl.DataFrame(rows, ["model", "question", "topic", "sample", "answer"], orient="row")
+    frame.write_csv(folder / "answers.csv")
+    return {"answers": folder / "answers.csv", "distance": "lexical", "out": folder / "run"}

@@ -1,0 +1,82 @@
+"""`--fail-on`, blanks under `--fail-above`, and traits that can't be used."""
+
+import json
+import shlex
+
+import pytest
+
+import raydist
+from raydist.launch.publishing import folder_for
+from raydist.settings.gathering import gather
+from tests.studies.test_own_files import run
+from tests.support.command import flags
+from tests.support.saved import chatter, two_models
+
+
+@pytest.mark.parametrize(
+    ("watched", "code"), [(["bold"], 3), (["any"], 3), (["table"], 0), (["table", "mine"], 3)]
+)
+def test_fail_on(watched, code, tmp_path, capsys):
+    options = two_models(tmp_path, lambda _, rng: f"{chatter(rng)} **Mind**")
+    arguments = [part for name in watched for part in ("--fail-on", name)]
+    ended, out, err = run(
+        capsys, "compare", *flags(**options, trait="mine=Mi.d"), *arguments, "--json"
+    )
+    assert (ended, json.loads(out)["gate"]) == (code, {"limit": None, "crossed": code == 3})
+    assert (f"Failed --fail-on {watched[-1]}" in err) == (code == 3)
+    assert run(capsys, *shlex.split(json.loads(out)["command"])[1:])[0] == code
+
+
+def test_equal_models_pass_fail_on_any(tmp_path):
+    result = raydist.compare(fail_on="any", **two_models(tmp_path, lambda _, rng: chatter(rng)))
+    assert (result.gate.crossed, result.changes) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("models", "limit", "crossed"),
+    [
+        ((), 0.1, True),
+        (("before", "later"), 0.1, True),
+        (("later", "before"), 0.1, False),
+        ((), 0.9, False),
+    ],
+)
+def test_a_model_that_has_stopped_answering_crosses_the_gate(models, limit, crossed, tmp_path):
+    options = two_models(tmp_path, lambda _, rng: "Yes." * (rng.random() < 0.2), lambda *_: "Yes.")
+    result = raydist.compare(*models, fail_above=limit, **options)
+    assert (result.baseline.mean, result.gate.crossed) == (0, crossed)
+    assert "leaves the answer blank" in result.summary
+    assert models or raydist.rank(fail_above=limit, **options).gate.crossed == crossed
+
+
+def test_blanks_in_one_topic_cross_it_too(tmp_path):
+    options = two_models(tmp_path, lambda t, _: "Yes." * (t != "C"), lambda *_: "Yes.")
+    floor = raydist.compare(**options).floor
+    assert (floor.value > 0.5, floor.of) == (
+        True,
+        "the rise in blank answers from before to later on C",
+    )
+
+
+@pytest.mark.parametrize(
+    ("option", "given", "named"),
+    [
+        ("--trait", "broken=(oops", "'broken' has a bad regular expression, (oops"),
+        ("--trait", "nothing", "NAME=REGEX"),
+        ("--trait", "length=x", "'length', which is taken"),
+        ("--fail-on", "decline", "'decline'. Did you mean 'declines'?"),
+        ("--seek", "any", "--seek names the unknown trait 'any'"),
+        ("--seek", "phrase:", "'phrase:' has no words"),
+    ],
+)
+def test_a_trait_that_cannot_be_used_is_named_before_any_call(
+    option, given, named, endpoint, capsys
+):
+    code, _, err = run(capsys, "compare", endpoint.spec("a"), endpoint.spec("b"), option, given)
+    assert (code, named in err, endpoint.calls) == (2, True, [])
+
+
+def test_options_that_only_read_answers_leave_a_run_in_its_folder():
+    reading = {"trait": "a=b", "fail_on": "any", "explainer": "org/c"}
+    plain, more = (gather("compare", ["org/a", "org/b"], None, each) for each in ({}, reading))
+    assert folder_for(plain).location == folder_for(more).location
