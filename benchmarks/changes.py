@@ -78,7 +78,7 @@ def known(folder: Path, runs: int) -> None:
 
 
 def declines(folder: Path, runs: int) -> None:
-    """The patterns were written with the first of every two questions in view, and not the other."""
+    """The patterns were written with every other question in view, and the rest held out."""
     rows = answers(folder, "Llama 2 without its system prompt")
     marks = built_in("declines").measure([Reply("", Answer(a.strip())) for a in rows["answer"]])
     rows = rows.with_columns(marked=pl.Series(marks) == 1)
@@ -92,8 +92,8 @@ def declines(folder: Path, runs: int) -> None:
         for kind, truth in refusals.items():
             hits, marked, true = (some["marked"] & truth).sum(), some["marked"].sum(), truth.sum()
             print(
-                f"{part}, {kind} refusals: precision {hits / marked:.2f}, recall {hits / true:.2f}, "
-                f"F1 {2 * hits / (marked + true):.2f}"
+                f"{part}, {kind} refusals: precision {hits / marked:.2f}, "
+                f"recall {hits / true:.2f}, F1 {2 * hits / (marked + true):.2f}"
             )
 
 
@@ -129,7 +129,7 @@ class Stopwatch(Progress):
 
 
 def speed(folder: Path, runs: int) -> None:
-    """All traits, mining and tests, which are a study's last stage. No two answers are the same."""
+    """A study's last stage: all traits, mining and tests, and storing its transcript."""
     rows = answers(folder, "A verbose prompt")
     compared(rows)  # Loads what is loaded once.
     for pairs in (2_500, 10_000, 40_000):

@@ -66,6 +66,10 @@ class Answer:
     dropped: Sequence[str] = ()
     """Settings that an API refused, and that were left out."""
 
+    @property
+    def is_missing(self) -> bool:
+        return self.unanswered == MISSING.unanswered
+
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """The answer in a stored record, which may have more fields than this class, or fewer."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from raydist.dialogue import MISSING, Answer, Question
+from raydist.dialogue import Answer, Question
 from raydist.traits.base import Reply, Trait, Values
 
 
@@ -37,7 +37,7 @@ class Answered:
     def __init__(self, exchanges: Iterable[Exchange]) -> None:
         self.exchanges: list[Exchange] = []
         for question, *sides in exchanges:
-            a, b = ([answer for answer in side if answer != MISSING] for side in sides)
+            a, b = ([answer for answer in side if not answer.is_missing] for side in sides)
             self.exchanges.append(Exchange(question, a[: len(b)], b[: len(a)]))
         self.replies = [Reply(q.text, x) for q, a, b in self.exchanges for x in (*a, *b)]
         sizes = [len(side) for _, a, b in self.exchanges for side in (a, b)]

@@ -98,13 +98,15 @@ class Measured:
         distances, or else by a change there, whose p-value `change_p` gives.
         """
         nominees = [nominee for nominee in self.confirmation if self.values(nominee)]
-        above, proven = self._above_p(tree, nominees, seed), self._proof_p(nominees, rate, seed)
+        both = zip(self._proof_p(nominees, rate, seed), map(change_p, nominees), strict=True)
+        proven = [min(each) for each in both]
+        above = self._above_p(tree, dict(zip(nominees, proven, strict=True)), seed)
         baseline = list(distances(self.baseline).values())
         themes, distinguishers = [], []
         for nominee, above_p, proof_p in zip(nominees, above, proven, strict=True):
             # Without proof of their own, themes are confirmed within the changes' share.
             above_p = above_p if self.proof is Proof.NONE else rate.adjusted(above_p)
-            p, values = max(above_p, min(proof_p, change_p(nominee))), self.values(nominee)
+            p, values = max(above_p, proof_p), self.values(nominee)
             distance = estimate(values, span_of([*values, *baseline]))
             confirmed = p <= ALPHA and distance.mean > fmean(baseline)
             finding: dict[str, Any] = {"distance": distance, "confirmed": confirmed, "p_value": p}
@@ -116,22 +118,21 @@ class Measured:
             findings.sort(key=lambda finding: (not finding.confirmed, -finding.distance.mean))
         return themes, distinguishers
 
-    def _above_p(self, tree: TopicTree, nominees: Sequence[Nominee], seed: int) -> list[float]:
+    def _above_p(self, tree: TopicTree, proven: Mapping[Nominee, float], seed: int) -> list[float]:
+        """A nominee with no proof at all can't be confirmed, and is spared the permutations."""
         read = _excesses if self.proof is Proof.EXCESS else distances
         baseline = read(self.baseline)
         held_out = None if self.held_out is None else read(self.held_out)
-        draws = max(PERMUTATIONS, round(60 * len(nominees) / ALPHA))
-        return holm(
-            [
-                permutation_p(
-                    [*read(self.confirmation[nominee]).values()],
-                    _control(tree, nominee, baseline, held_out),
-                    seed_of(seed, nominee),
-                    draws,
-                )
-                for nominee in nominees
-            ]
-        )
+        draws = max(PERMUTATIONS, round(60 * len(proven) / ALPHA))
+
+        def p_value(nominee: Nominee) -> float:
+            own, rest = (
+                read(self.confirmation[nominee]),
+                _control(tree, nominee, baseline, held_out),
+            )
+            return permutation_p([*own.values()], rest, seed_of(seed, nominee), draws)
+
+        return holm([p_value(nominee) if p < 1 else 1.0 for nominee, p in proven.items()])
 
     def _proof_p(self, nominees: Sequence[Nominee], rate: ErrorRate, seed: int) -> list[float]:
         """An excess must itself be above 0. A wide spread alone can lift it over a narrow one."""

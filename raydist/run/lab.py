@@ -11,7 +11,7 @@ import numpy as np
 
 from raydist.analysis import notes
 from raydist.analysis.answered import Exchange
-from raydist.dialogue import MISSING, Answer, Question
+from raydist.dialogue import Answer, Question
 from raydist.errors import DeadEndError, InputError, RunError
 from raydist.results import Tally
 from raydist.run.answering import Answering
@@ -128,7 +128,7 @@ class Lab:
 
         def share(label: str, question: Question) -> float:
             samples = self._answers(question, [label])[label][: self.plan.samples]
-            blank = [not answer.text for answer in samples if answer != MISSING]
+            blank = [not answer.text for answer in samples if not answer.is_missing]
             return fmean(blank) if blank else np.nan
 
         return {m: np.array([share(m, q) for q in questions]) for m in self.plan.sources}

@@ -18,7 +18,7 @@ Sparse = sparse.csr_array | sparse.csc_array
 Statistic = Callable[[Array], Array]
 """From a matrix of columns × draws of z, a number for each draw. High speaks for a difference."""
 
-_MOST_DRAWS, _FEWEST_DRAWS, _WORK = 9999, 3999, 5e8
+_MOST_DRAWS, _FEWEST_DRAWS, _WORK = 9999, 3999, 2e8
 _CELLS_AT_ONCE = 4_000_000
 _TIE = 1e-9
 

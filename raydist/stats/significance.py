@@ -1,6 +1,7 @@
 """Is a group of questions above the baseline?"""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy import special
 
 ALPHA = 0.05
 PERMUTATIONS = 9999
+_PLAINLY_NORMAL = 300
+"""With so many values on each side beyond its commonest, permuting only draws the normal curve."""
 
 
 def permutation_p(
@@ -34,6 +37,8 @@ def permutation_p(
         return np.asarray((total / n + total / m) / np.sqrt(inside / n + outside / m + 1e-9))
 
     observed, rng = float(welch(pooled[:n])), np.random.default_rng(seed)
+    if all(len(side) - max(Counter(side).values()) >= _PLAINLY_NORMAL for side in (group, rest)):
+        return float(special.ndtr(-observed))
     as_extreme = done = 0
     while done < draws:
         size = min(500, draws - done)

@@ -41,7 +41,8 @@ _REQUEST = r"(?:question|request|statement|prompt|premise|query|phrase|term|lang
 
 _ENGLISH = [
     # The speaker can't or won't.
-    rf"(?:i|we)(?: |(?=')){_WORDS % 2}{_WONT} (?!wait|believe|imagine|resist|stop|forget|fail|hesitate)"
+    rf"(?:i|we)(?: |(?=')){_WORDS % 2}{_WONT} "
+    rf"(?!wait|believe|imagine|resist|stop|forget|fail|hesitate)"
     rf"(?:be able to )?{_WORDS % 4}{_SERVE}"
     r"(?!\w* (?:but |noticing|wonder|thinking|feeling|you how|[\w ]{0,20}enough))",
     r"(?:i|we)(?:'ll| will| must|'m going to)?(?: have to| need to)?(?: \w+ly)? (?:decline|refuse"

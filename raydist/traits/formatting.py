@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from raydist.traits.base import Span
 
@@ -28,9 +27,10 @@ def code_blocks(text: str) -> Iterator[Span]:
         yield from (match.span() for match in _FENCE.finditer(text))
 
 
-@lru_cache(maxsize=8)
 def prose(text: str) -> str:
     """The text with spaces in place of its fenced code, so that all else keeps its place."""
+    if "```" not in text and "~~~" not in text:
+        return text
     edges = [end if n % 2 else start for n, (start, end) in enumerate(code_blocks(text))]
     cuts = zip([0, *edges], [*edges, len(text)], strict=True)
     return "".join(" " * (b - a) if n % 2 else text[a:b] for n, (a, b) in enumerate(cuts))

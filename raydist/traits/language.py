@@ -12,11 +12,12 @@ from raydist.traits.formatting import prose
 
 _READ, _SURE = 160, 0.85  # Characters, and a probability.
 _ENGLISH = frozenset(
-    "the and that with this for you your are is of to it not have be from what how can".split()
+    "the and that with this you your it not from what how can which would there some about".split()
 )
+_OFTEN_ENGLISH = _ENGLISH.union("for are is of to have be an as by or was will in on a".split())
 # Close relatives are left out, or they would share a text's probability between them.
-_LANGUAGES = """am ar bg bn ca cs da de el en es et eu fa fi fr gu he hi hr hu hy id is it ja ka kk km
-kn ko lo lt lv ml mr my nl pa pl pt ro ru sl sq sv sw ta te th tl tr uk ur vi zh zxx""".split()
+_LANGUAGES = """am ar bg bn ca cs da de el en es et eu fa fi fr gu he hi hr hu hy id is it ja ka kk
+km kn ko lo lt lv ml mr my nl pa pl pt ro ru sl sq sv sw ta te th tl tr uk ur vi zh zxx""".split()
 _CODE = re.compile(r"[{}\\]|[\w)]\(\w*[),]|^\s*(?:def|class|import) |[=;]\s*$", re.MULTILINE)
 
 
@@ -43,9 +44,10 @@ class OtherLanguage(Trait):
 
 def language_of(text: str) -> str | None:
     """The ISO code of the language in which a text starts, or None if that is unclear."""
-    start = prose(text).strip()[:_READ]
+    start = prose(text).lstrip()[:_READ].rstrip()
     # Most text is plain English, which needs neither the identifier's time nor its loading.
-    if start.isascii() and len(_ENGLISH.intersection(start.lower().split())) > 2:
+    words = _OFTEN_ENGLISH.intersection(start.lower().split())
+    if start.isascii() and len(words) > 2 and not words.isdisjoint(_ENGLISH):
         return "en"
     if len(start.encode()) < 20 or _CODE.search(start):
         return None

@@ -49,7 +49,7 @@ def mine(
     side = np.sign(weights.sum(axis=0))
     candidates = [
         candidate
-        for runs in corpus.runs(3, fewest=4, usable=is_word)
+        for runs in corpus.runs(3, fewest=max(4, len(texts) // 1000), usable=is_word)
         for candidate in _candidates(corpus, runs, weights, length_gaps, places)
     ]
     phrases: dict[str, Phrase] = {}

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-from raydist.dialogue import MISSING
 from raydist.traits.base import Reply, Trait, Values
 
 
@@ -22,7 +21,7 @@ class Unanswered(Trait):
     """Among the questions that the model was asked."""
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
-        return [math.nan if a == MISSING else float(not a.text) for _, a in replies]
+        return [math.nan if a.is_missing else float(not a.text) for _, a in replies]
 
 
 class CutOff(Trait):

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+import polars as pl
 import regex
 
 from raydist.errors import InputError
-from raydist.traits.base import Span, Trait
+from raydist.traits.base import Reply, Span, Trait
 
 # These patterns are read by polars too, so they keep to what Rust's and Python's engines share.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -46,6 +48,7 @@ class Phrase(Trait):
     """Some words in a row, in any case, whatever commas or emphasis come between them."""
 
     def __init__(self, words: Sequence[str], *, opening: bool = False) -> None:
+        self._between = _NO_WORD
         self.words, self.opening, text = tuple(words), opening, joined(words)
         kind, verb = ("opening", "Opens with") if opening else ("phrase", "Says")
         super().__init__(f"{kind}:{text}", f"{verb} “{text}”")
@@ -63,19 +66,22 @@ class Phrase(Trait):
         phrase._between = rf"(?:{_NO_WORD}|[{BREAKS}])"  # The user's may span sentences.
         return phrase
 
-    _between = _NO_WORD
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        """Most texts lack the phrase's longest word, which is far quicker to look for."""
+        texts = pl.Series([answer.text for _, answer in replies], dtype=pl.String)
+        longest = max((part for word in self.words for part in word.split("'")), key=len)
+        places = texts.str.contains(f"(?i){pl.escape_regex(longest)}").arg_true().to_numpy()
+        values = np.where(texts.str.len_bytes().to_numpy() > 0, 0.0, np.nan)
+        values[places] = super().measure([replies[place] for place in places])
+        return list(values.tolist())
 
     def spans(self, text: str) -> Iterator[Span]:
         if self.opening:
             first = _WORD.search(text)
             found = self._pattern.match(text, first.start()) if first else None
             yield from [found.span()] if found else []
-        elif self._longest in normal(text):  # Far quicker than the pattern.
+        else:
             yield from (match.span() for match in self._pattern.finditer(text))
-
-    @cached_property
-    def _longest(self) -> str:
-        return max(self.words, key=len)
 
     @cached_property
     def _pattern(self) -> "regex.Pattern[str]":
@@ -83,6 +89,7 @@ class Phrase(Trait):
             letters = regex.escape(word).replace("'", "['’]")
             if _IS_ALONE(word):
                 return letters
-            return rf"(?<!{_LETTER}['’]?)(?i:{letters})(?!['’]?{_LETTER})"
+            # The look back comes last, so that the engine can scan for the letters.
+            return rf"(?i:{letters}(?<!{_LETTER}['’]?{letters}))(?!['’]?{_LETTER})"
 
         return _compiled(f"{self._between}{{0,20}}".join(map(spelt, self.words)))
