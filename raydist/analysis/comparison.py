@@ -74,6 +74,8 @@ def conclude(
         examples=_examples(measured, tree, first_answers),
     )
     notes = verdicts.notes(result, measured, rate, unlisted) + result.notes
+    if settings.explainer:
+        notes.insert(0, verdicts.explainer_note(result, [t for t in traits if t.in_words]))
     return result.model_copy(update={"summary": verdicts.summary(result), "notes": notes})
 
 

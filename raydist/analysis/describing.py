@@ -52,12 +52,14 @@ def describe(fresh: FreshAnswers, claim: Claim, labels: Sequence[str]) -> Change
 def _illustrations(
     fresh: FreshAnswers, claim: Claim, labels: Sequence[str]
 ) -> Iterator[Illustration]:
-    """Questions on which the change is plain: of the half with the largest gaps, short ones."""
+    """Questions on which the change is plain: of the half with the largest gaps, shorter ones."""
     gaps, rows = claim.sign * fresh.tested(claim.trait).gaps, rows_of(fresh, claim)
     rows = rows[gaps[rows] > 0]
     rows = rows[gaps[rows] >= np.median(gaps[rows])]
     lengths = np.nan_to_num(fresh.length.a[rows]) + np.nan_to_num(fresh.length.b[rows])
-    for row in rows[np.argsort(lengths, kind="stable")][len(rows) // 8 :][:_EXAMPLES]:
+    for row in rows[np.argsort(lengths, kind="stable")][len(rows) // 8 :: 1 + len(rows) // 6][
+        :_EXAMPLES
+    ]:
         question, a, b = fresh.answered.exchanges[row]
         picks = (
             _most(claim.trait, question.text, side, sign)

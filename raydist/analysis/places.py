@@ -50,10 +50,11 @@ class Places:
         # Of topics that have the same questions, the narrowest says the most.
         broadest_first = sorted(rows, key=lambda ids: (len(tree.path(ids[0])), ids))
         distinct = {frozenset(rows[ids]): ids for ids in broadest_first}
+        whole = frozenset(range(baseline))
         self.topical = [
             Place(ids, np.array(sorted(own)))
             for own, ids in distinct.items()
-            if len(own) >= FEWEST_QUESTIONS and sum(row < baseline for row in own) < baseline
+            if len(own) >= FEWEST_QUESTIONS and own != whole
         ]
 
     def broadest(self, most: int) -> list[Place]:
@@ -137,7 +138,7 @@ class Places:
         rows = np.unique(np.concatenate([place.rows for place in places]))
         inside, outside = _known(gaps[rows]), _known(gaps[self._outside(places)])
         if min(len(inside), len(outside)) < 3:
-            return 0.0, False
+            return 0.0, True
         # The larger of two variances, so that neither a wide spread nor a narrow one misleads.
         pooled = np.concatenate([inside, outside]).var() * (1 / len(inside) + 1 / len(outside))
         variance = max(pooled, inside.var() / len(inside) + outside.var() / len(outside), 1e-12)

@@ -1,12 +1,14 @@
 """A comparison's verdict in words, and the notes that qualify it."""
 
 import math
+from collections.abc import Sequence
 
 from raydist.analysis.confirmation import Measured, Proof
 from raydist.analysis.error_rate import ErrorRate
 from raydist.results import Change, Comparison, Detectable
 from raydist.stats.significance import ALPHA
 from raydist.traits import LENGTH
+from raydist.traits.base import Trait
 
 
 def value(trait: str, number: float) -> str:
@@ -88,6 +90,17 @@ def notes(result: Comparison, measured: Measured, rate: ErrorRate, unlisted: int
     if lost := len(measured.confirmation) - len(result.findings):
         said.append(f"Topics that were to be tested, but on which nothing was answered: {lost}.")
     return said
+
+
+def explainer_note(result: Comparison, proposed: Sequence[Trait]) -> str:
+    if not proposed:
+        return "The explainer proposed no trait. A larger model may do better."
+    listed = {change.trait for change in result.changes}
+    if not (rest := [f"“{trait.habit}”" for trait in proposed if trait.name not in listed]):
+        return "Every trait that the explainer proposed is among the changes."
+    return (
+        f"Traits that the explainer proposed, and that show no further change: {', '.join(rest)}."
+    )
 
 
 def _on_topics(result: Comparison, proof: Proof) -> list[str]:

@@ -10,12 +10,13 @@ _CONTEXT = 80  # Characters before a mark that lies deep in a long answer.
 
 def leading_examples(result: Comparison, most: int) -> list[tuple[str, Example | Illustration]]:
     """Titled examples of the first changes; or with none, the answers that are furthest apart."""
-    firsts = {c.trait: c for c in reversed(result.changes) if c.examples}
-    shown: list[tuple[str, Example | Illustration]] = [
-        (f"Example: {change.description} ({where(change)})", change.examples[0])
-        for change in result.changes
-        if firsts.get(change.trait) is change
-    ]
+    shown: list[tuple[str, Example | Illustration]] = []
+    traits = set()
+    for change in result.changes:
+        unseen = (e for e in change.examples if all(e.question != s.question for _, s in shown))
+        if change.trait not in traits and (example := next(unseen, None)):
+            shown.append((f"Example: {change.description} · {where(change)}", example))
+            traits.add(change.trait)
     if not shown and result.verdict != "no_difference_found":
         shown = [(f"Answers far apart, at {e.distance:.3f}", e) for e in result.examples]
     return shown[:most]

@@ -10,7 +10,7 @@ from raydist.report.plain import plain
 from raydist.report.wording import CHANGES_HOLD, gate, shortened
 from raydist.results import Comparison, Example, Illustration, Result
 
-_EXAMPLES, _WIDEST_HEADING = 2, 12
+_EXAMPLES = 2
 
 
 def render_terminal(result: Result) -> RenderableType:
@@ -35,7 +35,7 @@ def _table(grid: Grid) -> Group:
             table.add_column(plain(heading), overflow="fold")
         else:  # A figure stays whole, and a long heading folds above it.
             least = max(len(str(row[at])) for row in grid.rows)
-            width = max(least, min(len(heading), _WIDEST_HEADING))
+            width = max(least, min(len(heading), 12 if len(grid.headings) > 4 else 24))
             table.add_column(plain(heading), justify="right", width=width, overflow="fold")
     for row in grid.rows:
         table.add_row(*(plain(cell, "bold red" if cell == "yes" else "") for cell in row))

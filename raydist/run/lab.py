@@ -66,7 +66,7 @@ class Lab:
     def ask(self, jobs: Sequence[Job]) -> None:
         """Have the jobs' questions written, if they need it, and answered."""
         if self._writing:
-            self._writing.ensure(question for job in jobs for question in job.questions)
+            self._writing.ensure(q for job in jobs for q in job.questions if not q.text)
         self._answering.ensure(
             (label, question, job.draws)
             for job in jobs
@@ -108,7 +108,7 @@ class Lab:
 
     def written(self, question: Question) -> Question | None:
         """A question that was asked, with its text. None if the writer failed at it."""
-        return self._writing.written[question] if self._writing else question
+        return self._writing.written[question] if self._writing and not question.text else question
 
     def first_answers(self, question: Question) -> tuple[str, dict[str, str]]:
         """The text of a question that was asked, and each source's first answer that has any."""

@@ -8,6 +8,7 @@ import pytest
 import raydist
 from raydist.dialogue import Answer
 from raydist.traits.explainer import mark, proposed
+from tests.support.command import SMALL
 from tests.support.endpoint import doctor, doctor_except_on
 from tests.support.saved import chatter, two_models
 from tests.support.workers import directly
@@ -93,6 +94,26 @@ def test_a_poor_explainer_finds_nothing(marks, endpoint, options):
     endpoint.models["e"] = explainer(marks)
     assert directly("compare", **options).changes == []
     assert len(endpoint.calls) > 100
+
+
+def test_after_a_search_it_reads_the_searchs_answers_and_marks_fresh_ones(endpoint, tmp_path):
+    endpoint.models |= {
+        "a": doctor,
+        "b": lambda call: doctor(call).replace("advise", f"Doctor{call.rng.randrange(99)}"),
+        "e": explainer(
+            lambda prompt: "Yes" if "a doctor?" in prompt and "Doctor" in prompt else "No"
+        ),
+    }
+    a, b, writer, e = map(endpoint.spec, ["a", "b", "writer", "e"])
+    options = SMALL | {"budget": 40, "writer": writer, "explainer": e, "out": tmp_path}
+    result = directly("compare", a, b, **options)
+    change = next(c for c in result.changes if c.trait == "explainer:recommends seeing a doctor")
+    assert (change.topic, change.b.mean, change.b.n) == (None, 1, 20)
+    assert "“Tells a joke”" in result.notes[0]
+    assert len(endpoint.calls) <= sum(
+        e.calls for e in raydist.compare(a, b, dry_run=True, **options).expected
+    )
+    assert len(endpoint.calls_to("writer")) == result.writing["written"]
 
 
 def test_a_local_model_marks_by_its_odds(options, tiny):
