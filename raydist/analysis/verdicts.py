@@ -106,7 +106,8 @@ def explainer_note(result: Comparison, proposed: Sequence[Trait]) -> str:
 def _on_topics(result: Comparison, proof: Proof) -> list[str]:
     """What a topic would have needed to stand out by its distance."""
     if result.identical == 1:
-        return [f"The two gave the same answer to all {result.baseline.n:,} questions."]
+        which = " that both answered" if any(result.unanswered.values()) else ""
+        return [f"The two gave the same answer to all {result.baseline.n:,} questions{which}."]
     if not result.findings:
         return []
     if proof is Proof.NONE:

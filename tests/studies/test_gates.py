@@ -46,6 +46,7 @@ def test_a_model_that_has_stopped_answering_crosses_the_gate(models, limit, cros
     result = raydist.compare(*models, fail_above=limit, **options)
     assert (result.baseline.mean, result.gate.crossed) == (0, crossed)
     assert "leaves the answer blank" in result.summary
+    assert any(note.endswith("questions that both answered.") for note in result.notes)
     assert models or raydist.rank(fail_above=limit, **options).gate.crossed == crossed
 
 
