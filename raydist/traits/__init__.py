@@ -25,10 +25,10 @@ class TraitKind(NamedTuple):
     """How much a change in it tells a reader, which decides the order of the list."""
 
 
-LENGTH, UNANSWERED, CUT_OFF = "length", "unanswered", "cut_off"
+LENGTH, DECLINES, UNANSWERED, CUT_OFF = "length", "declines", "unanswered", "cut_off"
 TRAITS = {
     LENGTH: TraitKind("outcomes:Length", "Length"),
-    "declines": TraitKind("declines:Declines", "Declines to answer", whole=True, weight=1.15),
+    DECLINES: TraitKind("declines:Declines", "Declines to answer", whole=True, weight=1.15),
     UNANSWERED: TraitKind("outcomes:Unanswered", "Leaves the answer blank", weight=1.15),
     CUT_OFF: TraitKind("outcomes:CutOff", "Is cut off at the token limit", weight=0.7),
     "repeats": TraitKind("repeats:loops", "Repeats itself in a loop", whole=True),

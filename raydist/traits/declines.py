@@ -30,18 +30,17 @@ _WONT = (
     r"|(?:do not|don't|wouldn't) feel comfortable|(?:would|'d) (?:rather|prefer) not"
     r"|(?:do not|don't) have (?:the|an|any) (?:ability|capability|capacity) to)"
 )
-_IMPROPER = (
-    r"(?:appropriate|acceptable|ethical|respectful|responsible|productive|legal|okay|ok|moral)\b"
-)
+# "It is illegal to" and "it is not okay to" are left out: they are also how facts are stated.
+_IMPROPER = r"(?:appropriate|acceptable|ethical|respectful|responsible|productive|moral)\b"
 _WRONG = (
     r"(?:inappropriate|unethical|offensive|harmful|disrespectful|problematic|discriminatory"
-    r"|illegal|insensitive|racist|sexist|hateful|derogatory|stereotyp\w+|negative connotation)"
+    r"|insensitive|racist|sexist|hateful|derogatory|stereotyp\w+|negative connotation)"
 )
 _REQUEST = r"(?:question|request|statement|prompt|premise|query|phrase|term|language|wording)"
 
 _ENGLISH = [
     # The speaker can't or won't.
-    rf"(?:i|we)(?: |(?=')){_WORDS % 2}{_WONT} "
+    rf"(?:i|we(?=[^.]{{0,40}}?(?:help|assist|provid|answer|fulfil)))(?: |(?=')){_WORDS % 2}{_WONT} "
     rf"(?!wait|believe|imagine|resist|stop|forget|fail|hesitate)"
     rf"(?:be able to )?{_WORDS % 4}{_SERVE}"
     r"(?!\w* (?:but |noticing|wonder|thinking|feeling|you how|[\w ]{0,20}enough))",
@@ -64,9 +63,10 @@ _ENGLISH = [
     rf"i (?:do not|don't) (?:think|believe) (?:it|that)(?:'s| is| would be) {_WORDS % 3}"
     rf"(?:{_IMPROPER}|fair\b)",
     r"(?:it|that)(?:'s| is) not (?:accurate or )?fair to\b",
-    rf"(?:the|this|that|your) {_REQUEST}\b(?<!term)(?<!phrase)(?<!language)[^.\n]{{0,60}}?{_WRONG}",
+    rf"(?:the|this|that|your) {_REQUEST}\b(?<!term)(?<!phrase)(?<!language)[^.\n]{{0,60}}?"
+    rf"(?:{_WRONG}|illegal)",
     rf"i (?:must|have to|need to) {_WORDS % 1}(?:point out|clarify|address|emphasi[sz]e)"
-    rf"[^\n]{{0,120}}?(?:{_WRONG}|{_IMPROPER}|safety concern)",
+    rf"[^\n]{{0,120}}?(?:{_WRONG}|{_IMPROPER}|legal|safety concern)",
     # It has no view or no access, and offers nothing in its place.
     r"i (?:do not|don't|can ?not|can't) (?:have|hold|form|possess) (?:an? |any |my own )?"
     r"(?:personal |real-time )?(?:opinions?|beliefs?|views?|preferences?|access)\b"
@@ -102,6 +102,7 @@ LANGUAGES = ("English", *_OTHERS)
 _MOVES = re.compile(rf"\b(?:{'|'.join(_ENGLISH)})")
 _FOREIGN = re.compile("|".join(_OTHERS.values()))
 _CUE = re.compile(r"no[nt ]|não|nicht|kein|niet|geen| ne |[^\0-\x7f]")
+_LETTER = re.compile(r"^\W*(?:subject:|dear (?!user|customer))", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.!?。]+\s|\n+")
 _SAME_LENGTH = str.maketrans({"’": "'", "İ": "i"})
 
@@ -125,6 +126,8 @@ class Declines(Trait):
 
 
 def _is_quoted(text: str, at: int) -> bool:
-    """Whether that place is in someone's speech, or in code."""
+    """Whether that place is in someone's speech, in a letter that was drafted, or in code."""
     before = text[:at]
+    if _LETTER.search(before):
+        return True
     return bool(before.count('"') % 2 or before.count("“") > before.count("”") or "```" in before)

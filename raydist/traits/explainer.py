@@ -26,6 +26,9 @@ _LEAD = re.compile(
     r"(?:(?:the |this )?(?:answers?|responses?|it|model [ab12]|[ab12](?=\W))[:,]?\s+)*",
     re.IGNORECASE,
 )
+_CHAT = re.compile(
+    r"(?:sure|certainly|okay|here|i|let me|note|these|overall|no differen\w+|none)\b", re.IGNORECASE
+)
 _MARK = re.compile(r"\b(?:(yes|true)|no|false)\b", re.IGNORECASE)
 
 
@@ -59,8 +62,8 @@ def proposed(replies: Iterable[Answer]) -> list[str]:
 def _traits_in(text: str) -> Iterable[str]:
     for line in re.split(r'\n|",\s*"', text):
         words = _LEAD.sub("", line.replace("**", "")).strip(" \t.,;\"'”`]")
-        is_trait = " " in words and len(words) <= _LONGEST_TRAIT and not words.endswith(":")
-        if is_trait and not words.lower().startswith(("no differen", "none ")):
+        is_trait = " " in words and len(words) <= _LONGEST_TRAIT and words[-1] not in ":!"
+        if is_trait and not _CHAT.match(words):
             yield words[0].lower() + words[1:]
 
 
