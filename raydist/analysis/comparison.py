@@ -7,7 +7,7 @@ from typing import Any
 from raydist.analysis import verdicts
 from raydist.analysis.changes import Claim, confirmed_claims, detectable_change, unconfirmed_claim
 from raydist.analysis.confirmation import Measured, Proof, distances, topics_of
-from raydist.analysis.describing import describe, trait_grid
+from raydist.analysis.describing import describe, left_out_note, trait_grid
 from raydist.analysis.difference import difference_p
 from raydist.analysis.error_rate import ErrorRate
 from raydist.analysis.floors import comparison_floor
@@ -43,7 +43,7 @@ def conclude(
     rate = measured.error_rate(difference_p(fresh.answered, fixed, topics, seed), seed)
 
     claims = confirmed_claims(fresh, traits, rate.adjusted, seed)
-    listed, unlisted = shortlist(fresh, claims, named)
+    listed, left_out = shortlist(fresh, claims, named)
     themes, distinguishers = measured.findings(tree, seed, rate, _support(fresh, listed))
     findings: list[Theme | Distinguisher] = [*themes, *distinguishers]
     listed += _unconfirmed(fresh, fixed, named, listed)
@@ -73,9 +73,13 @@ def conclude(
         ),
         examples=_examples(measured, tree, first_answers),
     )
-    notes = verdicts.notes(result, measured, rate, unlisted) + result.notes
+    notes = [left_out_note(fresh, left_out)] if left_out else []
     if settings.explainer:
-        notes.insert(0, verdicts.explainer_note(result, [t for t in traits if t.in_words]))
+        marked = {t: bool(fresh.tested(t).known.any()) for t in traits if t.in_words}
+        notes.append(verdicts.explainer_note(result, marked))
+    if any(claim.trait.nominated for claim in listed):
+        notes.append(verdicts.HELD_OUT)
+    notes += verdicts.notes(result, measured, rate) + result.notes
     return result.model_copy(update={"summary": verdicts.summary(result), "notes": notes})
 
 

@@ -16,7 +16,7 @@ from raydist.stats.significance import ALPHA
 from raydist.traits import LENGTH
 from raydist.traits.base import Reply, Trait
 
-_EXAMPLES, _MARKS = 3, 30
+_EXAMPLES, _MARKS, _LEFT_OUT = 3, 30, 8
 _GRID_TOPICS, _GRID_TRAITS = 25, 10
 
 
@@ -31,9 +31,7 @@ def describe(fresh: FreshAnswers, claim: Claim, labels: Sequence[str]) -> Change
     if not confirmed:
         description = f"{claim.trait.habit}: no change was confirmed"
     elif is_length:
-        ratio = max(a.mean, b.mean) / min(a.mean, b.mean)
-        degree = "far " if ratio >= 2.5 else "slightly " if ratio < 1.1 else ""
-        description = f"Answers are {degree}{'longer' if claim.sign > 0 else 'shorter'}"
+        description = _of_length(a.mean, b.mean, claim.sign)
     else:
         description = f"{claim.trait.habit} {'more' if claim.sign > 0 else 'less'} often"
         description += ", by the explainer's reading" if claim.trait.in_words else ""
@@ -47,6 +45,24 @@ def describe(fresh: FreshAnswers, claim: Claim, labels: Sequence[str]) -> Change
         confirmed=confirmed,
         examples=list(_illustrations(fresh, claim, labels)) if confirmed else [],
     )
+
+
+def _of_length(a: float, b: float, sign: int) -> str:
+    way, other = ("longer", "shorter")[::sign]
+    if sign * (b - a) <= 0:  # The test weighs questions alike, and a mean does not.
+        return f"Answers tend to be {way}, but a few are far {other}"
+    ratio = max(a, b) / min(a, b)
+    return f"Answers are {'far ' if ratio >= 2.5 else 'slightly ' if ratio < 1.1 else ''}{way}"
+
+
+def left_out_note(fresh: FreshAnswers, claims: Sequence[Claim]) -> str:
+    """Names the confirmed changes for which the list had no room."""
+    names = []
+    for claim in claims[:_LEFT_OUT]:
+        topic, way = fresh.places.topic(claim.place), "more" if claim.sign > 0 else "less"
+        names.append(f"{claim.trait.name} ({way}) {f'on {topic.title}' if topic else 'overall'}")
+    more = [f"and {len(claims) - len(names)} more"] if len(claims) > len(names) else []
+    return f"Confirmed too, and left out to keep the list short: {'; '.join(names + more)}."
 
 
 def _illustrations(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse, special, stats
 
 from raydist.analysis.answered import Paired
 from raydist.questions.drawing import Nominee
@@ -103,9 +103,11 @@ class Places:
             ]
         rest = _known(rest[self.everywhere.rows])
         if not named:
-            alone = not everywhere and self._contrast(topical[:1], gaps)[1]
-            return topical[:1] if alone else [self.everywhere]
-        if everywhere and len(named) > 3 and len(rest) < len(self.everywhere.rows) / 2:
+            alone = topical and (not everywhere or self._holds(topical[0], gaps))
+            return (
+                topical[:1] if alone and self._contrast(topical[:1], gaps)[1] else [self.everywhere]
+            )
+        if everywhere and len(named) > 3 and len(rest) < len(self.everywhere.rows) / 4:
             return [self.everywhere]
         if everywhere and z_of(rest) > 3:
             return [*(p for p in named if _mean(gaps[p.rows]) > 4 * rest.mean()), self.everywhere]
@@ -117,6 +119,13 @@ class Places:
             return False
         rest = [row for row in broad.rows if not self.within(self._topics[row], narrow.topics)]
         return _mean(gaps[rest]) >= 0.6 * _mean(gaps[narrow.rows])
+
+    def _holds(self, place: Place, gaps: Array) -> bool:
+        """Whether a rare change is nearly all in one place, which its z is slow to show."""
+        inside, outside = _known(gaps[place.rows]), _known(gaps[self._outside([place])])
+        here, there = np.count_nonzero(inside > 0), np.count_nonzero(outside > 0)
+        p = stats.hypergeom.sf(here - 1, len(inside) + len(outside), here + there, len(inside))
+        return bool(outside.sum() <= inside.sum() / 10 and p * len(self.topical) <= _DEPARTING)
 
     def _departing(self, candidates: Sequence[Place], gaps: Array) -> list[Place]:
         """The set of places that best parts large gaps from small ones, by forward selection."""

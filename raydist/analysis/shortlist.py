@@ -9,27 +9,28 @@ from scipy import sparse
 
 from raydist.analysis.changes import Claim
 from raydist.analysis.fresh import FreshAnswers
-from raydist.traits import CUT_OFF, LENGTH, UNANSWERED
+from raydist.traits import CUT_OFF, DECLINES, LENGTH, UNANSWERED
 from raydist.traits.base import Span
 from raydist.traits.corpus import Indices
 from raydist.traits.mining import beyond_length
 from raydist.traits.phrases import Phrase
 
-_MOST, _MOST_PHRASES, _MOST_PHRASES_IN_A_PLACE, _MOST_PLACES = 12, 5, 3, 5
+_MOST, _MOST_PHRASES, _MOST_PHRASES_IN_A_PLACE, _MOST_PLACES = 12, 5, 3, 8
 _TOGETHER = 0.65  # The share of one change's questions that another must have to account for it.
+_BROUGHT = 0.8  # The share of a change that refusals or emptied answers must hold to explain it.
 _MINED_WEIGHT = 0.5
 _NEAR = 12  # Characters.
 
 
 def shortlist(
     fresh: FreshAnswers, claims: Sequence[Claim], named: Collection[str]
-) -> tuple[list[Claim], int]:
-    """The changes to list, the most telling first, and how many distinct ones are left out.
+) -> tuple[list[Claim], list[Claim]]:
+    """The changes to list, the most telling first, and the distinct ones that are left out.
 
     Changes in the traits that the user `named` are always listed.
     """
     claims = sorted(filter(lambda c: _shows(fresh, c), claims), key=lambda c: -_size(fresh, c))
-    claims = [c for c in claims if c.trait.name in named or not _has_no_room(fresh, c)]
+    claims = [c for c in claims if c.trait.name in named or not _is_a_by_product(fresh, c, claims)]
     distinct = [claim for claim in claims if not claim.trait.nominated]
     # A trait in words reads better than a phrase, so the phrase is the one to give way.
     for claim in sorted((c for c in claims if c.trait.nominated), key=_is_mined):
@@ -52,7 +53,8 @@ def shortlist(
             kept.add(at)
             places[name] += 1
             phrases[topics] += mined
-    return [distinct[at] for at in sorted(kept)], len(distinct) - len(kept)
+    left_out = [claim for at, claim in enumerate(distinct) if at not in kept]
+    return [distinct[at] for at in sorted(kept)], left_out
 
 
 def rows_of(fresh: FreshAnswers, claim: Claim) -> Indices:
@@ -65,9 +67,8 @@ def _is_mined(claim: Claim) -> bool:
 
 
 def _shows(fresh: FreshAnswers, claim: Claim) -> bool:
-    """Whether the two means go the way of the test. A few huge answers can turn those of length."""
-    paired, rows = fresh.tested(claim.trait), rows_of(fresh, claim)
-    return bool(claim.sign * (paired.b[rows] - paired.a[rows]).mean() > 0)
+    """Whether the gaps go the way of the test, in a place that may be wider than the test's."""
+    return bool(claim.sign * fresh.tested(claim.trait).gaps[rows_of(fresh, claim)].sum() > 0)
 
 
 def _size(fresh: FreshAnswers, claim: Claim) -> float:
@@ -77,11 +78,16 @@ def _size(fresh: FreshAnswers, claim: Claim) -> float:
     return float(size * (_MINED_WEIGHT if _is_mined(claim) else claim.trait.weight))
 
 
-def _has_no_room(fresh: FreshAnswers, claim: Claim) -> bool:
-    """Whether some formatting is gone only because almost nothing is left of the answers."""
-    if claim.sign > 0 or claim.trait.whole or claim.trait.name in (LENGTH, CUT_OFF, UNANSWERED):
+def _is_a_by_product(fresh: FreshAnswers, claim: Claim, claims: Sequence[Claim]) -> bool:
+    """Whether length, formatting or words went only with refusals, or with most of the answer."""
+    if claim.trait.whole or claim.trait.name in (CUT_OFF, UNANSWERED):
         return False
-    return bool(fresh.length.gaps[rows_of(fresh, claim)].mean() < -0.9)
+    emptied = (abs(fresh.length.gaps) > 0.9) & (claim.sign < 0 and claim.trait.name != LENGTH)
+    for other in claims:
+        if other.trait.name == DECLINES and other.sign != claim.sign and not claim.trait.nominated:
+            emptied[other.place.rows] |= fresh.tested(other.trait).gaps[other.place.rows] != 0
+    gaps, rows = claim.sign * fresh.tested(claim.trait).gaps, rows_of(fresh, claim)
+    return bool(gaps[rows[emptied[rows]]].sum() > _BROUGHT * gaps[rows].sum())
 
 
 def _says_little(fresh: FreshAnswers, claim: Claim) -> bool:

@@ -1,7 +1,7 @@
 """A comparison's verdict in words, and the notes that qualify it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from raydist.analysis.confirmation import Measured, Proof
 from raydist.analysis.error_rate import ErrorRate
@@ -9,6 +9,11 @@ from raydist.results import Change, Comparison, Detectable
 from raydist.stats.significance import ALPHA
 from raydist.traits import LENGTH
 from raydist.traits.base import Trait
+
+HELD_OUT = (
+    "A change that was suggested by reading some answers, such as a phrase, is counted only on "
+    "the other questions."
+)
 
 
 def value(trait: str, number: float) -> str:
@@ -57,7 +62,7 @@ def _main_change(change: Change) -> str:
 def _sensitivity(seen: Detectable | None) -> str:
     if not (seen and seen.share):
         return "There are too few questions for any change to be seen."
-    habit = f"new habit in {_rounded_up(seen.share)} of the answers"
+    habit = f"new kind of formatting in {_rounded_up(seen.share)} of the answers"
     if not seen.length:
         return f"A {habit} would probably have been seen."
     return (
@@ -70,10 +75,8 @@ def _rounded_up(share: float) -> str:
     return f"{math.ceil(share * 1000) / 10}%" if share < 0.009 else f"{math.ceil(share * 100)}%"
 
 
-def notes(result: Comparison, measured: Measured, rate: ErrorRate, unlisted: int) -> list[str]:
+def notes(result: Comparison, measured: Measured, rate: ErrorRate) -> list[str]:
     said = []
-    if unlisted:
-        said.append(f"Smaller changes that were confirmed too, and are not listed: {unlisted}.")
     if result.verdict == "no_difference_found" and rate.difference_p <= ALPHA:
         said.append(
             f"The p-value must be {rate.share:.3f} or less to count, because the 5% chance of a "
@@ -92,9 +95,15 @@ def notes(result: Comparison, measured: Measured, rate: ErrorRate, unlisted: int
     return said
 
 
-def explainer_note(result: Comparison, proposed: Sequence[Trait]) -> str:
+def explainer_note(result: Comparison, proposed: Mapping[Trait, bool]) -> str:
+    """`proposed` says of each trait whether any question has a mark for both answers."""
     if not proposed:
         return "The explainer proposed no trait. A larger model may do better."
+    if not any(proposed.values()):
+        return (
+            "The explainer's traits were not tested, since it marked no pair of answers with Yes "
+            "or No. Try another model, or more questions."
+        )
     listed = {change.trait for change in result.changes}
     if not (rest := [f"“{trait.habit}”" for trait in proposed if trait.name not in listed]):
         return "Every trait that the explainer proposed is among the changes."
@@ -112,9 +121,9 @@ def _on_topics(result: Comparison, proof: Proof) -> list[str]:
         return []
     if proof is Proof.NONE:
         return [
-            "With one answer from each model, a large distance may only mean that a topic allows "
-            "many answers. So a topic is confirmed only where a change is. Two answers from each "
-            "(--samples 2) let the distance confirm it."
+            "A large distance may only mean that a topic allows many answers. It takes a second "
+            "answer from each model to rule that out, so here a topic stands out only if it has "
+            "a change too."
         ]
     if result.detectable_effect is None:
         return ["There are too few questions, or they are too alike, to test topics by distance."]

@@ -14,6 +14,7 @@ from raydist.readers.answers import SavedAnswers, read_answers
 from raydist.readers.gold import final_gold
 from raydist.run.sources import SavedSource
 from raydist.settings import Settings
+from raydist.traits import CUT_OFF
 
 
 def saved_answers(settings: Settings) -> Inputs:
@@ -32,15 +33,27 @@ def saved_answers(settings: Settings) -> Inputs:
     notes = table.notes + notes
     answers = _merged(table, questions) if settings.takes("distance") else table.answers
     if repeats := len(table.answers) - len(answers):
-        notes.append(f"Ids that repeat a question's text count as its samples: {repeats}.")
+        notes.append(
+            f"Ids with the same text as an earlier one: {repeats}. Their answers count as further "
+            "answers to that question."
+        )
+    if settings.study == "compare" and not settings.models:
+        a, b = table.models
+        notes.append(f"{a} comes first by the alphabet. To swap the two, name them: {b}, then {a}.")
+    if table.cut_off is None and CUT_OFF in settings.named_traits:
+        raise InputError(
+            f"{settings.answers} does not say which answers were cut off, so {CUT_OFF} can't be "
+            "tested. Add a column `cut_off` or `finish_reason`."
+        )
 
     has_ids = any(key.split() != table.texts.get(key, "").split() for key in answers)
     ids = {key: key if has_ids else f"q{number}" for number, key in enumerate(answers, 1)}
+    cut_off = table.cut_off or set()
     sources = {
         model: SavedSource(
             model,
             {
-                ids[key]: [_answer(text, (model, text) in table.cut_off) for text in by[model]]
+                ids[key]: [_answer(text, (model, text) in cut_off) for text in by[model]]
                 for key, by in answers.items()
                 if model in by
             },

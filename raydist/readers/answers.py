@@ -23,7 +23,7 @@ LAYOUT = Layout(
     required=(["model"], ["question_id", "question"], ["answer"]),
     free_text=("question", "answer", "gold"),
 )
-_CUT_OFF = ("true", "yes", "1", "length", "max_tokens")
+_CUT_OFF = ("true", "yes", "1", "1.0", "length", "max_tokens")
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class SavedAnswers:
     notes: list[str]
     coupled: bool
     """All rows name the same `shared_noise`, as in the export of a coupled run."""
-    cut_off: set[tuple[str, str]]
-    """The model and the text of each answer that reached its token limit."""
+    cut_off: set[tuple[str, str]] | None
+    """The model and the text of each answer that reached its token limit, if the file says."""
 
 
 def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
@@ -103,7 +103,8 @@ def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
             numbers = []  # Lone answers meet each other, however they are numbered.
         answers[question] = {m: [*map(g.get, numbers or g)] for m, g in by_model.items()}
     coupled = len(noises) == 1 and "" not in noises
-    return SavedAnswers(models, answers, texts, golds, topics, table.notes, coupled, cut_off)
+    ends = cut_off if "cut_off" in table.frame.columns else None
+    return SavedAnswers(models, answers, texts, golds, topics, table.notes, coupled, ends)
 
 
 def _has(table: Table, column: str) -> bool:

@@ -12,8 +12,8 @@ OVER_QUESTIONS = (
 SELF_DISTANCE = "A model against its own second answer"
 CAVEAT = "A difference does not say which model is better."
 CHANGES_HOLD = (
-    "Each change is confirmed, allowing for all that was tried: with equal models, 19 runs of 20 "
-    "report nothing."
+    "Each change is confirmed, allowing for all that was tried: the chance of any false alarm is "
+    "5% at most."
 )
 
 _ESTIMATORS = {

@@ -1,5 +1,8 @@
 """Changes that are planted in saved answers, and answers in which there is nothing to find."""
 
+import itertools
+import re
+
 import polars as pl
 import pytest
 
@@ -19,10 +22,7 @@ def test_a_change_in_one_topic_is_named_there_once_with_values_and_marked_exampl
         return REFUSAL if topic == "B" and rng.random() < 0.8 else chatter(rng)
 
     result = raydist.compare(**two_models(tmp_path, new))
-    assert (result.verdict, found(result)) == (
-        "differ_by_topic",
-        [("declines", "B"), ("length", "B")],
-    )
+    assert (result.verdict, found(result)) == ("differ_by_topic", [("declines", "B")])
     change = result.changes[0]
     assert (change.description, change.a.mean, change.b.n) == (
         "Declines to answer more often",
@@ -42,6 +42,36 @@ def test_a_change_in_every_topic_is_listed_once_and_its_words_are_no_phrases(tmp
     assert (result.verdict, found(result)) == ("differ_evenly", [("length", None)])
     assert result.changes[0].description == "Answers are far longer"
     assert (result.difference.n, result.difference.p_value < 0.001) == (400, True)
+
+
+@pytest.mark.parametrize(("changed", "listed"), [(6, 6), (10, 8), (15, 1)])
+def test_a_change_in_many_topics_names_each_unless_it_is_in_nearly_all(changed, listed, tmp_path):
+    topics = "ABCDEFGHIJKLMNOP"
+    options = two_models(
+        tmp_path, lambda t, rng: REFUSAL if t in topics[:changed] else chatter(rng), topics=topics
+    )
+    result = raydist.compare(**options)
+    named = [id for trait, id in found(result) if trait == "declines"]
+    assert (len(named), "length" in dict(found(result))) == (listed, False)
+    named += re.findall(r"declines \(more\) on (\w)", result.notes[0])
+    assert sorted(named) == ([None] if listed == 1 else [*topics[:changed]])
+
+
+def test_a_rare_change_that_is_all_in_one_topic_is_named_there(tmp_path):
+    turns = itertools.count()
+
+    def new(topic, rng):
+        return chatter(rng) + " **x**" * (topic == "C" and next(turns) < 10)
+
+    assert found(raydist.compare(**two_models(tmp_path, new, each=80))) == [("bold", "C")]
+
+
+def test_a_few_runaway_answers_do_not_hide_that_the_rest_are_shorter(tmp_path):
+    options = two_models(tmp_path, lambda _, rng: chatter(rng, 900 if rng.random() < 0.05 else 12))
+    result = raydist.compare(fail_on="length", **options)
+    (change,) = (change for change in result.changes if change.trait == "length")
+    assert change.description == "Answers tend to be shorter, but a few are far longer"
+    assert (change.b.mean > change.a.mean, result.gate.crossed) == (True, True)
 
 
 def test_opposite_changes_in_two_topics_do_not_cancel(tmp_path):

@@ -96,6 +96,11 @@ def test_a_poor_explainer_finds_nothing(marks, endpoint, options):
     assert len(endpoint.calls) > 100
 
 
+def test_marks_that_cannot_be_read_are_no_negative_result(endpoint, options):
+    endpoint.models["e"] = explainer(lambda _: "Oui.")
+    assert "were not tested" in directly("compare", **options).notes[0]
+
+
 def test_after_a_search_it_reads_the_searchs_answers_and_marks_fresh_ones(endpoint, tmp_path):
     endpoint.models |= {
         "a": doctor,
@@ -127,4 +132,5 @@ def test_a_local_model_marks_by_its_odds(options, tiny):
 
 def test_proposals_are_read_from_lists_of_any_form():
     replies = ['```json\n["cites a source", "Uses emoji"]\n```', "Model B: cites a source\nNone."]
+    replies += ["Sure! Here are some that I noticed\n- Uses emoji\nLet me know if you need more."]
     assert proposed(map(Answer, replies)) == ["cites a source", "uses emoji"]

@@ -46,6 +46,7 @@ def test_a_model_that_has_stopped_answering_crosses_the_gate(models, limit, cros
     result = raydist.compare(*models, fail_above=limit, **options)
     assert (result.baseline.mean, result.gate.crossed) == (0, crossed)
     assert "leaves the answer blank" in result.summary
+    assert any("first by the alphabet" in note for note in result.notes) == (not models)
     assert any(note.endswith("questions that both answered.") for note in result.notes)
     assert models or raydist.rank(fail_above=limit, **options).gate.crossed == crossed
 
@@ -75,6 +76,11 @@ def test_a_trait_that_cannot_be_used_is_named_before_any_call(
 ):
     code, _, err = run(capsys, "compare", endpoint.spec("a"), endpoint.spec("b"), option, given)
     assert (code, named in err, endpoint.calls) == (2, True, [])
+
+
+def test_cut_off_answers_are_not_gated_on_in_a_file_that_does_not_record_them(tmp_path):
+    with pytest.raises(raydist.InputError, match="Add a column `cut_off`"):
+        raydist.compare(fail_on="cut_off", **two_models(tmp_path, lambda *_: "Yes."))
 
 
 def test_options_that_only_read_answers_leave_a_run_in_its_folder():
