@@ -58,12 +58,12 @@ def test_a_change_in_many_topics_names_each_unless_it_is_in_nearly_all(changed, 
 
 
 def test_a_rare_change_that_is_all_in_one_topic_is_named_there(tmp_path):
-    turns = itertools.count()
+    def bold_on(numbers):
+        turns = itertools.count()
+        return lambda t, rng: chatter(rng) + " **x**" * (t == "C" and next(turns) in numbers)
 
-    def new(topic, rng):
-        return chatter(rng) + " **x**" * (topic == "C" and next(turns) < 10)
-
-    assert found(raydist.compare(**two_models(tmp_path, new, each=80))) == [("bold", "C")]
+    options = two_models(tmp_path, bold_on(range(6, 28)), bold_on(range(6)), each=80)
+    assert found(raydist.compare(**options)) == [("bold", "C")]
 
 
 def test_a_few_runaway_answers_do_not_hide_that_the_rest_are_shorter(tmp_path):
