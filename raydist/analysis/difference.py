@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 
 from raydist.analysis.answered import Answered
 from raydist.keys import seed_of
@@ -24,7 +24,7 @@ def difference_p(
     each group it takes the sum of the squared z, which sees many small changes, and the largest,
     which sees a single one.
     """
-    gaps = sparse.csc_array(np.column_stack([answered[trait].gaps for trait in traits]))
+    gaps = sparse.csc_array(np.column_stack([_ranked(answered[trait].gaps) for trait in traits]))
     groups = [gaps, _phrase_gaps(answered)]
     if topics:
         inside = (np.bincount(rows, minlength=len(answered))[:, None] for rows in topics)
@@ -32,6 +32,13 @@ def difference_p(
     ends = np.cumsum([0, *(group.shape[1] for group in groups)])
     statistics = [each for n in range(len(groups)) for each in _statistics(*ends[n : n + 2])]
     return combined_p(under_flips(sparse.hstack(groups), statistics, seed_of("difference", seed)))
+
+
+def _ranked(gaps: Array) -> Array:
+    """Signed ranks, as in Wilcoxon's test, so that one odd answer among few can't hide a change."""
+    ranks = np.zeros(len(gaps))
+    ranks[gaps != 0] = stats.rankdata(abs(gaps[gaps != 0]))
+    return ranks * np.sign(gaps)
 
 
 def _statistics(start: int, end: int) -> list[Statistic]:
