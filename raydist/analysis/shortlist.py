@@ -79,10 +79,11 @@ def _size(fresh: FreshAnswers, claim: Claim) -> float:
 
 
 def _is_a_by_product(fresh: FreshAnswers, claim: Claim, claims: Sequence[Claim]) -> bool:
-    """Whether length, formatting or words went only with refusals, or with most of the answer."""
-    if claim.trait.whole or claim.trait.name in (CUT_OFF, UNANSWERED):
+    """Whether something went only because of refusals, or because most of the answer did."""
+    if claim.trait.whole or claim.trait.name == UNANSWERED:
         return False
-    emptied = (abs(fresh.length.gaps) > 0.9) & (claim.sign < 0 and claim.trait.name != LENGTH)
+    needs_room = claim.sign < 0 and claim.trait.name not in (LENGTH, CUT_OFF)
+    emptied = (abs(fresh.length.gaps) > 0.9) & needs_room
     for other in claims:
         if other.trait.name == DECLINES and other.sign != claim.sign and not claim.trait.nominated:
             emptied[other.place.rows] |= fresh.tested(other.trait).gaps[other.place.rows] != 0

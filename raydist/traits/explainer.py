@@ -27,7 +27,8 @@ _LEAD = re.compile(
     re.IGNORECASE,
 )
 _CHAT = re.compile(
-    r"(?:sure|certainly|okay|here|i|let me|note|these|overall|no differen\w+|none)\b", re.IGNORECASE
+    r"(?:sure|certainly|okay|here|i|let me|note|these|overall|question|end|no differen\w+|none)\b",
+    re.IGNORECASE,
 )
 _MARK = re.compile(r"\b(?:(yes|true)|no|false)\b", re.IGNORECASE)
 
@@ -62,7 +63,7 @@ def proposed(replies: Iterable[Answer]) -> list[str]:
 def _traits_in(text: str) -> Iterable[str]:
     for line in re.split(r'\n|",\s*"', text):
         words = _LEAD.sub("", line.replace("**", "")).strip(" \t.,;\"'”`]")
-        is_trait = " " in words and len(words) <= _LONGEST_TRAIT and words[-1] not in ":!"
+        is_trait = " " in words and len(words) <= _LONGEST_TRAIT and words[-1] not in ":!?"
         if is_trait and not _CHAT.match(words):
             yield words[0].lower() + words[1:]
 

@@ -133,4 +133,5 @@ def test_a_local_model_marks_by_its_odds(options, tiny):
 def test_proposals_are_read_from_lists_of_any_form():
     replies = ['```json\n["cites a source", "Uses emoji"]\n```', "Model B: cites a source\nNone."]
     replies += ["Sure! Here are some that I noticed\n- Uses emoji\nLet me know if you need more."]
+    replies += ["[Question 6b2c]\nI have a cough. What to do?"]
     assert proposed(map(Answer, replies)) == ["cites a source", "uses emoji"]
