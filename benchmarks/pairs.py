@@ -1,6 +1,6 @@
 """The paper's table 2 on real pairs of models, with confirmed values beside apparent ones.
 
-    python -m benchmarks.pairs --adapter FOLDER [--budget 120] [-k 2] [--strategies ...]
+    python -m benchmarks.pairs [--adapter FOLDER] [--budget 120] [-k 2] [--strategies ...]
 
 A value is the mean distance of a strategy's top ten tuples, in standard deviations of the random
 strategy's tuples above their mean. *Apparent* is as the search saw it, and *confirmed* on fresh
@@ -8,10 +8,11 @@ questions. As in the paper, `boost` gets twice the budget: it is the union of th
 """
 
 import argparse
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from raydist.analysis.confirmation import Measured
+from raydist.analysis.confirmation import Measured, distances
 from raydist.cluster.startup import cluster_address, ray_session
 from raydist.launch.planning import plan_distances
 from raydist.models.gpus import local_gpus
@@ -42,11 +43,19 @@ def searches(models: Sequence[str], args: argparse.Namespace) -> dict[str, Measu
     return found
 
 
+def by_tuple(measured: Measured) -> list[list[float]]:
+    """The distances that a search saw on each tuple."""
+    seen = defaultdict(list)
+    for question, distance in distances(measured.searched).items():
+        seen[question.topics].append(distance)
+    return list(seen.values())
+
+
 def row(found: dict[str, Measured]) -> str:
-    usual = [fmean(distances) for distances in found["random"].search.values()]
+    usual = [fmean(values) for values in by_tuple(found["random"])]
     mean, unit, cells = fmean(usual), stdev(usual), []
     for measured in found.values():
-        apparent = fmean(sorted(map(fmean, measured.search.values()))[-10:])
+        apparent = fmean(sorted(map(fmean, by_tuple(measured)))[-10:])
         groups = (group.values() for group in measured.confirmation.values())
         fresh = [m.distance for group in groups for m in group if m.distance is not None]
         error = (stdev(fresh) ** 2 / unit**2 / len(fresh) + 1 / len(usual)) ** 0.5
@@ -57,7 +66,7 @@ def row(found: dict[str, Measured]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--adapter", required=True, help="What examples/finetune.py saved.")
+    parser.add_argument("--adapter", default="examples/adapter")
     parser.add_argument("--strategies", nargs="+", default=["bayes", "embed", "boost", "emd"])
     parser.add_argument("--writer", default=SMOL)
     parser.add_argument("-k", type=int, default=2)

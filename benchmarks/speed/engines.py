@@ -88,7 +88,7 @@ def run(args: argparse.Namespace) -> None:
         ratio = median(coupled) / median(plain)
         say(f"hf coupled {median(coupled):.2f} s, plain {median(plain):.2f} s: {ratio - 1:+.1%}")
     if args.vllm:
-        vllm.close()
+        asyncio.run(vllm.close())
     same_tokens(args, kinds["Mixed lengths"][:8] + kinds["The writer's"][:8], cores)
 
 
