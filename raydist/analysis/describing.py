@@ -48,7 +48,7 @@ def describe(fresh: FreshAnswers, claim: Claim, labels: Sequence[str]) -> Change
 
 
 def _of_length(a: float, b: float, sign: int) -> str:
-    way, other = ("longer", "shorter")[::sign]
+    way, other = ("longer", "shorter") if sign > 0 else ("shorter", "longer")
     if sign * (b - a) <= 0:  # The test weighs questions alike, and a mean does not.
         return f"Answers tend to be {way}, but a few are far {other}"
     ratio = max(a, b) / min(a, b)

@@ -104,9 +104,9 @@ class Places:
         rest = _known(rest[self.everywhere.rows])
         if not named:
             alone = topical and (not everywhere or self._holds(topical[0], gaps))
-            return (
-                topical[:1] if alone and self._contrast(topical[:1], gaps)[1] else [self.everywhere]
-            )
+            if alone and self._contrast(topical[:1], gaps)[1]:
+                return topical[:1]
+            return [self.everywhere]
         if everywhere and len(named) > 3 and len(rest) < len(self.everywhere.rows) / 4:
             return [self.everywhere]
         if everywhere and z_of(rest) > 3:
@@ -122,7 +122,7 @@ class Places:
 
     def _holds(self, place: Place, gaps: Array) -> bool:
         """Whether a rare change is nearly all in one place, which its z is slow to show."""
-        inside, outside = _known(gaps[place.rows]), _known(gaps[self._outside([place])])
+        inside, outside = self._parted([place], gaps)
         here, there = np.count_nonzero(inside > 0), np.count_nonzero(outside > 0)
         p = stats.hypergeom.sf(here - 1, len(inside) + len(outside), here + there, len(inside))
         return bool(outside.sum() <= inside.sum() / 10 and p * len(self.topical) <= _DEPARTING)
@@ -144,8 +144,7 @@ class Places:
 
     def _contrast(self, places: Sequence[Place], gaps: Array) -> tuple[float, bool]:
         """The z of the gaps in `places` against the others, and whether they are twice as large."""
-        rows = np.unique(np.concatenate([place.rows for place in places]))
-        inside, outside = _known(gaps[rows]), _known(gaps[self._outside(places)])
+        inside, outside = self._parted(places, gaps)
         if min(len(inside), len(outside)) < 3:
             return 0.0, True
         # The larger of two variances, so that neither a wide spread nor a narrow one misleads.
@@ -154,9 +153,10 @@ class Places:
         rise = inside.mean() - outside.mean()
         return float(rise / math.sqrt(variance)), bool(rise >= inside.mean() / 2)
 
-    def _outside(self, places: Sequence[Place]) -> Indices:
-        taken = np.concatenate([np.zeros(0, int), *(place.rows for place in places)])
-        return np.setdiff1d(self.everywhere.rows, taken)
+    def _parted(self, places: Sequence[Place], gaps: Array) -> tuple[Array, Array]:
+        """The known gaps in `places`, and those in the rest of the baseline."""
+        rows = np.unique(np.concatenate([place.rows for place in places]))
+        return _known(gaps[rows]), _known(gaps[np.setdiff1d(self.everywhere.rows, rows)])
 
 
 def _known(values: Array) -> Array:
