@@ -24,6 +24,7 @@ from raydist.models.gpus import local_gpus
 from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading
 from raydist.readers.questions import read_questions
+from raydist.readers.sheets import tabulate
 from raydist.report.wording import percent
 from raydist.stats import paired
 from raydist.store import open_folder
@@ -70,11 +71,12 @@ def error_against_samples(coupled: Marks, independent: Marks) -> None:
 
 
 def saved_marks(path: Path) -> Marks:
-    saved = read_answers(path, Reading())
-    questions = [(Question(id=key, gold=saved.gold[key]), by) for key, by in saved.answers.items()]
+    log = read_answers(path, Reading())
+    saved = tabulate(log, {model: model for model in log.models})
+    questions = [(saved.questions[key], by) for key, by in saved.answers.items()]
     return {
-        model: np.array([[bool(mark(q, t)) for t in by[model]] for q, by in questions], float)
-        for model in saved.models
+        model: np.array([[bool(mark(q, a.text)) for a in by[model]] for q, by in questions], float)
+        for model in log.models
     }
 
 

@@ -21,6 +21,7 @@ from raydist.ranking.pairs import choose_pairs
 from raydist.ranking.words import WordOverlap
 from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading
+from raydist.readers.sheets import tabulate
 
 
 def show(name: str, values: list[float]) -> None:
@@ -46,8 +47,9 @@ def main() -> None:
     }.items():
         show(f"Spearman, {name}", [spearmanr([-order.index(m) for m in models], truth).statistic])
 
-    saved = read_answers(args.answers, Reading()).answers.values()
-    usable = ({m: texts[0].replace("$ERROR$", "") for m, texts in q.items()} for q in saved)
+    log = read_answers(args.answers, Reading())
+    saved = tabulate(log, {model: model for model in log.models}).answers.values()
+    usable = ({m: each[0].text.replace("$ERROR$", "") for m, each in q.items()} for q in saved)
     words = WordOverlap(models, usable)
     similarity, coverage = words.similarity.mean(), words.coverage.mean()
     rng, ranked, quarter = np.random.default_rng(0), np.argsort(truth), len(models) // 4

@@ -1,14 +1,24 @@
 """`Question` and `Answer`: what every study sends to a model, and what comes back.
 
-Both can grow, as for tools and tool calls. Keys name the fields that they cover (see
-`raydist.keys`), and a stored answer that lacks a field gets its default.
+Both can grow. Keys name the fields that they cover (see `raydist.keys`), and a stored answer that
+lacks a field gets its default. Nested parts are held as JSON text, so that both can be hashed.
 """
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from itertools import dropwhile
 from typing import Any, Literal, NamedTuple, Self
 
 Purpose = Literal["search", "baseline", "confirmation", "given"]
+OPTIONS = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
+"""What a question may bring beside its messages, under OpenAI's names."""
+
+
+def to_json(value: object, *, sort_keys: bool = False) -> str:
+    """One line of JSON, without the halves of surrogate pairs that no file accepts."""
+    text = json.dumps(value, ensure_ascii=False, sort_keys=sort_keys)
+    return text.encode(errors="replace").decode()
 
 
 class Message(NamedTuple):
@@ -16,6 +26,39 @@ class Message(NamedTuple):
 
     role: str
     content: str
+    """Its text."""
+    extra: str = ""
+    """Its other fields in OpenAI's form, as a JSON object. One with an image has `content` here."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The message as a chat completion takes it."""
+        message: dict[str, Any] = {"role": self.role, "content": self.content}
+        message |= json.loads(self.extra or "{}")
+        if isinstance(parts := message["content"], list):
+            said = "\n".join(part["text"] for part in parts if part["type"] == "text")
+            if added := self.content.removeprefix(said).strip():  # Such as a question's choices.
+                parts.append({"type": "text", "text": added})
+        return message
+
+    @property
+    def attachments(self) -> list[str]:
+        """The kinds of its parts that are not text, such as `image`."""
+        parts = json.loads(self.extra or "{}").get("content") or ()
+        kinds = (part["type"].removesuffix("_url").removeprefix("input_") for part in parts)
+        return [kind for kind in kinds if kind != "text"]
+
+    @property
+    def in_words(self) -> str:
+        """Its text and its tool calls, for a reader that takes only text."""
+        calls = [call["function"] for call in self.to_dict().get("tool_calls", ())]
+        written = [f"{call['name']}({call['arguments']})" for call in calls]
+        attached = [f"[{kind}]" for kind in self.attachments]
+        return "\n".join(filter(None, [*attached, self.content, *written]))
+
+
+def without_system(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """The turns after the opening system prompt."""
+    return tuple(dropwhile(lambda message: message.role in ("system", "developer"), messages))
 
 
 @dataclass(frozen=True)
@@ -32,7 +75,7 @@ class Question:
     number: int = 0
     """Tells apart the written questions of one purpose on one tuple, and orders given ones."""
     history: tuple[Message, ...] = ()
-    """The turns before `text`."""
+    """The turns before `text`, any system prompt included."""
     choices: tuple[str, ...] | None = None
     gold: str | None = None
     """The right choice's letter, or the right answer."""
@@ -40,11 +83,61 @@ class Question:
     """Its topics as its file names them, before they are looked up in a tree."""
     other_ids: tuple[str, ...] = ()
     """The ids under which its file repeats it."""
+    extra: str = ""
+    """As for a `Message`, of the user's last."""
+    after: tuple[Message, ...] = ()
+    """The turns since `text`: tool calls, and their results."""
+    options: str = ""
+    """Those of `OPTIONS` that it has, as a JSON object."""
 
     @property
     def messages(self) -> tuple[Message, ...]:
         """The whole conversation, as engines send it."""
-        return (*self.history, Message("user", self.text))
+        return (*self.history, Message("user", self.text, self.extra), *self.after)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its text is all there is to it."""
+        return not (self.history or self.extra or self.after or self.options)
+
+    @property
+    def is_known(self) -> bool:
+        """False for one that is unwritten, or that a file gives only by its id."""
+        return bool(self.text) or not self.is_plain
+
+    def option(self, name: str) -> Any:
+        return json.loads(self.options or "{}").get(name)
+
+    def worded_as(self, other: "Question") -> Self:
+        """This question, with all that `other` sends to a model."""
+        sent = ("text", "history", "extra", "after", "options")
+        return replace(self, **{name: getattr(other, name) for name in sent})
+
+    @property
+    def in_full(self) -> str:
+        """All of it as one text, for a judge."""
+        if self.is_plain:
+            return self.text
+        turns = [f"{message.role}: {message.in_words}" for message in self.messages]
+        return "\n\n".join([f"options: {self.options}", *turns] if self.options else turns)
+
+    @property
+    def in_brief(self) -> str:
+        """For a report: the user's last message, and under it the start of the turns around it."""
+        if self.is_plain:
+            return self.text or self.id
+
+        def lines(heading: str, turns: Sequence[Message]) -> list[str]:
+            said = [f"{m.role}: {' '.join(m.in_words[:1000].split())}" for m in turns]
+            said = [*said[:1], "…", *said[-4:]] if len(said) > 6 else said
+            short = [line if len(line) <= 200 else f"{line[:200]}…" for line in said]
+            return ["", heading, *short] if turns else []
+
+        tools = [tool.get("function", {}).get("name") for tool in self.option("tools") or ()]
+        offered = ["", f"Tools: {', '.join(filter(None, tools))[:200]}"] if tools else []
+        last = Message("user", self.text, self.extra).in_words
+        around = [*lines("Since then:", self.after), *lines("Earlier:", self.history)]
+        return "\n".join([last, *around, *offered])
 
 
 @dataclass(frozen=True)
@@ -52,6 +145,7 @@ class Answer:
     """One model's answer to one question, or the reason why it gave none."""
 
     text: str = ""
+    """If it calls tools, its last line lists the calls: `[{"name": …, "arguments": …}]`."""
     unanswered: str | None = None
     """Why there is no text, where that is the model's outcome and asking again would not help."""
     cut_off: bool = False
@@ -65,10 +159,30 @@ class Answer:
     """The model that an API says it used, or the dtype in which a local one ran."""
     dropped: Sequence[str] = ()
     """Settings that an API refused, and that were left out."""
+    calls: int = 0
+    """How many tool calls it makes."""
+    not_taken: Sequence[str] = ()
+    """The parts of its question that the engine could not take, such as `image` or `tools`."""
 
     @property
     def is_missing(self) -> bool:
         return self.unanswered == MISSING.unanswered
+
+    @property
+    def prose(self) -> str:
+        """Its text without its tool calls."""
+        return self.text.rpartition("\n")[0].rstrip() if self.calls else self.text
+
+    @property
+    def tool_calls(self) -> list[dict[str, Any]]:
+        return list(json.loads(self.text.rpartition("\n")[2])) if self.calls else []
+
+    def with_calls(self, calls: Sequence[Mapping[str, Any]]) -> Self:
+        """The answer with its prose, and these tool calls."""
+        if not calls:
+            return self
+        text = f"{self.prose}\n\n{to_json(calls)}".lstrip()
+        return replace(self, text=text, calls=len(calls), unanswered=None)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:

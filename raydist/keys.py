@@ -55,7 +55,17 @@ def prompted_model(identity: str, system: str | None) -> str:
     return digest(identity, system)
 
 
-SHARED_STREAM, JUDGE_STREAM = "shared", "judge"
+def function_model(fingerprint: str, label: str) -> str:
+    """The identity of a function. Two that look alike may still hold other state."""
+    return digest("function", fingerprint, label)
+
+
+def function_call(label: str, number: int) -> str:
+    """One study's use of a function."""
+    return f"function-{digest(label)}-{number}"
+
+
+SHARED_STREAM, JUDGE_STREAM, NAMER_STREAM = "shared", "judge", "namer"
 PROPOSER_STREAM, MARKER_STREAM = "proposer", "marker"
 
 
@@ -100,18 +110,46 @@ def answer_seed(seed: int, stream: str, question: "Question", sample: int) -> in
     return seed_of(seed, stream, _content(question), sample)
 
 
-def answer(identity: str, request: "Request") -> str:
-    """An answer belongs to a model and a request, and to no pair, label or study."""
+def answer(identity: str, request: "Request", asking: int = 0) -> str:
+    """An answer belongs to a model and a request, and to no pair, label or study.
+
+    Each `--fresh` is another `asking`.
+    """
     sampling = _sampling(request.sampling)
     key = digest(identity, request.system, _content(request.question), sampling, request.seed)
-    return digest(key, request.follow) if request.traced else key
+    key = digest(key, request.follow) if request.traced else key
+    return digest(key, "asking", asking) if asking else key
+
+
+def asking(number: int, *, ended: bool = False) -> str:
+    """Marks the start or the end of a `--fresh`."""
+    return f"asking-{number}{'-ended' * ended}"
+
+
+UNDATED = "undated"
+"""The last day from which an answer that has no date can be."""
 
 
 def _content(question: "Question") -> object:
-    """What a model is sent: the text alone, unless it is part of a conversation."""
-    if not question.history:
+    """What a model is sent: the text alone, unless there is more."""
+    if question.is_plain:
         return question.text
-    return [[message.role, message.content] for message in question.messages]
+    turns = [
+        [role, content, json.loads(extra)] if extra else [role, content]
+        for role, content, extra in question.messages
+    ]
+    return [turns, json.loads(question.options)] if question.options else turns
+
+
+def wording(question: "Question") -> str:
+    """Equal for questions that differ only in their spacing. It joins files and orders a pool."""
+    if question.is_plain:
+        return " ".join(question.text.split())
+    turns = [
+        [role, content.split(), json.loads(extra or "{}")]
+        for role, content, extra in question.messages
+    ]
+    return digest(turns, json.loads(question.options or "{}"))
 
 
 def _sampling(sampling: "Sampling") -> list[object]:
@@ -141,6 +179,19 @@ def search(
     return digest(topics, series, [strategy, k, budget], measure)
 
 
+def pool_search(
+    tree: "TopicTree", questions: Iterable["Question"], method: Sequence[object]
+) -> str:
+    """A search among the user's own questions, apart from its models."""
+    shape = [[node.id, node.parent] for node in tree.nodes]
+    return digest(shape, [[_content(q), q.topics] for q in questions], method)
+
+
+def clusters(texts: Sequence[str], embedder_revision: str) -> str:
+    """The tree of `--topics auto`. It is stored, since another machine might round differently."""
+    return digest("clusters", texts, embedder_revision)
+
+
 def pair_search(search_key: str, top: int, sides: Iterable[tuple[str, str | None, str]]) -> str:
     """One pair's search. Each side is a model's identity, its system prompt and its stream."""
     return digest(search_key, top, sorted(digest(*side) for side in sides))
@@ -166,9 +217,23 @@ def _nodes(tree: "TopicTree") -> list[object]:
 # Distances
 
 
-def distance(spec: "DistanceSpec", scoring: "Scoring", answers: Sequence[Sequence[str]]) -> str:
-    """One question's distance. `answers` are the keys of each model's samples."""
-    return digest(_distance(spec, spec.kind.revision), _scoring(scoring), answers)
+def distance(
+    spec: "DistanceSpec",
+    scoring: "Scoring",
+    answers: Sequence[Sequence[str]],
+    structured: bool = False,
+) -> str:
+    """One question's distance. `answers` are the keys of each model's samples.
+
+    `structured` says that some are tool calls or JSON, which are not measured as other text is.
+    """
+    key = digest(_distance(spec, spec.kind.revision), _scoring(scoring), answers)
+    return digest(key, "structured") if structured else key
+
+
+def saved_answer(text: str) -> str:
+    """Stands for an answer from a file, in the key of its distance from a live one."""
+    return digest("saved", text)
 
 
 def measure(spec: "DistanceSpec", scoring: "Scoring") -> str:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from raydist.dialogue import Answer, Question
+from raydist.structure import comparable
 from raydist.traits.base import Reply, Trait, Values
 
 
@@ -37,7 +38,7 @@ class Answered:
     def __init__(self, exchanges: Iterable[Exchange]) -> None:
         self.exchanges: list[Exchange] = []
         for question, *sides in exchanges:
-            a, b = ([answer for answer in side if not answer.is_missing] for side in sides)
+            a, b = ([comparable(x) for x in side if not x.is_missing] for side in sides)
             self.exchanges.append(Exchange(question, a[: len(b)], b[: len(a)]))
         self.replies = [Reply(q.text, x) for q, a, b in self.exchanges for x in (*a, *b)]
         sizes = [len(side) for _, a, b in self.exchanges for side in (a, b)]
@@ -66,6 +67,11 @@ class Answered:
     @property
     def texts(self) -> list[str]:
         return [reply.answer.text for reply in self.replies]
+
+    @property
+    def prose(self) -> list[str]:
+        """As `texts`, without tool calls, whose names and arguments are traits of their own."""
+        return [reply.answer.prose for reply in self.replies]
 
     @cached_property
     def weights(self) -> sparse.csr_array:

@@ -7,7 +7,7 @@ from typing import Any
 from raydist.analysis import verdicts
 from raydist.analysis.changes import Claim, confirmed_claims, detectable_change, unconfirmed_claim
 from raydist.analysis.confirmation import Measured, Proof, distances, topics_of
-from raydist.analysis.describing import describe, left_out_note, trait_grid
+from raydist.analysis.describing import describe, fields_note, left_out_note, trait_grid
 from raydist.analysis.difference import difference_p
 from raydist.analysis.error_rate import ErrorRate
 from raydist.analysis.floors import comparison_floor
@@ -16,6 +16,7 @@ from raydist.analysis.shortlist import shortlist
 from raydist.dialogue import Question
 from raydist.questions.drawing import Nominee
 from raydist.results import Comparison, Difference, Distinguisher, Example, Theme, Verdict
+from raydist.results.changes import SHARE, covers
 from raydist.settings import Settings
 from raydist.stats.intervals import estimate_mean
 from raydist.stats.significance import detectable_effect
@@ -53,6 +54,7 @@ def conclude(
     signed = fields["measure"].estimator == "excess"
     control = list(distances(measured.held_out or measured.baseline).values())
     size = median_low([finding.distance.n for finding in findings] or [0])
+    ordered = len(settings.models) == 2 or isinstance(settings.answers, tuple)
     exact = measured.proof is Proof.DISTANCE
     result = Comparison(
         **fields,
@@ -62,6 +64,8 @@ def conclude(
         changes=[change for claim in listed if (change := describe(fresh, claim, labels))],
         detectable_change=detectable_change(fresh, fixed, rate.share, any_answer_shows=exact),
         trait_grid=trait_grid(fresh, fixed, listed),
+        units={trait.name: trait.unit for trait in fixed if trait.unit != SHARE},
+        pool=measured.pool,
         baseline=estimate_mean((m.distance for m in answered), signed=signed),
         self_distance=estimate_mean(m.self_distance for m in measured.baseline.values()),
         identical=sum(m.identical for m in answered) / len(answered),
@@ -69,11 +73,18 @@ def conclude(
         themes=themes,
         distinguishers=distinguishers,
         floor=comparison_floor(
-            measured, findings, fresh, listed, labels, signed=signed, ordered=bool(settings.models)
+            measured, findings, fresh, listed, labels, signed=signed, ordered=ordered
         ),
         examples=_examples(measured, tree, first_answers),
     )
     notes = [left_out_note(fresh, left_out)] if left_out else []
+    notes += fields_note(fresh)
+    if measured.pool:
+        notes.append(
+            f"Of the {measured.pool:,} questions, {len(measured.baseline):,} were picked at "
+            f"random, {len(measured.searched):,} by the search, and "
+            f"{len(measured.all_fresh) - len(measured.baseline):,} to confirm what it found."
+        )
     if settings.explainer:
         marked = {t: bool(fresh.tested(t).known.any()) for t in traits if t.in_words}
         notes.append(verdicts.explainer_note(result, marked))
@@ -108,7 +119,7 @@ def _unconfirmed(
     fresh: FreshAnswers, fixed: Sequence[Trait], named: Collection[str], listed: Sequence[Claim]
 ) -> list[Claim]:
     """The user asked about these traits, so their values are given though nothing changed."""
-    silent = set(named) - {claim.trait.name for claim in listed}
+    silent = {name for name in named if not any(covers(name, c.trait.name) for c in listed)}
     return [unconfirmed_claim(fresh, trait) for trait in fixed if trait.name in silent]
 
 

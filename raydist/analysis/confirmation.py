@@ -51,6 +51,8 @@ class Measured:
     """Of the user's own questions, which are all in the baseline: those that nominated nothing."""
     shows_noise: bool = True
     """Whether the baseline's excess, if it has one, is evidence."""
+    pool: int | None = None
+    """The user's questions, if the search picked among them."""
 
     @cached_property
     def all_fresh(self) -> dict[Question, Measurement]:

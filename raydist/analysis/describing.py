@@ -11,10 +11,12 @@ from raydist.analysis.fresh import FreshAnswers
 from raydist.analysis.shortlist import rows_of
 from raydist.dialogue import Answer
 from raydist.results import Change, Illustration, TraitRow
+from raydist.results.changes import SHARE
 from raydist.stats.intervals import estimate, span_of
 from raydist.stats.significance import ALPHA
-from raydist.traits import LENGTH
+from raydist.traits import LENGTH, TOOL_CALLS
 from raydist.traits.base import Reply, Trait
+from raydist.traits.structured import fields_that_part
 
 _EXAMPLES, _MARKS, _LEFT_OUT = 3, 30, 8
 _GRID_TOPICS, _GRID_TRAITS = 25, 10
@@ -26,12 +28,16 @@ def describe(fresh: FreshAnswers, claim: Claim, labels: Sequence[str]) -> Change
         return None
     paired, confirmed = fresh.tested(claim.trait), claim.p_value <= ALPHA
     sides = [paired.a[rows].tolist(), paired.b[rows].tolist()]
-    is_length = claim.trait.name == LENGTH
-    a, b = (estimate(side, span_of(side) if is_length else (0, 1)) for side in sides)
+    is_share = claim.trait.unit == SHARE
+    a, b = (estimate(side, (0, 1) if is_share else span_of(side)) for side in sides)
     if not confirmed:
         description = f"{claim.trait.habit}: no change was confirmed"
-    elif is_length:
+    elif claim.trait.name == LENGTH:
         description = _of_length(a.mean, b.mean, claim.sign)
+    elif claim.trait.name == TOOL_CALLS:
+        description = _of_calls(sides[0], sides[1], claim.sign)
+    elif not is_share:
+        description = f"Scores {'higher' if claim.sign > 0 else 'lower'} on “{claim.trait.name}”"
     else:
         description = f"{claim.trait.habit} {'more' if claim.sign > 0 else 'less'} often"
         description += ", by the explainer's reading" if claim.trait.in_words else ""
@@ -53,6 +59,27 @@ def _of_length(a: float, b: float, sign: int) -> str:
         return f"Answers tend to be {way}, but a few are far {other}"
     ratio = max(a, b) / min(a, b)
     return f"Answers are {'far ' if ratio >= 2.5 else 'slightly ' if ratio < 1.1 else ''}{way}"
+
+
+def _of_calls(a: Sequence[float], b: Sequence[float], sign: int) -> str:
+    """What moved most: whether it calls any tool, or whether it calls several at once."""
+    some, several = (sign * np.mean(np.greater(b, n) * 1.0 - np.greater(a, n)) for n in (0, 1))
+    if max(some, several) <= 0:
+        return f"Makes {'more' if sign > 0 else 'fewer'} tool calls"
+    what = "Makes several tool calls in parallel" if several > some else "Calls a tool"
+    return f"{what} {'more' if sign > 0 else 'less'} often"
+
+
+def fields_note(fresh: FreshAnswers) -> list[str]:
+    """A field may change each way as often, which shows in no trait."""
+    exchanges = (fresh.answered.exchanges[row] for row in fresh.places.everywhere.rows)
+    if not (found := fields_that_part((a[0], b[0]) for _, a, b in exchanges if a)):
+        return []
+    listed = "; ".join(f"{name[:80]} ({n:,} of {of:,})" for name, n, of in found[:_LEFT_OUT])
+    return [
+        f"The fields to which the two most often gave other values: {listed}. That is a count, and "
+        "no test: one model's own answers may vary as much."
+    ]
 
 
 def left_out_note(fresh: FreshAnswers, claims: Sequence[Claim]) -> str:
@@ -84,7 +111,7 @@ def _illustrations(
         texts = {label: answer.text for label, answer in zip(labels, picks, strict=True)}
         yield Illustration(
             topics=topics_of(fresh.places.tree, question.topics),
-            question=question.text or question.id,
+            question=question.in_brief,
             answers=texts,
             marks={m: [*islice(claim.trait.spans(text), _MARKS)] for m, text in texts.items()},
         )
@@ -100,7 +127,8 @@ def trait_grid(
     fresh: FreshAnswers, fixed: Sequence[Trait], listed: Sequence[Claim]
 ) -> list[TraitRow]:
     """Both models' values, overall and in the broadest topics, of the traits that any shows."""
-    shown = [t for t in fixed if np.nansum(fresh.tested(t).a) + np.nansum(fresh.tested(t).b)]
+    usual = [trait for trait in fixed if not trait.is_part]
+    shown = [t for t in usual if np.nansum(fresh.tested(t).a) + np.nansum(fresh.tested(t).b)]
     traits = list(dict.fromkeys([*(claim.trait for claim in listed), *shown]))[:_GRID_TRAITS]
     places = [fresh.places.everywhere, *(claim.place for claim in listed)]
     places += fresh.places.broadest(_GRID_TOPICS)

@@ -14,6 +14,7 @@ from raydist.traits import LENGTH, built_in
 from raydist.traits.base import Trait
 from raydist.traits.mining import mine
 from raydist.traits.phrases import Phrase
+from raydist.traits.structured import parts_that_differ
 
 _MOST_MINED_PLACES = 200
 
@@ -50,6 +51,10 @@ class FreshAnswers:
     def length(self) -> Paired:
         return self.answered[built_in(LENGTH)]
 
+    def parts(self) -> list[Trait]:
+        """The tools and fields that are worth a test."""
+        return parts_that_differ((a, b) for _, a, b in self.answered.exchanges)
+
     def mined(self) -> list[Phrase]:
         """The phrases and openings that the nominating answers suggest."""
         read = self.nominating
@@ -60,4 +65,4 @@ class FreshAnswers:
         )
         largest = sorted(places.topical, key=lambda place: -len(place.rows))[:_MOST_MINED_PLACES]
         rows = places.matrix([places.everywhere, *largest])
-        return mine(read.texts, read.weights, read[built_in(LENGTH)].gaps, rows)
+        return mine(read.prose, read.weights, read[built_in(LENGTH)].gaps, rows)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from datetime import date
 
 from raydist.results import Tally
 
@@ -52,10 +53,32 @@ def tally_notes(
                 f"Warning: {label} refused {' and '.join(usage.dropped)}, so its own default "
                 "applied."
             )
+    for label, parts in tally.not_taken.items():
+        listed = ", ".join(f"{part} ({count:,} answers)" for part, count in parts.items())
+        notes.append(
+            f"Warning: {label} could not take these parts of its questions: {listed}. A question "
+            "with an image, a sound or a file was left unanswered, and any other asked without "
+            "them."
+        )
     if faults := _writing_faults(tally):
         notes.append(
             f"Faults in the writer's drafts, which were mended or written again: {counted(faults)}."
         )
+    return notes
+
+
+def age_notes(tally: Tally, today: date) -> list[str]:
+    """Warnings on answers from an earlier day. A model may have changed since."""
+    notes = []
+    for label, days in tally.answered_on.items():
+        if old := {day: count for day, count in days.items() if day != today.isoformat()}:
+            age = max(0, (today - date.fromisoformat(min(old)[:10])).days)
+            span = " to ".join(dict.fromkeys([min(old), max(old)]))
+            bound = "at least " if not min(old)[-1].isdigit() else "up to " * (len(old) > 1)
+            notes.append(
+                f"Warning: {sum(old.values()):,} answers of {label} were reused from {span}, and "
+                f"are {bound}{age} day{'s' * (age != 1)} old. --fresh asks again."
+            )
     return notes
 
 
@@ -69,6 +92,12 @@ def nothing_measured(tally: Tally) -> str:
 
 
 def nothing_answered(tally: Tally) -> str:
+    for label, parts in tally.not_taken.items():
+        if "unsupported" in tally.unanswered[label]:
+            return (
+                f"Too few questions were answered to measure anything: {label} can't take their "
+                f"{' and '.join(parts)}. Name a model that can, or give other questions."
+            )
     too_long = any("prompt_too_long" in reasons for reasons in tally.unanswered.values())
     fix = "Shorten the questions, or lower" if too_long else "Check the model, or raise"
     return (

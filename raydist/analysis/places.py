@@ -19,6 +19,7 @@ FEWEST_QUESTIONS = 6
 """With fewer, even answers that all go one way are too likely by chance."""
 _DEPARTING = 0.002  # The p-value at which topics depart from the rest, allowing for their choice.
 _MOST_SINGLED_OUT, _MOST_CONSIDERED = 12, 60
+_TRACE = 0.05  # Of the topics' change. Below it, figures for everywhere would only repeat theirs.
 
 
 class Place(NamedTuple):
@@ -109,7 +110,11 @@ class Places:
             return [self.everywhere]
         if everywhere and len(named) > 3 and len(rest) < len(self.everywhere.rows) / 4:
             return [self.everywhere]
-        if everywhere and z_of(rest) > 3:
+        if (
+            everywhere
+            and z_of(rest) > 3
+            and rest.mean() > _TRACE * self._parted(named, gaps)[0].mean()
+        ):
             return [*(p for p in named if _mean(gaps[p.rows]) > 4 * rest.mean()), self.everywhere]
         return named
 

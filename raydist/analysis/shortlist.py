@@ -9,7 +9,8 @@ from scipy import sparse
 
 from raydist.analysis.changes import Claim
 from raydist.analysis.fresh import FreshAnswers
-from raydist.traits import CUT_OFF, DECLINES, LENGTH, UNANSWERED
+from raydist.results.changes import covers
+from raydist.traits import CUT_OFF, DECLINES, LENGTH, TOOL_CALLS, UNANSWERED
 from raydist.traits.base import Span
 from raydist.traits.corpus import Indices
 from raydist.traits.mining import beyond_length
@@ -29,6 +30,7 @@ def shortlist(
 
     Changes in the traits that the user `named` are always listed.
     """
+    named = {c.trait.name for c in claims if any(covers(name, c.trait.name) for name in named)}
     claims = sorted(filter(lambda c: _shows(fresh, c), claims), key=lambda c: -_size(fresh, c))
     claims = [c for c in claims if c.trait.name in named or not _is_a_by_product(fresh, c, claims)]
     distinct = [claim for claim in claims if not claim.trait.nominated]
@@ -79,13 +81,16 @@ def _size(fresh: FreshAnswers, claim: Claim) -> float:
 
 
 def _is_a_by_product(fresh: FreshAnswers, claim: Claim, claims: Sequence[Claim]) -> bool:
-    """Whether something went only because of refusals, or because most of the answer did."""
-    if claim.trait.whole or claim.trait.name == UNANSWERED:
+    """Whether something went only with refusals, tools or fields, or with most of the answer."""
+    if claim.trait.whole or claim.trait.is_part or claim.trait.name in (UNANSWERED, TOOL_CALLS):
         return False
     needs_room = claim.sign < 0 and claim.trait.name not in (LENGTH, CUT_OFF)
     emptied = (abs(fresh.length.gaps) > 0.9) & needs_room
     for other in claims:
         if other.trait.name == DECLINES and other.sign != claim.sign and not claim.trait.nominated:
+            emptied[other.place.rows] |= fresh.tested(other.trait).gaps[other.place.rows] != 0
+        # A call is text too, so another tool or field has another length, and other words.
+        if other.trait.name == TOOL_CALLS or other.trait.is_part:
             emptied[other.place.rows] |= fresh.tested(other.trait).gaps[other.place.rows] != 0
     gaps, rows = claim.sign * fresh.tested(claim.trait).gaps, rows_of(fresh, claim)
     return bool(gaps[rows[emptied[rows]]].sum() > _BROUGHT * gaps[rows].sum())

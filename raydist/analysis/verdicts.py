@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from raydist.analysis.confirmation import Measured, Proof
 from raydist.analysis.error_rate import ErrorRate
 from raydist.results import Change, Comparison, Detectable
+from raydist.results.changes import SHARE
 from raydist.stats.significance import ALPHA
 from raydist.traits import LENGTH
 from raydist.traits.base import Trait
@@ -16,17 +17,15 @@ HELD_OUT = (
 )
 
 
-def value(trait: str, number: float) -> str:
+def value(unit: str, number: float) -> str:
     """A trait's mean without its unit. A share is rounded to 0% or 100% only if it is just that."""
-    if trait == LENGTH:
+    if unit == "characters" or abs(number) >= 100:
         return f"{number:,.0f}"
+    if unit != SHARE:
+        return f"{number:.2f}" if abs(number) >= 0.1 else f"{number:.2g}"
     if 0 < number < 0.0095 or 0.9905 < number < 1:
         return f"{min(max(number, 0.001), 0.999):.1%}"
     return f"{number:.0%}"
-
-
-def unit(trait: str) -> str:
-    return "characters" if trait == LENGTH else "of answers"
 
 
 def p_value(p: float) -> str:
@@ -45,18 +44,18 @@ def summary(result: Comparison) -> str:
     # A change in one small topic can be plain where the test of all the questions is not.
     found = f"{b} differs from {a} ({f'{p_value(p)}, ' if p <= ALPHA else ''}{count})."
     if changes:
-        found += f" {_main_change(changes[0])}"
+        found += f" {_main_change(changes[0], result.unit(changes[0].trait))}"
     if findings and not any(change.topic for change in changes):
         return f"{found} Their answers are furthest apart on {findings[0].title}."
     return found if changes else f"{found} No one topic or kind of change stands out."
 
 
-def _main_change(change: Change) -> str:
+def _main_change(change: Change, unit: str) -> str:
     where = f"on {change.topic.title}, where" if change.topic else "that"
     what = change.description[0].lower() + change.description[1:]
-    a, b = (value(change.trait, side.mean) for side in (change.a, change.b))
+    a, b = (value(unit, side.mean) for side in (change.a, change.b))
     subject = "its" if change.trait == LENGTH else "it"
-    return f"The main change is {where} {subject} {what}: {b} {unit(change.trait)}, against {a}."
+    return f"The main change is {where} {subject} {what}: {b} {unit}, against {a}."
 
 
 def _sensitivity(seen: Detectable | None) -> str:

@@ -16,6 +16,7 @@ from raydist.results import Matchup, WinRate, WinRates
 from raydist.settings import Settings
 from raydist.stats.looks import in_parts
 from raydist.stats.wins import shared_ranks, win_rates
+from raydist.structure import respelt
 
 T = TypeVar("T")
 Judgements = tuple[list[Verdict], Counter[Pair]]
@@ -45,12 +46,12 @@ def judge_pairs(
             for first, second in zip(answers[a][:samples], answers[b], strict=False):
                 if first.unanswered or second.unanswered:
                     unjudged[a, b] += 1
-                elif first.text == second.text:
+                elif respelt(first.text) == respelt(second.text):
                     verdicts.append(Verdict(question.id, a, b, 0))
                 else:
                     open_cases.append((question, a, b, (first.text, second.text)))
     prompts = [
-        Question(judge_prompt(question.text, *order))
+        Question(judge_prompt(question.in_full, *order))
         for question, _, _, texts in open_cases
         for order in (texts, texts[::-1])
     ]

@@ -17,7 +17,7 @@ Models = Annotated[
     list[str] | None,
     typer.Argument(
         help="Each is [ENGINE:]NAME[,key=value...], such as org/model,quant=nf4 or "
-        "openai:name,base_url=http://127.0.0.1:8080/v1.",
+        "openai:name,base_url=http://127.0.0.1:8080/v1, or saved:FILE for a table or a log.",
         show_default=False,
     ),
 ]

@@ -3,7 +3,7 @@
 import json
 import sys
 from contextlib import nullcontext, suppress
-from pathlib import Path
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import typer
@@ -19,7 +19,7 @@ Run = Annotated[str, typer.Argument(help="A run's folder, or s3://BUCKET/NAME.")
 
 @app.command()
 @with_options
-def questions(file: Path, as_json: Json = False, **options: Any) -> None:
+def questions(file: str, as_json: Json = False, **options: Any) -> None:
     """Show how a file of questions is read."""
     from raydist.grading.marking import shown
     from raydist.readers.questions import read_questions
@@ -29,13 +29,19 @@ def questions(file: Path, as_json: Json = False, **options: Any) -> None:
     found, notes = read_questions(file, settings.reading, settings.gold_as)
     if as_json:
         fields = ("id", "text", "choices", "gold", "topic")
-        listed = [{name: getattr(question, name) for name in fields} for question in found]
+        listed = [
+            {name: getattr(question, name) for name in fields}
+            | {"messages": [message.to_dict() for message in question.messages]}
+            | {"tools": None, "response_format": None}
+            | json.loads(question.options or "{}")
+            for question in found
+        ]
         print(json.dumps({"questions": listed, "notes": notes}, indent=2))
         return
     for question in found:
         known = {"id": question.id, "topic": question.topic, "gold": question.gold}
         heading = ", ".join(f"{name}: {value}" for name, value in known.items() if value)
-        print(visible(f"[{heading}]\n{shown(question)}\n"))
+        print(visible(f"[{heading}]\n{replace(question, text=shown(question)).in_brief}\n"))
     print(visible("\n".join([*notes, f"Questions: {len(found):,}."])))
 
 
@@ -84,6 +90,28 @@ def write(
         return
     shown = [f"[{q['id']}: {q['topic']}]\n{q['question']}\n" for q in result.questions[:20]]
     print(visible("\n".join([*shown, *result.notes, result.summary])))
+
+
+@app.command()
+@with_options
+def answer(
+    model: Annotated[str | None, typer.Argument(help="As for compare.")] = None,
+    config: Config = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Take a snapshot: write one model's answers to a file, which saved:FILE reads."""
+    settings = gather("answer", [model] if model else [], config, options)
+    from raydist.cli.progress import shown_progress
+    from raydist.report.plain import visible
+    from raydist.studies.answer import run_answer
+
+    with shown_progress() as progress:
+        result = run_answer(settings, progress)
+    if as_json or settings.dry_run:
+        show(result, as_json)
+        return
+    print(visible("\n".join([*result.notes, result.summary])))
 
 
 @app.command()

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 import typer
 
 from raydist.settings import Settings
-from raydist.settings.commands import COMMON_OPTIONS, OPTIONS, TABLE_OPTIONS, flag
+from raydist.settings.commands import COMMON_OPTIONS, OPTIONS, TABLE_OPTIONS, TABLES, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -16,6 +16,8 @@ _OWN_HELP = {
         "write",
         "out",
     ): "The file (.csv, .jsonl or .parquet), or a run's folder to hold questions.csv.",
+    ("answer", "out"): "The file to write: .jsonl, .csv or .parquet.",
+    ("compare", "max_questions"): "Ask at most this many of your questions. A search picks which.",
     ("score", "questions"): "A file of questions.",
     ("winrate", "questions"): "A file of questions.",
 }
@@ -35,7 +37,7 @@ def _parameter(study: str, name: str) -> inspect.Parameter:
     field = Settings.model_fields[name]
     kinds = [field.annotation, *get_args(field.annotation)]
     kind: Any = next((simple for simple in (bool, int, float) if simple in kinds), str)
-    if get_origin(field.annotation) is tuple:
+    if get_origin(field.annotation) is tuple or name in TABLES:
         kind = list[str]
     text = _OWN_HELP.get((study, name), field.description or "")
     if field.default not in (None, ()) and kind is not bool:

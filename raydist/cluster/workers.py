@@ -36,12 +36,20 @@ class RayWorkers(Workers):
         self._name, self._coordinator, self.metrics = name, coordinator, RayMetrics(name)
 
     def draft(self, questions: Mapping[str, Question], attempt: int) -> Iterator[dict[str, Draft]]:
+        if self.plan.writer and self.plan.writer.model.spec.function:
+            return super().draft(questions, attempt)
         return self._batches(self._coordinator.draft.remote(questions, attempt))
 
-    def generate(self, work: Mapping[str, Mapping[str, Request]]) -> Iterator[dict[str, Answer]]:
+    def _send(self, work: Mapping[str, Mapping[str, Request]]) -> Iterator[dict[str, Answer]]:
         return self._batches(self._coordinator.generate.remote(work))
 
+    def _permit(self, calls: int) -> int:
+        with unwrapped(_COORDINATOR):
+            return int(ray.get(self._coordinator.permit.remote(calls)))
+
     def score(self, cases: Sequence[Case], scoring: Scoring) -> Iterator[dict[int, Measurement]]:
+        if self.plan.distance and self.plan.distance.function:
+            return super().score(cases, scoring)
         return self._batches(self._coordinator.score.remote(cases, scoring))
 
     def search(self, rounds: Rounds) -> None:
@@ -76,7 +84,7 @@ def ray_workers(
     is `own_ray`, its shutdown will do the cleaning up.
     """
     name, capacity = f"raydist-{digest(location)[:6]}", current_capacity()
-    for model in plan.models.values():
+    for model in plan.deployed.values():
         capacity.demand(model, 1)
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     with ExitStack() as stack:
@@ -89,7 +97,10 @@ def ray_workers(
         finally:
             # Registered last to go first: a live coordinator could deploy a model again.
             stack.callback(ray.kill, coordinator)
-        needs = plan.models, plan.writer, plan.distance
+        # Functions stay in this process.
+        writer = plan.writer if plan.writer and not plan.writer.model.spec.function else None
+        distance = plan.distance if plan.distance and not plan.distance.function else None
+        needs = plan.deployed, writer, distance
         with unwrapped(_COORDINATOR):
             ray.get(
                 coordinator.open.remote(name, *needs, capacity, api_keys, max_loaded, max_calls)

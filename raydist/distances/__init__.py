@@ -12,6 +12,7 @@ from raydist.imports import bulk_load
 
 if TYPE_CHECKING:
     from raydist.distances.base import Distance
+    from raydist.functions import Function
     from raydist.models.checkpoint import Checkpoint
 
 
@@ -48,6 +49,7 @@ DISTANCES = {
     ),
     "kde": DistanceKind("raydist.distances.kde:KdeDistance", needs_embedder=True, samples=4),
 }
+OWN_DISTANCE = DistanceKind("raydist.distances.own:FunctionDistance")
 DEFAULT_DISTANCE, FASTEST_DISTANCE = "embedding", "lexical"
 
 
@@ -58,8 +60,10 @@ class DistanceSpec:
     name: str
     kind: DistanceKind
     embedder: "Checkpoint | None" = None
+    function: "Function | None" = None
+    """The user's own, which is called in their process, and whose values are never reused."""
 
     def load(self) -> "Distance":
         with bulk_load():
-            distance: Distance = resolve_name(self.kind.path)(self.embedder)
+            distance: Distance = resolve_name(self.kind.path)(self.function or self.embedder)
         return distance

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from raydist.dialogue import Answer
 from raydist.distances.estimators import Measurement, Scoring, Texts, estimate_distance
+from raydist.distances.structured import by_structure
+from raydist.structure import respelt
 
 if TYPE_CHECKING:
     from raydist.models.checkpoint import Checkpoint
@@ -39,8 +41,9 @@ class TextDistance(Distance):
         """Each pair's distance. It is symmetric, and 0 for equal texts."""
 
     def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
-        return [estimate_distance(self.between, texts(c.a), texts(c.b), scoring) for c in cases]
+        between = by_structure(self.between)
+        return [estimate_distance(between, texts(c.a), texts(c.b), scoring) for c in cases]
 
 
 def texts(answers: Sequence[Answer]) -> Texts:
-    return [answer.text or None for answer in answers]
+    return [respelt(answer.text) or None for answer in answers]

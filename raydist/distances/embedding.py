@@ -14,6 +14,7 @@ from raydist.models.checkpoint import Checkpoint
 
 # Room for special tokens, and for a window's text to split differently once it stands alone.
 _MARGIN = 16
+_GIST = 96  # Tokens.
 
 
 class EmbeddingDistance(TextDistance):
@@ -44,6 +45,15 @@ class EmbeddingDistance(TextDistance):
             list(candidates), normalize_embeddings=True, show_progress_bar=False
         )
         return [int(np.argmax(known @ self._vector(text))) for text in texts]
+
+    def gists(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Embeddings of the texts' first words, made in batches: quick, and not exact."""
+        self._model.max_seq_length, whole = min(_GIST, self._window), self._model.max_seq_length
+        try:
+            options = {"batch_size": 64, "normalize_embeddings": True, "show_progress_bar": False}
+            return np.asarray(self._model.encode(list(texts), **options))
+        finally:
+            self._model.max_seq_length = whole
 
     def _embed(self, text: str) -> NDArray[np.float32]:
         """The mean of the windows' embeddings, by length: the embedder alone would truncate.

@@ -18,6 +18,7 @@ from scipy import special
 
 from raydist.distances.base import Case, Distance, texts
 from raydist.distances.estimators import Between, Measurement, Scoring, Texts
+from raydist.distances.structured import by_structure
 from raydist.models.checkpoint import Checkpoint
 
 BANDWIDTH = 0.4
@@ -30,7 +31,7 @@ class KdeDistance(Distance):
     def __init__(self, embedder: Checkpoint) -> None:
         from raydist.distances.embedding import EmbeddingDistance  # It loads torch.
 
-        self._between = EmbeddingDistance(embedder).between
+        self._between = by_structure(EmbeddingDistance(embedder).between)
 
     def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
         return [measure_kde(self._between, texts(c.a), texts(c.b), scoring) for c in cases]

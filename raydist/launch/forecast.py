@@ -32,11 +32,12 @@ def forecast(
     if not plan.models:
         said = "This is a dry run. The study would call no model."
         return Forecast(summary=said, models=[], hosts=_hosts(settings, []))
-    found = list(_expected(plan, jobs, settings.max_tokens))
-    coupled, notes = plan.coupled if len(plan.sources) > 1 else None, []
+    found = list(_expected(plan, jobs, int(plan.sampling.get("max_tokens", settings.max_tokens))))
+    coupled, notes = plan.coupled if len(plan.sources) > 1 and plan.is_live else None, []
     if coupled is not None:
         reason = "can be coupled" if coupled else f"can't be coupled, since {plan.uncoupled}"
         notes.append(f"The models {reason}.")
+    notes += plan.notes if plan.joined else []
     notes.append(
         "Probes of an endpoint, retries and rewritten questions add calls. Work that the run's "
         "folder holds saves them."
@@ -76,6 +77,8 @@ def _expected(plan: Plan, jobs: Sequence[Job], max_tokens: int) -> Iterator[tupl
 
 def _role(plan: Plan, source: LiveSource) -> tuple[str, int]:
     """What a model that reads answers does, and about how many whole ones are in each prompt."""
+    if source is plan.namer:
+        return "writes", 0
     if not plan.explainer:
         return "judges", 2
     return ("explains", PAIRS_IN_A_READING) if source is plan.explainer.proposer else ("marks", 1)
@@ -85,7 +88,7 @@ def _calls(
     model: Model, role: Any, calls: int, like: Sequence[Request], unseen: int
 ) -> tuple[Model, Expected]:
     """So many calls `like` these, whose prompts leave out `unseen` tokens that are yet to come."""
-    prompts, sizes = _rendered(model, like[:2]), [len(request.question.text) for request in like]
+    prompts, sizes = _rendered(model, like[:2]), [len(request.question.in_full) for request in like]
     framing = fmean(len(prompt) - size for prompt, size in zip(prompts, sizes, strict=False))
     tokens_in = round(calls * ((fmean(sizes) + framing) / _CHARACTERS_PER_TOKEN + unseen))
     longest = 1 if like[0].choices and model.checkpoint else like[0].sampling.max_tokens
@@ -96,7 +99,12 @@ def _calls(
 def _rendered(model: Model, requests: Sequence[Request]) -> list[str]:
     """The prompts as the model would get them."""
     if not model.checkpoint:
-        return ["\n".join(f"{role}: {text}" for role, text in r.messages) for r in requests]
+        return [
+            "\n".join(
+                [f"{m.role}: {m.in_words}" for m in r.messages] + [r.question.options]
+            ).rstrip()
+            for r in requests
+        ]
     from transformers import AutoTokenizer  # Seconds to import.
 
     from raydist.models.tokens import Tokens
@@ -113,12 +121,14 @@ def _rendered(model: Model, requests: Sequence[Request]) -> list[str]:
 def _hosts(settings: Settings, found: Sequence[tuple[Model, Expected]]) -> dict[str, str]:
     """Each host that would receive text, and what it would get."""
     gets = {
-        "writes": "topics and examples",
+        "writes": "topics and examples"
+        if not (settings.questions or settings.has_saved)
+        else "questions",
         "answers": "questions",
     } | dict.fromkeys(["judges", "explains", "marks"], "questions and answers")
     hosts = defaultdict(list)
     for model, each in found:
-        if not model.checkpoint:
+        if not (model.checkpoint or model.spec.function):
             url, text = model.spec.base_url or OPENAI_URL, f"{gets[each.role]}, for {model.label}"
             hosts[urlsplit(url).netloc].append(text)
             if proxy := proxy_for(url):

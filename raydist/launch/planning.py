@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from raydist import keys, search
 from raydist.cluster import startup
-from raydist.distances import DEFAULT_DISTANCE, DISTANCES, DistanceSpec
+from raydist.distances import DEFAULT_DISTANCE, DISTANCES, OWN_DISTANCE, DistanceKind, DistanceSpec
 from raydist.errors import InputError
 from raydist.grading.judging import JUDGING, VERDICTS
-from raydist.launch.inputs import Inputs, questions_to_ask
-from raydist.launch.saved import check_comparable, saved_answers
+from raydist.launch.inputs import Inputs, questions_to_ask, sampled
+from raydist.launch.saved import check_comparable, read_inputs
 from raydist.launch.topics import with_topics
 from raydist.models.checkpoint import find_checkpoint
 from raydist.models.engine import Sampling
@@ -35,25 +35,33 @@ _ONE_ANSWER = (
 
 def plan_answers(settings: Settings, inputs: Inputs) -> Plan:
     """The plan of a study that has sources answer its questions: the saved ones, or its models."""
+    inputs = sampled(inputs, settings)
     plan = Plan(inputs.saved, inputs.tree, inputs.questions, notes=inputs.notes)
-    if inputs.saved:
+    plan = replace(plan, joined=inputs.joined, picks=inputs.picks, clusterer=inputs.clusterer)
+    if inputs.live:
+        plan = _beside_saved(plan, inputs, settings)
+    elif inputs.saved:
         plan = replace(plan, samples=inputs.samples, coupled=inputs.coupled or None)
     else:
         plan = _with_models(plan, settings)
+    if inputs.clusterer and settings.writer:
+        plan = replace(plan, namer=_namer(settings.writer, settings))
     return replace(plan, judge=_judge(settings.judge, settings)) if settings.judge else plan
 
 
 def plan_distances(settings: Settings, default: str = DEFAULT_DISTANCE) -> Plan:
     """The plan of a study that also measures distances, by `--distance` or else by `default`."""
-    name = settings.distance or default
-    kind = DISTANCES[name]
-    plan = _plan_saved(settings, name) if settings.answers else _plan_live(settings, name)
+    own, name = settings.objects.distance, settings.distance or default
+    name, kind = (f"{own.name}()", OWN_DISTANCE) if own else (name, DISTANCES[name])
+    plan = (_plan_saved if settings.has_saved else _plan_live)(settings, name, kind)
     samples = 1 if plan.single_answers else plan.samples
     used = estimator.estimator_for(kind, bool(plan.coupled), samples)
     embedder = settings.embedder if kind.needs_embedder else None
     return replace(
         plan,
-        distance=DistanceSpec(name, kind, find_checkpoint(embedder, None) if embedder else None),
+        distance=DistanceSpec(
+            name, kind, find_checkpoint(embedder, None) if embedder else None, own
+        ),
         measure=Measure(distance=name, estimator=used, embedder=embedder),
     )
 
@@ -62,7 +70,7 @@ def plan_comparison(settings: Settings) -> Plan:
     """The plan of a study of distances that also tests traits. Those are checked first."""
     named = [("--fail-on", name) for name in settings.fail_on]
     named += [("--seek", settings.seek)] if settings.seek is not None else []
-    traits = fixed_traits(settings.trait, named)
+    traits = fixed_traits(settings.trait, named, settings.objects.traits.items())
     explainer = _explainer(settings.explainer, settings) if settings.explainer else None
     return replace(plan_distances(settings), traits=traits, explainer=explainer)
 
@@ -74,17 +82,22 @@ def plan_writing(settings: Settings) -> Plan:
     return Plan({}, inputs.tree, writer=_writer(models, inputs.tree, settings), notes=inputs.notes)
 
 
-def _plan_saved(settings: Settings, distance: str) -> Plan:
+def _plan_saved(settings: Settings, distance: str, kind: DistanceKind) -> Plan:
     """Saved answers, which may or may not show their sampling noise."""
-    if DISTANCES[distance].needs_probabilities:
+    if kind.needs_probabilities:
         others = ", ".join(name for name, d in DISTANCES.items() if not d.needs_probabilities)
         raise InputError(f"--distance {distance} needs the models themselves. Use one of {others}.")
-    inputs = with_topics(saved_answers(settings), settings)
+    inputs = with_topics(read_inputs(settings), settings)
     check_comparable(inputs, settings)
     plan = plan_answers(settings, inputs)
     sources = list(inputs.saved.values())
-    if plan.coupled or estimator.are_repeated(sources, plan.questions):
+    if plan.coupled:
         return plan
+    if estimator.are_repeated(sources * 2 if len(sources) == 1 else sources, plan.questions):
+        if inputs.live and not settings.samples:
+            return _beside_saved(plan, inputs, settings, estimator.usual_samples(kind, False))
+        if plan.samples > 1 or not inputs.live:
+            return plan
     once = [s.label for s in sources if not estimator.are_repeated([s, s], plan.questions)]
     whose = ", ".join(once) if 0 < len(once) < len(sources) else "each model"
     # A ranking of single answers is the usual case, and its report says that the figures are raw.
@@ -93,14 +106,14 @@ def _plan_saved(settings: Settings, distance: str) -> Plan:
     return replace(plan, single_answers=True)
 
 
-def _plan_live(settings: Settings, distance: str) -> Plan:
+def _plan_live(settings: Settings, distance: str, kind: DistanceKind) -> Plan:
     """Live models, asked for the samples and the probabilities that the distance needs."""
     if settings.questions:
         inputs = with_topics(questions_to_ask(settings), settings)
     else:
         inputs = _topics_to_write_on(settings)
         search.check(settings.strategy, inputs.tree)
-    plan, kind = plan_answers(settings, inputs), DISTANCES[distance]
+    plan = plan_answers(settings, inputs)
     reason = estimator.why_not_coupled([source.model for source in plan.live.values()])
     if kind.needs_probabilities:
         if reason:
@@ -120,6 +133,11 @@ def _plan_live(settings: Settings, distance: str) -> Plan:
 
 def _topics_to_write_on(settings: Settings) -> Inputs:
     """The inputs of a study whose questions are written."""
+    if settings.max_questions:
+        raise InputError(
+            "--max-questions is for your own --questions. For written ones, set --budget, "
+            "--baseline and --confirm."
+        )
     options = settings.model_dump(include={"include", "exclude", "nonspecific", "implausible"})
     tree = load_topics(settings.topics or "icd10", reading=settings.reading, **options)
     check_size(tree, settings.k)
@@ -145,6 +163,29 @@ def _with_models(plan: Plan, settings: Settings) -> Plan:
         coupled=not uncoupled,
         uncoupled=uncoupled,
     )
+
+
+def _beside_saved(plan: Plan, inputs: Inputs, settings: Settings, samples: int = 1) -> Plan:
+    """The plan with live models among its saved sources."""
+    models = _resolve(list(inputs.live.values()), settings, list(inputs.live))
+    asked, samples = settings.model_copy(update=inputs.sampling), settings.samples or samples
+    sampling = Sampling(asked.temperature, asked.top_p, asked.max_tokens)
+    # With a snapshot's own noise, a model that has not changed gives its answers again. But to
+    # subtract sampling noise, the two sides' must be independent.
+    alone = samples == 1 and not (settings.independent or estimator.why_not_coupled(models))
+    streams = estimator.noise_streams(models, coupled=alone, first_copy=int(samples > 1))
+    live = {
+        model.label: LiveSource(model, sampling, settings.seed, stream)
+        for model, stream in zip(models, streams, strict=True)
+    }
+    sources = {label: live.get(label) or inputs.saved[label] for label in inputs.order}
+    return replace(plan, sources=sources, samples=samples, coupled=False, sampling=inputs.sampling)
+
+
+def _namer(spec: ModelSpec, settings: Settings) -> LiveSource:
+    (model,) = _resolve([spec], settings, [f"{spec.label or spec.name} (writer)"])
+    sampling = Sampling(0, 1, settings.writer_max_tokens)
+    return LiveSource(model, sampling, settings.seed, keys.NAMER_STREAM)
 
 
 def _judge(spec: ModelSpec, settings: Settings) -> LiveSource:

@@ -2,14 +2,17 @@
 
 import re
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from raydist import keys
+from raydist.analysis.notes import age_notes
 from raydist.errors import InputError
 from raydist.report.html import page_of
 from raydist.results import Comparison, DistanceResult, Gate, Result
-from raydist.settings import Settings
+from raydist.run.plan import Plan
+from raydist.settings import Settings, as_terms
 from raydist.settings.commands import READING_OPTIONS
 from raydist.store import RunFolder, open_folder
 from raydist.store.results import stored_result
@@ -19,21 +22,39 @@ R = TypeVar("R", bound=Result)
 
 def folder_for(settings: Settings) -> RunFolder:
     """`--out`, or else a folder that the same options find again, named after a file or a model."""
-    files = [settings.verdicts, settings.questions if settings.judge else None, settings.answers]
-    files += [*settings.sources, None if settings.takes("distance") else settings.questions]
+    given: Any = [
+        settings.verdicts,
+        settings.questions if settings.judge else None,
+        settings.answers,
+    ]
+    given += [*settings.sources, None if settings.takes("distance") else settings.questions]
+    files = [as_terms(file)[0] for file in given if file]
     specs = [settings.writer if settings.study == "write" else None, *settings.models]
-    names = [Path(file).stem for file in files if file] + [Path(s.name).name for s in specs if s]
+    names = [Path(file).stem for file in files] + [Path(s.name).name for s in specs if s]
     name = re.sub(r"[^\w.]+", "-", names[0])[:40]
     given = settings.described(defaults=False)
     key = keys.default_folder({n: value for n, value in given.items() if n not in READING_OPTIONS})
     return open_folder(settings.out or f"runs/{settings.study}-{name}-{key}")
 
 
-def publish(result: R, folder: RunFolder, settings: Settings) -> R:
+def with_ages(result: R, plan: Plan) -> R:
+    """The result with notes on reused answers, which depend on the day and not on the study."""
+    notes = age_notes(result, date.today())
+    functions = [model.label for model in plan.models.values() if model.spec.function]
+    if functions and result.calls.reused and not result.calls.made:
+        notes.append(
+            f"No function was called ({', '.join(functions)}), since the run's folder has the "
+            "answers. If something other than its code has changed, give fresh=True."
+        )
+    return result.model_copy(update={"notes": [*notes, *result.notes]})
+
+
+def publish(result: R, folder: RunFolder, settings: Settings, plan: Plan | None = None) -> R:
     """Apply the gate, and write result.json and report.html. The folder must be claimed."""
+    result = with_ages(result, plan) if plan else result
     fields: dict[str, object] = {
         "out": folder.location,
-        "settings": settings.described(),
+        "settings": settings.described() | dict(plan.sampling if plan else {}),
         "command": settings.command(),
     }
     if isinstance(result, DistanceResult):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Generic, TypeVar, cast
 
@@ -13,10 +13,13 @@ from raydist.cluster import startup
 from raydist.imports import bulk_load
 from raydist.launch.checks import check_cluster, check_endpoints
 from raydist.launch.forecast import forecast
+from raydist.launch.memory import remembered
 from raydist.launch.publishing import publish
+from raydist.launch.topics import clustered
 from raydist.models.engine import CallBudget
 from raydist.results import Calls, Result
 from raydist.run.lab import Lab
+from raydist.run.naming import name_topics, naming_jobs
 from raydist.run.plan import Job, Plan
 from raydist.run.progress import Progress
 from raydist.run.sources import SavedSource
@@ -26,7 +29,7 @@ from raydist.store import RunFolder, Store
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 2
+_REVISION = 3
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
@@ -47,15 +50,28 @@ class Study(Generic[R]):
     def run(self, progress: Progress) -> R:
         """The result, published in its folder. With `--dry-run`, a `Forecast` stands in for it."""
         if self.settings.dry_run:
-            return cast(R, forecast(self.plan, self.jobs, self._cost, self.folder, self.settings))
-        with self.folder.claim():
-            return publish(self.result(progress), self.folder, self.settings)
+            return cast(R, forecast(self.plan, self._jobs, self._cost, self.folder, self.settings))
+        with self.opened(progress) as study:
+            return publish(study.result(progress), self.folder, self.settings, study.plan)
+
+    @contextmanager
+    def opened(self, progress: Progress) -> "Iterator[Study[R]]":
+        """The study in its claimed folder, with the parts of its plan that depend on the store."""
+        with (
+            self.folder.claim(),
+            remembered(self.plan, self.folder, fresh=self.settings.fresh) as plan,
+        ):
+            if plan.clusterer:
+                with self.folder.store() as store:
+                    plan = clustered(plan, store, self.settings.seed, progress)
+            yield replace(self, plan=plan)
 
     def result(self, progress: Progress) -> R:
-        """Run the study in its claimed folder. Saved answers and finished runs need no Ray."""
+        """Run the study in its claimed folder. Only a deployed model with work needs Ray."""
         with self.folder.store() as store:
-            if not self.plan.models:
-                result = self.conduct(store, Workers(self.plan), progress)
+            if not self.plan.deployed:
+                workers = Workers(self.plan, self.settings.max_calls)
+                result = self.conduct(store, workers, progress)
             elif finished := self._finished(store):
                 progress.say(
                     f"{self.folder.location} holds this run, finished. No model is called."
@@ -69,16 +85,17 @@ class Study(Generic[R]):
     def conduct(self, store: Store, workers: Workers, progress: Progress) -> R:
         """Apply the method with these workers, and store the transcript and the result."""
         lab = Lab(self.plan, store, workers, progress, self.folder.save)
-        lab.expect(self.jobs)
+        lab.expect(self._jobs)
+        name_topics(lab)
         result = self.method(lab, self.settings)
         result = result.model_copy(update={"transcript": lab.save_transcript()})
-        if self.plan.models:
+        if self._is_kept:
             store.put("result", {self._key: result.to_dict()})
         return result
 
     def _finished(self, store: Store) -> R | None:
         """The stored result, or else one from the stored work, if that is all there."""
-        if stored := store.get("result", self._key):
+        if self._is_kept and (stored := store.get("result", self._key)):
             result = self.kind.model_validate(stored)
             calls = Calls(reused=result.calls.made + result.calls.reused)
             return result.model_copy(update={"calls": calls})
@@ -87,7 +104,11 @@ class Study(Generic[R]):
         return None
 
     def _on_ray(self, store: Store, progress: Progress) -> R:
-        settings, models, location = self.settings, self.plan.models.values(), self.folder.location
+        settings, models, location = (
+            self.settings,
+            self.plan.deployed.values(),
+            self.folder.location,
+        )
         address, gpus = check_cluster(models, settings.cluster)
         api_keys, probes = check_endpoints(models, budget := CallBudget(settings.max_calls))
         self.folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
@@ -108,8 +129,18 @@ class Study(Generic[R]):
         return result.model_copy(update={"calls": calls})
 
     @property
+    def _jobs(self) -> list[Job]:
+        return [*naming_jobs(self.plan), *self.jobs]
+
+    @property
+    def _is_kept(self) -> bool:
+        """Whether its result is worth storing, and no function's edit could outdate it."""
+        objects = self.settings.objects
+        return bool(self.plan.deployed) and not (objects.traits or objects.distance)
+
+    @property
     def _cost(self) -> str:
-        return self.cost_sentence.format(calls=f"{self.plan.cost(self.jobs).calls:,}")
+        return self.cost_sentence.format(calls=f"{self.plan.cost(self._jobs).calls:,}")
 
     @property
     def _key(self) -> str:
@@ -120,12 +151,15 @@ class Study(Generic[R]):
         saved = [
             [
                 source.label,
-                [[astuple(a) for a in source.samples(q)] for q in plan.questions],
+                [
+                    [(a.text, a.unanswered, a.cut_off, a.calls) for a in source.samples(q)]
+                    for q in plan.questions
+                ],
             ]
             for source in sources
             if isinstance(source, SavedSource)
         ]
-        method = [self.settings.study, version("raydist"), _REVISION]
+        method = [self.settings.study, version("raydist"), _REVISION, plan.askings, plan.notes]
         return keys.result(
             method, self.settings.described(), identities, plan.tree, plan.questions, saved
         )

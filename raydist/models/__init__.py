@@ -32,6 +32,8 @@ class EngineKind:
     """The optional package that it needs, which is also the name of raydist's extra for it."""
     deployed: bool = False
     """It names an application that Serve already runs, on one of the other engines."""
+    saved: bool = False
+    """It names a file of answers, and nothing runs."""
 
     def load(self) -> "type[Engine]":
         with bulk_load():
@@ -61,5 +63,7 @@ ENGINES = {
         "raydist.models.openai:OpenAiEngine", ("base_url", "api_key_env", "concurrency")
     ),
     "serve": EngineKind(deployed=True),
+    "saved": EngineKind(keys=("model",), saved=True),
+    "python": EngineKind(keys=("concurrency",)),
 }
 DEFAULT_ENGINE = "hf"

@@ -5,8 +5,11 @@ from typing import Any
 
 from raydist.dialogue import Answer
 from raydist.models.engine import STOP, Request, final_answer
+from raydist.models.prompting import Prompt
 from raydist.models.rows import Picker, Row
 from raydist.models.tokens import Tokens
+from raydist.models.written_calls import written_calls
+from raydist.readers.replies import with_calls
 
 
 class Codec:
@@ -25,8 +28,10 @@ class Codec:
         self.picker = Picker(self.tokens, _stop_ids(generation, config, tokenizer))
 
     def row(self, request: Request) -> Row:
-        """The request's row, whose `limit` is 0 or less if the prompt leaves no room."""
-        text = self.tokens.render(request)
+        """The request's row, whose `limit` is 0 or less if it can't be answered."""
+        text, _, unanswered, _ = self.tokens.prompt(request)
+        if unanswered:
+            return Row([], request.seed, 0)
         if request.choices and _opens_reasoning(text):
             text += "\n</think>\n\n"
         prompt = self.tokens.encode(text)
@@ -44,14 +49,25 @@ class Codec:
         return Row(prompt, request.seed, limit, stop_after, choices, request.traced)
 
     def answer(self, request: Request, row: Row) -> Answer:
-        return replace(self._answer(request, row), version=self._dtype)
+        prompt = self.tokens.prompt(request)
+        answer = self._answer(prompt, row)
+        if prompt.tools and answer.text:
+            if parsed := self.tokens.parsed(
+                row.prompt, row.output, request.question.option("tools")
+            ):
+                answer = replace(answer, text=parsed.text, calls=parsed.calls)
+            else:
+                said, calls = written_calls(answer.text, prompt.tools)
+                answer = with_calls(replace(answer, text=said), calls)
+        return replace(answer, version=self._dtype, not_taken=prompt.not_taken)
 
-    def _answer(self, request: Request, row: Row) -> Answer:
+    def _answer(self, prompt: Prompt, row: Row) -> Answer:
         if row.limit <= 0:
-            return Answer(unanswered="prompt_too_long", prompt_tokens=len(row.prompt))
+            reason = prompt.unanswered or "prompt_too_long"
+            return Answer(unanswered=reason, prompt_tokens=len(row.prompt))
         if row.choices or row.forced:
             return Answer(prompt_tokens=len(row.prompt), probabilities=row.probabilities)
-        opened = _opens_reasoning(self.tokens.render(request))
+        opened = _opens_reasoning(prompt.text)
         text = ("<think>" if opened else "") + self.tokens.decode(row.output)
         pieces = self.tokens.pieces(row.output) if row.traced else []
         if row.traced and row.stopped:

@@ -1,9 +1,11 @@
 """The body of a chat request, less whatever settings an endpoint has refused."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
+from raydist.dialogue import OPTIONS, Answer
 from raydist.models.engine import Request
 
 _SETTINGS = ("max_tokens", "max_completion_tokens", "temperature", "top_p", "seed")
@@ -17,6 +19,13 @@ _OUT_OF_RANGE = re.compile(
     r"(?i)too (?:large|high|many|low|small)|at (?:most|least)|exceed|(?:less|greater) than|between"
     r"|(?:max|min)imum|context|reached|range"
 )
+_PARTS = {
+    "parallel_tool_calls": r"parallel.tool.calls",
+    "tool_choice": r"tool.choice",
+    "response_format": r"response.format|json.(?:schema|object|mode)|structured output",
+    "tools": r"\btools\b|tool (?:use|calling)|function.calling|schema for function",
+}
+"""How an error names each of a question's options."""
 
 
 def complaint(body: object) -> str:
@@ -29,23 +38,46 @@ def complaint(body: object) -> str:
     return str(body)
 
 
+def is_refusal(message: str) -> bool:
+    return bool(_REFUSED.search(message) or re.search("(?i)requires|that support", message))
+
+
 class Dialect:
     """The settings that an endpoint takes, learnt from its errors: its name doesn't tell."""
 
     def __init__(self, name: str) -> None:
         self._name, self._refused = name, set[str]()
+        self._refused_parts: set[tuple[str, str]] = set()
+        """By name and value, since an endpoint may take one schema and not another."""
 
-    def body(self, request: Request) -> tuple[dict[str, Any], list[str]]:
-        """The request's body, and the names of the settings that it leaves out."""
+    def body(self, request: Request) -> tuple[dict[str, Any], list[str], list[str]]:
+        """The request's body, and the names of the settings and the options that it leaves out."""
         sampling = request.sampling
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         settings = {"temperature": sampling.temperature, limit: sampling.max_tokens}
         settings |= {"seed": request.seed % 2**31} | (
             {"top_p": sampling.top_p} if sampling.top_p < 1 else {}
         )
-        body = {"model": self._name, "messages": [m._asdict() for m in request.messages]}
+        messages = [message.to_dict() for message in request.messages]
+        body: dict[str, Any] = {"model": self._name, "messages": messages}
         dropped = [name.replace("_completion", "") for name in settings if name in self._refused]
-        return body | {k: v for k, v in settings.items() if k not in self._refused}, dropped
+        options = json.loads(request.question.options or "{}")
+        lacking = [n for n, v in options.items() if (n, json.dumps(v)) in self._refused_parts]
+        if "tools" in lacking:
+            lacking = [name for name in options if name in lacking or "tool" in name]
+        body |= {name: value for name, value in options.items() if name not in lacking}
+        body |= {name: value for name, value in settings.items() if name not in self._refused}
+        return body, dropped, lacking
+
+    def learn_part(self, sent: Mapping[str, Any], param: str | None, message: str) -> bool:
+        """Whether an error refused one of the question's options, which the next try leaves out."""
+        if (param or "").startswith("messages"):
+            return False
+        for name in sorted(sent.keys() & OPTIONS, key=list(_PARTS).index):
+            if re.search(_PARTS[name], f"{param} {message}", re.IGNORECASE):
+                self._refused_parts.add((name, json.dumps(sent[name])))
+                return True
+        return False
 
     def learn(self, sent: Mapping[str, Any], param: str | None, message: str) -> bool:
         """Whether an error refused a setting that was sent, so that another try may succeed."""
@@ -57,3 +89,10 @@ class Dialect:
             return False
         self._refused.add(refused)
         return True
+
+
+def refused_attachment(request: Request, message: str) -> Answer | None:
+    """The blank that an error stands for, if it is about the question's image, audio or file."""
+    kinds = sorted({kind for turn in request.messages for kind in turn.attachments})
+    named = re.search("|".join([*map(re.escape, kinds), "modal|vision|content"]), message, re.I)
+    return Answer(unanswered="unsupported", not_taken=tuple(kinds)) if kinds and named else None

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from raydist.dialogue import Answer, Message, Question
+from raydist.dialogue import Answer, Message, Question, without_system
 from raydist.errors import RaydistError, RunError
 
 if TYPE_CHECKING:
@@ -51,9 +51,11 @@ class Request:
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        """The system prompt, if there is one, and the question's conversation."""
+        """The question's conversation. A model's own system prompt replaces the one in it."""
+        if self.system is None:
+            return self.question.messages
         system = [Message("system", self.system)] if self.system else []
-        return (*system, *self.question.messages)
+        return (*system, *without_system(self.question.messages))
 
 
 Outcome = Answer | RaydistError
@@ -72,6 +74,9 @@ class CallBudget:
         self.left = calls
 
     async def permit(self, wanted: int) -> int:
+        return self.take(wanted)
+
+    def take(self, wanted: int) -> int:
         if self.left is None:
             return wanted
         granted = min(wanted, self.left)
@@ -124,6 +129,9 @@ def final_answer(answer: Answer) -> Answer:
     """The answer without its reasoning, or marked unanswered if nothing else is left."""
     if answer.unanswered:
         return answer
+    if answer.calls:
+        said = final_answer(replace(answer, text=answer.prose, calls=0))
+        return said.with_calls(answer.tool_calls)
     # JSON can carry half of a surrogate pair, which no file or tokenizer accepts.
     text = answer.text.encode(errors="replace").decode()
     for opening, closing in _THINKING:

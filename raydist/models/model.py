@@ -48,6 +48,10 @@ class Model:
 
 def resolve(spec: ModelSpec, label: str) -> Model:
     """Pin `spec` to a revision. It reads a few small files, and calls no endpoint."""
+    if spec.kind.saved:
+        raise InputError(f"{spec} can only give the answers that it holds. Name a live model.")
+    if spec.function:
+        return Model(spec, label, keys.function_model(spec.function.fingerprint, label))
     if not spec.kind.local:
         return Model(spec, label, keys.remote_model(spec))
     checkpoint = find_checkpoint(spec.name, spec.revision)

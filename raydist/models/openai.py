@@ -12,12 +12,12 @@ from pydantic import SecretStr
 
 from raydist.dialogue import Answer, Question
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
-from raydist.models.dialect import Dialect, complaint
+from raydist.models.dialect import Dialect, complaint, is_refusal, refused_attachment
 from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Permit, Request, Sampling
 from raydist.models.model import Model
 from raydist.models.pace import Pace
 from raydist.models.proxy import is_loopback
-from raydist.models.responses import blank_for, is_spent_quota, reply_in, retry_after
+from raydist.models.responses import answer_of, blank_for, is_spent_quota, retry_after
 from raydist.models.spec import OPENAI_URL, ModelSpec
 
 _HARMLESS = Question("Say OK.")
@@ -183,15 +183,20 @@ class OpenAiEngine(Engine):
             raise batch.failure
         if batch.permit and not await batch.permit(1):
             raise RunError(NO_CALLS_LEFT)
-        body, dropped = self._dialect.body(request)
+        body, dropped, lacking = self._dialect.body(request)
         try:
-            return replace(
-                reply_in(await self._client.chat.completions.create(**body)), dropped=tuple(dropped)
-            )
+            answer = answer_of(await self._client.chat.completions.create(**body))
+            return replace(answer, dropped=tuple(dropped), not_taken=tuple(lacking))
         except openai.APIStatusError as error:
-            said = complaint(error.body)
+            said, rejected = complaint(error.body), blank_for(error) == _REJECTED
             if error.status_code in (400, 422) and self._dialect.learn(body, error.param, said):
                 return await self._call(request, batch)
+            # Some servers answer what they can't do with a 404, or as if they had failed.
+            if rejected or (error.status_code in (404, 500, 501) and is_refusal(said)):
+                if self._dialect.learn_part(body, error.param, said):
+                    return await self._call(request, batch)
+                if blank := refused_attachment(request, said):
+                    return blank
             if refused := self._refusal(error):
                 batch.refusals[refused] = self._reason(error)
                 return refused

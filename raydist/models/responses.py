@@ -1,6 +1,7 @@
 """What an OpenAI-compatible endpoint's replies and errors mean."""
 
 import re
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from time import time
 from typing import Any
@@ -9,6 +10,7 @@ import openai
 
 from raydist.dialogue import Answer
 from raydist.models.engine import final_answer
+from raydist.readers.replies import choice_in
 
 _FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|safety|flagged", re.I)
 _TOO_LONG = re.compile(r"context.?(length|size|window)|prompt is too long|too many tokens", re.I)
@@ -40,25 +42,17 @@ def blank_for(error: openai.APIStatusError) -> Answer | None:
     return Answer(unanswered="rejected") if status in (400, 422) else None
 
 
-def reply_in(completion: Any) -> Answer:
+def answer_of(completion: Any) -> Answer:
     """The answer in a completion. The client validates none, so any field may be wrong."""
-    choice = completion.choices[0]
-    ending = str(choice.finish_reason).lower()
-    if ending.startswith(("content_filter", "safety", "recitation", "prohibited", "blocklist")):
-        return Answer(unanswered="filtered")
-    if ending == "error":
+    choice = completion.choices[0].to_dict(warnings=False)
+    answer = choice_in(choice)
+    if str(choice.get("finish_reason")).lower() == "error":
         raise ValueError("the server broke off")
-    if ending == "length" and choice.message is None:
-        return Answer(unanswered="out_of_tokens", cut_off=True)
-    content = choice.message.content
-    if isinstance(content, list):
-        content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
-    refused = not content and getattr(choice.message, "refusal", None)
+    if not (choice.get("message") or answer.unanswered or answer.cut_off):
+        raise ValueError("it has no message")
     return final_answer(
-        Answer(
-            text=content or "",
-            unanswered="refused" if refused else None,
-            cut_off=choice.finish_reason == "length",
+        replace(
+            answer,
             prompt_tokens=getattr(completion.usage, "prompt_tokens", None) or 0,
             tokens=getattr(completion.usage, "completion_tokens", None) or 0,
             version=str(completion.model or ""),

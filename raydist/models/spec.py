@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from raydist.errors import InputError, suggest
+from raydist.functions import Function
 from raydist.models import DEFAULT_ENGINE, ENGINES, EngineKind
 from raydist.readers.config import option_name
 from raydist.readers.text import read_text
@@ -28,7 +29,13 @@ _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,
 class ModelSpec(BaseModel):
     """A model's engine, name and keys, validated."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        arbitrary_types_allowed=True,
+    )
 
     engine: str = DEFAULT_ENGINE
     name: str = Field(min_length=1)
@@ -44,6 +51,8 @@ class ModelSpec(BaseModel):
     concurrency: int = Field(8, ge=1, le=1024)
     gpus: float | None = Field(None, ge=0)
     replicas: int = Field(1, ge=1)
+    model: str | None = Field(None, min_length=1)
+    function: Function | None = Field(None, exclude=True)
 
     @field_validator("engine_args", mode="before")
     @classmethod
@@ -67,6 +76,8 @@ class ModelSpec(BaseModel):
                 f"{foreign[0]} does not apply to the {self.engine} engine. "
                 f"Remove it, or write {owner}:{self.name}"
             )
+        if self.kind.saved and (idle := sorted(self._given().keys() & {"system", "replicas"})):
+            raise ValueError(f"{idle[0]} does not apply to answers that are saved. Remove it")
         if self.quant and self.quant in self.kind.refused_quants:
             raise ValueError(self.kind.refused_quants[self.quant].format(self.name))
         if self.gpus and self.gpus > 1 and self.gpus % 1:
@@ -106,17 +117,22 @@ class ModelSpec(BaseModel):
         return ",".join(parts)
 
 
-ModelLike = str | Path | Mapping[str, Any] | ModelSpec
+ModelLike = str | Path | Mapping[str, Any] | ModelSpec | Callable[..., Any]
 
 
 def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
     """Read a model's text or mapping. A relative path is looked for in `folder` first."""
     if isinstance(given, ModelSpec):
         return given
+    given = {"name": given} if callable(given) else given
     if isinstance(given, Mapping):
         fields = {option_name(key): value for key, value in given.items() if value is not None}
         fields = _from_files(fields, folder)
-        fields = _split(str(fields.pop("name", None) or fields.pop("model", "")), folder) | fields
+        if callable(named := fields.pop("name", None) or fields.pop("model", "")):
+            function = Function(named)
+            fields |= {"engine": "python", "name": function.name, "function": function}
+        else:
+            fields = _split(str(named), folder) | fields
     elif isinstance(given, str | Path):
         fields = _split(str(given), folder)
     else:
@@ -125,13 +141,17 @@ def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
     if not name:
         raise InputError("A model needs a name, such as HuggingFaceTB/SmolLM2-135M-Instruct.")
     if unknown := [key for key in fields if key not in ModelSpec.model_fields]:
-        keys = [key for key in ModelSpec.model_fields if key not in ("engine", "name")]
+        keys = [key for key in ModelSpec.model_fields if key not in ("engine", "name", "function")]
         raise InputError(f"Model {name}: unknown key {unknown[0]!r}. {suggest(unknown[0], keys)}")
     kind = ENGINES.get(str(fields.get("engine", DEFAULT_ENGINE)))
     if kind and kind.local and folder != Path():
         for key in ("name", "adapter"):
             if key in fields and (folder / str(fields[key])).is_dir():
                 fields[key] = str(folder / str(fields[key]))
+    if kind and kind.saved and folder != Path() and (folder / name).exists():
+        fields["name"] = str(folder / name)
+    if fields.get("engine") == "python" and not isinstance(fields.get("function"), Function):
+        raise InputError(f"{name} is a function. Pass it to raydist from Python, as the model.")
     try:
         return ModelSpec(**fields)
     except ValidationError as error:

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from jinja2 import TemplateError
-
-from raydist.dialogue import Message
+from raydist.dialogue import Answer
 from raydist.models.engine import Request
+from raydist.models.prompting import Prompt, prompt_for
+from raydist.readers.replies import reply_in
 
 
 class Tokens:
@@ -17,35 +18,21 @@ class Tokens:
         self._tokenizer = tokenizer
         self._encoder_decoder = encoder_decoder
 
+    def prompt(self, request: Request) -> Prompt:
+        return prompt_for(request, self._tokenizer, encoder_decoder=self._encoder_decoder)
+
     def render(self, request: Request) -> str:
         """The text that the model continues."""
-        turns = request.question.messages
-        lead = f"{request.system}\n\n" if request.system else ""
-        if not self._tokenizer.chat_template:
-            if self._encoder_decoder:
-                return lead + "\n\n".join(turn.content for turn in turns)
-            # A base model would otherwise continue the question and never answer it.
-            lines = (
-                f"{'Question' if t.role == 'user' else 'Answer'}: {t.content}\n" for t in turns
-            )
-            return f"{lead}{''.join(lines)}Answer:"
-        if request.system:
-            try:
-                text = self._chat(request.messages)
-            except TemplateError:
-                text = ""
-            # Some templates refuse a system role, and some drop it without a word.
-            if request.system.strip() in text:
-                return text
-        return self._chat([Message(turns[0].role, lead + turns[0].content), *turns[1:]])
+        return self.prompt(request).text
 
-    def _chat(self, turns: Sequence[Message]) -> str:
-        messages = [turn._asdict() for turn in turns]
-        return str(
-            self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True
-            )
-        )
+    def parsed(self, prompt: Sequence[int], output: Sequence[int], tools: Any) -> Answer | None:
+        """The answer, if it has tool calls and the tokenizer says how to read those."""
+        if not getattr(self._tokenizer, "response_template", None):
+            return None
+        with suppress(ValueError):  # The model has not kept to its form.
+            message = self._tokenizer.parse_response(output, prefix=prompt, tools=tools)
+            return reply_in(message) if message.get("tool_calls") else None
+        return None
 
     def encode(self, text: str) -> list[int]:
         """A prompt's ids. A chat template writes the start token; otherwise the tokenizer does."""

@@ -1,111 +1,162 @@
-"""A table of saved answers."""
+"""A table of saved answers: a row an answer, a row a conversation, or a column a model."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from raydist.dialogue import MISSING, Answer, Question
 from raydist.errors import InputError
-from raydist.readers.layout import Layout, Reading
+from raydist.readers import gold
+from raydist.readers.cells import COLUMNS as CHAT_COLUMNS
+from raydist.readers.cells import asked_in
+from raydist.readers.layout import Layout, NoHeaderError, Reading, squashed
+from raydist.readers.log import Entry, Log
+from raydist.readers.replies import CUT_OFF, answer_in, reply_in
 from raydist.readers.table import Table, read_table
 
+_QUESTION = ["question_id", "question", "messages", "id"]
 LAYOUT = Layout(
     columns={
         "model": ("model_name", "model_id", "generator", "llm"),
         "question_id": ("qid", "prompt_id"),
+        "id": (),
         "question": ("prompt", "instruction", "question_text"),
         "answer": ("response", "output", "completion", "answer_text", "model_answer"),
+        "tool_calls": (),
         "sample": ("sample_id", "sample_index"),
         "gold": ("gold_answer", "correct_answer", "target", "reference", "expected"),
         "topic": ("topics", "category", "subject", "theme", "topic_name"),
         "cut_off": ("finish_reason", "stop_reason"),
-        "shared_noise": (),
+        **dict.fromkeys("unanswered shared_noise answered_on temperature top_p".split(), ()),
+        "max_tokens": ("max_completion_tokens",),
+        **CHAT_COLUMNS,
     },
-    required=(["model"], ["question_id", "question"], ["answer"]),
-    free_text=("question", "answer", "gold"),
+    required=(["model"], _QUESTION, ["answer", "messages", "tool_calls"]),
+    free_text=("question", "answer", "tool_calls", "gold", *CHAT_COLUMNS),
+    nested=("question", "answer", "tool_calls", *CHAT_COLUMNS),
 )
-_CUT_OFF = ("true", "yes", "1", "1.0", "length", "max_tokens")
+_UNNAMED = replace(LAYOUT, required=[_QUESTION], keeps_others=True)
+_YES = ("true", "yes", "1", "1.0", *CUT_OFF)
+_REASONS = (
+    "empty out_of_tokens unfinished_reasoning prompt_too_long filtered refused rejected "
+    "unsupported missing error"
+).split()
 
 
-@dataclass(frozen=True)
-class SavedAnswers:
-    models: list[str]
-    """Sorted, as the questions are, so that the order of the rows changes nothing."""
-    answers: dict[str, dict[str, list[str | None]]]
-    """By question, then model: its samples, None where it lacks one that another has.
+def read_answers(
+    path: Path,
+    reading: Reading,
+    names: Sequence[str] = (),
+    is_traffic: bool = False,
+    data: bytes | None = None,
+) -> Log:
+    """`names` are the models that are wanted, which may be columns.
 
-    A model with no row for a question is absent.
+    In a file that `is_traffic`, a question with no id may come again, as one more sample.
     """
-    texts: dict[str, str]
-    gold: dict[str, str]
-    topics: dict[str, str]
-    notes: list[str]
-    coupled: bool
-    """All rows name the same `shared_noise`, as in the export of a coupled run."""
-    cut_off: set[tuple[str, str]] | None
-    """The model and the text of each answer that reached its token limit, if the file says."""
-
-
-def read_answers(path: Path, reading: Reading, fewest: int = 2) -> SavedAnswers:
-    table = read_table(path, LAYOUT, reading)
-    by_text = "question" in table.frame.columns and not _has(table, "question_id")
-    key = "question" if by_text else "question_id"
-    samples: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
-    wordings: dict[str, str] = {}
-    texts: dict[str, str] = {}
-    golds: dict[str, str] = {}
-    topics: dict[str, str] = {}
-    remarks, repeats, noises, cut_off = [], [], set(), set()
-    for row in table.frame.iter_rows(named=True):
-        line, model, question = row.pop("line"), row["model"], " ".join(row[key].split())
-        if not (model and question):
-            if sum(map(bool, row.values())) > 1:
-                raise table.error(
-                    line, f"no {key if model else 'model'}. Fill it in, or delete the row."
-                )
+    columns: Mapping[str, Sequence[str]]
+    try:
+        table, columns = read_table(path, LAYOUT, reading, data), {}
+    except NoHeaderError as error:
+        table, columns = _with_no_models(path, reading, names, data, error)
+    has = {name for name in table.frame.columns if (table.frame[name].cast(str) != "").any()}
+    if "question" in reading.columns and "messages" not in reading.columns:
+        table.frame = table.frame.drop("messages", strict=False)
+    log = Log(path, unit=table.unit, notes=table.notes, in_order=bool(columns))
+    log.knows_ends = "cut_off" in table.frame.columns
+    ids = "question_id" if "question_id" in has or has & {"question", "messages"} else "id"
+    repeats = (is_traffic or "messages" in has) and has.isdisjoint([ids, "sample"])
+    remarks, silent = [], []
+    for place, row in enumerate(table.frame.iter_rows(named=True)):
+        line, id, model = row.pop("line"), row.get(ids, ""), row.get("model", log.name)
+        given = {name: texts[place] for name, texts in columns.items()}
+        with log.record(line, "a row"):
+            question, ending = asked_in(log, row, row.get("question", ""))
+            wide = {name: answer_in(text) for name, text in given.items()}
+            answers: Mapping[str, Answer | None] = wide or {model: _answer(row, ending)}
+        filled = sum(map(bool, [*row.values(), *given.values()]))
+        if not (id or question.is_known) and row.get("messages"):
+            silent.append(line)
+        elif not (model and (id if ids in has else question.is_known)) or (
+            filled == 1 and not row.get("messages") and "model" not in row
+        ):
+            if filled > 1:
+                what = "model" if not model else ids if ids in has else "question"
+                raise log.error(line, f"no {what}. Fill it in, or delete the row.")
             remarks.append(line)
-            continue
-        noises.add(row.get("shared_noise", ""))
-        if row.get("cut_off", "").casefold() in _CUT_OFF:
-            cut_off.add((model, row["answer"]))
-        wording = " ".join(row.get("question", "").split())
-        if wording and wordings.setdefault(question, wording) != wording:
-            raise table.error(
+        else:
+            question = replace(question, id=id, gold=row.get("gold"), topic=row.get("topic"))
+            sample = None if repeats else row.get("sample", "")
+            log.entries += [Entry(line, m, question, a, sample) for m, a in answers.items()]
+            log.noises.add(row.get("shared_noise", ""))
+            log.sampled_with(model, row)
+            log.days[model].update(re.findall(r"\A\d{4}-\d\d-\d\d", row.get("answered_on", "")))
+    log.skipped("remarks with a single cell", remarks)
+    log.skipped("conversations in which the user says nothing", silent)
+    _check_wordings(log)
+    return log
+
+
+def _with_no_models(
+    path: Path, reading: Reading, names: Sequence[str], data: bytes | None, error: InputError
+) -> tuple[Table, Mapping[str, Sequence[str]]]:
+    """A file of one model's answers; or one with a column a model, and those columns."""
+    try:
+        table = read_table(path, _UNNAMED, reading, data)
+    except NoHeaderError:
+        raise error from None
+    has, wanted = set(table.frame.columns), {squashed(name): name for name in names}
+    named = {
+        wanted[squashed(n)]: cells for n, cells in table.others.items() if squashed(n) in wanted
+    }
+    if "model" in has:
+        raise error
+    if named and len(named) == len(wanted):
+        return table, named
+    if not has.isdisjoint(["answer", "tool_calls"]) or ("messages" in has and not named):
+        return table, {}
+    keys = table.frame.drop("line").select(c for c in (*_QUESTION, "sample") if c in has)
+    # Counts, scores and flags are about the answers, and are not a model's.
+    columns = {name: cells for name, cells in table.others.items() if _are_texts(cells)}
+    if (
+        len(columns := columns if len(columns) > 1 else table.others) < 2
+        or keys.is_duplicated().any()
+    ):
+        raise error
+    table.note(f"These columns of {path.name} were read as models: {', '.join(columns)}.")
+    return table, columns
+
+
+def _are_texts(cells: Sequence[str]) -> bool:
+    return not all(re.fullmatch(r"(?i)[-+.,:/\d TZ]*|true|false", cell) for cell in cells)
+
+
+def _answer(row: Mapping[str, Any], ending: Answer | None) -> Answer | None:
+    """None if the row is a conversation that still waits for its answer."""
+    text, calls = row.get("answer"), gold.structured(row.get("tool_calls", ""))
+    if not (text or calls) and (ending or (text is None and "tool_calls" not in row)):
+        answer = ending
+    elif "tool_calls" in row and (not calls or isinstance(calls, list | dict)):
+        answer = reply_in({"content": text, "tool_calls": calls})
+    else:
+        answer = answer_in(text)
+    if answer and not answer.text and (reason := row.get("unanswered")) in _REASONS:
+        answer = replace(MISSING, unanswered=reason)
+    if answer and row.get("cut_off", "").casefold() in _YES:
+        answer = replace(answer, cut_off=True)
+    return answer
+
+
+def _check_wordings(log: Log) -> None:
+    """Models may have had other earlier turns, or system prompts, but not another question."""
+    first: dict[str, Question] = {}
+    for line, _, question, *_ in log.entries:
+        known = first.setdefault(question.id, question) if question.text else question
+        if question.id and known.text.split() != question.text.split():
+            raise log.error(
                 line,
-                f"question_id {question!r} already stands for another question. "
+                f"question_id {question.id!r} already stands for another question. "
                 "Make the ids unique, or remove one of the two columns.",
             )
-        if wording:
-            texts.setdefault(question, row["question"])
-        if (gold := row.get("gold")) and golds.setdefault(question, gold) != gold:
-            raise table.error(line, f"{question[:40]!r} already has another gold. Correct one.")
-        if (topic := row.get("topic")) and topics.setdefault(question, topic) != topic:
-            table.note(f"Where {path.name} gives a question several topics, one of them counts.")
-            topics[question] = min(topic, topics[question])
-        given, sample = samples[question][model], row.get("sample", "")
-        if given.get(sample) == row["answer"]:
-            repeats.append(line)
-        elif given.setdefault(sample, row["answer"]) != row["answer"]:
-            raise table.error(
-                line,
-                f"{model} answers {question[:40]!r} again, differently. Number the answers in a "
-                "column `sample` (--column sample=NAME), or delete one.",
-            )
-    table.skipped("remarks with a single cell", remarks)
-    table.skipped("exact repeats", repeats)
-    models = sorted({model for given in samples.values() for model in given})
-    table.note_lookalikes(models)
-    if len(models) < fewest:
-        raise InputError(f"{path} has answers from {len(models)} model. It takes at least two.")
-    answers = {}
-    for question, by_model in sorted(samples.items()):
-        numbers = sorted({number for given in by_model.values() for number in given})
-        if all(len(given) == 1 for given in by_model.values()):
-            numbers = []  # Lone answers meet each other, however they are numbered.
-        answers[question] = {m: [*map(g.get, numbers or g)] for m, g in by_model.items()}
-    coupled = len(noises) == 1 and "" not in noises
-    ends = cut_off if "cut_off" in table.frame.columns else None
-    return SavedAnswers(models, answers, texts, golds, topics, table.notes, coupled, ends)
-
-
-def _has(table: Table, column: str) -> bool:
-    return column in table.frame.columns and bool((table.frame[column] != "").any())

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from raydist.errors import InputError
@@ -27,8 +28,11 @@ class Reading:
     sheet: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """Our name for a column, to the file's."""
+    frames: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """The content of data frames, under the names that stand for them."""
 
 
+@lru_cache(maxsize=4096)
 def squashed(name: str) -> str:
     """`Question ID`, `question-id` and `questionId` are one name."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -42,6 +46,10 @@ class Layout:
     """A table has at least one column of each of these groups."""
     free_text: Sequence[str] = ()
     """Columns whose cells are kept to the letter. The others are names, and are tidied."""
+    nested: Sequence[str] = ()
+    """Columns of JSON, in which numbers stay numbers. In the others they keep their spelling."""
+    keeps_others: bool = False
+    """The columns that it has no name for are wanted too."""
 
     def candidates(self, header: Sequence[str], reading: Reading) -> dict[str, list[int]]:
         """The places in `header` that could be each column. Our own name beats the others."""
@@ -57,6 +65,13 @@ class Layout:
                     found[column] = places
                     break
         return found
+
+    def nested_places(self, header: Sequence[str], reading: Reading) -> set[int]:
+        found = self.candidates(header, reading)
+        if self.keeps_others:
+            flat = {at for name in found.keys() - set(self.nested) for at in found[name]}
+            return set(range(len(header))) - flat
+        return {place for name in self.nested for place in found.get(name, ())}
 
     def missing(self, found: Iterable[str]) -> list[Sequence[str]]:
         present = set(found)

@@ -14,45 +14,40 @@ import yaml
 
 from raydist.errors import InputError
 from raydist.readers import gold
+from raydist.readers.cells import COLUMNS as CHAT_COLUMNS
 from raydist.readers.layout import Layout, NoHeaderError, Reading
-from raydist.readers.records import as_text, json_values
+from raydist.readers.records import as_text, json_values, with_numbers
 from raydist.readers.safe_yaml import FastLoader, checked_yaml
-from raydist.readers.table import Table, is_binary, is_json, read_table, unpacked
+from raydist.readers.table import Table, is_binary, is_json, read_table
 from raydist.readers.text import decode
 
 CHOICE_COLUMNS = "abcdefghij"
 LAYOUT = Layout(
     columns={
         "id": ("question_id", "qid", "uid"),
-        "question": (
-            "prompt",
-            "query",
-            "instruction",
-            "problem",
-            "turns",
-            "messages",
-            "conversation",
-            "conversations",
-            "questions",
-            "prompts",
-            "question_text",
-        ),
+        "question": ("prompt query instruction problem questions prompts question_text").split(),
         "text": ("input",),
         "context": ("passage",),
-        "system": ("system_prompt",),
+        **CHAT_COLUMNS,
         "choices": ("options",),
         **{c: (f"option_{c}", f"choice_{c}", f"op{c}") for c in CHOICE_COLUMNS},
         "gold": ("answer_idx", "answer_key", "gold_answer", "correct_answer", "correct"),
         "answer": ("target", "label", "expected"),
         "topic": ("topics", "category", "subject", "theme", "topic_name", "domain"),
     },
-    required=(["question", "text"],),
-    free_text=("question", "text", "context", "choices", "gold", "answer", *CHOICE_COLUMNS),
+    required=(["question", "text", "messages"],),
+    free_text=(
+        *"question text context choices gold answer".split(),
+        *CHOICE_COLUMNS,
+        *CHAT_COLUMNS,
+    ),
+    nested=("question", *CHAT_COLUMNS),
 )
+_LISTS = {"questions", "prompts", "queries", "inputs", "texts", "data", "items", "examples"}
 
 
-def question_table(path: Path, reading: Reading) -> Table:
-    if is_binary(data := unpacked(path)):
+def question_table(path: Path, data: bytes, reading: Reading) -> Table:
+    if is_binary(data):
         return read_table(path, LAYOUT, reading, data)
     text, suffixes = decode(data, path, reading.encoding), set(map(str.lower, path.suffixes))
     tabular = suffixes & {".csv", ".tsv"} or reading.separator or reading.columns
@@ -60,16 +55,17 @@ def question_table(path: Path, reading: Reading) -> Table:
         with checked_yaml(text, path) as checked:
             text = json.dumps(yaml.load(checked, FastLoader))
         data, reading = text.encode(), replace(reading, encoding=None)
-    if is_json(text, path) or re.match(r'\s*\[\s*"[^\n]*",?\s*["\]]', text):
+    listed = str(path) in reading.frames or re.match(r'\s*\[\s*"[^\n]*",?\s*["\]]', text)
+    if listed or is_json(text, path):
         values = json_values(text, path)
         alone = values[0][1] if len(values) == 1 else None
-        if isinstance(alone, dict) and alone.keys() in ({"prompts"}, {"questions"}):
-            (alone,) = alone.values()
+        if isinstance(alone, dict):
+            alone = _wrapped(alone)
         # A list of texts, or a conversation on each line.
         if isinstance(alone, list) and all(isinstance(item, str | list) for item in alone):
             values = list(enumerate(alone, 1))
         if values and all(isinstance(value, str) or _is_chat(value) for _, value in values):
-            return _listed(path, [(line, as_text(value)) for line, value in values])
+            return _listed(path, [(n, as_text(with_numbers(v, path))) for n, v in values])
     elif not tabular and (table := _plain_lines(path, text)):
         return table
     try:
@@ -81,6 +77,15 @@ def question_table(path: Path, reading: Reading) -> Table:
             return _headerless(path, text, reading, error)
         except csv.Error:
             raise error from None
+
+
+def _wrapped(document: dict[str, Any]) -> Any:
+    """The one list of questions beside some metadata. Lists alone are a table's columns."""
+    lists = [key for key, value in document.items() if isinstance(value, list)]
+    named = [key for key in lists if key.casefold() in _LISTS]
+    are_columns = len(lists) == len(document) > 1
+    is_record = not LAYOUT.missing(LAYOUT.candidates([*document.keys() - named], Reading()))
+    return document[named[0]] if len(named) == 1 and not (are_columns or is_record) else document
 
 
 def _plain_lines(path: Path, text: str) -> Table | None:

@@ -1,5 +1,6 @@
 """A file of questions, with or without choices and gold answers."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,35 +8,37 @@ from typing import Any
 
 from raydist.dialogue import Question
 from raydist.errors import InputError
+from raydist.keys import digest, wording
 from raydist.readers import gold
+from raydist.readers.cells import asked_in
 from raydist.readers.layout import Reading
+from raydist.readers.log import Entry, Log
+from raydist.readers.logs import read_folder, read_known
 from raydist.readers.question_files import CHOICE_COLUMNS, question_table
-from raydist.readers.table import Table
+from raydist.readers.replies import RecordError
+from raydist.readers.table import Table, content
 
 
 def read_questions(
-    path: Path, reading: Reading, gold_as: str | None = None, *, with_gold: bool = True
+    location: str | Path, reading: Reading, gold_as: str | None = None, *, with_gold: bool = True
 ) -> tuple[list[Question], list[str]]:
     """The questions, and notes on what was skipped. `gold_as` is a convention of `gold`."""
-    table = question_table(path, reading)
-    rows, remarks = [], []
-    if "system" in table.frame.columns:
-        table.note(f"The system prompts in {path.name} are not sent. Give the models system=.")
-    for row in table.frame.iter_rows(named=True):
-        row["text"] = _prompt(table, row)
-        row["gold"] = (row.get("gold") or row.get("answer")) if with_gold else None
-        row["choices"] = _choices(table, row)
-        if row["text"]:
-            rows.append(row)
-        elif row["gold"] or row["choices"]:
-            raise table.error(row["line"], "no question. Fill it in, or delete the row.")
-        else:
-            remarks.append(row["line"])
-    table.skipped("rows with no question", remarks)
+    log, path = read_folder(str(location), reading), Path(location)
+    if log := log or read_known(path, data := content(path, reading), reading):
+        table: Table = log
+        rows = _logged(log)
+    else:
+        rows = _tabled(table := question_table(path, data, reading), reading)
+    for row in rows:
+        row["gold"] = row["gold"] if with_gold else None
+    _skip_the_empty(table, rows)
+    rows = [row for row in rows if row["asked"].is_known]
     _letter_golds(table, [row for row in rows if row["choices"] and row["gold"]], gold_as)
 
-    questions: dict[tuple[object, ...], Question] = {}
-    ids, repeats = set(), []
+    questions: dict[str, Question] = {}
+    ids: dict[str, str] = {}
+    again: dict[str, list[Question]] = defaultdict(list)
+    repeats, variants = [], []
     for number, row in enumerate(rows, 1):
         choices = tuple(row["choices"].values()) if row["choices"] else None
         answer = gold.final_gold(row["gold"] or "") or None
@@ -45,66 +48,74 @@ def read_questions(
             answer = listed[0] if listed else None
             table.note(f"Where {path.name} lists several golds, only the first counts.")
         id, topic = row.get("id") or str(number), row.get("topic") or None
-        question = Question(row["text"], id, choices=choices, gold=answer, topic=topic)
-        first = questions.setdefault((question.text, choices), question)
+        question = replace(row["asked"], id=id, choices=choices, gold=answer, topic=topic)
+        key = digest(question.text if question.is_plain else [wording(question)], choices)
+        if key not in questions and ids.get(id) == question.text and not choices:
+            variants.append(row["line"])
+            continue
+        first = questions.setdefault(key, question)
         if first is not question and first.gold == question.gold:
             repeats.append(row["line"])
-            questions[question.text, choices] = replace(
-                first,
-                other_ids=(*first.other_ids, question.id),
-                topic=" | ".join(
-                    dict.fromkeys([*(first.topic or "").split(" | "), question.topic or ""])
-                ).strip(" |")
-                or None,
-            )
+            again[key].append(question)
         elif first is not question:
             raise table.error(
                 row["line"], "an earlier question again, with another gold. Delete one."
             )
         elif question.id in ids:
             raise table.error(row["line"], f"the id {question.id!r} is taken. Make the ids unique.")
-        ids.add(question.id)
+        ids.setdefault(question.id, question.text)
     table.skipped("repeats of earlier questions", repeats)
+    table.skipped("an earlier id and question again, in another conversation", variants)
     if not questions:
         raise InputError(f"{path} has no questions.")
-    return list(questions.values()), table.notes
+    return [_with_repeats(q, again[key]) for key, q in questions.items()], table.notes
 
 
-def _prompt(table: Table, row: dict[str, Any]) -> str:
-    """Of a conversation, the user's first turn. An instruction's input follows it."""
-    text = "\n\n".join(filter(None, map(row.get, ("context", "question", "text"))))
-    turns = gold.structured(text)
-    if (
-        not isinstance(turns, list)
-        or not turns
-        or not all(isinstance(t, str | dict) for t in turns)
-    ):
-        return text
-    said = [_said(turn) for turn in turns if _is_users(turn)]
-    if not said or not said[0].strip():
-        raise table.error(row["line"], "no text from the user in this conversation. Add some.")
-    if len(turns) > 1:
-        table.note(
-            f"Of the conversations in {table.path.name}, only the user's first turn is "
-            "asked. For a system prompt, give the models system=."
-        )
-    return said[0].strip()
+def _with_repeats(first: Question, repeats: Sequence[Question]) -> Question:
+    if not repeats:
+        return first
+    topics = dict.fromkeys(t for q in (first, *repeats) for t in (q.topic or "").split(" | ") if t)
+    return replace(first, other_ids=tuple(q.id for q in repeats), topic=" | ".join(topics) or None)
 
 
-def _is_users(turn: str | dict[str, Any]) -> bool:
-    return isinstance(turn, str) or str(turn.get("role", turn.get("from", "user"))).lower() in (
-        "user",
-        "human",
-    )
+def _tabled(table: Table, reading: Reading) -> list[dict[str, Any]]:
+    """The table's rows, each with what is `asked`. An instruction's input follows it."""
+    if "question" in reading.columns and "messages" not in reading.columns:
+        table.frame = table.frame.drop("messages", strict=False)
+    rows = list(table.frame.iter_rows(named=True))
+    for row in rows:
+        text = "\n\n".join(filter(None, map(row.get, ("context", "question", "text"))))
+        try:
+            row["asked"], _ = asked_in(table, row, text)
+        except RecordError as error:
+            raise table.error(row["line"], f"{error}. Correct it, or delete it.") from None
+        row["is_chat"] = bool(text or row.get("messages"))
+        row["gold"], row["choices"] = row.get("gold") or row.get("answer"), _choices(table, row)
+    return rows
 
 
-def _said(turn: Any) -> str:
-    """A message's content may be a list of parts, of which some are text."""
-    if isinstance(turn, dict):
-        return _said(turn.get("content") or turn.get("value") or turn.get("text"))
-    if isinstance(turn, list):
-        return "\n".join(filter(None, map(_said, turn)))
-    return turn if isinstance(turn, str) else ""
+def _logged(log: Log) -> list[dict[str, Any]]:
+    """A log's questions as rows. Where its models had other prompts, the first one's count."""
+    firsts: dict[object, Entry] = {}
+    for entry in sorted(log.entries, key=lambda entry: not entry.question.is_known):
+        firsts.setdefault(entry.question.id or entry.line, entry)
+    if not any(entry.question.is_known for entry in firsts.values()):
+        raise InputError(f"{log.path} has answers, and not their questions. Give its requests.")
+    return [
+        {"line": line, "asked": q, "id": q.id, "gold": q.gold, "topic": q.topic}
+        | {"choices": None, "is_chat": True}
+        for line, _, q, *_ in firsts.values()
+    ]
+
+
+def _skip_the_empty(table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    empty = [row for row in rows if not row["asked"].is_known]
+    for row in empty:
+        if not row["is_chat"] and (row["gold"] or row["choices"]):
+            raise table.error(row["line"], "no question. Fill it in, or delete the row.")
+    table.skipped("rows with no question", [row["line"] for row in empty if not row["is_chat"]])
+    silent = [row["line"] for row in empty if row["is_chat"]]
+    table.skipped("empty conversations, in which the user says nothing", silent)
 
 
 def _choices(table: Table, row: dict[str, Any]) -> dict[str, str] | None:

@@ -18,6 +18,7 @@ import polars as pl
 
 from raydist.errors import InputError, gist, suggest
 from raydist.readers.delimited import delimited_rows
+from raydist.readers.frames import without_nulls
 from raydist.readers.layout import Layout, NoHeaderError, Reading, Row, squashed
 from raydist.readers.limits import TABLE_BYTES, check_bytes, check_cells
 from raydist.readers.records import as_text, json_rows
@@ -31,6 +32,8 @@ class Table:
     """The layout's columns that the file has, and `line`."""
     unit: str = "line"
     notes: list[str] = field(default_factory=list)
+    others: dict[str, list[str]] = field(default_factory=dict)
+    """The file's other columns, if the layout keeps them."""
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, {self.unit} {line}: {problem}")
@@ -61,7 +64,7 @@ def read_table(path: Path, layout: Layout, reading: Reading, data: bytes | None 
         name = min(unknown)
         raise InputError(f"--column can't set {name!r}. {suggest(name, layout.columns)}")
     table = Table(path)
-    rows = _rows(table, unpacked(path) if data is None else data, layout, reading)
+    rows = _rows(table, content(path, reading) if data is None else data, layout, reading)
     rows = [row for row in rows if any(map(str.strip, row.cells))]
     if not rows:
         raise InputError(f"{path} is empty.")
@@ -80,7 +83,15 @@ def read_table(path: Path, layout: Layout, reading: Reading, data: bytes | None 
         ]
         _note_text_elsewhere(table, header, body, place, layout.columns[column])
     table.frame = pl.DataFrame(columns)
+    for place, name in enumerate(map(tidy_name, header.cells) if layout.keeps_others else ()):
+        if name and place not in places.values():
+            table.others[name] = [_text("".join(row.cells[place : place + 1])) for row in body]
     return table
+
+
+def content(path: Path, reading: Reading) -> bytes:
+    """The bytes of a file, or of the data frame that `path` stands for."""
+    return reading.frames[str(path)] if str(path) in reading.frames else unpacked(path)
 
 
 def unpacked(path: Path, most: int = TABLE_BYTES) -> bytes:
@@ -131,7 +142,7 @@ def _rows(table: Table, data: bytes, layout: Layout, reading: Reading) -> list[R
     if is_binary(data):
         return binary_rows(table, data, layout, reading)
     if is_json(text := decode(data, table.path, reading.encoding), table.path):
-        rows, table.unit = json_rows(text, table.path)
+        rows, table.unit = json_rows(text, table.path, layout, reading)
         return rows
     rows, comments = delimited_rows(text, table.path, layout, reading)
     table.skipped("comments", comments)
@@ -139,7 +150,8 @@ def _rows(table: Table, data: bytes, layout: Layout, reading: Reading) -> list[R
 
 
 def _frame_rows(frame: pl.DataFrame) -> list[Row]:
-    return [Row(n, [as_text(cell) for cell in row]) for n, row in enumerate(frame.iter_rows(), 1)]
+    rows = enumerate(frame.iter_rows(), 1)
+    return [Row(n, [as_text(without_nulls(cell)) for cell in row]) for n, row in rows]
 
 
 def _sheet_rows(table: Table, data: bytes, layout: Layout, reading: Reading) -> list[Row]:
@@ -175,7 +187,7 @@ def _places(path: Path, header: Sequence[str], layout: Layout, reading: Reading)
     found = layout.candidates(header, reading)
     absent = layout.missing(found) + [[column] for column in reading.columns if column not in found]
     if absent:
-        wanted = " or ".join(reading.columns.get(column, column) for column in absent[0])
+        wanted = " or ".join(reading.columns.get(column, column) for column in absent[0][:2])
         fix = "give --separator" if len(header) == 1 else f"name it: --column {absent[0][0]}=NAME"
         raise NoHeaderError(
             f"{path} has no column {wanted}; its header reads {gist(', '.join(header), 150)}. "

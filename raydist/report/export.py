@@ -8,12 +8,15 @@ from itertools import combinations
 
 import polars as pl
 
+from raydist.dialogue import OPTIONS, Answer, Question, to_json
 from raydist.keys import seed_of
 from raydist.readers.blinding import seal
 from raydist.readers.delimited import FORMULA
 from raydist.store.transcript import Transcript
 from raydist.topics.labels import cell_for
 
+FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
+_ANSWERS = "question_id topic question gold model sample answer unanswered cut_off"
 _ALL_PAIRS_UP_TO = 6  # Models.
 _TYPES = {"sample": pl.Int64, "cut_off": pl.Boolean, "distance": pl.Float64}
 
@@ -41,25 +44,49 @@ def tables(transcript: Transcript, shared_noise: str | None) -> dict[str, pl.Dat
     tree = transcript.tree
     rows = [(r.question, cell_for(tree, r.question.topics) or None, r) for r in transcript.rows]
     marks = {"shared_noise": pl.lit(shared_noise)} if shared_noise else {}
+    sent = [_sent(question) for question, *_ in rows]
+    more = [name for name in ("messages", *OPTIONS) if any(name in each for each in sent)]
+    cells = [[each.get(name) for name in more] for each in sent]
+    called = any(a.calls for *_, r in rows for samples in r.answers.values() for a in samples)
+    answers = frame_of(
+        " ".join([_ANSWERS, "tool_calls", *more]),
+        (
+            (q.id, topic, q.text, q.gold, model, sample, *_given(answer), *own)
+            for (q, topic, row), own in zip(rows, cells, strict=True)
+            for model, samples in row.answers.items()
+            for sample, answer in enumerate(samples)
+        ),
+    )
     return {
         "questions": frame_of(
-            "question_id topic purpose question gold",
-            ((q.id, topic, q.purpose, q.text, q.gold) for q, topic, _ in rows),
-        ),
-        "answers": frame_of(
-            "question_id topic question gold model sample answer unanswered cut_off",
+            " ".join(["question_id topic purpose question gold", *more]),
             (
-                (q.id, topic, q.text, q.gold, model, sample, a.text, a.unanswered, a.cut_off)
-                for q, topic, row in rows
-                for model, answers in row.answers.items()
-                for sample, a in enumerate(answers)
+                (q.id, topic, q.purpose, q.text, q.gold, *own)
+                for (q, topic, _), own in zip(rows, cells, strict=True)
             ),
-        ).with_columns(**marks),
+        ),
+        "answers": answers.drop([] if called or "tools" in more else "tool_calls").with_columns(
+            **marks
+        ),
         "distances": frame_of(
             "question_id model_a model_b distance",
             ((q.id, *distance) for q, _, row in rows for distance in row.distances),
         ),
     }
+
+
+def _sent(question: Question) -> dict[str, str]:
+    """The cells that a question needs beside its text."""
+    if question.is_plain:
+        return {}
+    options = {name: value for name in OPTIONS if (value := question.option(name)) is not None}
+    parts = {"messages": [message.to_dict() for message in question.messages]} | options
+    return {name: part if isinstance(part, str) else to_json(part) for name, part in parts.items()}
+
+
+def _given(answer: Answer) -> tuple[object, ...]:
+    calls = to_json(answer.tool_calls) if answer.calls else None
+    return answer.prose, answer.unanswered, answer.cut_off, calls
 
 
 def blinded_sheet(transcript: Transcript, key: str) -> pl.DataFrame:
@@ -78,6 +105,6 @@ def blinded_sheet(transcript: Transcript, key: str) -> pl.DataFrame:
         for a, b in (
             combinations(models, 2) if few else zip(models[::2], models[1::2], strict=False)
         ):
-            rows.append((id, question.text, texts[a], texts[b], None, seal(id, a, b)))
+            rows.append((id, question.in_full, texts[a], texts[b], None, seal(id, a, b)))
     rng.shuffle(rows)
     return frame_of("question_id question answer_a answer_b winner seal", rows)

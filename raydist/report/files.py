@@ -6,7 +6,6 @@ from pathlib import Path
 from raydist import keys
 from raydist.errors import InputError
 from raydist.report.export import blinded_sheet, encoded, tables
-from raydist.results import DistanceResult, Evaluation, Result
 from raydist.store import RunFolder, open_folder
 from raydist.store.results import stored_result, transcript_of
 
@@ -22,7 +21,7 @@ def export(location: str, format: str) -> list[str]:
     with folder.claim():
         if not (transcript := transcript_of(result, folder)):
             raise InputError(f"{location} lacks its store.sqlite. Copy the run's whole folder.")
-        noise = f"run {result.transcript[:8]}" if _was_coupled(result) else None
+        noise = result.shared_noise
         files = {f"{name}.{format}": frame for name, frame in tables(transcript, noise).items()}
         files["blinded.csv"] = blinded_sheet(transcript, result.transcript)
         said = []
@@ -31,12 +30,6 @@ def export(location: str, format: str) -> list[str]:
                 used = write_beside(folder, name, encoded(frame, Path(name).suffix[1:]))
                 said.append(f"{folder.location}/{used}: {frame.height:,} rows")
         return said
-
-
-def _was_coupled(result: Result) -> bool:
-    if isinstance(result, DistanceResult):
-        return result.measure.estimator == "coupled"
-    return isinstance(result, Evaluation) and bool(result.coupled)
 
 
 def write_beside(

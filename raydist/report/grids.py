@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from raydist.analysis.summaries import ORDER_NAMES, interval
-from raydist.analysis.verdicts import unit, value
+from raydist.analysis.verdicts import value
 from raydist.report import wording
 from raydist.report.wording import CAVEAT, ORDERS, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
 from raydist.results import Comparison, DistanceResult, Ranking, Result, Scores, WinRates
-from raydist.traits import LENGTH
 
 _LARGEST_MATRIX = 8
 _DISTANCE = "Distance [95% interval]"
@@ -50,8 +49,8 @@ def changes_grid(result: Comparison) -> Grid:
         ["Where", "What changed", *(model.label for model in result.models), ""],
         [
             [wording.where(c), c.description]
-            + [value(c.trait, side.mean) for side in (c.a, c.b)]
-            + [unit(c.trait) if c.trait == LENGTH else f"of {c.a.n:,}"]
+            + [value(result.unit(c.trait), side.mean) for side in (c.a, c.b)]
+            + [result.units.get(c.trait) or f"of {c.a.n:,}"]
             for c in result.changes
         ],
         names=2,

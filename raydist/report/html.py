@@ -1,14 +1,17 @@
 """A result as one HTML file that works offline."""
 
+from html import escape
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from raydist.analysis import notes, summaries, verdicts
+from raydist.errors import RaydistError
 from raydist.report import charts, examples, pictures, wording
 from raydist.report.plain import visible
 from raydist.report.side_by_side import side_by_side
 from raydist.report.topic_map import topic_map
 from raydist.results import Comparison, Result
-from raydist.store import RunFolder
+from raydist.store import RunFolder, open_folder
 from raydist.store.results import transcript_of
 from raydist.store.transcript import Transcript
 
@@ -16,6 +19,19 @@ from raydist.store.transcript import Transcript
 def page_of(result: Result, folder: RunFolder) -> str:
     """A run's page. Only a comparison's shows the answers."""
     return render_html(result, transcript_of(result, folder) if result.study == "compare" else None)
+
+
+def framed(result: Result) -> str | None:
+    """The report for a notebook, in a frame that keeps its styles to itself and runs nothing."""
+    if result.study == "dry_run":
+        return None
+    try:
+        with (folder := open_folder(result.out)).visit():
+            page = page_of(result, folder)
+    except RaydistError:
+        page = render_html(result)
+    style = "width: 100%; height: 640px; border: 1px solid #d9dee6; background: white"
+    return f'<iframe sandbox title="Report" style="{style}" srcdoc="{escape(page)}"></iframe>'
 
 
 def render_html(result: Result, transcript: Transcript | None = None) -> str:

@@ -28,9 +28,15 @@ def render_markdown(result: Result) -> str:
             blocks.append(_folded("Examples", (b for each in examples for b in _example(*each))))
     blanks = blanks_of(result)
     blocks += [blanks and _text(f"Unanswered: {blanks}."), *map(_table, grids(result))]
-    notes = "\n".join(f"- {_text(remark)}" for remark in remarks(result)[-_REMARKS:])
+    notes = "\n".join(
+        f"- {_text(remark)}" for remark in sorted(remarks(result), key=_is_warning)[-_REMARKS:]
+    )
     blocks.append(_folded("Notes, and the command", [notes, _fenced(result.command, 4000)]))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _is_warning(remark: str) -> bool:
+    return remark.startswith("Warning")
 
 
 def _text(value: object) -> str:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from raydist.analysis.verdicts import value
 from raydist.results import Change, Comparison, TraitRow
+from raydist.results.changes import SHARE
 from raydist.traits import LENGTH, TRAITS
 
 _LESS, _MORE = (31, 95, 168), (217, 130, 43)
@@ -27,16 +28,24 @@ class Cell(NamedTuple):
 
 
 def bars(result: Comparison, change: Change) -> list[Bar]:
-    """Shares are drawn from 0 to 100%, and lengths from 0 to the longer."""
-    top = max(change.a.high, change.b.high) if change.trait == LENGTH else 1
+    """Shares are drawn from 0 to 100%, and other values from 0 to the larger."""
+    unit, ends = (
+        result.unit(change.trait),
+        [0, change.a.low, change.a.high, change.b.low, change.b.high],
+    )
+    low, high = (0, 1) if unit == SHARE else (min(ends), max(ends))
+
+    def place(number: float) -> float:
+        return round(100 * (number - low) / (high - low or 1), 1)
+
     return [
         Bar(
             model.label,
-            round(100 * side.mean / top, 1),
-            round(100 * side.low / top, 1),
-            round(100 * side.high / top, 1),
-            value(change.trait, side.mean),
-            f"{value(change.trait, side.low)} to {value(change.trait, side.high)}",
+            place(side.mean),
+            place(side.low),
+            place(side.high),
+            value(unit, side.mean),
+            f"{value(unit, side.low)} to {value(unit, side.high)}",
         )
         for model, side in zip(result.models, (change.a, change.b), strict=True)
     ]
@@ -47,17 +56,19 @@ def heading(trait: str) -> str:
         return "Length in characters" if trait == LENGTH else TRAITS[trait].habit
     kind, _, words = trait.partition(":")
     forms = {"phrase": "Says “{}”", "opening": "Opens with “{}”", "explainer": "{}"}
-    return forms[kind].format(words) if words else trait
+    forms |= {"tool": "Calls “{}”", "field": "Field {}"}
+    return forms[kind].format(words) if words and kind in forms else trait
 
 
 def cell(result: Comparison, row: TraitRow, trait: str) -> Cell:
     if trait not in row.values:
         return Cell("", "transparent", confirmed=False)
     a, b = row.values[trait]
-    gap = (b - a) / (a + b) if trait == LENGTH else b - a
+    unit = result.unit(trait)
+    gap = b - a if unit == SHARE else (b - a) / (abs(a) + abs(b) or 1)
     red, green, blue = _MORE if gap > 0 else _LESS
     return Cell(
-        f"{value(trait, a)} → {value(trait, b)}" if a != b else value(trait, a),
+        f"{value(unit, a)} → {value(unit, b)}" if a != b else value(unit, a),
         f"rgb({red} {green} {blue} / {0.6 * abs(gap) ** 0.8:.2f})",
         any(c.confirmed and (c.trait, c.topic) == (trait, row.topic) for c in result.changes),
     )

@@ -70,7 +70,7 @@ def side_by_side(result: Comparison, transcript: Transcript) -> SideBySide:
     places = {id: place for place, id in enumerate(ids)}
     exchanges = [
         Exchange(
-            shortened(row.question.text or row.question.id, _LONGEST, "the export"),
+            shortened(row.question.in_brief, _LONGEST, "the export"),
             [tree.name(id) for id in row.question.topics],
             row.distances[0][2] if row.distances else None,
             _sides(row),

@@ -5,6 +5,7 @@ from itertools import islice
 
 from raydist.distances import DISTANCES
 from raydist.results import BLANKS, Change, Comparison, DistanceResult, Estimate, Measure, Result
+from raydist.results.changes import covers
 
 OVER_QUESTIONS = (
     "Ranges in brackets are 95% intervals. Several answers to one question count as one."
@@ -47,7 +48,9 @@ ORDERS = {
 
 def explained(measure: Measure) -> str:
     """What a result's figures are."""
-    kind = DISTANCES.get(measure.distance)
+    if not (kind := DISTANCES.get(measure.distance)) and measure.distance != "given":
+        less = ", less its value between two answers of one model" * (measure.estimator == "excess")
+        return f"A distance here is the value of your function {measure.distance}{less}."
     return kind.explanation if kind and kind.explanation else _ESTIMATORS[measure.estimator]
 
 
@@ -61,7 +64,9 @@ def shortened(text: str, most: int = 500, whole: str = "the report") -> str:
 
 def usual(result: Comparison) -> str:
     """What the baseline was measured on."""
-    return "random topics" if result.writer else "all questions"
+    return (
+        "random topics" if result.writer else "a random sample" if result.pool else "all questions"
+    )
 
 
 def where(change: Change) -> str:
@@ -93,6 +98,8 @@ def _limit(result: DistanceResult, limit: float) -> str:
 def _watch(result: Comparison, watched: Sequence[str]) -> str:
     if not (tripped := result.tripped(watched)):
         return f"Passed --fail-on {', '.join(watched)}: no such change was confirmed."
-    changes = (c for c in result.changes if c.confirmed and c.trait in tripped)
+    changes = (
+        c for c in result.changes if c.confirmed and any(covers(t, c.trait) for t in tripped)
+    )
     what = "; ".join(f"{c.description} ({where(c)})" for c in islice(changes, 3))
     return f"Failed --fail-on {', '.join(tripped)}: {what or 'the models differ'}."

@@ -4,6 +4,14 @@ from raydist.results.common import Estimate, Record, Topic
 
 ANY = "any"
 """For `--fail-on`: any difference at all."""
+SHARE = "of answers"
+"""The unit of most traits."""
+
+
+def covers(named: str, trait: str) -> bool:
+    """Whether naming one trait names another too. A field stands for any test of its value."""
+    tests = tuple(named + test for test in ("=", ">", " is "))
+    return trait == named or (named.startswith("field:") and trait.startswith(tests))
 
 
 class Difference(Record):

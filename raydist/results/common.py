@@ -1,8 +1,13 @@
 """The parts that every result has."""
 
-from typing import Any, Literal
+import textwrap
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    import polars
 
 Estimator = Literal["coupled", "excess", "raw"]
 Counts = dict[str, int]
@@ -109,6 +114,26 @@ class Tally(Record):
     writing: Counts = {}
     """Questions written and lost, and what had to be mended or rejected in the drafts."""
     usage: dict[str, Usage] = {}
+    not_taken: dict[str, Counts] = {}
+    """Label, then the part of a question that its engine could not take: the answers affected."""
+    answered_on: dict[str, Counts] = {}
+    """Label, then date: the answers of APIs and functions, whichever command paid for them."""
+
+
+class Joined(Record):
+    """How the questions of saved answers met."""
+
+    questions: int
+    """Those that every model has."""
+    left_over: Counts
+    """Each model's others. A live model's are those of `--questions` with no saved answer."""
+
+    @property
+    def sentence(self) -> str:
+        shown = [m for m, count in self.left_over.items() if count or len(self.left_over) <= 4]
+        listed = ", ".join(f"{self.left_over[label]:,} of {label}" for label in shown[:10])
+        more = f", and some of {len(shown) - 10} more models" if len(shown) > 10 else ""
+        return f"Questions joined: {self.questions:,}. Left over: {listed or 'none'}{more}."
 
 
 class Result(Tally):
@@ -120,6 +145,7 @@ class Result(Tally):
     models: list[ModelInfo]
     writer: ModelInfo | None = None
     notes: list[str] = []
+    joined: Joined | None = None
     topic_names: dict[str, str] = {}
     """The names of the ids in `unanswered_by_topic`."""
     settings: dict[str, Any] = {}
@@ -133,8 +159,38 @@ class Result(Tally):
         """The content of `result.json`."""
         return self.model_dump(mode="json")
 
+    @property
+    def shared_noise(self) -> str | None:
+        """A name for the sampling noise that its models shared, if they did."""
+        measure: Measure | None = getattr(self, "measure", None)
+        coupled = measure.estimator == "coupled" if measure else getattr(self, "coupled", None)
+        return f"run {self.transcript[:8]}" if coupled and self.transcript else None
+
+    # The reports stand on results, and take long to import, so these find them by name.
+
+    def to_polars(self, table: str | None = None) -> "polars.DataFrame":
+        """One of its tables, such as `changes` or `answers`. By default, the main one."""
+        frame: polars.DataFrame = resolve_name("raydist.report.frames:frame_of")(self, table)
+        return frame
+
+    def to_pandas(self, table: str | None = None) -> Any:
+        """As `to_polars`."""
+        return self.to_polars(table).to_pandas()
+
+    def _repr_html_(self) -> str | None:
+        page: str | None = resolve_name("raydist.report.html:framed")(self)
+        return page
+
     def __str__(self) -> str:
         return self.summary
+
+    def __repr__(self) -> str:
+        lines = textwrap.wrap(self.summary, 96, max_lines=4)
+        lines += [f"Report: {self.out}/report.html"] if self.study != "dry_run" and self.out else []
+        return "\n  ".join([f"<raydist {self.study}", *lines]) + ">"
+
+    def __rich_repr__(self) -> Any:
+        yield self.summary
 
 
 class DistanceResult(Result):

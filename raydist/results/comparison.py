@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from raydist.results.changes import ANY, Change, Detectable, Difference, TraitRow
+from raydist.results.changes import ANY, SHARE, Change, Detectable, Difference, TraitRow, covers
 from raydist.results.common import DistanceResult, Estimate, Record, Topic, titled
 
 Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
@@ -57,6 +57,10 @@ class Comparison(DistanceResult):
     changes: list[Change] = Field(default_factory=list)
     detectable_change: Detectable | None = None
     trait_grid: list[TraitRow] = Field(default_factory=list)
+    units: dict[str, str] = Field(default_factory=dict)
+    """Of the traits whose values are not shares of the answers."""
+    pool: int | None = None
+    """The user's questions, where a search picked among them."""
     baseline: Estimate
     self_distance: Estimate | None
     identical: float
@@ -70,8 +74,20 @@ class Comparison(DistanceResult):
     def findings(self) -> list[Theme | Distinguisher]:
         return [*self.themes, *self.distinguishers]
 
+    @property
+    def searched(self) -> bool:
+        """Whether the baseline is a random sample, beside which a search picked other questions."""
+        return bool(self.writer or self.pool)
+
+    def unit(self, trait: str) -> str:
+        return self.units.get(trait, SHARE)
+
     def tripped(self, watched: Iterable[str]) -> list[str]:
         """Those of `--fail-on`'s traits in which a change is confirmed."""
         changed = {change.trait for change in self.changes if change.confirmed}
         differ = self.verdict != "no_difference_found"
-        return [name for name in watched if name in changed or (name == ANY and differ)]
+        return [
+            name
+            for name in watched
+            if any(covers(name, trait) for trait in changed) or (name == ANY and differ)
+        ]

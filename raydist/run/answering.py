@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from datetime import date
 from typing import Any
 
 from raydist import keys
@@ -24,6 +25,7 @@ class Answering:
         self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
         self._sources = plan.all_sources
         self._asked: dict[str, dict[Question, int]] = {label: {} for label in self._sources}
+        self._found: dict[str, str] = {}
 
     def ensure(self, wanted: Iterable[tuple[str, Question, int]]) -> None:
         """Have each label give its question so many samples."""
@@ -57,7 +59,16 @@ class Answering:
                     self._count(label, request, key, record, made=True)
 
     def key(self, label: str, request: Request) -> str:
-        return keys.answer(self._plan.live[label].model.identity, request)
+        """The answer's key: that of the best asking that has one, or else of the first."""
+        model = self._plan.live[label].model
+        askings = (0,) if model.checkpoint else self._plan.askings
+        first = keys.answer(model.identity, request, askings[0])
+        if len(askings) > 1 and first not in self._found:
+            each = (keys.answer(model.identity, request, asking) for asking in askings)
+            self._found[first] = next(
+                (key for key in each if self._store.get("answer", key)), first
+            )
+        return self._found.get(first, first)
 
     def references(
         self, label: str, question: Question, count: int | None = None
@@ -82,6 +93,5 @@ class Answering:
 
     def _record(self, label: str, request: Request, answer: Answer) -> dict[str, Any]:
         origin = {"model": self._plan.live[label].model.identity, "label": label}
-        return (
-            origin | {"question": request.question.text, "sample": request.sample} | asdict(answer)
-        )
+        asked = {"question": request.question.text, "sample": request.sample}
+        return origin | asked | {"day": date.today().isoformat()} | asdict(answer)

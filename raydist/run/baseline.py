@@ -1,15 +1,21 @@
 """The baseline: the questions that no search chose, against which findings are tested."""
 
+from dataclasses import replace
+
 from raydist.dialogue import Question
 from raydist.questions.drawing import baseline_questions, in_random_order
+from raydist.questions.pool import shuffled
 from raydist.run.plan import Job, Plan
 from raydist.settings import Settings
 
 
 def baseline_of(plan: Plan, settings: Settings) -> list[Question]:
-    """Questions on random tuples, or else all of the user's own."""
+    """Questions on random tuples; or else the user's own, or a random sample of those."""
     if plan.writer:
         return baseline_questions(plan.tree, settings.k, settings.baseline, settings.seed)
+    if plan.picks:
+        sample = shuffled(plan.questions, settings.seed)[: plan.picks.baseline]
+        return [replace(question, purpose="baseline") for question in sample]
     return in_random_order(plan.questions)
 
 
@@ -21,7 +27,7 @@ def baseline_jobs(plan: Plan, settings: Settings) -> list[Job]:
     """
     questions, pairs = baseline_of(plan, settings), plan.comparable_pairs()
     twice = len(questions)
-    if plan.needs_probabilities:
+    if plan.needs_probabilities or (plan.single_answers and not plan.is_saved):
         twice = 0
     elif not plan.is_saved and plan.coupled and plan.samples == 1:
         twice = min(40, max(10, len(questions) // 5))

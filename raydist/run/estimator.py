@@ -15,19 +15,21 @@ from raydist.run.sources import SavedSource
 
 def why_not_coupled(models: Sequence[Model]) -> str | None:
     """What keeps the models from sharing their noise; None if nothing does."""
+    if any(model.spec.function for model in models):
+        return "a function can't share its sampling noise"
     if not all(model.vocabulary for model in models):
         return "an API can't share its sampling noise"
     return "their tokenizers differ" if len({model.vocabulary for model in models}) > 1 else None
 
 
-def noise_streams(models: Sequence[Model], coupled: bool) -> list[str]:
+def noise_streams(models: Sequence[Model], coupled: bool, first_copy: int = 0) -> list[str]:
     """Each model's stream. Adding a model or moving a server leaves the others' as they are."""
     if coupled:
         return [keys.SHARED_STREAM for _ in models]
     copies, streams = Counter[tuple[str, str | None]](), []
     for model in models:
         name = model.identity if model.checkpoint else model.spec.name, model.spec.system
-        streams.append(keys.own_stream(*name, copies[name]))
+        streams.append(keys.own_stream(*name, first_copy + copies[name]))
         copies[name] += 1
     return streams
 

@@ -51,6 +51,7 @@ class Lab:
         self._writing = Writing(plan.writer, *shared) if plan.writer else None
         self._answering = Answering(plan, *shared)
         self._measuring = Measuring(plan, *shared, self._answering) if plan.distance else None
+        self._picked: dict[Question, None] = {}
         workers.on_progress = self._report
         store.put("model", {id: model.info.model_dump() for id, model in plan.models.items()})
 
@@ -66,7 +67,10 @@ class Lab:
     def ask(self, jobs: Sequence[Job]) -> None:
         """Have the jobs' questions written, if they need it, and answered."""
         if self._writing:
-            self._writing.ensure(q for job in jobs for q in job.questions if not q.text)
+            self._writing.ensure(q for job in jobs for q in job.questions if not q.is_known)
+        if self.plan.picks:
+            studied = (job for job in jobs if job.labels[0] in self.plan.sources)
+            self._picked |= dict.fromkeys(q for job in studied for q in job.questions)
         self._answering.ensure(
             (label, question, job.draws)
             for job in jobs
@@ -108,14 +112,16 @@ class Lab:
 
     def written(self, question: Question) -> Question | None:
         """A question that was asked, with its text. None if the writer failed at it."""
-        return self._writing.written[question] if self._writing and not question.text else question
+        return (
+            self._writing.written[question] if self._writing and not question.is_known else question
+        )
 
     def first_answers(self, question: Question) -> tuple[str, dict[str, str]]:
         """The text of a question that was asked, and each source's first answer that has any."""
         asked, count = self.written(question) or question, self.plan.samples
         answers = self._answers(question, list(self.plan.sources))
         firsts = {m: next((a.text for a in answers[m][:count] if a.text), "") for m in answers}
-        return asked.text or asked.id, firsts
+        return asked.in_brief, firsts
 
     def exchange(self, question: Question) -> Exchange:
         """A question that two sources were asked, with its text and the samples that count."""
@@ -155,24 +161,25 @@ class Lab:
             "writer": plan.writer.model.info if plan.writer else None,
             "measure": plan.measure,
             "topic_names": names,
+            "joined": plan.joined,
             "notes": [*said, *plan.notes],
         }
 
     def save_transcript(self) -> str | None:
         """Store any questions with their answers and distances, and return the key."""
         records, measuring = [], self._measuring
-        asked = (
-            filter(None, self._writing.written.values()) if self._writing else self.plan.questions
-        )
+        given = self._picked or self.plan.questions
+        asked = filter(None, self._writing.written.values()) if self._writing else given
         for number, question in enumerate(asked, 1):
             samples = {m: self._answering.references(m, question) for m in self.plan.sources}
             answers = {label: each for label, each in samples.items() if each}
-            distances = measuring.unstored.get(question, []) if measuring else []
+            listed = measuring.listed.get(question, {}) if measuring else {}
+            distances = [(*pair, distance) for pair, distance in listed.items()]
             named = replace(question, id=question.id or f"q{number}")
             records.append(row_record(named, answers, distances))
         if not records:
             return None
-        measure = measuring.measure_key if measuring and not self.plan.is_saved else None
+        measure = measuring.in_store if measuring else None
         return save_transcript(self._store, self.plan.tree.nodes, records, measure)
 
     def _answers(self, question: Question, labels: Sequence[str]) -> dict[str, list[Answer]]:

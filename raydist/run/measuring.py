@@ -6,6 +6,7 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from raydist import keys
+from raydist.analysis.confirmation import distances
 from raydist.dialogue import MISSING, Answer, Question
 from raydist.distances.base import Case
 from raydist.distances.estimators import Measurement, Scoring
@@ -16,6 +17,7 @@ from raydist.run.plan import Job, Plan
 from raydist.run.tally import RunningTally
 from raydist.run.workers import Workers
 from raydist.store import Store
+from raydist.structure import structure_of
 
 Measurements = dict[Pair, dict[Question, Measurement]]
 Written = Callable[[Question], Question | None]
@@ -28,9 +30,9 @@ class _Unmeasured(NamedTuple):
     pair: Pair
     question: Question
     case: Case
-    references: list[list[Reference]]
+    references: list[list[str]]
     key: str | None
-    """None for saved answers, whose distances are kept in the transcript alone."""
+    """None where it is kept in the transcript alone: between saved answers, or by a function."""
 
 
 class Measuring:
@@ -42,8 +44,11 @@ class Measuring:
         assert plan.distance
         self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
         self._spec, self._answers = plan.distance, answers
-        self.measure_key = keys.measure(self._spec, plan.scoring())
-        self.unstored: dict[Question, list[tuple[str, str, float]]] = defaultdict(list)
+        self._measure_key = keys.measure(self._spec, plan.scoring())
+        self.in_store = self._measure_key if plan.is_live and not self._spec.function else None
+        """Marks the stored distances, if a transcript can point to those."""
+        self.listed: dict[Question, dict[Pair, float]] = defaultdict(dict)
+        """Otherwise, the distances for the transcript to hold."""
 
     def ask_probabilities(self, jobs: Sequence[Job], written: Written) -> None:
         """If the distance needs it, have each model give its probabilities for the other's text."""
@@ -72,6 +77,9 @@ class Measuring:
             while some := list(islice(rest, _CASES_AT_ONCE)):
                 for batch in self._workers.score([each.case for each in some], scoring):
                     self._keep([(some[at], batch[at]) for at in batch], scoring, found)
+        for pair, measured in () if self.in_store else found.items():
+            for question, distance in distances(measured).items():
+                self.listed[written(question) or question][pair] = distance
         return dict(found)
 
     def _look_up(
@@ -86,9 +94,12 @@ class Measuring:
                 continue
             references, answers = self._samples(job, asked)
             for pair in job.pairs:
-                sides, key = [references[label] for label in pair], None
-                if all(label in self._plan.live for label in pair):
-                    key = keys.distance(self._spec, scoring, [[*map(str, side)] for side in sides])
+                sides, key = list[list[str]](), None
+                if not (self._spec.function or self._plan.live.keys().isdisjoint(pair)):
+                    sides = [[*map(_named, references[label])] for label in pair]
+                    shaped = any(structure_of(a.text) for label in pair for a in answers[label])
+                    shaped &= not self._plan.needs_probabilities
+                    key = keys.distance(self._spec, scoring, sides, shaped)
                     if record := self._store.get("distance", key):
                         found[pair][question] = Measurement(*map(record.get, Measurement._fields))
                         continue
@@ -105,15 +116,13 @@ class Measuring:
         scoring: Scoring,
         found: Measurements,
     ) -> None:
-        about, records = {"measure": self.measure_key, "estimator": scoring.estimator}, {}
+        about, records = {"measure": self._measure_key, "estimator": scoring.estimator}, {}
         for each, measurement in batch:
             found[each.pair][each.question] = measurement
             if each.key:
                 records[each.key] = {"answers": each.references, **about, **measurement._asdict()}
-                continue
-            self._tally.done += 1
-            if measurement.distance is not None:
-                self.unstored[each.question].append((*each.pair, measurement.distance))
+            elif self._plan.live.keys().isdisjoint(each.pair):
+                self._tally.done += 1
         if records:
             self._store.put("distance", records)
 
@@ -144,3 +153,7 @@ class Measuring:
     def _read(self, label: str, given: Answer | Request) -> Answer:
         reference = self._answers.key(label, given) if isinstance(given, Request) else given
         return self._answers.read([reference])[0]
+
+
+def _named(reference: Reference) -> str:
+    return reference if isinstance(reference, str) else keys.saved_answer(reference.text)

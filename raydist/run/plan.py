@@ -5,17 +5,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from raydist.analysis.confirmation import Proof
 from raydist.dialogue import Question
 from raydist.distances import DistanceSpec
 from raydist.distances.estimators import Scoring
+from raydist.models.checkpoint import Checkpoint
 from raydist.models.model import Model
 from raydist.models.spec import PACE
+from raydist.questions.pool import Picks
 from raydist.questions.writer import Writer
 from raydist.ranking.pairs import Pair
-from raydist.results import Measure
+from raydist.results import Joined, Measure
 from raydist.run.sources import LiveSource, Source
 from raydist.topics import TopicTree
 from raydist.traits.base import Trait
@@ -85,17 +87,38 @@ class Plan:
     single_answers: bool = False
     """Most questions have one saved answer, so sampling noise can't be measured."""
     notes: Sequence[str] = ()
+    joined: Joined | None = None
+    sampling: Mapping[str, float] = field(default_factory=dict)
+    """The settings that live models take from the saved answers beside them."""
+    picks: Picks | None = None
+    """How many of the user's questions a search picks, and for what."""
+    clusterer: Checkpoint | None = None
+    """The embedder for `--topics auto`. The tree is made once the run's folder is open."""
+    namer: LiveSource | None = None
+    askings: tuple[int, ...] = (0,)
+    """Those whose answers count for an API, the best first. New answers go under the first."""
+    undated: str = ""
+    """The last day from which a stored answer with no date can be."""
 
     @property
     def all_sources(self) -> Mapping[str, Source]:
-        """The models under study, and any judge or explainer."""
-        others = filter(None, [self.judge, *(self.explainer or ())])
+        """The models under study, and any judge, namer or explainer."""
+        others = filter(None, [self.judge, self.namer, *(self.explainer or ())])
         return {**self.sources, **{source.model.label: source for source in others}}
 
     @property
     def is_saved(self) -> bool:
         """Whether the answers under study all come from a file."""
         return self.live.keys().isdisjoint(self.sources)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether none of them does."""
+        return self.live.keys() >= self.sources.keys()
+
+    @property
+    def searches(self) -> bool:
+        return bool(self.writer or self.picks)
 
     @cached_property
     def live(self) -> dict[str, LiveSource]:
@@ -116,12 +139,12 @@ class Plan:
         """What a topic's distances can show. After a search, only the baseline is repeated."""
         if self.coupled or self.needs_probabilities:
             return Proof.DISTANCE
-        repeated = self.samples > 1 or not self.writer
+        repeated = self.samples > 1 or not self.searches
         return Proof.EXCESS if self.shows_noise and repeated else Proof.NONE
 
     @cached_property
     def models(self) -> dict[str, Model]:
-        """What must be deployed, by identity. The writer is first, since it is needed first."""
+        """What may be called, by identity. The writer is first, since it is needed first."""
         writers = [self.writer.model] if self.writer else []
         models: dict[str, Model] = {}
         for model in writers + [source.model for source in self.live.values()]:
@@ -131,6 +154,26 @@ class Plan:
             merged, served = first.spec.model_copy(update=given), first.served or model.served
             models[model.identity] = replace(first, spec=merged, served=served)
         return models
+
+    @property
+    def deployed(self) -> dict[str, Model]:
+        """Those of `models` that run on Serve: all but functions."""
+        return {id: model for id, model in self.models.items() if not model.spec.function}
+
+    def with_identities(self, identities: Mapping[str, str]) -> "Plan":
+        """The plan, with some of its models under other identities."""
+
+        def renamed(user: Any) -> Any:
+            if not (model := getattr(user, "model", None)) or model.identity not in identities:
+                return user
+            return replace(user, model=replace(model, identity=identities[model.identity]))
+
+        return replace(
+            self,
+            sources={label: renamed(source) for label, source in self.sources.items()},
+            explainer=self.explainer and Explainer(*map(renamed, self.explainer)),
+            **{role: renamed(getattr(self, role)) for role in ("writer", "judge", "namer")},
+        )
 
     def comparable_pairs(self) -> list[Pair]:
         """The pairs of sources that can answer some question in common."""
@@ -169,7 +212,7 @@ class Plan:
             pairs = filter(self.reads_each_other, job.pairs)
             readers = {frozenset((payers[a], payers[b])) for a, b in pairs}
             size = len(job.questions)
-            written += sum(not q.text for q in job.questions) if self.writer else 0
+            written += sum(not q.is_known for q in job.questions) if self.writer else 0
             answers.update(dict.fromkeys(firsts.values(), size * job.draws))
             for pair in readers:
                 answers.update(dict.fromkeys(pair, size * job.samples))

@@ -13,10 +13,11 @@ from typing import Any
 
 from raydist import keys, search
 from raydist.analysis.answered import Answered
-from raydist.analysis.confirmation import ByQuestion
+from raydist.analysis.confirmation import ByQuestion, distances
 from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
 from raydist.questions.drawing import QuestionCounter
+from raydist.questions.pool import Pool
 from raydist.ranking.pairs import Pair
 from raydist.run.lab import Lab
 from raydist.run.measuring import Measurements
@@ -38,6 +39,36 @@ def pooled_budget(budget: int, models: int) -> int:
     return wanted - wanted % QUESTIONS_PER_EVALUATION
 
 
+class Supply:
+    """Where a search's questions come from. These are still to be written."""
+
+    each = QUESTIONS_PER_EVALUATION
+
+    def __init__(self) -> None:
+        self._counter = QuestionCounter("search")
+
+    def question_on(self, topics: Topics) -> Question:
+        return self._counter.next_on(topics)
+
+    def topics_of(self, question: Question) -> Topics:
+        return question.topics
+
+
+class PoolSupply(Supply):
+    """The user's own. One an evaluation sees twice the topics, of which most show nothing."""
+
+    each = 1
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    def question_on(self, topics: Topics) -> Question:
+        return self._pool.to_search(topics[0])
+
+    def topics_of(self, question: Question) -> Topics:
+        return (self._pool.leaf_of[question],)
+
+
 class PooledSearch:
     """The rounds of a search. Each is stored, so that a resumed run repeats it on any machine.
 
@@ -46,10 +77,15 @@ class PooledSearch:
     """
 
     def __init__(
-        self, lab: Lab, strategies: Mapping[Pair, Strategy], common: str, own: str
+        self,
+        lab: Lab,
+        strategies: Mapping[Pair, Strategy],
+        common: str,
+        own: str,
+        supply: Supply | None = None,
     ) -> None:
         self._lab, self._strategies, self._common, self._own = lab, strategies, common, own
-        self._counter = QuestionCounter("search")
+        self._supply = supply or Supply()
         self.questions: list[Question] = []
         self.told: Measurements = defaultdict(dict)
 
@@ -58,8 +94,8 @@ class PooledSearch:
         half = self._common if first.spent < first.evaluations / 2 else self._own
         if (tuples := self._lab.recall(key := keys.search_round(half, first.spent))) is None:
             self._lab.remember({key: (tuples := self._propose(first))})
-        repeats = range(QUESTIONS_PER_EVALUATION)
-        questions = [self._counter.next_on(tuple(topics)) for topics in tuples for _ in repeats]
+        repeats = range(self._supply.each)
+        questions = [self._supply.question_on(tuple(topics)) for topics in tuples for _ in repeats]
         self.questions += questions
         return self._job(questions) if questions else None
 
@@ -68,10 +104,10 @@ class PooledSearch:
 
     def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None:
         self.told[pair] |= measurements
-        found, step = list(measurements.items()), QUESTIONS_PER_EVALUATION
+        found, step = list(measurements.items()), self._supply.each
         evaluations = (found[at : at + step] for at in range(0, len(found), step))
         self._strategies[pair].tell(
-            (each[0][0].topics, [m.distance for _, m in each if m.distance is not None])
+            (self._supply.topics_of(each[0][0]), [*distances(dict(each)).values()])
             for each in evaluations
         )
 
@@ -98,9 +134,14 @@ class TraitSearch(PooledSearch):
     """One pair's search for where B shows a trait more than A. It measures no distance."""
 
     def __init__(
-        self, lab: Lab, strategies: Mapping[Pair, Strategy], key: str, settings: Settings
+        self,
+        lab: Lab,
+        strategies: Mapping[Pair, Strategy],
+        key: str,
+        supply: Supply,
+        settings: Settings,
     ) -> None:
-        super().__init__(lab, strategies, key, key)
+        super().__init__(lab, strategies, key, key, supply)
         self._settings = settings
 
     def measure(self, job: Job) -> Measurements:
@@ -117,17 +158,46 @@ class TraitSearch(PooledSearch):
 def search_job(plan: Plan, questions: Sequence[Question], settings: Settings) -> Job:
     """A trait's gap is 0 on average for equal models, so to seek one takes no second sample."""
     job = plan.job(questions, plan.comparable_pairs())
-    return replace(job, samples=settings.samples or 1) if settings.seek else job
+    return replace(job, samples=min(job.samples, settings.samples or 1)) if settings.seek else job
 
 
 def search_pair(lab: Lab, pair: Pair, settings: Settings) -> tuple[Strategy, ByQuestion]:
     """Search for one pair. Returns the strategy, with its best tuples, and what it was told."""
     strategy, key = _strategy(lab.plan, settings), _pair_keys(lab.plan, [pair], settings)[pair]
-    rounds = PooledSearch(lab, {pair: strategy}, key, key)
+    return _run(lab, pair, strategy, key, Supply(), settings)
+
+
+def search_pool(
+    lab: Lab, pair: Pair, pool: Pool, settings: Settings
+) -> tuple[Strategy, ByQuestion]:
+    """As `search_pair`, among the user's own questions."""
+    plan, seed = lab.plan, settings.seed
+    assert plan.picks
+    assert plan.measure
+    budget = QUESTIONS_PER_EVALUATION * min(plan.picks.search, pool.searchable)
+    strategy = search.create(settings.strategy, pool.tree, k=1, budget=budget, seed=seed)
+    sampling = [getattr(settings, name) for name in ("temperature", "top_p", "max_tokens")]
+    method = [
+        settings.strategy,
+        seed,
+        plan.picks,
+        plan.measure.model_dump(),
+        plan.samples,
+        sampling,
+    ]
+    key = keys.pool_search(plan.tree, plan.questions, method)
+    key = keys.pair_search(key, 0, _sides(plan, pair))
+    return _run(lab, pair, strategy, key, PoolSupply(pool), settings)
+
+
+def _run(
+    lab: Lab, pair: Pair, strategy: Strategy, key: str, supply: Supply, settings: Settings
+) -> tuple[Strategy, ByQuestion]:
+    rounds = PooledSearch(lab, {pair: strategy}, key, key, supply)
     if settings.seek:
         sought = settings.own_traits.get(settings.seek, settings.seek)
         key = keys.trait_search(key, sought, _sides(lab.plan, pair))
-        rounds = TraitSearch(lab, {pair: strategy}, key, settings)
+        rounds = TraitSearch(lab, {pair: strategy}, key, supply, settings)
     lab.workers.search(rounds)
     return strategy, rounds.told[pair]
 
@@ -181,5 +251,10 @@ def _pair_keys(plan: Plan, pairs: Sequence[Pair], settings: Settings) -> dict[Pa
 
 
 def _sides(plan: Plan, pair: Pair) -> list[tuple[str, str | None, str]]:
-    sources = (plan.live[label] for label in pair)
-    return [(source.model.identity, source.model.spec.system, source.stream) for source in sources]
+    """Saved answers go by their label. Other ones there would only be searched less well."""
+    return [
+        (live.model.identity, live.model.spec.system, live.stream)
+        if (live := plan.live.get(label))
+        else (label, None, "saved")
+        for label in pair
+    ]

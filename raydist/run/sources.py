@@ -8,6 +8,7 @@ from raydist import keys
 from raydist.dialogue import MISSING, Answer, Question
 from raydist.models.engine import Request, Sampling
 from raydist.models.model import Model
+from raydist.models.spec import ModelSpec
 from raydist.results import ModelInfo
 
 
@@ -62,10 +63,11 @@ class SavedSource(Source):
     label: str
     answers: Mapping[str, Sequence[Answer]]
     """Its samples, by the question's id."""
+    spec: ModelSpec | None = None
 
     @property
     def info(self) -> ModelInfo:
-        return ModelInfo.named(self.label)
+        return ModelInfo(label=self.label, spec=str(self.spec or self.label), revision=None)
 
     def samples(self, question: Question, count: int = 0) -> Sequence[Answer]:
         return self.answers.get(question.id, [MISSING])

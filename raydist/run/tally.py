@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from raydist.dialogue import Answer, Question
@@ -28,6 +29,9 @@ class RunningTally:
             label: defaultdict(Counter) for label in self._labels
         }
         self._cut_off = Counter(dict.fromkeys(plan.live, 0))
+        self._not_taken, self._days = (defaultdict[str, Counter[str]](Counter) for _ in range(2))
+        self._dated = {label for label, source in plan.live.items() if not source.model.checkpoint}
+        self._undated = f"{plan.undated or date.today()} or earlier"
 
     def generation(self, label: str, key: str, record: Mapping[str, Any], *, made: bool) -> bool:
         """Count the record of an answer or a draft, paid for now or earlier. False if not new."""
@@ -37,6 +41,9 @@ class RunningTally:
         self._tokens[label].update(prompt=record["prompt_tokens"], completion=record["tokens"])
         self._versions[label].update(filter(None, [record.get("version")]))
         self._dropped[label].update(record.get("dropped", ()))
+        self._not_taken[label].update(record.get("not_taken", ()))
+        if label in self._dated and "sample" in record:  # A draft has none, and does not age.
+            self._days[label][record.get("day", self._undated)] += 1
         if made:
             self.made += 1
             self._metrics.made(label, record["prompt_tokens"], record["tokens"])
@@ -67,6 +74,8 @@ class RunningTally:
             },
             cut_off=dict(self._cut_off),
             writing=_sorted(self.writing),
+            not_taken={m: _sorted(n) for m, n in sorted(self._not_taken.items()) if n},
+            answered_on={label: _sorted(days) for label, days in sorted(self._days.items())},
             usage={
                 label: Usage(
                     prompt_tokens=tokens["prompt"],

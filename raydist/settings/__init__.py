@@ -3,18 +3,19 @@
 import os
 import shlex
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf
 
 from raydist.distances import DEFAULT_DISTANCE, DISTANCES, FASTEST_DISTANCE
 from raydist.errors import InputError
+from raydist.functions import Function
 from raydist.models.spec import ModelSpec, labels_for, parse_model
 from raydist.readers.layout import Reading
 from raydist.search import DEFAULT_STRATEGY, STRATEGIES
 from raydist.settings.commands import LOGISTICS, MODEL_OPTIONS, OPTIONS, flag
-from raydist.traits import TRAITS
+from raydist.traits import FORMS, TRAITS
 
 
 def as_terms(value: Any) -> list[str]:
@@ -37,8 +38,19 @@ def _one_of(registry: Iterable[str]) -> AfterValidator:
 
 
 Terms = Annotated[tuple[str, ...], BeforeValidator(as_terms)]
+Files = str | tuple[str, ...] | None
 _TREE_COLUMNS = ("name", "parent", "children", "path", "levels")
 _OWN_SAMPLES = "".join(f"; {d.samples} for {name}" for name, d in DISTANCES.items() if d.samples)
+
+
+@dataclass(frozen=True)
+class Objects:
+    """What a call from Python brings that no text can stand for."""
+
+    frames: dict[str, bytes] = field(default_factory=dict)
+    """By the names that the options have for them."""
+    traits: dict[str, Function] = field(default_factory=dict)
+    distance: Function | None = None
 
 
 class Settings(BaseModel):
@@ -49,6 +61,7 @@ class Settings(BaseModel):
     study: str = "compare"
     models: tuple[ModelSpec, ...] = ()
     sources: Terms = ()
+    objects: InstanceOf[Objects] = Field(default_factory=Objects, exclude=True, repr=False)
     out: str | None = Field(
         None,
         min_length=1,
@@ -68,6 +81,12 @@ class Settings(BaseModel):
     )
     dry_run: bool = Field(
         False, description="Show the calls, tokens, prompts and hosts to expect, and call nothing."
+    )
+    fresh: bool = Field(
+        False, description="Ask API models again, though the run's folder has their answers."
+    )
+    max_questions: int | None = Field(
+        None, ge=2, description="Ask at most this many of your questions, picked at random."
     )
 
     temperature: float = Field(0.7, ge=0, le=100, description="For the answers.")
@@ -93,7 +112,11 @@ class Settings(BaseModel):
     nonspecific: bool = Field(
         False, description="""Keep ICD-10's catch-all categories ("other...", "unspecified...")."""
     )
-    topics: str | None = Field(None, description="icd10, general, or a file. Default: icd10.")
+    topics: str | None = Field(
+        None,
+        description="icd10, general, a file, or auto, which clusters your own questions. "
+        "Default: icd10.",
+    )
     k: int = Field(2, ge=1, le=20, description="Topics in a question.")
     implausible: bool = Field(
         False, description="Allow ICD-10 tuples that no one patient could have, by sex or age."
@@ -108,8 +131,8 @@ class Settings(BaseModel):
     writer_max_tokens: int = Field(256, ge=8, description="The writer's longest reply.")
     n: int = Field(20, ge=1, description="Questions to write.")
 
-    questions: str | None = Field(None, description="A file of your own questions, with no search.")
-    answers: str | None = Field(None, description="A table of saved answers, instead of models.")
+    questions: Files = Field(None, description="A file of your own questions. Repeatable.")
+    answers: Files = Field(None, description="Saved answers, instead of models. Repeatable.")
     budget: int = Field(600, ge=0, description="Questions for the search.")
     baseline: int = Field(200, ge=2, description="Questions on random tuples.")
     top: int = Field(10, ge=0, description="Tuples to measure again.")
@@ -141,7 +164,7 @@ class Settings(BaseModel):
     fail_on: Terms = Field(
         (),
         description="Exit with 3 if a change in this trait is confirmed. Repeatable. One of: any, "
-        f"{', '.join(TRAITS)}, phrase:WORDS, opening:WORDS, or your own.",
+        f"{', '.join([*TRAITS, *FORMS])}, or your own.",
     )
     explainer: ModelSpec | None = Field(
         None, description="A model that proposes traits in words, and marks answers for them."
@@ -162,9 +185,7 @@ class Settings(BaseModel):
     )
     stop_early: bool = Field(False, description="Stop once the models' order is settled.")
     judge: ModelSpec | None = Field(None, description="The model that compares the answers.")
-    verdicts: str | None = Field(
-        None, description="A table of people's verdicts, instead of a judge."
-    )
+    verdicts: Files = Field(None, description="A table of people's verdicts, instead of a judge.")
 
     @property
     def cluster(self) -> str | None:
@@ -174,12 +195,29 @@ class Settings(BaseModel):
         return self.address or (os.environ.get("RAY_ADDRESS", "auto") if served else None)
 
     @property
+    def saved(self) -> list[ModelSpec]:
+        return [spec for spec in self.models if spec.kind.saved]
+
+    @property
+    def live(self) -> list[ModelSpec]:
+        """Beside `--answers`, the models are only names in a file."""
+        return [] if self.answers else [spec for spec in self.models if not spec.kind.saved]
+
+    @property
+    def has_saved(self) -> bool:
+        return bool(self.answers or self.saved)
+
+    def named(self, option: str) -> str:
+        """The files of an option, for a message."""
+        return " and ".join(as_terms(getattr(self, option) or ()))
+
+    @property
     def reading(self) -> Reading:
         """The options for tables, as the readers take them."""
         if wrong := [term for term in self.column if "=" not in term]:
             raise InputError(f"--column takes OURS=THEIRS, such as answer=Reply, not {wrong[0]!r}.")
         columns = {term.partition("=")[0].strip(): term.partition("=")[2] for term in self.column}
-        return Reading(self.separator, self.encoding, self.sheet, columns)
+        return Reading(self.separator, self.encoding, self.sheet, columns, self.objects.frames)
 
     @property
     def readings(self) -> tuple[Reading, Reading]:
@@ -192,7 +230,8 @@ class Settings(BaseModel):
     @property
     def own_traits(self) -> dict[str, str]:
         """Each `--trait` as it was given, by its name."""
-        return {term.partition("=")[0].strip(): term for term in self.trait}
+        terms = {term.partition("=")[0].strip(): term for term in self.trait}
+        return terms | {name: name for name in self.objects.traits}
 
     @property
     def named_traits(self) -> set[str]:
@@ -204,10 +243,11 @@ class Settings(BaseModel):
 
     def with_known_models_labelled(self) -> Self:
         """`--strong` and `--weak` as labels, since a model may also be named as it was given."""
-        labels = dict(zip(self.models, known := labels_for(self.models), strict=True))
+        labels = dict(zip(self.live, known := labels_for(self.live), strict=True))
 
         def label(name: str) -> str:
-            return name if name in known or not known else labels.get(parse_model(name), name)
+            is_label = name in known or self.has_saved or not known
+            return name if is_label else labels.get(parse_model(name), name)
 
         sides = {"strong": tuple(map(label, self.strong)), "weak": tuple(map(label, self.weak))}
         return self.model_copy(update=sides)
@@ -218,6 +258,7 @@ class Settings(BaseModel):
         values = self.model_dump(mode="json", exclude_defaults=not defaults)
         values["models"] = [model.essence for model in self.models]
         values |= {name: spec.essence for name in MODEL_OPTIONS if (spec := getattr(self, name))}
+        values |= {"distance": self.objects.distance.name} if self.objects.distance else {}
         return {name: values[name] for name in names if name in values}
 
     def command(self) -> str:

@@ -6,13 +6,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from raydist import keys
 from raydist.errors import InputError, suggest
+from raydist.functions import Function
 from raydist.models.spec import ModelLike, ModelSpec, parse_model
 from raydist.readers.config import read_config
-from raydist.settings import Settings, as_terms
-from raydist.settings.commands import MODEL_OPTIONS, OPTIONS, flag
+from raydist.readers.frames import as_lines, is_frame
+from raydist.settings import Objects, Settings, as_terms
+from raydist.settings.commands import MODEL_OPTIONS, OPTIONS, TABLES, flag
 
 _FILE_OPTIONS = "answers questions sources verdicts topics writer_prompt writer_examples".split()
+_OBJECTS = {"traits": "trait", "distance": "distance"}
 
 
 def gather(
@@ -22,14 +26,50 @@ def gather(
     values: dict[str, Any] = {}
     if config is not None:
         values = _parsed(study, read_config(Path(config)), Path(config).parent, f"{config}: ")
-    values |= _parsed(study, {**options, "models": list(models) or options.get("models")})
+    given, objects = _without_objects({**options, "models": list(models) or options.get("models")})
+    values |= _parsed(study, given)
+    if unused := [
+        name for name in _OBJECTS if getattr(objects, name) and _OBJECTS[name] not in OPTIONS[study]
+    ]:
+        raise InputError(f"Unknown option {unused[0]!r}. {suggest(unused[0], OPTIONS[study])}")
     try:
-        return Settings(study=study, **values)
+        return Settings(study=study, objects=objects, **values)
     except ValidationError as error:
         problem = error.errors()[0]
         reason = problem["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
         option = flag(str(problem["loc"][0]))
         raise InputError(f"{option} can't be {problem['input']!r}: {reason}.") from None
+
+
+def _without_objects(given: Mapping[str, Any]) -> tuple[dict[str, Any], Objects]:
+    """The options with a name in place of each data frame, and without functions as measures."""
+    values, frames, traits = dict(given), dict[str, bytes](), dict[str, Function]()
+
+    def named(table: Any, prefix: str = "") -> Any:
+        if (lines := as_lines(table)) is None:
+            return table
+        frames[name := f"frame-{keys.file(lines)[:8]}"] = lines
+        return prefix + name
+
+    def each(tables: Any, prefix: str = "") -> Any:
+        if isinstance(tables, list | tuple) and (prefix or any(map(is_frame, tables))):
+            return [named(table, prefix) if is_frame(table) else table for table in tables]
+        return named(tables, prefix)
+
+    values |= {name: each(values[name]) for name in TABLES if name in values}
+    values["models"] = each(values["models"], "saved:")
+    for option in values.keys() & {"trait", "traits"}:
+        listed = values[option] if isinstance(values[option], list | tuple) else [values[option]]
+        values[option] = []
+        for item in filter(None, listed):
+            item = {Function(item).name: item} if callable(item) else item
+            if isinstance(item, Mapping):
+                traits |= {str(name): Function(v) for name, v in item.items() if callable(v)}
+                item = {name: value for name, value in item.items() if not callable(value)}
+            values[option].append(item)
+        values[option] = values[option] or None
+    distance = Function(values.pop("distance")) if callable(values.get("distance")) else None
+    return values, Objects(frames, traits, distance)
 
 
 def _parsed(
@@ -47,6 +87,10 @@ def _parsed(
         if name == "models":
             listed = value if isinstance(value, list | tuple) else [value]
             if values.get("answers"):  # Beside saved answers, a model is only a name in the file.
+                if any(callable(model) or str(model).startswith("saved:") for model in listed):
+                    raise InputError(
+                        "--answers takes the place of the models. Write it as saved:FILE."
+                    )
                 values[name] = [ModelSpec(name=str(model) or "?") for model in listed]
             else:
                 values[name] = [parse_model(model, folder) for model in listed]
@@ -56,7 +100,8 @@ def _parsed(
             paths = [_located(path, folder) for path in as_terms(value)]
             if name != "sources" and not paths:
                 raise InputError(f"{where}{flag(name)} is an empty list. Give it a file.")
-            values[name] = paths if name == "sources" else paths[0]
+            several = name == "sources" or (name in TABLES and len(paths) > 1)
+            values[name] = paths if several else paths[0]
         elif isinstance(value, Path):
             values[name] = str(value)
     return values
@@ -74,6 +119,6 @@ def _traits(given: Any) -> list[str]:
 
 
 def _located(path: str, folder: Path) -> str:
-    if folder == Path() or "://" in path or path in ("icd10", "general"):
+    if folder == Path() or "://" in path or path in ("icd10", "general", "auto"):
         return path
     return str(folder / path) if (folder / path).exists() else path

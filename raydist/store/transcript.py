@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
 from raydist import keys
-from raydist.dialogue import Answer, Question
+from raydist.dialogue import Answer, Message, Question
 from raydist.store.records import Store
 from raydist.topics.tree import Node, TopicTree
 
+_CHAT = ("history", "extra", "after", "options")
 PairDistances = Sequence[tuple[str, str, float]]
 """Two labels and their distance, for each pair that was measured on a question."""
 
@@ -31,12 +33,16 @@ def row_record(
 ) -> dict[str, Any]:
     """A row as it is stored. An answer that the store already has is given by its key."""
     place = {label: at for at, label in enumerate(answers)}
+    names = ("id", "text", "topics", "purpose", "gold", *(() if question.is_plain else _CHAT))
+
+    def stored(answer: Answer | str) -> object:
+        if isinstance(answer, str):
+            return answer
+        return [answer.text, answer.unanswered, answer.cut_off, *filter(None, [answer.calls])]
+
     return {
-        **{name: getattr(question, name) for name in ("id", "text", "topics", "purpose", "gold")},
-        "answers": {
-            label: [a if isinstance(a, str) else [a.text, a.unanswered, a.cut_off] for a in samples]
-            for label, samples in answers.items()
-        },
+        **{name: getattr(question, name) for name in names},
+        "answers": {label: [*map(stored, samples)] for label, samples in answers.items()},
         "distances": [(place[a], place[b], value) for a, b, value in distances],
     }
 
@@ -65,11 +71,16 @@ def load_transcript(store: Store, key: str) -> Transcript | None:
     def answer(given: Any) -> Answer:
         if isinstance(given, str):
             return Answer.from_record(store.get("answer", given))
-        return Answer(*given)
+        text, unanswered, cut_off, *calls = given
+        return Answer(text, unanswered, cut_off, calls=sum(calls))
 
     rows = []
     for number, r in enumerate(records):
         question = Question(r["text"], r["id"], tuple(r["topics"]), r["purpose"], gold=r["gold"])
+        if "history" in r:
+            history, after = (tuple(Message(*turn) for turn in r[n]) for n in ("history", "after"))
+            sent = Question(r["text"], history=history, after=after)
+            question = question.worded_as(replace(sent, extra=r["extra"], options=r["options"]))
         answers = {label: [*map(answer, samples)] for label, samples in r["answers"].items()}
         labels = list(answers)
         distances = [(labels[a], labels[b], value) for a, b, value in r["distances"]]

@@ -57,7 +57,7 @@ def method(lab: Lab, settings: Settings) -> Ranking:
     lab.stage("Ranking")
     words = word_overlap(labels, questions, lab.first_answers)
     signed = plan.scoring().estimator == "excess"
-    usual = baseline if plan.live else {}
+    usual = {} if plan.is_saved else baseline
     blanks = blank_rises(lab.blank_shares(questions), [*pairs, *((b, a) for a, b in pairs)])
     cells = measured_cells(labels, found, usual, tops, plan.tree, words, blanks, signed=signed)
     return standings(cells, settings, lab.result_fields())
@@ -73,11 +73,11 @@ def prepare(settings: Settings) -> Study[Ranking]:
     """Check the settings, and plan the study."""
     if settings.answers and settings.models:
         raise InputError("--answers ranks the models in its file. Leave out the other models.")
-    if not settings.answers and len(settings.models) < 2:
+    if not settings.has_saved and len(settings.models) < 2:
         raise InputError("rank takes two or more models, or --answers FILE.")
-    if not (settings.answers or settings.questions) and (settings.budget < 2 or not settings.top):
+    if not (settings.has_saved or settings.questions) and (settings.budget < 2 or not settings.top):
         raise InputError("A cell is measured on a pair's top tuples. Raise --budget and --top.")
-    plan = plan_distances(settings, FASTEST_DISTANCE if settings.answers else DEFAULT_DISTANCE)
+    plan = plan_distances(settings, DEFAULT_DISTANCE if settings.live else FASTEST_DISTANCE)
     folder, settings = folder_for(settings), settings.with_known_models_labelled()
     check_order(list(plan.sources), settings, has_answers=True)
     pairs = _pairs(plan, settings)

@@ -9,10 +9,9 @@ from raydist.analysis.scores import mark_until_settled, scores
 from raydist.dialogue import Question
 from raydist.errors import DeadEndError, InputError
 from raydist.grading.marking import prompt_for
-from raydist.launch.inputs import questions_to_ask
 from raydist.launch.planning import plan_answers
 from raydist.launch.publishing import folder_for
-from raydist.launch.saved import saved_answers
+from raydist.launch.saved import read_inputs
 from raydist.launch.study import Study
 from raydist.models.spec import ModelLike
 from raydist.results import Scores
@@ -65,12 +64,11 @@ def prepare(settings: Settings) -> Study[Scores]:
     """Check the settings, and plan the study."""
     if settings.answers and settings.models:
         raise InputError("--answers scores the models in its file. Leave out the other models.")
-    if not (settings.answers or (settings.models and settings.questions)):
+    if not (settings.has_saved or (settings.models and settings.questions)):
         raise InputError("score takes models and --questions FILE, or --answers FILE.")
     if settings.gold_as and not settings.questions:
         raise InputError("--gold-as is for the choices in --questions FILE. Give that too.")
-    inputs = saved_answers(settings) if settings.answers else questions_to_ask(settings, prompt_for)
-    plan = plan_answers(settings, inputs)
+    plan = plan_answers(settings, read_inputs(settings, prompt_for))
     jobs = _jobs(plan, plan.questions, settings)
     cost = f"{len(plan.questions):,} questions: up to {{calls}} generations."
     return Study(Scores, method, settings, plan, folder_for(settings), jobs, cost)

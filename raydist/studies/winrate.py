@@ -10,10 +10,9 @@ from raydist.analysis.wins import Judgements, judge_pairs, judge_until_settled, 
 from raydist.dialogue import Answer, Question
 from raydist.errors import DeadEndError, InputError
 from raydist.grading.judging import judge_prompt
-from raydist.launch.inputs import questions_to_ask
 from raydist.launch.planning import plan_answers
 from raydist.launch.publishing import folder_for
-from raydist.launch.saved import saved_answers
+from raydist.launch.saved import read_inputs
 from raydist.launch.study import Study
 from raydist.models.spec import ModelLike
 from raydist.readers.verdicts import Verdict, read_verdicts
@@ -22,7 +21,7 @@ from raydist.run.lab import Lab
 from raydist.run.plan import Job, Plan
 from raydist.run.progress import Progress
 from raydist.run.sources import SavedSource
-from raydist.settings import Settings
+from raydist.settings import Settings, as_terms
 from raydist.settings.gathering import gather
 
 
@@ -59,17 +58,18 @@ def method(lab: Lab, settings: Settings) -> WinRates:
 def prepare(settings: Settings) -> Study[WinRates]:
     """Check the settings, and plan the study."""
     if settings.verdicts:
-        return _from_verdicts(settings, Path(settings.verdicts))
+        return _from_verdicts(settings)
     live = len(settings.models) > 1 and settings.questions and not settings.answers
-    if not settings.judge or not (live or (settings.answers and not settings.models)):
+    saved = settings.saved or (settings.answers and not settings.models)
+    if not settings.judge or not (live or saved):
         raise InputError(
             "winrate takes --judge MODEL, with two or more models and --questions FILE or with "
             "--answers FILE alone. Or give --verdicts FILE."
         )
-    plan = plan_answers(settings, (questions_to_ask if live else saved_answers)(settings))
+    plan = plan_answers(settings, read_inputs(settings))
     assert plan.judge
     prompts = [
-        Question(judge_prompt(q.text, "[one answer]", "[the other]")) for q in plan.questions
+        Question(judge_prompt(q.in_full, "[one answer]", "[the other]")) for q in plan.questions
     ]
     comparisons = len(plan.sources) * (len(plan.sources) - 1) * plan.samples  # In both orders.
     jobs = [plan.job(plan.questions), Job([plan.judge.info.label], prompts, comparisons)]
@@ -77,11 +77,12 @@ def prepare(settings: Settings) -> Study[WinRates]:
     return Study(WinRates, method, settings, plan, folder_for(settings), jobs, cost)
 
 
-def _from_verdicts(settings: Settings, path: Path) -> Study[WinRates]:
+def _from_verdicts(settings: Settings) -> Study[WinRates]:
     """People have already judged, so there is nothing to ask."""
     if settings.models or settings.judge or settings.answers:
         raise InputError("--verdicts takes the place of the models, --answers and --judge.")
-    verdicts, notes = read_verdicts(path, settings.reading)
+    read = [read_verdicts(Path(file), settings.reading) for file in as_terms(settings.verdicts)]
+    verdicts, notes = [v for each, _ in read for v in each], [n for _, each in read for n in each]
     by_question: dict[str, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
         by_question[verdict.question].append(verdict)

@@ -8,7 +8,7 @@ from raydist.launch.planning import plan_writing
 from raydist.launch.publishing import folder_for
 from raydist.launch.study import Study
 from raydist.questions.drawing import baseline_questions
-from raydist.report.export import encoded, frame_of
+from raydist.report.export import FORMATS, encoded, frame_of
 from raydist.report.files import write_beside
 from raydist.results import Result
 from raydist.run.lab import Lab
@@ -17,8 +17,6 @@ from raydist.run.progress import Progress
 from raydist.settings import Settings
 from raydist.store import RunFolder
 from raydist.topics.labels import cell_for
-
-_FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
 
 
 class Written(Result):
@@ -49,7 +47,7 @@ def run_write(settings: Settings, progress: Progress) -> Written:
     if not (settings.writer or settings.models):
         raise InputError("write needs a model to write with. Give --writer MODEL.")
     target = Path(settings.out or "")
-    to_file = target.suffix.lower() in _FORMATS and "://" not in str(settings.out)
+    to_file = target.suffix.lower() in FORMATS and "://" not in str(settings.out)
     if target.suffix.lower() in (".txt", ".json", ".tsv", ".xlsx"):
         raise InputError(
             f"--out can't be a {target.suffix} file. End it with .csv, .jsonl or .parquet."
@@ -69,9 +67,7 @@ def run_write(settings: Settings, progress: Progress) -> Written:
     with folder.claim():
         result, name = study.result(progress), target.name if to_file else "questions.csv"
         frame = frame_of("id topic question", (list(q.values()) for q in result.questions))
-        used = write_beside(
-            place, name, encoded(frame, _FORMATS[Path(name).suffix.lower()]), folder
-        )
+        used = write_beside(place, name, encoded(frame, FORMATS[Path(name).suffix.lower()]), folder)
     kept = "" if used == name else f" {name} holds other work, and is left as it is."
     summary = f"Wrote {len(result.questions):,} questions to {place.location}/{used}.{kept}"
     fields = {"summary": summary, "file": f"{place.location}/{used}", "out": folder.location}

@@ -11,6 +11,8 @@ from raydist.topics.tree import Topics, TopicTree
 
 __all__ = ["TopicTree", "Topics", "load_topics"]
 
+AUTO = "auto"
+
 
 def load_topics(
     source: str | Path = "icd10",
@@ -33,6 +35,8 @@ def load_topics(
     else:
         from raydist.topics import custom  # It loads polars.
 
+        if name == AUTO and not at_home(source).exists():
+            raise InputError("--topics auto clusters your own questions. Give --questions FILE.")
         if name != "general" and not at_home(source).exists():
             raise InputError(f"There is no file {source}. Give icd10, general or a file of topics.")
         tree = custom.general() if name == "general" else custom.from_file(Path(source), reading)

@@ -5,12 +5,14 @@ entry in `TRAITS`. The options, the tests of changes and the reports all follow 
 """
 
 from collections.abc import Iterable
+from itertools import starmap
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from raydist.errors import InputError, suggest
 
 if TYPE_CHECKING:
+    from raydist.functions import Function
     from raydist.traits.base import Trait
 
 
@@ -26,6 +28,7 @@ class TraitKind(NamedTuple):
 
 
 LENGTH, DECLINES, UNANSWERED, CUT_OFF = "length", "declines", "unanswered", "cut_off"
+TOOL_CALLS = "tool_calls"
 TRAITS = {
     LENGTH: TraitKind("outcomes:Length", "Length"),
     DECLINES: TraitKind("declines:Declines", "Declines to answer", whole=True, weight=1.15),
@@ -39,8 +42,10 @@ TRAITS = {
     "bold": TraitKind("formatting:bold_text", "Uses bold type"),
     "table": TraitKind("formatting:tables", "Makes a table"),
     "math": TraitKind("formatting:latex", "Writes mathematics in LaTeX"),
-    "json": TraitKind("formatting:whole_json", "Answers in valid JSON alone", whole=True),
+    "json": TraitKind("formatting:WholeJson", "Answers in valid JSON alone", whole=True),
+    TOOL_CALLS: TraitKind("structured:ToolCalls", "Tool calls", weight=1.15),
 }
+FORMS = ("phrase:WORDS", "opening:WORDS", "tool:NAME", "field:NAME")
 
 
 def built_in(name: str) -> "Trait":
@@ -55,26 +60,30 @@ def built_in(name: str) -> "Trait":
     return trait
 
 
-def fixed_traits(own: Iterable[str], named: Iterable[tuple[str, str]] = ()) -> dict[str, "Trait"]:
+def fixed_traits(
+    own: Iterable[str],
+    named: Iterable[tuple[str, str]] = (),
+    functions: Iterable[tuple[str, "Function"]] = (),
+) -> dict[str, "Trait"]:
     """The traits that are fixed before any answer is read, by name.
 
-    They are the built-in ones, the user's `own` as NAME=REGEX, and any phrases among the `named`,
-    each of which is an option and the trait that it names.
+    They are the built-in ones, the user's `own` as NAME=REGEX and as `functions`, and any phrases,
+    tools and fields among the `named`, each of which is an option and the trait that it names.
     """
     from raydist.results.changes import ANY
-    from raydist.traits.own import Matches
+    from raydist.traits.own import Computed, Matches
     from raydist.traits.phrases import Phrase
+    from raydist.traits.structured import named_part
 
     traits = {name: built_in(name) for name in TRAITS}
-    for term in own:
-        trait = Matches.parse(term)
+    for trait in [*map(Matches.parse, own), *starmap(Computed, functions)]:
         if trait.name in (*traits, ANY):
             raise InputError(f"--trait can't be called {trait.name!r}, which is taken. Rename it.")
         traits[trait.name] = trait
     for option, name in named:
-        if phrase := Phrase.parse(name):
-            traits[name] = phrase
+        if spelt_out := Phrase.parse(name) or named_part(name):
+            traits[name] = spelt_out
         elif name not in traits and (option, name) != ("--fail-on", ANY):
-            hint = suggest(name, [*traits, "phrase:WORDS", "opening:WORDS"])
+            hint = suggest(name, [*traits, *FORMS])
             raise InputError(f"{option} names the unknown trait {name!r}. {hint}")
     return traits

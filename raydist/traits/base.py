@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raydist.dialogue import Answer
+from raydist.results.changes import SHARE
 
 Span = tuple[int, int]
 """Where a stretch of a text starts and ends."""
@@ -30,6 +31,9 @@ class Trait:
     """It was picked by reading answers, so it may be tested only on other questions."""
     in_words = False
     """A model judges it, and can't say where in the text it is."""
+    is_part = False
+    """It is about one tool or one field, which says more than that the length changed."""
+    unit = SHARE
 
     def __init__(self, name: str, habit: str) -> None:
         self.name, self.habit = name, habit

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from raydist.traits.base import Span
+from raydist.traits.base import Reply, Span, Trait
 
 _FENCE = re.compile(r"^[ \t]{0,12}(?:```|~~~).*|```\w*[ \t]*$", re.MULTILINE)
 _ITEM = re.compile(r"^[ \t]{0,12}(?:[-*+•]|\d{1,3}[.)])(?=[ \t]+\S)", re.MULTILINE)
@@ -70,6 +70,17 @@ def whole_json(text: str) -> list[Span]:
     except (ValueError, RecursionError):
         return []
     return [(0, len(text))]
+
+
+class WholeJson(Trait):
+    """Tool calls are not an answer in JSON, though they are shown as such."""
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        values = super().measure(replies)
+        return [0.0 if answer.calls else v for v, (_, answer) in zip(values, replies, strict=True)]
+
+    def spans(self, text: str) -> list[Span]:
+        return whole_json(text)
 
 
 def _spans(pattern: re.Pattern[str], text: str) -> list[Span]:

@@ -9,6 +9,8 @@ from raydist.traits.base import Reply, Trait, Values
 class Length(Trait):
     """In characters. A blank has none: it is the trait `unanswered`."""
 
+    unit = "characters"
+
     def measure(self, replies: Sequence[Reply]) -> list[float]:
         return [len(answer.text) or math.nan for _, answer in replies]
 

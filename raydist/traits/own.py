@@ -1,12 +1,15 @@
-"""A trait of the user's own: a regular expression with a name."""
+"""A trait of the user's own: a regular expression or a function, with a name."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Self
 
+import numpy as np
 import regex
 
 from raydist.errors import InputError, gist
-from raydist.traits.base import Span, Trait
+from raydist.functions import Function
+from raydist.traits.base import Reply, Span, Trait, Values
 
 _MOST_SECONDS = 2  # On one answer.
 
@@ -40,3 +43,25 @@ class Matches(Trait):
                 f"The trait {self.name!r} took over {_MOST_SECONDS} seconds on one answer. Its "
                 "regular expression probably nests repeats, as (a+)+ does: simplify it."
             ) from None
+
+
+class Computed(Trait):
+    """It is a share of the answers, until the function returns something other than 0 or 1."""
+
+    def __init__(self, name: str, function: Function) -> None:
+        super().__init__(name, f"Shows your trait “{name}”")
+        self._function, self._known = function, dict[str, float]()
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        for _, answer in replies:
+            if answer.text and answer.text not in self._known:
+                value = self._known[answer.text] = self._function.number(answer.text)
+                if not (math.isnan(value) or value in (0, 1)):
+                    self.unit = "on average"
+        return [self._known.get(answer.text, math.nan) for _, answer in replies]
+
+    def gaps(self, a: Values, b: Values) -> Values:
+        """On the scale of most of the values, whatever that is."""
+        sizes = abs(np.concatenate([a, b]))
+        scale = np.quantile(sizes[sizes > 0], 0.9) if (sizes > 0).any() else 1
+        return np.clip((b - a) / scale, -1, 1)

@@ -11,7 +11,7 @@ CAPITAL = "What is the capital of {}?"
 ENGINES_WITH_CODE = [
     pytest.param(name, marks=needs_vllm if name == "vllm" else ())
     for name, kind in ENGINES.items()
-    if not kind.deployed  # `serve` only names an application that runs one of the others.
+    if kind.path  # The others name an application, a file or a function.
 ]
 pytestmark = pytest.mark.model
 

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raydist.errors import InputError
-from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading
+from raydist.readers.logs import read_log
+from raydist.readers.sheets import tabulate
 
 HEADER = ["model", "question_id", "answer"]
 ROWS = [
@@ -46,7 +48,11 @@ def workbook(**sheets):
 
 def read(folder, content, **options):
     (folder / "answers").write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_answers(folder / "answers", Reading(**options))
+    log = read_log(str(folder / "answers"), Reading(**options))
+    sheet = tabulate(log, {model: model for model in log.models})
+    texts = {k: {m: [a.text for a in by[m]] for m in by} for k, by in sheet.answers.items()}
+    coupled = len(log.noises) == 1 and "" not in log.noises
+    return SimpleNamespace(answers=texts, models=log.models, notes=sheet.notes, coupled=coupled)
 
 
 SAVED = {

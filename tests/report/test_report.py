@@ -65,7 +65,7 @@ def test_an_even_difference_is_said_plainly(result):
     [(0, "0%"), (0.0004, "0.1%"), (0.884, "88%"), (0.9996, "99.9%"), (1, "100%")],
 )
 def test_only_none_and_all_are_shown_as_none_and_all(share, shown):
-    assert verdicts.value("list", share) == shown
+    assert verdicts.value("of answers", share) == shown
 
 
 def test_a_mark_deep_in_an_answer_is_shown():

@@ -106,9 +106,9 @@ def test_the_commands_and_their_reports_keep_text_as_text(tmp_path):
     (tmp_path / "a.csv").write_text(f"model,question_id,answer\n{name},7,No.\ny,7,A\n")
     (tmp_path / "v.csv").write_text(f"question_id,model_a,model_b,winner\n7,{name},y,a\n")
     listed = json.loads(command("questions", "q.csv", "--json", cwd=tmp_path).stdout)["questions"]
-    assert listed == [
-        {"id": "7", "text": "Which?", "choices": ["yes", "no"], "gold": "B", "topic": None}
-    ]
+    known = {"id": "7", "text": "Which?", "choices": ["yes", "no"], "gold": "B", "topic": None}
+    messages = [{"role": "user", "content": "Which?"}]
+    assert listed == [known | {"messages": messages, "tools": None, "response_format": None}]
     for args in ("score --answers a.csv --questions q.csv", "winrate --verdicts v.csv"):
         done = command(*args.split(), "--out", "run", cwd=tmp_path)
         assert name in done.stdout, done.stderr

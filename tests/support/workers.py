@@ -6,7 +6,6 @@ from importlib import import_module
 
 from raydist.errors import RaydistError
 from raydist.launch.publishing import publish
-from raydist.models.engine import CallBudget
 from raydist.run.progress import Progress
 from raydist.run.workers import Workers, batches
 from raydist.settings.gathering import gather
@@ -16,16 +15,10 @@ class DirectWorkers(Workers):
     """`url` sends every API model's calls there, for a run whose own endpoint is gone."""
 
     def __init__(self, plan, max_calls=None, url=None):
-        super().__init__(plan)
-        self._budget, self._url = CallBudget(max_calls), url
+        super().__init__(plan, max_calls)
+        self._url = url
 
-    def draft(self, questions, attempt):
-        writer = self.plan.writer
-        requests = {key: writer.request(question, attempt) for key, question in questions.items()}
-        for batch in self.generate({writer.model.identity: requests}):
-            yield {key: writer.read(questions[key], attempt, batch[key]) for key in batch}
-
-    def generate(self, work):
+    def _send(self, work):
         for identity, requests in work.items():
             model = self.plan.models[identity]
             if self._url:
@@ -50,8 +43,8 @@ class DirectWorkers(Workers):
 
 def directly(name, *models, url=None, progress=None, **options):
     study = import_module(f"raydist.studies.{name}").prepare(gather(name, models, None, options))
-    workers = DirectWorkers(study.plan, options.get("max_calls"), url)
-    with study.folder.claim():
+    with study.opened(progress := progress or Progress()) as study:
+        workers = DirectWorkers(study.plan, options.get("max_calls"), url)
         with study.folder.store() as store:
-            result = study.conduct(store, workers, progress or Progress())
-        return publish(result, study.folder, study.settings)
+            result = study.conduct(store, workers, progress)
+        return publish(result, study.folder, study.settings, study.plan)

@@ -94,7 +94,7 @@ def value(name, answer, question=ENGLISH):
 
 
 def test_every_trait_has_its_cases():
-    assert TRAITS.keys() - CASES.keys() == {"length", "unanswered", "cut_off"}
+    assert TRAITS.keys() - CASES.keys() == {"length", "unanswered", "cut_off", "tool_calls"}
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -1,0 +1,51 @@
+"""How to ask a live model beside saved answers, so that no setting of ours makes a difference."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from raydist.launch.cast import Part
+from raydist.launch.inputs import Inputs
+from raydist.settings import Settings
+from raydist.settings.commands import flag
+
+_NAMES = ("temperature", "top_p", "max_tokens")
+_MOST_TOKENS = 4096
+_BYTES_PER_TOKEN = 2  # About half the usual, which leaves room for a wordier model.
+
+
+def inherited(inputs: Inputs, parts: Mapping[str, Part], settings: Settings) -> Inputs:
+    """The inputs with the settings that the logs agree on, but for those that the user gave.
+
+    Where they give no limit, it is one that cuts off no answer that is like theirs.
+    """
+    logged, notes = dict[str, float](), list(inputs.notes)
+    for name in _NAMES:
+        values = {v for log, model, _ in parts.values() for v in log.settings[model].get(name, ())}
+        if values and (len(values) == 1 or name == "max_tokens"):
+            logged[name] = int(max(values)) if name == "max_tokens" else values.pop()
+    given, taken = settings.model_fields_set, dict[str, float]()
+    for name, value in logged.items():
+        if value != getattr(settings, name) and name not in given:
+            taken[name] = value
+        elif value != getattr(settings, name):
+            notes.append(
+                f"Warning: the saved answers were made with {flag(name)} {value:g}, so some of any "
+                "difference comes from that setting."
+            )
+    if taken:
+        listed = " ".join(f"{flag(name)} {value:g}" for name, value in taken.items())
+        notes.append(f"Live models were asked as the saved answers were made: {listed}.")
+    if "max_tokens" not in (*logged, *given) and (room := _room(inputs)) > settings.max_tokens:
+        taken["max_tokens"] = room
+        notes.append(f"Live models got --max-tokens {room}, as room for answers like those saved.")
+    return replace(inputs, notes=notes, sampling=taken)
+
+
+def _room(inputs: Inputs) -> int:
+    """A power of two, so that a log can grow and its live answers stay valid."""
+    saved = (each for source in inputs.saved.values() for each in source.answers.values())
+    long = np.quantile([len(answer.text.encode()) for each in saved for answer in each], 0.99)
+    return int(min(_MOST_TOKENS, 2 ** math.ceil(math.log2(max(1, long / _BYTES_PER_TOKEN)))))

@@ -1,0 +1,124 @@
+"""A request as the text that a local model continues, whatever its chat template can take."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, product
+from typing import Any, NamedTuple
+
+from jinja2 import TemplateError
+
+from raydist.dialogue import OPTIONS, Message, without_system
+from raydist.keys import digest
+from raydist.models.engine import Request
+from raydist.readers.replies import loaded
+
+_PROBE = [{"role": "user", "content": "?"}]
+
+
+class Prompt(NamedTuple):
+    text: str
+    not_taken: tuple[str, ...] = ()
+    """The parts of the question that the text lacks, or that nothing enforces."""
+    unanswered: str | None = None
+    """Why it is not worth asking."""
+    tools: tuple[str, ...] = ()
+    """The names of those that the model is offered."""
+
+
+def prompt_for(request: Request, tokenizer: Any, *, encoder_decoder: bool) -> Prompt:
+    question, messages = request.question, request.messages
+    tools = question.option("tools")
+    names = _tools_shown(tokenizer, tools) if tools and tokenizer.chat_template else ()
+    free = {"tool_choice": "auto", "parallel_tool_calls": True, "response_format": {"type": "text"}}
+    taken = free | {"tools": tools if names else None}
+    lacking = tuple(name for name in OPTIONS if question.option(name) not in (None, taken[name]))
+    if attached := tuple(sorted({kind for message in messages for kind in message.attachments})):
+        return Prompt("", attached, "unsupported")
+    if not tokenizer.chat_template:
+        return Prompt(_bare(messages, encoder_decoder), lacking)
+    # Some templates refuse a role, and some drop it without a word.
+    texts = []
+    for turns in _spellings(messages):
+        if (text := _chat(tokenizer, turns, tools if names else None)) is not None:
+            if question.is_plain and not request.system:
+                return Prompt(text)
+            if all(_shows(text, message) for message in messages):
+                return Prompt(text, lacking, tools=names)
+            texts.append(text)
+    if not texts:
+        return Prompt("", ("messages",), "unsupported")
+    return Prompt(texts[-1], (*lacking, "messages"), tools=names)
+
+
+def _tools_shown(tokenizer: Any, tools: Sequence[dict[str, Any]]) -> tuple[str, ...]:
+    names = tuple(str(tool.get("function", {}).get("name")) for tool in tools)
+    text = _chat(tokenizer, _PROBE, tools) or ""
+    return names if text != _chat(tokenizer, _PROBE, None) and names[0] in text else ()
+
+
+def _chat(tokenizer: Any, turns: Sequence[dict[str, Any]], tools: Any) -> str | None:
+    try:
+        options = {"tools": tools, "tokenize": False, "add_generation_prompt": True}
+        return str(tokenizer.apply_chat_template(list(turns), **options))
+    except (TemplateError, TypeError):
+        return None
+
+
+def _shows(text: str, message: Message) -> bool:
+    """Templates may trim a turn's reasoning, and write a tool's result as JSON."""
+    said = message.content.rpartition("</think>")[2].strip()
+    calls = message.to_dict().get("tool_calls", ())
+    if message.role == "tool":
+        said = max("".join(c if c.isalnum() else " " for c in said).split(), key=len, default="")
+    shown = "".join(said.split()) in "".join(text.split())
+    return shown and all(call["function"]["name"] in text for call in calls)
+
+
+def _spellings(messages: Sequence[Message]) -> Iterator[list[dict[str, Any]]]:
+    """The conversation as it is; then with its tool calls, its system prompt or both as text."""
+    for folded, spelt_out in product((False, True), repeat=2):
+        turns = _folded(messages) if folded else list(messages)
+        yield _spelt_out(turns) if spelt_out else list(map(_for_a_template, turns))
+
+
+def _for_a_template(message: Message) -> dict[str, Any]:
+    """Templates take arguments as a mapping, and Mistral's insists on ids of nine characters."""
+    role = "system" if message.role == "developer" else message.role
+    turn: dict[str, Any] = message.to_dict() | {"role": role, "content": message.content}
+    for call in turn.get("tool_calls", ()):
+        call["id"] = digest(call["id"])[:9]
+        call["function"]["arguments"] = loaded(call["function"]["arguments"])
+    if "tool_call_id" in turn:
+        turn["tool_call_id"] = digest(turn["tool_call_id"])[:9]
+    return turn
+
+
+def _lead(messages: Sequence[Message]) -> str:
+    system = messages[: len(messages) - len(without_system(messages))]
+    return "".join(f"{message.content}\n\n" for message in system)
+
+
+def _folded(messages: Sequence[Message]) -> list[Message]:
+    """The system prompt as the start of the user's first turn."""
+    (first, *rest), lead = without_system(messages), _lead(messages)
+    if first.role != "user":
+        return [Message("user", lead.strip()), first, *rest]
+    return [first._replace(content=lead + first.content), *rest]
+
+
+def _spelt_out(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    """Turns of text that alternate. Whatever is not the assistant's is the user's."""
+    turns = without_system(messages)
+    system = [{"role": "system", "content": lead.strip()}] if (lead := _lead(messages)) else []
+    return system + [
+        {"role": role, "content": "\n\n".join(message.in_words for message in run)}
+        for role, run in groupby(turns, lambda m: m.role if m.role == "assistant" else "user")
+    ]
+
+
+def _bare(messages: Sequence[Message], encoder_decoder: bool) -> str:
+    turns = without_system(messages)
+    if encoder_decoder:
+        return _lead(messages) + "\n\n".join(turn.in_words for turn in turns)
+    # A base model would otherwise continue the question and never answer it.
+    lines = (f"{'Answer' if t.role == 'assistant' else 'Question'}: {t.in_words}\n" for t in turns)
+    return f"{_lead(messages)}{''.join(lines)}Answer:"

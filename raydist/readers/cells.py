@@ -1,0 +1,88 @@
+"""The cells of a table's row that make a conversation of its question."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from raydist.dialogue import OPTIONS, Answer, Question
+from raydist.readers import gold
+from raydist.readers.chat import conversation, has_speakers, is_chat
+from raydist.readers.replies import RecordError, loaded
+from raydist.readers.table import Table
+
+COLUMNS = {
+    "messages": ("conversation", "conversations", "turns"),
+    "system": ("system_prompt",),
+    "history": (),
+    "tools": ("functions",),
+    "tool_choice": (),
+    "parallel_tool_calls": (),
+    "response_format": (),
+}
+_WORDS = {
+    "tool_choice": ("auto", "none", "required"),
+    "response_format": ("text", "json_object"),
+}
+
+
+def asked_in(table: Table, row: Mapping[str, Any], text: str) -> tuple[Question, Answer | None]:
+    """The row's question, and the answer with which its conversation ends, if any.
+
+    `text` is that of its column of questions, which counts where it has no messages.
+    """
+    messages = row.get("messages", "")
+    if not (turns := _turns(messages, table, is_meant=True)):
+        said = text or (messages if turns is None else "")
+        turns = _turns(said, table, is_meant=False)
+        if turns is None and not any(row.get(column) for column in COLUMNS):
+            return Question(said), None
+        if turns is None:
+            turns = [*_history(row.get("history", "")), {"role": "user", "content": said}]
+    request = {name: _option(table, name, row[name]) for name in OPTIONS if row.get(name)}
+    return conversation(turns, request | {"system": row.get("system")})
+
+
+def _turns(cell: str, table: Table, *, is_meant: bool) -> list[Any] | None:
+    """The conversation in a cell. One that `is_meant` to hold one may not be broken."""
+    if not cell.startswith("["):
+        return None
+    turns: Any = gold.structured(cell)
+    if not is_chat(turns):
+        if is_meant and cell[1:].lstrip().startswith("{"):
+            raise RecordError("its messages are no list of objects with a role and a content")
+        return None
+    if len(turns) > 1 and not has_speakers(turns):
+        table.note(
+            f"Where {table.path.name} has a user's turns with no answers between them, only the "
+            "first turn is asked."
+        )
+    return list(turns)
+
+
+def _history(cell: str) -> list[Any]:
+    """Earlier turns, as messages or as pairs of a question and its answer."""
+    earlier: Any = gold.structured(cell)
+    if is_chat(earlier) and has_speakers(earlier):
+        return list(earlier)
+    if not (isinstance(earlier, list) and all(isinstance(p, list | tuple) for p in earlier)):
+        return []
+    return [
+        {"role": role, "content": said}
+        for pair in earlier
+        for role, said in zip(("user", "assistant"), pair, strict=False)
+    ]
+
+
+def _option(table: Table, name: str, cell: str) -> Any:
+    """A column of the same name may be about something else, such as a workshop's tools."""
+    value = loaded(cell.lower()) if name == "parallel_tool_calls" else gold.structured(cell)
+    if name == "tools" and isinstance(value, dict):
+        value = [value]
+    if isinstance(value, str) and value.lstrip("[ \n").startswith("{"):
+        raise RecordError(f"its {name} can't be read as JSON")
+    is_listed = isinstance(value, list) and not any(isinstance(item, str) for item in value)
+    if is_listed or isinstance(value, dict | bool) or value in _WORDS.get(name, ()):
+        return value
+    table.note(
+        f"Where {name} in {table.path.name} is not as OpenAI's API takes it, it is not sent."
+    )
+    return None

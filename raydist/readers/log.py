@@ -1,0 +1,82 @@
+"""`Log`: the answers in one file or folder, whatever its format."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from raydist.dialogue import Answer, Question
+from raydist.readers.replies import RecordError
+from raydist.readers.table import Table, tidy_name
+
+_TOPIC_KEYS = ("topic", "category", "subject", "theme")
+_SAMPLING = {"temperature": (0, 100), "top_p": (1e-9, 1), "max_tokens": (1, 10**7)}
+
+
+class Entry(NamedTuple):
+    """One record. Its question has an `id` only if the file gives one."""
+
+    line: int
+    model: str
+    question: Question
+    answer: Answer | None
+    """None in a record of a request alone."""
+    sample: str | None = None
+    """None where the format has no numbers, so that a repeat is one more sample."""
+    subject: str = ""
+    """What is asked, apart from the prompt around it. It shows that two logs' ids agree."""
+
+
+@dataclass
+class Log(Table):
+    entries: list[Entry] = field(default_factory=list)
+    in_order: bool = True
+    """The order in which its models first come is their author's, and no accident of sorting."""
+    knows_ends: bool = False
+    """It says which answers reached their token limit."""
+    noises: set[str] = field(default_factory=set)
+    """What its records name as their shared sampling noise."""
+    settings: dict[str, dict[str, set[float]]] = field(default_factory=lambda: defaultdict(dict))
+    """By model: the values that its records give to each setting of the sampling."""
+    days: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """By model: the dates of its answers."""
+
+    @property
+    def models(self) -> list[str]:
+        models = dict.fromkeys(entry.model for entry in self.entries if entry.answer)
+        return list(models) if self.in_order else sorted(models)
+
+    @property
+    def name(self) -> str:
+        """Stands for the model, where the file names none."""
+        return self.path.name.removesuffix(".gz").rsplit(".", 1)[0] or self.path.name
+
+    def sampled_with(self, model: str, request: Mapping[str, Any]) -> None:
+        given = {"max_tokens": request.get("max_completion_tokens"), **request}
+        for name, (low, high) in _SAMPLING.items():
+            try:
+                value = float(given.get(name))  # type: ignore[arg-type]
+            except (TypeError, ValueError):
+                continue
+            if low <= value <= high:
+                self.settings[model].setdefault(name, set()).add(value)
+
+    @contextmanager
+    def record(self, line: int, kind: str) -> Iterator[None]:
+        """Inside, a field that is missing or of the wrong type is an error with this line."""
+        fix = "Correct it, or delete it."
+        try:
+            yield
+        except RecordError as error:
+            raise self.error(line, f"{error}. {fix}") from None
+        except KeyError as error:
+            raise self.error(line, f"{kind} needs the key {error}. {fix}") from None
+        except (TypeError, AttributeError, IndexError, OverflowError, RecursionError):
+            raise self.error(line, f"this does not have the form of {kind}. {fix}") from None
+
+
+def topic_in(*places: Any) -> str | None:
+    """The topic that a record or its metadata names."""
+    named = (p.get(key) for p in places if isinstance(p, dict) for key in _TOPIC_KEYS)
+    return next((tidy_name(name) for name in named if isinstance(name, str) and name), None)

@@ -1,0 +1,88 @@
+"""The registry of other tools' logs, and the one reader of saved answers in any form.
+
+To add a format, write a module with `fits(record)` and `read(log, records)`, and list it in
+`FORMATS`. A file that none of them knows is a table.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from raydist.errors import InputError
+from raydist.readers.answers import read_answers
+from raydist.readers.layout import Reading
+from raydist.readers.log import Log
+from raydist.readers.logs import inspect_ai, lm_eval, openai_batch, openai_chat, promptfoo
+from raydist.readers.logs.runs import is_run, read_run
+from raydist.readers.records import first_values, located_values
+from raydist.readers.table import content, is_binary, is_json
+from raydist.readers.text import at_home, decode
+
+FORMATS: tuple[ModuleType, ...] = (inspect_ai, promptfoo, lm_eval, openai_batch, openai_chat)
+_SUFFIXES = (".json", ".jsonl", ".eval", ".json.gz", ".jsonl.gz")
+_MOST_FILES = 10_000
+
+
+def read_log(
+    location: str, reading: Reading, names: Sequence[str] = (), *, is_traffic: bool = False
+) -> Log:
+    """The answers in a file or a folder. `names` and `is_traffic` are as for `read_answers`."""
+    if log := read_folder(location, reading):
+        return log
+    data = content(path := Path(location), reading)
+    return read_known(path, data, reading) or read_answers(path, reading, names, is_traffic, data)
+
+
+def read_known(path: Path, data: bytes, reading: Reading) -> Log | None:
+    """The log, if the file has one of `FORMATS`."""
+    log = Log(path)
+    if inspect_ai.is_archive(data):
+        inspect_ai.read_archive(log, data)
+        return log
+    if is_binary(data) or not is_json(text := decode(data, path, reading.encoding), path):
+        return None
+    first = [value for value in first_values(text, path) if isinstance(value, dict | list)]
+    if not (kind := next((kind for kind in FORMATS if any(map(kind.fits, first))), None)):
+        return None
+    if reading.columns:  # The user has said which field is which.
+        return None
+    kind.read(log, _records(located_values(text, path), kind))
+    return log
+
+
+def _records(values: list[tuple[int, Any]], kind: ModuleType) -> list[tuple[int, Any]]:
+    """A file of lines may have been saved as one list."""
+    line, first = values[0]
+    if len(values) > 1 or not isinstance(first, list) or kind.fits(first):
+        return values
+    return [(getattr(record, "line", line), record) for record in first]
+
+
+def read_folder(location: str, reading: Reading) -> Log | None:
+    """A run of raydist's, or all of the logs in a folder. None if `location` is no folder."""
+    if is_run(location):
+        return read_run(location)
+    if not (folder := at_home(location)).is_dir():
+        return None
+    whole, others = Log(folder.resolve()), []
+    files = sorted(path for path in folder.rglob("*") if path.name.endswith(_SUFFIXES))
+    if len(files) > _MOST_FILES:
+        raise InputError(f"{folder} has more than the limit of {_MOST_FILES:,} logs. Name fewer.")
+    for path in files:
+        if not (log := read_known(path, content(path, reading), reading)):
+            others += [] if path.name.startswith("results") else [path.name]
+            continue
+        whole.entries += [entry._replace(sample=None) for entry in log.entries]
+        whole.notes += log.notes
+        whole.knows_ends |= log.knows_ends
+        for model, days in log.days.items():
+            whole.days[model] |= days
+        for model, settings in log.settings.items():
+            for name, values in settings.items():
+                whole.settings[model].setdefault(name, set()).update(values)
+    if not whole.entries:
+        raise InputError(f"{folder} holds no finished run, and no log. Name a file in it.")
+    if others:
+        whole.note(f"Skipped in {whole.path.name}, as no known log: {', '.join(others[:5])}.")
+    return whole

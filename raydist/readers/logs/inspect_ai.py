@@ -1,0 +1,121 @@
+"""inspect_ai's logs: one JSON document, or a `.eval`, which is a zip of a header and the samples.
+
+A sample's `messages` end with its `output`. Long texts may be `attachment://KEY`, and the tools on
+offer are only in its model events.
+"""
+
+import io
+import json
+import sys
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from raydist.dialogue import Answer, to_json
+from raydist.errors import InputError, gist
+from raydist.readers.chat import conversation
+from raydist.readers.limits import TABLE_BYTES, check_bytes
+from raydist.readers.log import Entry, Log, topic_in
+from raydist.readers.replies import choice_in
+
+if sys.version_info >= (3, 14):  # Archives are now packed with Zstandard.
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+_HEADERS = ("header.json", "_journal/start.json")  # A run that did not finish has only the second.
+
+
+def fits(record: Any) -> bool:
+    about = record.get("eval") if isinstance(record, dict) else None
+    return isinstance(about, dict) and {"task", "model"} <= about.keys()
+
+
+def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
+    for line, header in records:
+        with log.record(line, "a log of inspect_ai"):
+            samples = [(getattr(s, "line", line), s) for s in header.get("samples") or ()]
+        _read_samples(log, line, header, samples)
+
+
+def is_archive(data: bytes) -> bool:
+    with suppress(zipfile.BadZipFile, NotImplementedError, ValueError):
+        names = zipfile.ZipFile(io.BytesIO(data)).namelist() if data.startswith(b"PK") else []
+        return any(name in _HEADERS for name in names)
+    return b"_journal/start.json" in data[:100]
+
+
+def read_archive(log: Log, data: bytes) -> None:
+    log.unit, name = "sample", ""
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        check_bytes(sum(part.file_size for part in archive.infolist()), TABLE_BYTES, log.path)
+        names = dict.fromkeys(archive.namelist())  # A sample that was tried again is there twice.
+        header = json.loads(archive.read(name := next(n for n in _HEADERS if n in names)))
+        samples = [
+            json.loads(archive.read(name := each))
+            for each in names
+            if each.startswith("samples/") and each.endswith(".json")
+        ]
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, ValueError, RuntimeError, EOFError, zlib.error, ZstdError) as error:
+        where = f" in {name}" if name else ""
+        raise InputError(
+            f"{log.path} is damaged{where} ({gist(error, 100)}). Copy it again."
+        ) from None
+    _read_samples(log, 1, header, list(enumerate(samples, 1)))
+
+
+def _read_samples(log: Log, line: int, header: Any, samples: Sequence[tuple[int, Any]]) -> None:
+    if not samples:
+        raise InputError(f"{log.path} has no samples. Run inspect without --no-log-samples.")
+    with log.record(line, "a log of inspect_ai"):
+        about, log.knows_ends = header["eval"], True
+        model, task = str(about["model"]), str(about["task"]).rpartition("/")[2]
+        log.sampled_with(model, (header.get("plan") or {}).get("config") or {})
+        log.days[model].update(filter(None, [str(about.get("created", ""))[:10]]))
+    for line, sample in samples:
+        with log.record(line, "a sample of inspect_ai"):
+            calls = [e for e in sample.get("events") or () if e["event"] == "model"]
+            tools: Any = next((e["tools"] for e in reversed(calls) if e["model"] == model), [])
+            used = [sample["messages"], sample["input"], sample.get("output") or {}, tools]
+            messages, given, output, tools = _attached(used, sample.get("attachments") or {})
+            question, _ = conversation(messages or given, {"tools": [*map(_tool, tools)]})
+            choices, target = output.get("choices"), sample.get("target")
+            answer = choice_in(choices[0]) if choices else Answer(unanswered="error")
+            question = replace(
+                question,
+                id=f"{task}/{sample['id']}",
+                gold=str(target[0] if isinstance(target, list) else target).strip()
+                if target
+                else None,
+                topic=topic_in(sample.get("metadata")) or task,
+            )
+            subject = conversation(given, {})[0].text
+            epoch = f"{sample.get('epoch', 1):>6}"
+            log.entries.append(Entry(line, model, question, answer, epoch, subject))
+
+
+def _attached(value: Any, attachments: dict[str, str]) -> Any:
+    """The value with its attachments in place, and its images and errors as OpenAI has them."""
+    if isinstance(value, str) and value.startswith("attachment://"):
+        return attachments[value.removeprefix("attachment://")]
+    if isinstance(value, list):
+        return [_attached(item, attachments) for item in value]
+    if not isinstance(value, dict):
+        return value
+    value = {key: _attached(item, attachments) for key, item in value.items()}
+    if value.get("type") == "image" and "image" in value:
+        return {"type": "image_url", "image_url": {"url": value["image"]}}
+    if value.get("role") == "tool" and value.get("error"):
+        return value | {"content": value["content"] or to_json(value["error"]["message"])}
+    return value
+
+
+def _tool(info: dict[str, Any]) -> dict[str, Any]:
+    return {key: info[key] for key in ("name", "description", "parameters") if key in info}

@@ -1,0 +1,38 @@
+"""A finished run of raydist's, as a log."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from raydist.errors import InputError
+from raydist.readers.log import Entry, Log
+from raydist.readers.text import at_home
+from raydist.store import open_folder
+from raydist.store.results import stored_result, transcript_of
+from raydist.topics.labels import cell_for
+
+
+def is_run(location: str) -> bool:
+    return "://" in location or (at_home(location) / "store.sqlite").is_file()
+
+
+def read_run(location: str) -> Log:
+    result = stored_result(folder := open_folder(location))
+    with folder.visit():
+        transcript = transcript_of(result, folder)
+    if not transcript:
+        raise InputError(f"{location} holds a result with no answers. Name another run.")
+    log = Log(Path(folder.location), unit="question", knows_ends=True)
+    log.noises = {result.shared_noise or ""}
+    for number, (question, answers, _) in enumerate(transcript.rows, 1):
+        topic = cell_for(transcript.tree, question.topics) or None
+        given = replace(question, topics=(), topic=topic, purpose="given")
+        log.entries += [
+            Entry(number, model, given, answer, f"{sample:>6}")
+            for model, samples in answers.items()
+            for sample, answer in enumerate(samples)
+            if not answer.is_missing
+        ]
+    for model in result.usage:  # Those that were live.
+        log.sampled_with(model, result.settings)
+        log.days[model].update(result.answered_on.get(model, ()))
+    return log

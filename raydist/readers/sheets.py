@@ -1,0 +1,167 @@
+"""`Sheet`: some models' saved answers by question, from one log or from several that are joined."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from raydist.dialogue import MISSING, Answer, Question, without_system
+from raydist.errors import InputError
+from raydist.keys import wording
+from raydist.readers.log import Entry, Log
+
+MOST_REPEATS = 10
+"""In traffic, "Hi" comes thousands of times, and is still one question."""
+
+
+@dataclass
+class Sheet:
+    questions: dict[str, Question] = field(default_factory=dict)
+    """By key, which is the id or else the wording. Sorted, so that no row's place matters."""
+    answers: dict[str, dict[str, list[Answer]]] = field(default_factory=dict)
+    """By key, then label. A sample that only another model has is `MISSING`."""
+    subjects: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def key_of(question: Question) -> str:
+    return question.id or wording(question)
+
+
+def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
+    """The answers of some of the log's models, which `labels` names by label."""
+    by_key: dict[str, list[Entry]] = defaultdict(list)
+    for entry in log.entries:
+        by_key[key_of(entry.question)].append(entry)
+    log.skipped("records in which the user says nothing", [e.line for e in by_key.pop("", [])])
+    places = {model: place for place, model in reversed(list(enumerate(labels.values())))}
+    sheet, repeats, waiting, unlike = Sheet(), list[int](), list[int](), 0
+    for key, entries in sorted(by_key.items()):
+        samples = _samples(log, key, entries, repeats)
+        waiting += [] if samples else [entry.line for entry in entries]
+        if not (own := {m: samples[name] for m, name in labels.items() if name in samples}):
+            continue
+        numbers = sorted({number for given in own.values() for number in given})
+        if all(len(given) == 1 for given in own.values()):
+            numbers = []  # Lone answers meet each other, however they are numbered.
+        sheet.answers[key] = {m: [g.get(n, MISSING) for n in numbers or g] for m, g in own.items()}
+        worded = [entry for entry in entries if entry.question.is_known] or entries
+        first = min(worded, key=lambda entry: places.get(entry.model, len(places)))
+        unlike += len({wording(e.question) for e in worded if e.model in places}) > 1
+        sheet.questions[key] = _described(log, key, first.question, entries)
+        sheet.subjects[key] = first.subject
+    log.skipped("exact repeats", sorted(repeats))
+    log.skipped("questions with no answer", sorted(waiting))
+    log.note_lookalikes(log.models)
+    sheet.notes = log.notes + _unlike(unlike)
+    return sheet
+
+
+def _samples(
+    log: Log, key: str, entries: Sequence[Entry], repeats: list[int]
+) -> dict[str, dict[str, Answer]]:
+    samples: dict[str, dict[str, Answer]] = {}
+    for line, model, question, answer, sample, _ in entries:
+        if answer is None:
+            continue
+        given = samples.setdefault(model, {})
+        if sample is None and not question.id and len(given) == MOST_REPEATS:
+            log.note(f"Of a question that {log.path.name} repeats, the first {MOST_REPEATS} count.")
+        elif (sample := f"{len(given):>6}" if sample is None else sample) not in given:
+            given[sample] = answer
+        elif given[sample].text == answer.text:
+            repeats.append(line)
+        else:
+            named = " name the column of models (--column model=NAME)," * (model == log.name)
+            raise log.error(
+                line,
+                f"{model} answers {(question.id or question.text or key)[:40]!r} again, "
+                f"differently. Number the answers in a column `sample` (--column sample=NAME),"
+                f"{named} or delete one.",
+            )
+    return samples
+
+
+def _described(log: Log, key: str, question: Question, entries: Sequence[Entry]) -> Question:
+    """The question with its gold and its topic, whichever of its rows has them."""
+    golds = [(entry.question.gold, entry.line) for entry in entries if entry.question.gold]
+    if other := next((line for gold, line in golds if gold != golds[0][0]), None):
+        raise log.error(other, f"{key[:40]!r} already has another gold. Correct one.")
+    if len(topics := {entry.question.topic for entry in entries if entry.question.topic}) > 1:
+        log.note(f"Where {log.path.name} gives a question several topics, one of them counts.")
+    return replace(question, gold=golds[0][0] if golds else None, topic=min(topics, default=None))
+
+
+def _unlike(count: int) -> list[str]:
+    said = (
+        "Questions that the models got under different prompts or after different turns: "
+        f"{count:,}. Reports show the first model's."
+    )
+    return [said] if count else []
+
+
+def join(sheets: Sequence[Sheet]) -> Sheet:
+    """One sheet, in which two logs' questions meet if they can be shown to be the same."""
+    whole, *others = sheets
+    for number, sheet in enumerate(others, 2):
+        matches, unlike = _matches(whole, sheet), 0
+        for key, question in sheet.questions.items():
+            if (place := matches.get(key)) is None:
+                place = f"{key} ({number})" if key in whole.questions else key
+                whole.questions[place] = replace(question, id=place if question.id else "")
+                whole.answers[place], whole.subjects[place] = {}, sheet.subjects[key]
+            else:
+                known = whole.questions[place]
+                unlike += (
+                    known.is_known and question.is_known and wording(known) != wording(question)
+                )
+                whole.questions[place] = _both(known, question)
+            whole.answers[place] |= sheet.answers[key]
+        whole.notes += sheet.notes + _unlike(unlike)
+    whole.questions = dict(sorted(whole.questions.items()))
+    whole.answers = {key: whole.answers[key] for key in whole.questions}
+    return whole
+
+
+def _both(first: Question, second: Question) -> Question:
+    if first.gold and second.gold and first.gold != second.gold:
+        name = (first.id or first.text)[:40]
+        raise InputError(f"Two files give the question {name!r} different golds. Correct one.")
+    worded = first if first.is_known else first.worded_as(second)
+    return replace(worded, gold=first.gold or second.gold, topic=first.topic or second.topic)
+
+
+def _matches(known: Sheet, new: Sheet) -> dict[str, str]:
+    """For the keys of `new`, those of `known`. The surest signs are tried first.
+
+    Ids are often just numbers, so they count only where nothing shows two questions to differ.
+    """
+
+    def same_but_for_the_system(question: Question, _: str) -> Hashable:
+        turns = without_system(question.history)
+        return wording(replace(question, history=turns, options=""))
+
+    signs: list[Callable[[Question, str], Hashable]] = [
+        lambda q, _: q.is_known and (q.id, wording(q)),
+        lambda q, _: wording(q),
+        lambda q, subject: subject and (q.id, subject),
+        lambda _, subject: subject,
+        same_but_for_the_system,
+    ]
+    matches: dict[str, str] = {}
+    for sign in signs:
+        theirs, ours = _unique(known, sign, set(matches.values())), _unique(new, sign, set(matches))
+        matches |= {key: theirs[mark] for mark, key in ours.items() if mark in theirs}
+    taken = set(matches.values())
+    for key, question in new.questions.items():
+        if key not in matches and key not in taken and (other := known.questions.get(key)):
+            one, two = sorted((" ".join(q.text.split()) for q in (question, other)), key=len)
+            matches |= {key: key} if one in two else {}  # A prompt may hold the question.
+    return matches
+
+
+def _unique(
+    sheet: Sheet, sign: Callable[[Question, str], Hashable], taken: set[str]
+) -> dict[Hashable, str]:
+    marks = {k: sign(q, sheet.subjects[k]) for k, q in sheet.questions.items() if k not in taken}
+    counts = Counter(marks.values())
+    return {mark: key for key, mark in marks.items() if mark and counts[mark] == 1}

@@ -1,0 +1,64 @@
+"""A result's tables, as data frames."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+from typing import Any
+
+import polars as pl
+
+from raydist.errors import InputError, suggest
+from raydist.report.export import tables
+from raydist.results import Comparison, Ranking, Result
+from raydist.store import open_folder
+from raydist.store.results import transcript_of
+
+_OWN = {
+    "compare": ("changes", "themes", "distinguishers", "examples"),
+    "rank": ("ranking", "pairs", "matrix"),
+    "score": ("models", "pairs"),
+    "winrate": ("ranking", "pairs"),
+    "dry_run": ("expected",),
+}
+_STORED = ("questions", "answers", "distances")
+_ESTIMATE = ("", "_low", "_high", "_n")
+_EMPTY = {
+    "changes": "trait description topic p_value confirmed".split()
+    + [f"{side}{part}" for side in "ab" for part in _ESTIMATE],
+    "themes": "id name confirmed p_value".split() + [f"distance{part}" for part in _ESTIMATE],
+    "distinguishers": "topics confirmed p_value".split() + [f"distance{p}" for p in _ESTIMATE],
+}
+
+
+def frame_of(result: Result, table: str | None) -> pl.DataFrame:
+    names = [*_OWN.get(result.study, ()), *(_STORED if result.transcript else ())]
+    if (table := table or names[0]) not in names:
+        raise InputError(f"This result has no table {table!r}. {suggest(table, names)}")
+    if table in _STORED:
+        with (folder := open_folder(result.out)).visit():
+            if not (transcript := transcript_of(result, folder)):
+                raise InputError(f"{result.out} no longer holds this run. Run the study again.")
+        return tables(transcript, result.shared_noise)[table]
+    if isinstance(result, Ranking) and table == "matrix":
+        models, far, measured = result.matrix.models, result.matrix.distance, result.matrix.measured
+        places = combinations(range(len(models)), 2)
+        cells = [(models[i], models[j], far[i][j], measured[i][j]) for i, j in places]
+        return pl.DataFrame(cells, ["a", "b", "distance", "measured"], orient="row")
+    rows = [dict(_flat(row)) for row in result.model_dump(include={table})[table]]
+    if isinstance(result, Comparison) and table == "changes":
+        rows = [row | {"unit": result.unit(row["trait"])} for row in rows]
+    return pl.DataFrame(rows or dict.fromkeys(_EMPTY.get(table, ()), ()), infer_schema_length=None)
+
+
+def _flat(row: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """An estimate is four columns, and topics are their names."""
+    for name, value in row.items():
+        if isinstance(value, dict) and value.keys() == {"mean", "low", "high", "n"}:
+            yield from zip((name + part for part in _ESTIMATE), value.values(), strict=True)
+        elif name == "topic":
+            yield name, value and value["name"]
+        elif name == "topics":
+            yield name, " + ".join(topic["name"] for topic in value)
+        elif name == "answers":
+            yield from zip(("answer_a", "answer_b"), value.values(), strict=True)
+        elif name not in ("examples", "tuples"):
+            yield name, value

@@ -1,0 +1,89 @@
+"""The structure in an answer's text: its tool calls, or the JSON that is all of it."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from raydist.dialogue import Answer, to_json
+
+Path = tuple[str | int, ...]
+_FENCED = re.compile(r"```(?:json)?\s*+(.*)```", re.DOTALL | re.IGNORECASE)
+
+
+class Structure(NamedTuple):
+    value: Any
+    """For tool calls, their list, in an order of its own."""
+    text: str
+    """The whole answer in one spelling, whatever its spacing and the order of its keys."""
+    is_calls: bool = False
+    prose: str = ""
+    """What is said beside the calls."""
+
+
+@lru_cache(maxsize=20_000)
+def structure_of(text: str) -> Structure | None:
+    """None for prose. JSON may stand in a fence, with nothing around that."""
+    if not text.endswith(("]", "}", "```")):
+        return None
+    prose, _, last = text.rpartition("\n")
+    try:
+        if last.startswith('[{"') and _are_calls(calls := _loaded(last)):
+            calls.sort(key=lambda call: to_json(call, sort_keys=True))
+            listed = to_json([dict(sorted(call.items(), reverse=True)) for call in calls])
+            return Structure(calls, f"{prose.rstrip()}\n\n{listed}".lstrip(), True, prose.rstrip())
+        fenced = _FENCED.fullmatch(text)
+        if isinstance(value := _loaded(fenced[1] if fenced else text), dict | list):
+            spelt = to_json(value)
+            return Structure(value, f"```json\n{spelt}\n```" if fenced else spelt)
+    except RecursionError:
+        pass
+    return None
+
+
+def respelt(text: str) -> str:
+    return found.text if (found := structure_of(text)) else text
+
+
+def comparable(answer: Answer) -> Answer:
+    """The answer without what is no difference, and what a file that held it would not keep."""
+    text = respelt(unicodedata.normalize("NFC", answer.text).replace("\r\n", "\n"))
+    return answer if text == answer.text else replace(answer, text=text)
+
+
+def leaves(value: Any) -> Iterator[tuple[Path, Any]]:
+    """Each plain value or empty container in `value`, with the keys and places that lead to it."""
+    waiting: list[tuple[Path, Any]] = [((), value)]
+    while waiting:
+        path, item = waiting.pop()
+        if item and isinstance(item, dict | list):
+            steps = item.items() if isinstance(item, dict) else enumerate(item)
+            waiting += [((*path, step), inner) for step, inner in steps]
+        else:
+            yield path, item
+
+
+def _loaded(text: str) -> Any:
+    """JSON with its keys in order, and with 2.0 as 2. None if it is not JSON."""
+
+    def number(written: str) -> float:
+        return (
+            int(value) if (value := float(written)).is_integer() and abs(value) < 2**53 else value
+        )
+
+    try:
+        return json.loads(text, parse_float=number, object_hook=lambda o: dict(sorted(o.items())))
+    except ValueError:
+        return None
+
+
+def _are_calls(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(call, dict)
+        and call.keys() == {"name", "arguments"}
+        and isinstance(call["name"], str)
+        for call in value
+    )

@@ -1,0 +1,194 @@
+"""Traits of tool calls and of JSON: how many calls, which tool, and which field has which value."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from statistics import median_low
+from typing import Any, Self
+
+import numpy as np
+
+from raydist.dialogue import Answer, to_json
+from raydist.structure import leaves, structure_of
+from raydist.traits.base import Reply, Span, Trait, Values
+
+Fields = dict[str, dict[str, list[Any]]]
+"""By tool, or under "" for a JSON answer: the values of each field, such as `items[].size`."""
+
+_FEWEST, _MOST, _LONGEST_VALUE = 6, 60, 40
+_TYPES = {str: "text", int: "number", float: "number", bool: "boolean", type(None): "null"}
+_TERM = re.compile(r"field:(?:([^()]+)\(\)\.)?(.+?)(?:(=|>| is )(.+))?", re.DOTALL)
+
+
+class ToolCalls(Trait):
+    unit = "calls"
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        return [answer.calls if answer.text else math.nan for _, answer in replies]
+
+    def gaps(self, a: Values, b: Values) -> Values:
+        return np.clip(b - a, -1, 1)
+
+
+class CallsTool(Trait):
+    """`tool:NAME`."""
+
+    is_part = True
+
+    def __init__(self, tool: str) -> None:
+        super().__init__(f"tool:{tool}", f"Calls the tool “{tool}”")
+        self._tool = tool
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        return [float(self._tool in _fields(a)) if a.text else math.nan for _, a in replies]
+
+    def spans(self, text: str) -> Iterator[Span]:
+        return (m.span(1) for m in re.finditer(f'"name": ({re.escape(to_json(self._tool))})', text))
+
+
+class Field(Trait):
+    """`field:PATH`, which may go on with `=VALUE`, `>NUMBER` or ` is TYPE`.
+
+    A tool's argument is `TOOL().PATH`. An answer that has no call of that tool, or is no JSON, has
+    no value: that is another change. Nor has one that lacks a field whose value is in question.
+    """
+
+    is_part = True
+
+    def __init__(self, tool: str, path: str, test: str = "", value: str = "") -> None:
+        self._tool, self._path, self._test, self._value = tool, path, test, value
+        what = f"the argument “{path}” of “{tool}”" if tool else f"the field “{path}”"
+        habit = {
+            "": f"Gives {what}",
+            "=": f"Sets {what} to “{value}”",
+            ">": f"Sets {what} above {value}",
+            " is ": f"Gives {what} as {value}",
+        }[test]
+        super().__init__(f"field:{f'{tool}().' if tool else ''}{path}{test}{value}", habit)
+
+    @classmethod
+    def parse(cls, name: str) -> Self | None:
+        found = _TERM.fullmatch(name)
+        return cls(*found.groups("")) if found else None
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        return [self._of(_fields(answer).get(self._tool)) for _, answer in replies]
+
+    def _of(self, fields: dict[str, list[Any]] | None) -> float:
+        if fields is None or (self._test and self._path not in fields):
+            return math.nan
+        return float(any(map(self._passes, fields[self._path]))) if self._path in fields else 0.0
+
+    def _passes(self, value: Any) -> bool:
+        if self._test == ">":
+            return _is_number(value) and _is_above(value, self._value)
+        seen = _TYPES.get(type(value)) if self._test == " is " else _spelt(value)
+        return not self._test or seen == self._value
+
+    def spans(self, text: str) -> Iterator[Span]:
+        key = re.escape(to_json(self._path.replace("[]", "").rpartition(".")[2]))
+        return (m.span() for m in re.finditer(rf'{key}: (?:"[^"]{{0,80}}"|[\w.+-]+)?', text))
+
+
+def named_part(name: str) -> Trait | None:
+    """The trait that a name such as `tool:search` or `field:approved=true` stands for."""
+    kind, _, rest = name.partition(":")
+    return CallsTool(rest) if kind == "tool" and rest else Field.parse(name)
+
+
+def parts_that_differ(pairs: Iterable[tuple[Sequence[Answer], Sequence[Answer]]]) -> list[Trait]:
+    """The tools, fields and values on which two models' answers most often part.
+
+    Swapping a pair's sides moves no count here, so these may be tested on the same answers.
+    """
+    structured = [pair for pair in pairs if any(_fields(x) for side in pair for x in side)]
+    numbers: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for fields in (_fields(x) for pair in structured for side in pair for x in side):
+        for tool, path, value in _each(fields):
+            numbers[tool, path] += [value] if _is_number(value) else []
+    middles = {key: _middle(found) for key, found in numbers.items() if len(found) >= _FEWEST}
+    counts = Counter[tuple[str, ...]]()
+    for pair in structured:
+        a, b = ({fact for x in side for fact in _facts(_fields(x), middles)} for side in pair)
+        # A fact counts only where both have what it is about: the tool, or the field.
+        counts.update(f for f in a ^ b if len(f) == 1 or f[: 1 + (len(f) > 2)] in a & b)
+    common = sorted((-n, fact) for fact, n in counts.items() if n >= _FEWEST and fact != ("",))
+    return [CallsTool(*f) if len(f) == 1 else Field(*f) for _, f in common[:_MOST]]
+
+
+def fields_that_part(pairs: Iterable[tuple[Answer, Answer]]) -> list[tuple[str, int, int]]:
+    """Each field, the pairs that give it other values, and those in which both have it."""
+    differing, shared = Counter[str](), Counter[str]()
+    for a, b in (map(_fields, pair) for pair in pairs):
+        for tool in a.keys() & b.keys():
+            for path in a[tool].keys() & b[tool].keys():
+                shared[name := f"{tool}().{path}" if tool else path] += 1
+                differing[name] += to_json(a[tool][path]) != to_json(b[tool][path])
+    return [
+        (name, -n, shared[name]) for n, name in sorted((-n, k) for k, n in differing.items()) if n
+    ]
+
+
+def _facts(fields: Fields, middles: dict[tuple[str, str], float]) -> Iterator[tuple[str, ...]]:
+    yield from ((tool,) for tool in fields)
+    for tool, path, value in _each(fields):
+        yield tool, path
+        if kind := _TYPES.get(type(value)):
+            yield tool, path, " is ", kind
+        if _is_number(value):
+            if value > middles.get((tool, path), math.inf):
+                yield tool, path, ">", _spelt(middles[tool, path])
+        elif value is True or (isinstance(value, str) and 0 < len(value) <= _LONGEST_VALUE):
+            yield tool, path, "=", _spelt(value)
+
+
+def _middle(numbers: Sequence[float]) -> float:
+    """The median; or the value under it, if nothing is above it."""
+    middle = median_low(numbers)
+    return (
+        middle if middle < max(numbers) else max((n for n in numbers if n < middle), default=middle)
+    )
+
+
+def _each(fields: Fields) -> Iterator[tuple[str, str, Any]]:
+    for tool, paths in fields.items():
+        yield from ((tool, path, value) for path, values in paths.items() for value in values)
+
+
+def _fields(answer: Answer) -> Fields:
+    return _fields_in(answer.text, bool(answer.calls))
+
+
+@lru_cache(maxsize=50_000)
+def _fields_in(text: str, has_calls: bool) -> Fields:
+    if not (found := structure_of(text)):
+        return {}
+    calls = found.is_calls and has_calls
+    roots = [(c["name"], c["arguments"]) for c in found.value] if calls else [("", found.value)]
+    fields: Fields = {}
+    for tool, root in roots:
+        paths = fields.setdefault(tool, {})
+        for steps, value in leaves(root):
+            path = "".join("[]" if isinstance(step, int) else f".{step}" for step in steps)
+            if steps:
+                paths.setdefault(path.removeprefix(".").removesuffix("[]") or "[]", []).append(
+                    value
+                )
+    return fields
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _is_above(value: float, bound: str) -> bool:
+    try:
+        return value > float(bound)
+    except ValueError:
+        return False
+
+
+def _spelt(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)
