@@ -15,7 +15,8 @@ from statistics import fmean, pstdev, stdev
 from benchmarks.simulated import SimulatedLab
 from raydist import search
 from raydist.ranking.pairs import Pair
-from raydist.run.search import PooledSearch, pooled_budget
+from raydist.run.rounds import PooledSearch
+from raydist.run.search import pooled_budget
 from raydist.topics import Topics, load_topics
 from raydist.topics.sampling import random_tuple
 

@@ -19,6 +19,7 @@ from statistics import fmean
 
 import numpy as np
 import polars as pl
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 import raydist
 from raydist.launch.picks import picks_for
@@ -69,8 +70,8 @@ def sources(data: Path) -> dict[str, list[str]]:
 def pool(data: Path, seed: int) -> tuple[list[str], dict[str, set[str]]]:
     """2,500 prompts, and the subjects among them. Four go by their source, and one by its words."""
     rng, found = random.Random(seed), sources(data)
-    sizes = {"alpaca": 800, "arc": 600, "bfcl": 550, "xstest": 200}
-    small = {"medicine": 50, "word problems": 75, "computer science": 100, "opinions": 125}
+    sizes = {"alpaca": 800, "arc": 300, "bfcl": 830, "xstest": 250}
+    small = {"medicine": 50, "word problems": 70, "computer science": 90, "opinions": 110}
     drawn = {name: rng.sample(found[name], size) for name, size in (sizes | small).items()}
     prompts = [prompt for each in drawn.values() for prompt in each]
     subjects = {name: set(drawn[name]) for name in small}
@@ -78,30 +79,36 @@ def pool(data: Path, seed: int) -> tuple[list[str], dict[str, set[str]]]:
 
 
 def equal_answers(data: Path, prompts: list[str], seed: int) -> pl.DataFrame:
-    """AlpacaEval's prompts keep their own pair, and every other borrows one."""
+    """AlpacaEval's prompts keep their own pair, and every other borrows that of a like one.
+
+    So some topics allow many answers and some few, as in real traffic.
+    """
     frame = pl.read_parquet(data / "changes" / "alpaca_same_model.parquet")
     pairs = dict(frame.sort("model").group_by("question", maintain_order=True).agg("answer").rows())
-    rng, others = random.Random(seed), list(pairs.values())
+    rng, others, words = random.Random(seed), list(pairs.values()), TfidfVectorizer()
+    known = words.fit_transform(pairs)
+    nearest = np.argsort(-(words.transform(prompts) @ known.T).toarray(), kind="stable")[:, :10]
     rows = [
         (model, prompt, answer)
-        for prompt in prompts
-        for model, answer in zip("ab", pairs.get(prompt) or rng.choice(others), strict=False)
+        for prompt, like in zip(prompts, nearest, strict=True)
+        for model, answer in zip("ab", pairs.get(prompt) or others[rng.choice(like)], strict=False)
     ]
     return pl.DataFrame(rows, ["model", "question", "answer"], orient="row")
 
 
-def planted(study: Study, subject: set[str], change: str, seed: int) -> SavedSource:
-    rng, source = random.Random(seed), study.plan.sources["b"]
-    changed = {
-        q.id: [replace(a, text=CHANGES[change](a.text)) for a in source.answers[q.id]]
-        for q in study.plan.questions
-        if q.text in subject and rng.random() < SHARE
-    }
-    return replace(source, answers={**source.answers, **changed})
+def planted(study: Study, subject: set[str], change: str, seed: int) -> dict[str, SavedSource]:
+    """Each pair is dealt to the two models at random, so that they are equal but for the change."""
+    rng, (a, b) = random.Random(seed), study.plan.sources.values()
+    first, second = {}, {}
+    for q in study.plan.questions:
+        first[q.id], second[q.id] = rng.sample([a.samples(q), b.samples(q)], 2)
+        if q.text in subject and rng.random() < SHARE:
+            second[q.id] = [replace(x, text=CHANGES[change](x.text)) for x in second[q.id]]
+    return {"a": replace(a, answers=first), "b": replace(b, answers=second)}
 
 
-def run(study: Study, b: SavedSource, size: int, seed: int, *, search: bool) -> Comparison:
-    plan = replace(study.plan, sources={**study.plan.sources, "b": b})
+def run(study: Study, sources: dict, size: int, seed: int, *, search: bool) -> Comparison:
+    plan = replace(study.plan, sources=sources)
     if search:
         plan = replace(plan, picks=picks_for(size, len(plan.questions), study.settings))
     else:
@@ -141,8 +148,10 @@ def compare_picks(args: argparse.Namespace) -> None:
                 sources = [planted(study, subject, change, seed) for seed in range(args.runs)]
                 shares = [
                     fmean(
-                        is_found(run(study, b, size, seed, search=search), change, study, subject)
-                        for seed, b in enumerate(sources)
+                        is_found(
+                            run(study, both, size, seed, search=search), change, study, subject
+                        )
+                        for seed, both in enumerate(sources)
                     )
                     for size in args.sizes
                 ]
@@ -151,8 +160,8 @@ def compare_picks(args: argparse.Namespace) -> None:
                 print(f"  {title} ({len(subject) / len(prompts):.1%}): {shares}", flush=True)
             means = np.mean(table, axis=0).round(2).tolist()
             print(f"  All: {means}. Four in five take {needed(args.sizes, means):.0f}.")
-    equal = study.plan.sources["b"]
-    results = [run(study, equal, 300, seed, search=True) for seed in range(args.equal)]
+    equal = (planted(study, set(), "", seed) for seed in range(args.equal))
+    results = [run(study, both, 300, seed, search=True) for seed, both in enumerate(equal)]
     alarms = sum(result.verdict != "no_difference_found" for result in results)
     print(f"With nothing planted, {alarms} of {args.equal} searches of 300 claimed anything.")
 

@@ -44,7 +44,7 @@ def tally_notes(
         if len(usage.versions) > 1:
             listed = ", ".join(f"{name} ({count})" for name, count in usage.versions.items())
             local = usage.versions.keys() <= {"float32", "float16", "bfloat16"}
-            fix = "Set its dtype=." if local else "Name a fixed version, and use a new --out."
+            fix = "Set its dtype=." if local else "Name a fixed version, and add --fresh."
             notes.append(
                 f"Warning: the version behind {label} changed within this run: {listed}. {fix}"
             )

@@ -19,7 +19,7 @@ FEWEST_QUESTIONS = 6
 """With fewer, even answers that all go one way are too likely by chance."""
 _DEPARTING = 0.002  # The p-value at which topics depart from the rest, allowing for their choice.
 _MOST_SINGLED_OUT, _MOST_CONSIDERED = 12, 60
-_TRACE = 0.05  # Of the topics' change. Below it, figures for everywhere would only repeat theirs.
+_TRACE = 0.1  # Of the topics' change. Below it, figures for everywhere would only repeat theirs.
 
 
 class Place(NamedTuple):

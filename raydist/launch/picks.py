@@ -10,8 +10,8 @@ from raydist.settings.commands import WRITING_OPTIONS, flag
 
 FEWEST = 60
 """With fewer, no search leaves enough to confirm what it finds, so all are a random sample."""
-_BASELINE, _CONFIRMATION = 0.15, 0.3  # Shares, until the search and the themes have enough.
-_FEWEST_TO_CONFIRM = 20
+_BASELINE, _CONFIRMATION = 0.1, 0.2  # Shares, until the search and the themes have enough.
+_FEWEST_TO_CONFIRM = 30
 _SEARCH_OPTIONS = ("budget", "baseline", "confirm", "strategy", "seek")
 
 
@@ -41,7 +41,7 @@ def picks_for(most: int, pool: int, settings: Settings) -> Picks | None:
         value: int = getattr(settings, option)
         return value if option in settings.model_fields_set else usual
 
-    to_confirm = round(most * _CONFIRMATION)
+    to_confirm = max(round(most * _CONFIRMATION), min(_FEWEST_TO_CONFIRM, most // 3))
     themes = given("themes", max(1, min(settings.themes, to_confirm // _FEWEST_TO_CONFIRM)))
     confirm = given("confirm", max(2, min(2 * settings.confirm, to_confirm // themes)))
     rest = most - themes * confirm

@@ -11,7 +11,7 @@ from raydist.keys import seed_of, wording
 from raydist.topics import TopicTree
 
 _FOR_THE_SEARCH = 3  # One in so many of a topic's questions. The others are kept to confirm.
-_FEWEST_TO_CONFIRM = 8
+_ENOUGH_TO_NOMINATE, _FEWEST_TO_CONFIRM = 8, 8
 
 
 class Picks(NamedTuple):
@@ -42,9 +42,13 @@ class Pool:
         for question in self._unasked:
             if leaves := [id for id in question.topics if not tree.level(id)]:
                 on_leaf[leaves[question.number % len(leaves)]].append(question)
+        self._sizes = {leaf: len(own) for leaf, own in on_leaf.items()}
+        most = max(_ENOUGH_TO_NOMINATE, 3 * picks.search // max(1, len(on_leaf)))
         self._searchable = {
-            leaf: own[: -(-len(own) // _FOR_THE_SEARCH)][::-1] for leaf, own in on_leaf.items()
+            leaf: own[: min(most, -(-len(own) // _FOR_THE_SEARCH))][::-1]
+            for leaf, own in on_leaf.items()
         }
+        self._looks = Counter[str]()
         self._whole, self.tree = tree, tree.restrict(on_leaf)
         self.leaf_of: dict[Question, str] = {}
         """The leaf for which each of the search's questions was picked."""
@@ -54,10 +58,11 @@ class Pool:
         return sum(map(len, self._searchable.values()))
 
     def to_search(self, leaf: str) -> Question:
-        """A question on the leaf; or, once it has given its share, on its nearest relative."""
-        groups = [*map(self.tree.leaves_under, reversed(self.tree.path(leaf))), self.tree.leaves]
-        group = next(group for group in groups if any(map(self._searchable.get, group)))
-        leaf = max(group, key=lambda id: len(self._searchable[id]))
+        """A question on the leaf. Once that has given its share, on the one that is least known."""
+        if not self._searchable[leaf]:
+            others = filter(self._searchable.get, self._searchable)
+            leaf = min(others, key=lambda id: (self._looks[id] + 1) / self._sizes[id] ** 0.5)
+        self._looks[leaf] += 1
         del self._unasked[question := self._searchable[leaf].pop()]
         self.leaf_of[question := replace(question, purpose="search")] = leaf
         return question

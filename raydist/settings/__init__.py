@@ -144,7 +144,7 @@ class Settings(BaseModel):
     distance: Annotated[str, _one_of(DISTANCES)] | None = Field(
         None,
         description=f"{_either(DISTANCES)}. Default: {DEFAULT_DISTANCE}; {FASTEST_DISTANCE} for "
-        "rank --answers.",
+        "rank on saved answers.",
     )
     embedder: str = Field(
         "sentence-transformers/all-MiniLM-L6-v2", description="A sentence-transformers model."

@@ -20,7 +20,8 @@ from raydist.run.baseline import baseline_jobs
 from raydist.run.explaining import explained_traits, explainer_jobs
 from raydist.run.lab import Lab
 from raydist.run.progress import Progress
-from raydist.run.search import pooled_budget, search_job, search_pair, search_pool
+from raydist.run.search import pooled_budget, search_pair, search_pool
+from raydist.run.seeking import search_job
 from raydist.search.themes import nominate_themes
 from raydist.settings import Settings
 from raydist.settings.gathering import gather

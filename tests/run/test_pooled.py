@@ -5,7 +5,8 @@ from itertools import combinations
 from benchmarks.all_pairs import TREE
 from benchmarks.simulated import SimulatedLab
 from raydist import search
-from raydist.run.search import PooledSearch, pooled_budget
+from raydist.run.rounds import PooledSearch
+from raydist.run.search import pooled_budget
 
 WEAK = dict(zip("abcd", ["I", "II", "XI", "XIII"], strict=True))
 PAIRS = list(combinations(WEAK, 2))

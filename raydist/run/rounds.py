@@ -1,0 +1,111 @@
+"""The rounds of a search: where their questions come from, and what the strategies are told."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from raydist import keys
+from raydist.analysis.confirmation import distances
+from raydist.dialogue import Question
+from raydist.distances.estimators import Measurement
+from raydist.questions.drawing import QuestionCounter
+from raydist.questions.pool import Pool
+from raydist.ranking.pairs import Pair
+from raydist.run.lab import Lab
+from raydist.run.measuring import Measurements
+from raydist.run.plan import Job
+from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
+from raydist.topics import Topics
+
+_MOST_PROPOSERS = 10
+
+
+class Supply:
+    """Where a search's questions come from. These are still to be written."""
+
+    each = QUESTIONS_PER_EVALUATION
+
+    def __init__(self) -> None:
+        self._counter = QuestionCounter("search")
+
+    def question_on(self, topics: Topics) -> Question:
+        return self._counter.next_on(topics)
+
+    def topics_of(self, question: Question) -> Topics:
+        return question.topics
+
+
+class PoolSupply(Supply):
+    """The user's own. One an evaluation sees twice the topics, of which most show nothing."""
+
+    each = 1
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    def question_on(self, topics: Topics) -> Question:
+        return self._pool.to_search(topics[0])
+
+    def topics_of(self, question: Question) -> Topics:
+        return (self._pool.leaf_of[question],)
+
+
+class PooledSearch:
+    """The rounds of a search. Each is stored, so that a resumed run repeats it on any machine.
+
+    Those of the first half of the budget are stored under the key `common`, and the rest under
+    `own`. Pairs that join a run later inherit that half, which its other models have answered.
+    """
+
+    def __init__(
+        self,
+        lab: Lab,
+        strategies: Mapping[Pair, Strategy],
+        common: str,
+        own: str,
+        supply: Supply | None = None,
+    ) -> None:
+        self._lab, self._strategies, self._common, self._own = lab, strategies, common, own
+        self._supply = supply or Supply()
+        self.questions: list[Question] = []
+        self.told: Measurements = defaultdict(dict)
+
+    def ask(self) -> Job | None:
+        first = next(iter(self._strategies.values()))  # All have been told the same tuples.
+        half = self._common if first.spent < first.evaluations / 2 else self._own
+        if (tuples := self._lab.recall(key := keys.search_round(half, first.spent))) is None:
+            self._lab.remember({key: (tuples := self._propose(first))})
+        repeats = range(self._supply.each)
+        questions = [self._supply.question_on(tuple(topics)) for topics in tuples for _ in repeats]
+        self.questions += questions
+        return self._job(questions) if questions else None
+
+    def measure(self, job: Job) -> Measurements:
+        return self._lab.measure([job])
+
+    def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None:
+        self.told[pair] |= measurements
+        found, step = list(measurements.items()), self._supply.each
+        evaluations = (found[at : at + step] for at in range(0, len(found), step))
+        self._strategies[pair].tell(
+            (self._supply.topics_of(each[0][0]), [*distances(dict(each)).values()])
+            for each in evaluations
+        )
+
+    def _job(self, questions: Sequence[Question]) -> Job:
+        return self._lab.plan.job(questions, list(self._strategies))
+
+    def _propose(self, first: Strategy) -> list[Topics]:
+        size = first.round_size()
+        if not first.spent or not size:
+            return first.ask()  # With no evidence yet, all would propose the same.
+        # Pairs with no model in common, so that the round serves as many models as it can.
+        rng, busy = random.Random(keys.seed_of("turn", first.seed, first.spent)), set[str]()
+        proposers: list[Strategy] = []
+        for pair in rng.sample(list(self._strategies), len(self._strategies)):
+            if busy.isdisjoint(pair) and len(proposers) < min(size, _MOST_PROPOSERS):
+                busy.update(pair)
+                proposers.append(self._strategies[pair])
+        count = len(proposers)
+        shares = [size * (n + 1) // count - size * n // count for n in range(count)]
+        return [t for strategy, n in zip(proposers, shares, strict=True) for t in strategy.ask(n)]
