@@ -18,7 +18,10 @@ LAYOUT = Layout(
     },
     required=(["question_id"], ["model_a", "seal"], ["model_b", "seal"], ["winner"]),
 )
-_TIES = "tie draw tiebothbad tiebothgood bothbad bothgood both neither same equal ="
+_TIES = (
+    "tie draw tiebothbad tiebothgood bothbad bothgood botharebad botharegood both neither same "
+    "equal ="
+)
 _SPELLINGS = {1: "a modela answera", -1: "b modelb answerb", 0: _TIES}
 _OUTCOMES = {word: outcome for outcome, words in _SPELLINGS.items() for word in words.split()}
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from statistics import median_low
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -108,14 +108,16 @@ def parts_that_differ(pairs: Iterable[tuple[Sequence[Answer], Sequence[Answer]]]
     for fields in (_fields(x) for pair in structured for side in pair for x in side):
         for tool, path, value in _each(fields):
             numbers[tool, path] += [value] if _is_number(value) else []
-    middles = {key: _middle(found) for key, found in numbers.items() if len(found) >= _FEWEST}
+    bounds = {key: _deciles(found) for key, found in numbers.items() if len(found) >= _FEWEST}
     counts = Counter[tuple[str, ...]]()
     for pair in structured:
-        a, b = ({fact for x in side for fact in _facts(_fields(x), middles)} for side in pair)
+        a, b = ({fact for x in side for fact in _facts(_fields(x), bounds)} for side in pair)
         # A fact counts only where both have what it is about: the tool, or the field.
         counts.update(f for f in a ^ b if len(f) == 1 or f[: 1 + (len(f) > 2)] in a & b)
-    common = sorted((-n, fact) for fact, n in counts.items() if n >= _FEWEST and fact != ("",))
-    return [CallsTool(*f) if len(f) == 1 else Field(*f) for _, f in common[:_MOST]]
+    common: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for _, fact in sorted((-n, f) for f, n in counts.items() if n >= _FEWEST and f != ("",)):
+        common.setdefault(fact[:3] if fact[2:3] == (">",) else fact, fact)  # One bound a field.
+    return [CallsTool(*f) if len(f) == 1 else Field(*f) for f in islice(common.values(), _MOST)]
 
 
 def fields_that_part(pairs: Iterable[tuple[Answer, Answer]]) -> list[tuple[str, int, int]]:
@@ -131,25 +133,22 @@ def fields_that_part(pairs: Iterable[tuple[Answer, Answer]]) -> list[tuple[str, 
     ]
 
 
-def _facts(fields: Fields, middles: dict[tuple[str, str], float]) -> Iterator[tuple[str, ...]]:
+def _facts(fields: Fields, bounds: dict[tuple[str, str], set[float]]) -> Iterator[tuple[str, ...]]:
     yield from ((tool,) for tool in fields)
     for tool, path, value in _each(fields):
         yield tool, path
         if kind := _TYPES.get(type(value)):
             yield tool, path, " is ", kind
         if _is_number(value):
-            if value > middles.get((tool, path), math.inf):
-                yield tool, path, ">", _spelt(middles[tool, path])
+            below = (bound for bound in bounds.get((tool, path), ()) if bound < value)
+            yield from ((tool, path, ">", _spelt(bound)) for bound in below)
         elif value is True or (isinstance(value, str) and 0 < len(value) <= _LONGEST_VALUE):
             yield tool, path, "=", _spelt(value)
 
 
-def _middle(numbers: Sequence[float]) -> float:
-    """The median; or the value under it, if nothing is above it."""
-    middle = median_low(numbers)
-    return (
-        middle if middle < max(numbers) else max((n for n in numbers if n < middle), default=middle)
-    )
+def _deciles(numbers: Sequence[float]) -> set[float]:
+    ordered = sorted(numbers)
+    return {ordered[len(ordered) * tenth // 10] for tenth in range(10)}
 
 
 def _each(fields: Fields) -> Iterator[tuple[str, str, Any]]:

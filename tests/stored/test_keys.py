@@ -1,4 +1,4 @@
-"""Every key, as the first release computed it. Changing a digest here orphans users' paid work."""
+"""Every key, as its first release computed it. Changing a digest here orphans users' paid work."""
 
 from dataclasses import dataclass, replace
 
@@ -86,6 +86,19 @@ def test_only_what_is_sent_enters_an_answers_key():
     assert keys.answer("m", replace(REQUEST, question=labelled)) == keys.answer("m", REQUEST)
     later_turn = Question("Why?", history=(Message("user", "Hi"), Message("assistant", "No.")))
     assert keys.answer("m", replace(REQUEST, question=later_turn)) != keys.answer("m", REQUEST)
+
+
+def test_conversations_and_askings():
+    extra = '{"name": "Ada"}'
+    chat = Question("Why?", history=(Message("user", "Hi", extra),), options='{"b": 1, "a": 2}')
+    assert keys.answer("m", replace(REQUEST, question=chat)) == "0268c267f80c1b8a45bf0fa44212af67"
+    reordered = replace(chat, options='{"a":2,"b":1}')
+    assert (
+        keys.answer("m", replace(REQUEST, question=reordered)) == "0268c267f80c1b8a45bf0fa44212af67"
+    )
+    assert keys.answer("m", REQUEST, asking=2) == "7ac28f1936e4f4711fdc8e52ebd1a5ee"
+    assert keys.function_model("abc", "f") == "b786b22f3e6658eeffb7d138297109ca"
+    assert keys.wording(chat) == "cb44647feeb45735edc251e4ce40fab5"
 
 
 def test_searches():

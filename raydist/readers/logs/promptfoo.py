@@ -41,7 +41,10 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
     for line, result in records:
         with log.record(line, _KIND):
             prompt = result["prompt"]
-            column = _provider(result, config) or log.name, prompt.get("label") or prompt["display"]
+            column = (
+                _provider(result, config) or log.name,
+                str(prompt.get("label") or prompt["display"]),
+            )
             columns.setdefault(column, int(result.get("promptIdx", len(columns))))
             found.append((column, _entry(log, line, result)))
     prompts = list(dict.fromkeys(prompt for _, prompt in sorted(columns, key=columns.__getitem__)))
