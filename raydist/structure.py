@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from raydist.dialogue import Answer, to_json
 
 Path = tuple[str | int, ...]
+_LONGEST_NAME = 3  # Words.
 _FENCED = re.compile(r"```(?:json)?\s*+(.*)```", re.DOTALL | re.IGNORECASE)
 
 
@@ -52,6 +53,18 @@ def comparable(answer: Answer) -> Answer:
     """The answer without what is no difference, and what a file that held it would not keep."""
     text = respelt(unicodedata.normalize("NFC", answer.text).replace("\r\n", "\n"))
     return answer if text == answer.text else replace(answer, text=text)
+
+
+def is_prose(value: Any) -> bool:
+    """Whether a field's value is long enough to be put in other words."""
+    return isinstance(value, str) and len(value.split(maxsplit=_LONGEST_NAME)) > _LONGEST_NAME
+
+
+def prose_in(text: str) -> str:
+    """All of a plain answer; and of any other, what is said beside its calls and in its fields."""
+    if not (found := structure_of(text)):
+        return text
+    return "\n".join([found.prose, *(v for _, v in leaves(found.value) if is_prose(v))]).strip()
 
 
 def leaves(value: Any) -> Iterator[tuple[Path, Any]]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from raydist.dialogue import Answer, Question
-from raydist.structure import comparable
+from raydist.structure import comparable, prose_in
 from raydist.traits.base import Reply, Trait, Values
 
 
@@ -70,8 +70,8 @@ class Answered:
 
     @property
     def prose(self) -> list[str]:
-        """As `texts`, without tool calls, whose names and arguments are traits of their own."""
-        return [reply.answer.prose for reply in self.replies]
+        """As `texts`, without tools and fields, which are traits of their own."""
+        return [*map(prose_in, self.texts)]
 
     @cached_property
     def weights(self) -> sparse.csr_array:

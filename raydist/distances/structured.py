@@ -6,9 +6,8 @@ from typing import Any
 
 from raydist.dialogue import to_json
 from raydist.distances.estimators import Between
-from raydist.structure import Structure, leaves, structure_of
+from raydist.structure import Structure, is_prose, leaves, structure_of
 
-_LONGEST_NAME = 3  # Words. A longer text can be put in other words, and is read as prose.
 _PROSE_WEIGHT = 0.25  # Of what is said beside tool calls.
 _MOST_MATCHED = 50
 
@@ -46,8 +45,7 @@ def _values(a: Any, b: Any, between: Between) -> float:
 def _leaf(a: Any, b: Any, between: Between) -> float:
     if to_json(a) == to_json(b):
         return 0.0
-    is_prose = all(isinstance(x, str) and len(x.split()) > _LONGEST_NAME for x in (a, b))
-    return min(1.0, between([(a, b)])[0]) if is_prose else 1.0
+    return min(1.0, between([(a, b)])[0]) if is_prose(a) and is_prose(b) else 1.0
 
 
 def _calls(a: Structure, b: Structure, between: Between) -> float:

@@ -135,9 +135,12 @@ def _options(request: Mapping[str, Any]) -> str:
 
 def _tool(tool: dict[str, Any]) -> dict[str, Any]:
     """A function's description may stand bare, or have its schema under Anthropic's name."""
-    if isinstance(tool.get("function"), dict) or tool.get("type", "function") != "function":
+    if tool.get("type", "function") != "function" and "function" not in tool:
         return tool
-    if not isinstance(tool.get("name"), str):
+    described = tool.get("function", tool)
+    if not (isinstance(described, dict) and isinstance(described.get("name"), str)):
         raise RecordError("one of its tools has no name")
+    if described is not tool:
+        return {"type": "function"} | tool
     named = {"parameters" if k == "input_schema" else k: v for k, v in tool.items() if k != "type"}
     return {"type": "function", "function": named}

@@ -59,7 +59,8 @@ def _model(log: Log, time: str) -> str:
 def _requests(arguments: Any) -> list[list[Any]]:
     """Each request's prompt, and then its settings or the continuation that it scores."""
     if isinstance(arguments, dict):
-        return [list(request.values()) for request in arguments.values()]
+        requests = (arguments[f"gen_args_{number}"] for number in range(len(arguments)))
+        return [[request[key] for key in sorted(request)] for request in requests]
     return list(arguments)
 
 

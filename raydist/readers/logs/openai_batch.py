@@ -28,7 +28,7 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
             id = str(record["custom_id"])
             if "body" in record:
                 log.entries.append(Entry(line, "", replace(asked_in(record["body"]), id=id), None))
-            elif record.get("error") or record["response"].get("status_code", 200) != 200:
+            elif record.get("error") or str(record["response"].get("status_code", 200)) != "200":
                 results.append((line, id, [Answer(unanswered="error")]))
             elif body := record["response"]["body"]:
                 results.append((line, id, answers_in(body)))
