@@ -11,6 +11,7 @@ from raydist.errors import InputError, RaydistError, RunError
 
 if TYPE_CHECKING:
     from raydist import search
+    from raydist.studies.answer import answer
     from raydist.studies.compare import compare
     from raydist.studies.complete import complete
     from raydist.studies.rank import rank
@@ -22,6 +23,7 @@ __all__ = [
     "InputError",
     "RaydistError",
     "RunError",
+    "answer",
     "compare",
     "complete",
     "load_topics",
@@ -33,7 +35,7 @@ __all__ = [
 
 _HOMES = {"load_topics": "raydist.topics"} | {
     study: f"raydist.studies.{study}"
-    for study in ("compare", "complete", "rank", "score", "winrate")
+    for study in ("answer", "compare", "complete", "rank", "score", "winrate")
 }
 
 

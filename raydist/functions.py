@@ -4,6 +4,7 @@ import dis
 import functools
 import inspect
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import CodeType
@@ -38,25 +39,24 @@ class Function:
 
         Lists, sets and counters are left out: they are how a function keeps state.
         """
-        return digest([*_facts(self.call, set(), getattr(self.call, "__module__", None))])
+        return digest([*_facts(self.call, {}, getattr(self.call, "__module__", None))])
 
 
-def _facts(value: Any, seen: set[int], home: str | None) -> Iterator[str]:
+def _facts(value: Any, seen: dict[int, Any], home: str | None) -> Iterator[str]:
     """`home` is the module whose functions are followed. A library's go by their names."""
     if isinstance(value, _PLAIN):
         yield repr(value)
         return
     if id(value) in seen:
         return
-    seen.add(id(value))
+    seen[id(value)] = value
     parts: list[Any] = []
     if isinstance(value, tuple):
         parts = list(value)
     elif isinstance(value, frozenset):
         parts = sorted(map(repr, value))
-    elif isinstance(value, dict):
-        settings = ((k, v) for k, v in value.items() if type(v) not in (int, list, set))
-        parts = [part for setting in settings for part in setting]
+    elif isinstance(value, dict) and not isinstance(value, Counter | defaultdict):
+        parts = [part for item in value.items() for part in item]
     elif isinstance(value, CodeType):
         parts = [value.co_code, value.co_names, *value.co_consts]
     elif isinstance(value, functools.partial):
@@ -71,7 +71,7 @@ def _facts(value: Any, seen: set[int], home: str | None) -> Iterator[str]:
     elif hasattr(value, "__wrapped__"):
         parts = [value.__wrapped__]
     elif type(value).__module__ == home:
-        parts = [type(value), getattr(value, "__dict__", None)]
+        parts = [type(value), _without_counters(getattr(value, "__dict__", None))]
     for part in parts:
         yield from _facts(part, seen, home)
 
@@ -88,4 +88,12 @@ def _read_by(function: Any) -> list[Any]:
             values[name] = cell.cell_contents
     written = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
     read = [values[name] for name in sorted(values.keys() - written)]
+    if any(step.opname == "STORE_SUBSCR" for step in steps):
+        read = [*map(_without_counters, read)]
     return [codes[0], function.__defaults__, *(function.__kwdefaults__ or {}).values(), *read]
+
+
+def _without_counters(value: Any) -> Any:
+    if type(value) is not dict:
+        return value
+    return {key: item for key, item in value.items() if type(item) is not int}

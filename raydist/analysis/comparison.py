@@ -7,11 +7,12 @@ from typing import Any
 from raydist.analysis import verdicts
 from raydist.analysis.changes import Claim, confirmed_claims, detectable_change, unconfirmed_claim
 from raydist.analysis.confirmation import Measured, Proof, distances, topics_of
-from raydist.analysis.describing import describe, fields_note, left_out_note, trait_grid
+from raydist.analysis.describing import describe, left_out_note, trait_grid
 from raydist.analysis.difference import difference_p
 from raydist.analysis.error_rate import ErrorRate
 from raydist.analysis.floors import comparison_floor
 from raydist.analysis.fresh import FreshAnswers
+from raydist.analysis.parts import disagreements, unseen_parts
 from raydist.analysis.shortlist import shortlist
 from raydist.dialogue import Question
 from raydist.questions.drawing import Nominee
@@ -78,7 +79,8 @@ def conclude(
         examples=_examples(measured, tree, first_answers),
     )
     notes = [left_out_note(fresh, left_out)] if left_out else []
-    notes += fields_note(fresh)
+    counted, disagreement = disagreements(fresh)
+    notes += unseen_parts(fresh, (trait for trait in fixed if trait.name in named)) + counted
     if measured.pool:
         notes.append(
             f"Of the {measured.pool:,} questions, {len(measured.baseline):,} were picked at "
@@ -91,7 +93,8 @@ def conclude(
     if any(claim.trait.nominated for claim in listed):
         notes.append(verdicts.HELD_OUT)
     notes += verdicts.notes(result, measured, rate) + result.notes
-    return result.model_copy(update={"summary": verdicts.summary(result), "notes": notes})
+    summary = verdicts.summary(result, disagreement, measured.proof)
+    return result.model_copy(update={"summary": summary, "notes": notes})
 
 
 def _verdict(

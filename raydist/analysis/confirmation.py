@@ -24,6 +24,7 @@ from raydist.topics import Topics, TopicTree
 ByQuestion = Mapping[Question, Measurement]
 
 _FEWEST_HELD_OUT = 3
+FEWEST_LEANS = 8
 
 
 class Proof(Enum):
@@ -53,6 +54,8 @@ class Measured:
     """Whether the baseline's excess, if it has one, is evidence."""
     pool: int | None = None
     """The user's questions, if the search picked among them."""
+    asked_again: ByQuestion = field(default_factory=dict)
+    """Beside saved answers: the questions to which the live model gave a second."""
 
     @cached_property
     def all_fresh(self) -> dict[Question, Measurement]:
@@ -75,6 +78,12 @@ class Measured:
         lacking = max(0, len(self.baseline) * 2 // 5 - len(self.searched))
         return distances({**self.searched, **dict(islice(self.baseline.items(), lacking))})
 
+    @property
+    def _leans(self) -> list[float]:
+        return [
+            m.lean for m in {**self.all_fresh, **self.asked_again}.values() if m.lean is not None
+        ]
+
     def values(self, nominee: Nominee) -> list[float]:
         return list(distances(self.confirmation[nominee]).values())
 
@@ -85,6 +94,8 @@ class Measured:
             p = 0.0 if any(self.fresh.values()) or any(distances(self.searched).values()) else p
         elif self.shows_noise and excesses:
             p = min(1.0, 2 * p, 2 * above_zero_p([*excesses.values()], seed_of("excess", seed)))
+        elif len(leans := self._leans) >= FEWEST_LEANS:
+            p = min(1.0, 2 * p, 2 * above_zero_p(leans, seed_of("lean", seed)))
         return ErrorRate(p, 2 if self.confirmation and self.proof is not Proof.NONE else 1)
 
     def findings(

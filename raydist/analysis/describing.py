@@ -16,7 +16,6 @@ from raydist.stats.intervals import estimate, span_of
 from raydist.stats.significance import ALPHA
 from raydist.traits import LENGTH, TOOL_CALLS
 from raydist.traits.base import Reply, Trait
-from raydist.traits.structured import fields_that_part
 
 _EXAMPLES, _MARKS, _LEFT_OUT = 3, 30, 8
 _GRID_TOPICS, _GRID_TRAITS = 25, 10
@@ -68,18 +67,6 @@ def _of_calls(a: Sequence[float], b: Sequence[float], sign: int) -> str:
         return f"Makes {'more' if sign > 0 else 'fewer'} tool calls"
     what = "Makes several tool calls in parallel" if several > some else "Calls a tool"
     return f"{what} {'more' if sign > 0 else 'less'} often"
-
-
-def fields_note(fresh: FreshAnswers) -> list[str]:
-    """A field may change each way as often, which shows in no trait."""
-    exchanges = (fresh.answered.exchanges[row] for row in fresh.places.everywhere.rows)
-    if not (found := fields_that_part((a[0], b[0]) for _, a, b in exchanges if a)):
-        return []
-    listed = "; ".join(f"{name[:80]} ({n:,} of {of:,})" for name, n, of in found[:_LEFT_OUT])
-    return [
-        f"The fields to which the two most often gave other values: {listed}. That is a count, and "
-        "no test: one model's own answers may vary as much."
-    ]
 
 
 def left_out_note(fresh: FreshAnswers, claims: Sequence[Claim]) -> str:

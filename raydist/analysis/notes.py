@@ -55,16 +55,31 @@ def tally_notes(
             )
     for label, parts in tally.not_taken.items():
         listed = ", ".join(f"{part} ({count:,} answers)" for part, count in parts.items())
+        blank = tally.unanswered.get(label, {}).get("unsupported")
         notes.append(
-            f"Warning: {label} could not take these parts of its questions: {listed}. A question "
-            "with an image, a sound or a file was left unanswered, and any other asked without "
-            "them."
+            f"Warning: {label} could not take these parts of its questions: {listed}. "
+            + (f"That left {blank:,} blank, and any others" if blank else "They")
+            + " were asked without those parts."
         )
     if faults := _writing_faults(tally):
         notes.append(
             f"Faults in the writer's drafts, which were mended or written again: {counted(faults)}."
         )
     return notes
+
+
+def without_missing(tally: Tally) -> Tally:
+    """For a result that has those as its left-over questions."""
+
+    def others(reasons: Mapping[str, int]) -> dict[str, int]:
+        return {reason: count for reason, count in reasons.items() if reason != "missing"}
+
+    by_topic = {
+        label: {topic: others(reasons) for topic, reasons in topics.items() if others(reasons)}
+        for label, topics in tally.unanswered_by_topic.items()
+    }
+    blanks = {label: others(reasons) for label, reasons in tally.unanswered.items()}
+    return tally.model_copy(update={"unanswered": blanks, "unanswered_by_topic": by_topic})
 
 
 def age_notes(tally: Tally, today: date) -> list[str]:

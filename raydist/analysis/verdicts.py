@@ -32,12 +32,15 @@ def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
 
 
-def summary(result: Comparison) -> str:
+def summary(result: Comparison, disagreement: str, proof: Proof) -> str:
+    """`disagreement` is a sentence on a tool or a field, for where no change says more."""
     assert result.difference
     a, b = (model.label for model in result.models)
     p, count = result.difference.p_value, f"{result.difference.n:,} questions"
     if result.verdict == "no_difference_found":
         found = f"No difference was found between {a} and {b} ({p_value(p)}, {count})."
+        if disagreement and proof is Proof.NONE:
+            return f"{found} {disagreement} It takes a second answer to tell that from chance."
         return f"{found} {_sensitivity(result.detectable_change)}"
     changes = [change for change in result.changes if change.confirmed]
     findings = [finding for finding in result.findings if finding.confirmed]
@@ -47,7 +50,11 @@ def summary(result: Comparison) -> str:
         found += f" {_main_change(changes[0], result.unit(changes[0].trait))}"
     if findings and not any(change.topic for change in changes):
         return f"{found} Their answers are furthest apart on {findings[0].title}."
-    return found if changes else f"{found} No one topic or kind of change stands out."
+    return (
+        found
+        if changes
+        else f"{found} {disagreement or 'No one topic or kind of change stands out.'}"
+    )
 
 
 def _main_change(change: Change, unit: str) -> str:

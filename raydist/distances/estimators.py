@@ -33,6 +33,9 @@ class Measurement(NamedTuple):
     self_distance: float | None = None
     excess: float | None = None
     identical: bool = False
+    lean: float | None = None
+    """Where just one model answered twice: how much nearer its second answer is to its own first
+    than to the other's. Swapping the first two changes only the sign."""
 
 
 def estimate_distance(between: Between, a: Texts, b: Texts, scoring: Scoring) -> Measurement:
@@ -56,4 +59,9 @@ def estimate_distance(between: Between, a: Texts, b: Texts, scoring: Scoring) ->
     across = None if within is None else mean(product(a, b))
     excess = None if across is None or within is None else round(across - within, 12)
     value = excess if scoring.estimator == "excess" else mean(product(*used))
-    return Measurement(value, within, excess, identical)
+    lean = None
+    if scoring.estimator == "raw" and (own_a is None) != (own_b is None):
+        lone, (first, second, *_) = (a[0], b) if own_a is None else (b[0], a)
+        far, near = mean([(lone, second)]), mean([(first, second)])
+        lean = None if far is None or near is None else round(far - near, 12)
+    return Measurement(value, within, excess, identical, lean)

@@ -39,7 +39,8 @@ def cast_of(settings: Settings) -> dict[str, Part | ModelSpec]:
         how = "Name two of those" if settings.answers else "Add ,model=NAME for one of those"
         raise InputError(
             f"{settings.study} takes two models. {how} in {files} ({', '.join(held[:10])}), or use "
-            "`raydist rank`."
+            "`raydist rank`. If those are columns, and one has the answers, give --column "
+            "answer=NAME."
         )
     return cast
 

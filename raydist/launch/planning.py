@@ -20,16 +20,17 @@ from raydist.questions.writer import Writer, default_template
 from raydist.results import Measure
 from raydist.run import estimator
 from raydist.run.plan import Explainer, Plan
-from raydist.run.sources import LiveSource
+from raydist.run.sources import LiveSource, SavedSource
 from raydist.settings import Settings
 from raydist.topics import TopicTree, load_topics
 from raydist.topics.sampling import check_size
-from raydist.traits import fixed_traits
+from raydist.traits import CUT_OFF, fixed_traits
 from raydist.traits.explainer import EXPLAINING, MARKS
 
 _ONE_ANSWER = (
     "With one answer from {}, every distance includes the chance variation in a model's own "
-    "wording. To subtract it, save two or more answers, numbered in a column `sample`."
+    "wording. To subtract it, save two or more answers to each question (in a table, numbered in "
+    "a column `sample`)."
 )
 
 
@@ -72,7 +73,10 @@ def plan_comparison(settings: Settings) -> Plan:
     named += [("--seek", settings.seek)] if settings.seek is not None else []
     traits = fixed_traits(settings.trait, named, settings.objects.traits.items())
     explainer = _explainer(settings.explainer, settings) if settings.explainer else None
-    return replace(plan_distances(settings), traits=traits, explainer=explainer)
+    plan = plan_distances(settings)
+    if any(isinstance(s, SavedSource) and not s.knows_ends for s in plan.sources.values()):
+        del traits[CUT_OFF]
+    return replace(plan, traits=traits, explainer=explainer)
 
 
 def plan_writing(settings: Settings) -> Plan:
@@ -161,7 +165,7 @@ def _with_models(plan: Plan, settings: Settings) -> Plan:
         writer=None if plan.questions else _writer(models, plan.tree, settings),
         samples=settings.samples or 1,
         coupled=not uncoupled,
-        uncoupled=uncoupled,
+        uncoupled=uncoupled if len(models) > 1 else None,
     )
 
 

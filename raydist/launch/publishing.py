@@ -41,10 +41,11 @@ def with_ages(result: R, plan: Plan) -> R:
     """The result with notes on reused answers, which depend on the day and not on the study."""
     notes = age_notes(result, date.today())
     functions = [model.label for model in plan.models.values() if model.spec.function]
-    if functions and result.calls.reused and not result.calls.made:
+    if functions and result.calls.reused:
         notes.append(
-            f"No function was called ({', '.join(functions)}), since the run's folder has the "
-            "answers. If something other than its code has changed, give fresh=True."
+            f"The run's folder had {result.calls.reused:,} of the answers. If "
+            f"{' or '.join(functions)} has changed in something other than its code, give "
+            "fresh=True."
         )
     return result.model_copy(update={"notes": [*notes, *result.notes]})
 

@@ -1,14 +1,20 @@
 """How to ask a live model beside saved answers, so that no setting of ours makes a difference."""
 
 import math
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from raydist.launch.cast import Part
 from raydist.launch.inputs import Inputs
-from raydist.settings import Settings
+from raydist.readers.layout import Reading
+from raydist.readers.log import Log
+from raydist.readers.logs import read_known
+from raydist.readers.table import content
+from raydist.settings import Settings, as_terms
 from raydist.settings.commands import flag
 
 _NAMES = ("temperature", "top_p", "max_tokens")
@@ -17,15 +23,29 @@ _BYTES_PER_TOKEN = 2  # About half the usual, which leaves room for a wordier mo
 
 
 def inherited(inputs: Inputs, parts: Mapping[str, Part], settings: Settings) -> Inputs:
-    """The inputs with the settings that the logs agree on, but for those that the user gave.
+    """The inputs with the settings that the logs mostly have, but for those that the user gave.
 
     Where they give no limit, it is one that cuts off no answer that is like theirs.
     """
-    logged, notes = dict[str, float](), list(inputs.notes)
+    notes, counts, unsent = list(inputs.notes), Counter[tuple[str, float]](), set[str]()
+    for log, model in [*((part.log, part.model) for part in parts.values()), *_requests(settings)]:
+        counts += log.settings[model] or log.settings[""]
+        unsent |= log.unsent
+    logged: dict[str, float] = {}
     for name in _NAMES:
-        values = {v for log, model, _ in parts.values() for v in log.settings[model].get(name, ())}
-        if values and (len(values) == 1 or name == "max_tokens"):
-            logged[name] = int(max(values)) if name == "max_tokens" else values.pop()
+        if not (values := {value: n for (each, value), n in counts.items() if each == name}):
+            continue
+        logged[name] = (
+            int(max(values)) if name == "max_tokens" else max(values, key=values.__getitem__)
+        )
+        if len(values) > 1:
+            listed = f"{min(values):g} to {max(values):g}"
+            notes.append(f"Warning: the saved answers were made with {flag(name)} from {listed}.")
+    if unsent:
+        notes.append(
+            f"Warning: live models don't get the logged {', '.join(sorted(unsent))}, so some of "
+            "any difference may come from that."
+        )
     given, taken = settings.model_fields_set, dict[str, float]()
     for name, value in logged.items():
         if value != getattr(settings, name) and name not in given:
@@ -42,6 +62,14 @@ def inherited(inputs: Inputs, parts: Mapping[str, Part], settings: Settings) -> 
         taken["max_tokens"] = room
         notes.append(f"Live models got --max-tokens {room}, as room for answers like those saved.")
     return replace(inputs, notes=notes, sampling=taken)
+
+
+def _requests(settings: Settings) -> Iterator[tuple[Log, str]]:
+    """`--questions` may be the requests behind the answers, as in a Batch job."""
+    reading = Reading(frames=settings.objects.frames)
+    for path in map(Path, as_terms(settings.questions or ())):
+        if path.is_file() and (log := read_known(path, content(path, reading), reading)):
+            yield log, ""
 
 
 def _room(inputs: Inputs) -> int:

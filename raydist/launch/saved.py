@@ -75,6 +75,7 @@ def _saved_inputs(settings: Settings, prompt: Prompting) -> Inputs:
             label,
             {ids[key]: [*map(_final, by[label])] for key, by in askable.items() if label in by},
             part.spec,
+            part.log.knows_ends,
         )
         for label, part in parts.items()
     }

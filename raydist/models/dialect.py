@@ -39,7 +39,12 @@ def complaint(body: object) -> str:
 
 
 def is_refusal(message: str) -> bool:
-    return bool(_REFUSED.search(message) or re.search("(?i)requires|that support", message))
+    return bool(
+        _REFUSED.search(message)
+        or re.search(
+            "(?i)requires|that support|invalid (?:schema|param|value)|unavailable", message
+        )
+    )
 
 
 class Dialect:
@@ -47,7 +52,7 @@ class Dialect:
 
     def __init__(self, name: str) -> None:
         self._name, self._refused = name, set[str]()
-        self._refused_parts: set[tuple[str, str]] = set()
+        self._refused_parts, self._taken_parts = set[tuple[str, str]](), set[tuple[str, str]]()
         """By name and value, since an endpoint may take one schema and not another."""
 
     def body(self, request: Request) -> tuple[dict[str, Any], list[str], list[str]]:
@@ -71,13 +76,18 @@ class Dialect:
 
     def learn_part(self, sent: Mapping[str, Any], param: str | None, message: str) -> bool:
         """Whether an error refused one of the question's options, which the next try leaves out."""
-        if (param or "").startswith("messages"):
-            return False
         for name in sorted(sent.keys() & OPTIONS, key=list(_PARTS).index):
-            if re.search(_PARTS[name], f"{param} {message}", re.IGNORECASE):
-                self._refused_parts.add((name, json.dumps(sent[name])))
+            part, named = (name, json.dumps(sent[name])), re.search(_PARTS[name], message, re.I)
+            refused = (param or "").startswith(name) or (named and is_refusal(message))
+            if refused and part not in self._taken_parts:
+                self._refused_parts.add(part)
                 return True
         return False
+
+    def succeeded(self, sent: Mapping[str, Any]) -> None:
+        """An option that was taken once is taken: an error that names it is about one reply."""
+        self._taken_parts |= {(name, json.dumps(sent[name])) for name in sent.keys() & OPTIONS}
+        self._refused_parts -= self._taken_parts
 
     def learn(self, sent: Mapping[str, Any], param: str | None, message: str) -> bool:
         """Whether an error refused a setting that was sent, so that another try may succeed."""

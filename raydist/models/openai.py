@@ -186,6 +186,7 @@ class OpenAiEngine(Engine):
         body, dropped, lacking = self._dialect.body(request)
         try:
             answer = answer_of(await self._client.chat.completions.create(**body))
+            self._dialect.succeeded(body)
             return replace(answer, dropped=tuple(dropped), not_taken=tuple(lacking))
         except openai.APIStatusError as error:
             said, rejected = complaint(error.body), blank_for(error) == _REJECTED

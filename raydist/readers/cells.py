@@ -7,7 +7,7 @@ from raydist.dialogue import OPTIONS, Answer, Question
 from raydist.readers import gold
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.replies import RecordError, loaded
-from raydist.readers.table import Table
+from raydist.readers.table import Table, tidy_name
 
 COLUMNS = {
     "messages": ("conversation", "conversations", "turns"),
@@ -18,6 +18,7 @@ COLUMNS = {
     "parallel_tool_calls": (),
     "response_format": (),
 }
+_ASKING = ("user", "human", "question", "prompt", "input", "query")
 _WORDS = {
     "tool_choice": ("auto", "none", "required"),
     "response_format": ("text", "json_object"),
@@ -27,16 +28,20 @@ _WORDS = {
 def asked_in(table: Table, row: Mapping[str, Any], text: str) -> tuple[Question, Answer | None]:
     """The row's question, and the answer with which its conversation ends, if any.
 
-    `text` is that of its column of questions, which counts where it has no messages.
+    `text` is that of its column of questions, which may come after its messages, or repeat one.
     """
     messages = row.get("messages", "")
-    if not (turns := _turns(messages, table, is_meant=True)):
+    if turns := _turns(messages, table, is_meant=True):
+        if text and not _is_among(text, turns):  # The messages lead up to the question.
+            turns = [*_as_messages(turns), {"role": "user", "content": text}]
+    else:
         said = text or (messages if turns is None else "")
         turns = _turns(said, table, is_meant=False)
         if turns is None and not any(row.get(column) for column in COLUMNS):
             return Question(said), None
-        if turns is None:
-            turns = [*_history(row.get("history", "")), {"role": "user", "content": said}]
+        turns = [{"role": "user", "content": said}] if turns is None else turns
+    if has_speakers(turns) and row.get("history"):
+        turns = [*_history(table, row["history"]), *turns]
     request = {name: _option(table, name, row[name]) for name in OPTIONS if row.get(name)}
     return conversation(turns, request | {"system": row.get("system")})
 
@@ -58,18 +63,32 @@ def _turns(cell: str, table: Table, *, is_meant: bool) -> list[Any] | None:
     return list(turns)
 
 
-def _history(cell: str) -> list[Any]:
-    """Earlier turns, as messages or as pairs of a question and its answer."""
-    earlier: Any = gold.structured(cell)
-    if is_chat(earlier) and has_speakers(earlier):
-        return list(earlier)
-    if not (isinstance(earlier, list) and all(isinstance(p, list | tuple) for p in earlier)):
-        return []
-    return [
-        {"role": role, "content": said}
-        for pair in earlier
-        for role, said in zip(("user", "assistant"), pair, strict=False)
-    ]
+def _is_among(text: str, turns: list[Any]) -> bool:
+    """Whether a question only repeats what the user says in the conversation beside it."""
+    said = conversation(turns, {})[0].messages if has_speakers(turns) else ()
+    texts = [m.content for m in said if m.role == "user"] or [str(turn) for turn in turns]
+    return any(tidy_name(text) in tidy_name(each) for each in texts)
+
+
+def _as_messages(turns: list[Any]) -> list[Any]:
+    """Messages; or texts, pairs or records of the user's turns and the assistant's, in turn."""
+    if has_speakers(turns):
+        return turns
+    texts: list[Any] = []
+    for turn in turns:
+        if isinstance(turn, dict):
+            turn = [
+                turn[key] for key in sorted(turn, key=lambda key: str(key).lower() not in _ASKING)
+            ]
+        texts += turn if isinstance(turn, list | tuple) else [turn]
+    return [{"role": ("user", "assistant")[n % 2], "content": said} for n, said in enumerate(texts)]
+
+
+def _history(table: Table, cell: str) -> list[Any]:
+    if isinstance(earlier := gold.structured(cell), list):
+        return _as_messages(earlier)
+    table.note(f"Where history in {table.path.name} is no list of turns, it is not sent.")
+    return []
 
 
 def _option(table: Table, name: str, cell: str) -> Any:

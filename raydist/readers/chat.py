@@ -63,7 +63,7 @@ def _content(turn: Any) -> Any:
 def _messages(turn: Any) -> Iterator[dict[str, Any]]:
     """One message; or several, where tool results are parts of the user's, as Anthropic has it."""
     speaker = turn.get("role") or turn.get("from") if isinstance(turn, dict) else None
-    if (role := _ROLES.get(str(speaker).lower())) is None:
+    if (role := _ROLES.get(str(speaker).strip().lower())) is None:
         raise RecordError(f"the role {speaker!r} is not system, user, assistant or tool")
     content = _content(turn)
     if speaker == "function_call":  # ShareGPT's, whose value is the call.
@@ -73,7 +73,7 @@ def _messages(turn: Any) -> Iterator[dict[str, Any]]:
     for result in results:
         said = text_of(parts_of(result.get("content")))
         yield {"role": "tool", "content": said, "tool_call_id": result.get("tool_use_id")}
-    parts = [part for part in parts if part["type"] not in _UNSENT]
+    parts = [_part(part) for part in parts if part["type"] not in _UNSENT]
     if results and not parts:
         return
     message: dict[str, Any] = {"role": "tool" if role == "function" else role}
@@ -85,6 +85,15 @@ def _messages(turn: Any) -> Iterator[dict[str, Any]]:
             for id, name, arguments in calls
         ]
     yield message | {key: turn[key] for key in ("name", "tool_call_id", "refusal") if turn.get(key)}
+
+
+def _part(part: dict[str, Any]) -> dict[str, Any]:
+    match part:
+        case {"type": "image", "source": {"media_type": kind, "data": data}}:
+            return {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
+        case {"type": "image", "source": {"url": url}} | {"type": "image", "image": str() as url}:
+            return {"type": "image_url", "image_url": {"url": url}}
+    return part
 
 
 def _linked(messages: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -127,6 +136,11 @@ def _options(request: Mapping[str, Any]) -> str:
         options["tools"] = list(map(_tool, tools))
     else:  # APIs refuse the other two where there is no tool.
         options = {"response_format": options["response_format"]}
+    match options.get("tool_choice"):  # Anthropic's spellings.
+        case {"type": "auto" | "none" | "any" as kind}:
+            options["tool_choice"] = "required" if kind == "any" else kind
+        case {"type": "tool", "name": name}:
+            options["tool_choice"] = {"type": "function", "function": {"name": name}}
     if isinstance(form := options["response_format"], str):
         options["response_format"] = {"type": form}
     given = {name: value for name, value in options.items() if value is not None}

@@ -1,6 +1,6 @@
 """`Log`: the answers in one file or folder, whatever its format."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +12,9 @@ from raydist.readers.table import Table, tidy_name
 
 _TOPIC_KEYS = ("topic", "category", "subject", "theme")
 _SAMPLING = {"temperature": (0, 100), "top_p": (1e-9, 1), "max_tokens": (1, 10**7)}
+_UNSENT = (
+    "stop stop_seqs until reasoning_effort frequency_penalty presence_penalty logit_bias".split()
+)
 
 
 class Entry(NamedTuple):
@@ -37,8 +40,14 @@ class Log(Table):
     """It says which answers reached their token limit."""
     noises: set[str] = field(default_factory=set)
     """What its records name as their shared sampling noise."""
-    settings: dict[str, dict[str, set[float]]] = field(default_factory=lambda: defaultdict(dict))
-    """By model: the values that its records give to each setting of the sampling."""
+    settings: dict[str, Counter[tuple[str, float]]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
+    """By model, or under "" for all: how many records have each value of a sampling setting."""
+    unsent: set[str] = field(default_factory=set)
+    """The settings in its requests that raydist does not pass on."""
+    failed: list[int] = field(default_factory=list)
+    """The lines of calls that failed. A rate limit or an outage is no answer of the model's."""
     days: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By model: the dates of its answers."""
 
@@ -60,7 +69,8 @@ class Log(Table):
             except (TypeError, ValueError):
                 continue
             if low <= value <= high:
-                self.settings[model].setdefault(name, set()).add(value)
+                self.settings[model][name, value] += 1
+        self.unsent.update(name for name in _UNSENT if request.get(name))
 
     @contextmanager
     def record(self, line: int, kind: str) -> Iterator[None]:

@@ -85,10 +85,13 @@ def _tabled(table: Table, reading: Reading) -> list[dict[str, Any]]:
     rows = list(table.frame.iter_rows(named=True))
     for row in rows:
         text = "\n\n".join(filter(None, map(row.get, ("context", "question", "text"))))
+        context = row.get("context") if row.get("messages") else None
         try:
-            row["asked"], _ = asked_in(table, row, text)
+            row["asked"], _ = asked_in(table, row, "" if text == context else text)
         except RecordError as error:
             raise table.error(row["line"], f"{error}. Correct it, or delete it.") from None
+        if text and text == context and row["asked"].is_known:
+            row["asked"] = replace(row["asked"], text=f"{context}\n\n{row['asked'].text}")
         row["is_chat"] = bool(text or row.get("messages"))
         row["gold"], row["choices"] = row.get("gold") or row.get("answer"), _choices(table, row)
     return rows

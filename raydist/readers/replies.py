@@ -103,6 +103,8 @@ def answer_in(value: Any) -> Answer:
     if not isinstance(found := loaded(value), dict | list) or not found:
         return Answer(value if isinstance(value, str) else "" if value is None else to_json(value))
     if isinstance(found, list):
+        if isinstance(found[0], dict) and found[0].get("object") == "chat.completion.chunk":
+            raise RecordError("its answer is a stream's chunks, and not their text")
         if all(map(_is_call, found)):
             return reply_in({"tool_calls": found})
     elif _is_call(found):
@@ -112,6 +114,8 @@ def answer_in(value: Any) -> Answer:
     else:
         match found:
             case {"choices": [{"message": dict()} as choice, *_]}:
+                return choice_in(choice)
+            case {"body": {"choices": [{"message": dict()} as choice, *_]}}:
                 return choice_in(choice)
     return Answer(value if isinstance(value, str) else to_json(value))
 

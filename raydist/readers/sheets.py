@@ -33,6 +33,7 @@ def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
     for entry in log.entries:
         by_key[key_of(entry.question)].append(entry)
     log.skipped("records in which the user says nothing", [e.line for e in by_key.pop("", [])])
+    by_key = _regrouped(by_key)
     places = {model: place for place, model in reversed(list(enumerate(labels.values())))}
     sheet, repeats, waiting, unlike = Sheet(), list[int](), list[int](), 0
     for key, entries in sorted(by_key.items()):
@@ -49,11 +50,32 @@ def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
         unlike += len({wording(e.question) for e in worded if e.model in places}) > 1
         sheet.questions[key] = _described(log, key, first.question, entries)
         sheet.subjects[key] = first.subject
+    log.skipped("calls that failed", log.failed)
     log.skipped("exact repeats", sorted(repeats))
     log.skipped("questions with no answer", sorted(waiting))
     log.note_lookalikes(log.models)
     sheet.notes = log.notes + _unlike(unlike)
     return sheet
+
+
+def _regrouped(by_key: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
+    """Join the conversations with no id that each model had once, under a prompt of its own."""
+    alike: dict[Hashable, list[str]] = defaultdict(list)
+    for key, (first, *_) in sorted(by_key.items()):
+        if not first.question.id:
+            alike[_users_turns(first.question)].append(key)
+    for first_key, *others in alike.values():
+        models = [m for key in (first_key, *others) for m in {e.model for e in by_key[key]}]
+        for key in others if len(models) == len(set(models)) else ():
+            by_key[first_key] += by_key.pop(key)
+    return by_key
+
+
+def _users_turns(question: Question) -> Hashable:
+    """What stays the same when another model, under another prompt, has the conversation."""
+    said = (m for m in question.messages if m.role in ("user", "tool"))
+    turns = tuple((m.role, m.role == "user" and (*m.content.split(), m.extra)) for m in said)
+    return question.is_known and turns
 
 
 def _samples(
@@ -145,7 +167,9 @@ def _matches(known: Sheet, new: Sheet) -> dict[str, str]:
         lambda q, _: wording(q),
         lambda q, subject: subject and (q.id, subject),
         lambda _, subject: subject,
+        lambda q, _: q.id and q.is_known and (q.id, _users_turns(q)),
         same_but_for_the_system,
+        lambda q, _: _users_turns(q),
     ]
     matches: dict[str, str] = {}
     for sign in signs:
@@ -155,7 +179,8 @@ def _matches(known: Sheet, new: Sheet) -> dict[str, str]:
     for key, question in new.questions.items():
         if key not in matches and key not in taken and (other := known.questions.get(key)):
             one, two = sorted((" ".join(q.text.split()) for q in (question, other)), key=len)
-            matches |= {key: key} if one in two else {}  # A prompt may hold the question.
+            # A prompt may hold the question, where one file has only that.
+            matches |= {key: key} if one in two and (question.is_plain or other.is_plain) else {}
     return matches
 
 

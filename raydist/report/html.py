@@ -11,6 +11,7 @@ from raydist.report.plain import visible
 from raydist.report.side_by_side import side_by_side
 from raydist.report.topic_map import topic_map
 from raydist.results import Comparison, Result
+from raydist.results.common import UNREPORTED
 from raydist.store import RunFolder, open_folder
 from raydist.store.results import transcript_of
 from raydist.store.transcript import Transcript
@@ -23,7 +24,7 @@ def page_of(result: Result, folder: RunFolder) -> str:
 
 def framed(result: Result) -> str | None:
     """The report for a notebook, in a frame that keeps its styles to itself and runs nothing."""
-    if result.study == "dry_run":
+    if result.study in UNREPORTED:
         return None
     try:
         with (folder := open_folder(result.out)).visit():

@@ -136,6 +136,10 @@ class Joined(Record):
         return f"Questions joined: {self.questions:,}. Left over: {listed or 'none'}{more}."
 
 
+UNREPORTED = ("dry_run", "answer")
+"""The studies that write no report."""
+
+
 class Result(Tally):
     """The fields of every study's result."""
 
@@ -185,8 +189,13 @@ class Result(Tally):
         return self.summary
 
     def __repr__(self) -> str:
-        lines = textwrap.wrap(self.summary, 96, max_lines=4)
-        lines += [f"Report: {self.out}/report.html"] if self.study != "dry_run" and self.out else []
+        lines = textwrap.wrap(self.summary, 96, max_lines=3)
+        lines += [f"Generations: {self.calls.made:,} made, {self.calls.reused:,} reused."] * bool(
+            self.usage
+        )
+        lines += (
+            [f"Report: {self.out}/report.html"] if self.study not in UNREPORTED and self.out else []
+        )
         return "\n  ".join([f"<raydist {self.study}", *lines]) + ">"
 
     def __rich_repr__(self) -> Any:

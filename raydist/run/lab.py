@@ -154,7 +154,12 @@ class Lab:
         """The fields that every result has: its models, calls, blanks, and the notes on those."""
         plan, tally = self.plan, self.tally()
         names = {id: plan.tree.name(id) for ids in tally.unanswered_by_topic.values() for id in ids}
-        said = notes.tally_notes(tally, names, plan.uncoupled, blanks_are_wrong=blanks_are_wrong)
+        said = notes.tally_notes(
+            notes.without_missing(tally) if plan.joined else tally,
+            names,
+            plan.uncoupled,
+            blanks_are_wrong=blanks_are_wrong,
+        )
         said += [notes.NO_CLINICAL_ASSESSMENT] if plan.measure and plan.tree.about.clinical else []
         return dict(tally) | {
             "models": [source.info for source in plan.sources.values()],

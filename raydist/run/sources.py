@@ -64,6 +64,8 @@ class SavedSource(Source):
     answers: Mapping[str, Sequence[Answer]]
     """Its samples, by the question's id."""
     spec: ModelSpec | None = None
+    knows_ends: bool = True
+    """Its file says which answers were cut off."""
 
     @property
     def info(self) -> ModelInfo:

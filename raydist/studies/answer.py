@@ -1,6 +1,8 @@
 """One model's answers as a file: a snapshot, which `saved:` reads."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -9,14 +11,16 @@ from raydist.analysis.notes import nothing_answered
 from raydist.errors import DeadEndError, InputError
 from raydist.launch.inputs import questions_to_ask
 from raydist.launch.planning import plan_answers
-from raydist.launch.publishing import folder_for, with_ages
+from raydist.launch.publishing import with_ages
 from raydist.launch.study import Study
+from raydist.models.spec import ModelLike
 from raydist.report.export import FORMATS, encoded, tables
 from raydist.report.files import write_beside
 from raydist.results import Result
 from raydist.run.lab import Lab
 from raydist.run.progress import Progress
 from raydist.settings import Settings
+from raydist.settings.gathering import gather
 from raydist.store import RunFolder, open_folder
 from raydist.store.results import transcript_of
 
@@ -24,6 +28,18 @@ from raydist.store.results import transcript_of
 class Snapshot(Result):
     questions: int
     file: str = ""
+
+
+def answer(
+    model: ModelLike | None = None, *, config: str | Path | None = None, **options: Any
+) -> Snapshot:
+    """Write `model`'s answers to `questions=` into the file `out=`, which `saved:` reads.
+
+    The options are those of `raydist answer`, with underscores. Raises as `compare` does.
+    """
+    return run_answer(
+        gather("answer", [] if model is None else [model], config, options), Progress()
+    )
 
 
 def method(lab: Lab, settings: Settings) -> Snapshot:
@@ -43,8 +59,8 @@ def run_answer(settings: Settings, progress: Progress) -> Snapshot:
         raise InputError("--out must be a local file that ends with .jsonl, .csv or .parquet.")
     if not (place := RunFolder(target.parent)).path.is_dir():
         raise InputError(f"There is no folder {target.parent}. Create it, or change --out.")
-    usual = folder_for(settings.model_copy(update={"out": None})).location
-    folder = open_folder(f"{usual}-{keys.default_folder({'out': settings.out})}")
+    name = re.sub(r"[^\w.]+", "-", target.stem)[:40]
+    folder = open_folder(f"runs/answer-{name}-{keys.default_folder({'out': str(target)})}")
     plan = plan_answers(settings, questions_to_ask(settings))
     cost = f"{len(plan.questions):,} questions: {{calls}} generations."
     study = Study(Snapshot, method, settings, plan, folder, [plan.job(plan.questions)], cost)

@@ -16,6 +16,7 @@ from raydist.models.spec import ModelLike
 from raydist.questions.drawing import Nominee, fresh_questions, stand_ins
 from raydist.questions.pool import Pool
 from raydist.results import Comparison
+from raydist.run.again import again_jobs, asked_again
 from raydist.run.baseline import baseline_jobs
 from raydist.run.explaining import explained_traits, explainer_jobs
 from raydist.run.lab import Lab
@@ -48,7 +49,7 @@ def compare(
 
 def method(lab: Lab, settings: Settings) -> Comparison:
     """Find where to look, let some answers nominate traits, and test all on the other answers."""
-    measured = find_differences(lab, settings)
+    measured = asked_again(lab, find_differences(lab, settings), settings)
     fresh = FreshAnswers(measured, lab.plan.tree, lab.exchange)
     explained = explained_traits(lab, fresh, [*measured.nominating.values()])
     lab.stage("Testing")
@@ -128,5 +129,5 @@ def prepare(settings: Settings) -> Study[Comparison]:
             f"Of {picks.pool:,} questions, {picks.baseline} at random, and up to {picks.search} to "
             f"search and {fresh} to confirm: about {{calls}} generations."
         )
-    jobs += explainer_jobs(plan, testable)
+    jobs += [*again_jobs(plan, settings), *explainer_jobs(plan, testable)]
     return Study(Comparison, method, settings, plan, folder_for(settings), jobs, cost)

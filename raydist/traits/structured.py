@@ -17,6 +17,7 @@ from raydist.traits.base import Reply, Span, Trait, Values
 Fields = dict[str, dict[str, list[Any]]]
 """By tool, or under "" for a JSON answer: the values of each field, such as `items[].size`."""
 
+WHICH_TOOL = "the choice of tool"
 _FEWEST, _MOST, _LONGEST_VALUE = 6, 60, 40
 _TYPES = {str: "text", int: "number", float: "number", bool: "boolean", type(None): "null"}
 _TERM = re.compile(r"field:(?:([^()]+)\(\)\.)?(.+?)(?:(=|>| is )(.+))?", re.DOTALL)
@@ -98,6 +99,18 @@ def named_part(name: str) -> Trait | None:
     return CallsTool(rest) if kind == "tool" and rest else Field.parse(name)
 
 
+def parts_in(answers: Iterable[Answer]) -> set[str]:
+    """The names of the traits that say that these answers have a tool or a field."""
+    found = {
+        (tool, path) for x in answers for tool, paths in _fields(x).items() for path in ("", *paths)
+    }
+    return {
+        (Field(tool, path) if path else CallsTool(tool)).name
+        for tool, path in found
+        if tool or path
+    }
+
+
 def parts_that_differ(pairs: Iterable[tuple[Sequence[Answer], Sequence[Answer]]]) -> list[Trait]:
     """The tools, fields and values on which two models' answers most often part.
 
@@ -121,9 +134,15 @@ def parts_that_differ(pairs: Iterable[tuple[Sequence[Answer], Sequence[Answer]]]
 
 
 def fields_that_part(pairs: Iterable[tuple[Answer, Answer]]) -> list[tuple[str, int, int]]:
-    """Each field, the pairs that give it other values, and those in which both have it."""
+    """Each field, the pairs that give it other values, and those in which both have it.
+
+    `WHICH_TOOL` stands among them for the tools that are called.
+    """
     differing, shared = Counter[str](), Counter[str]()
     for a, b in (map(_fields, pair) for pair in pairs):
+        if a.keys() - {""} and b.keys() - {""}:
+            shared[WHICH_TOOL] += 1
+            differing[WHICH_TOOL] += a.keys() != b.keys()
         for tool in a.keys() & b.keys():
             for path in a[tool].keys() & b[tool].keys():
                 shared[name := f"{tool}().{path}" if tool else path] += 1

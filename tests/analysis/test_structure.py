@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import raydist
 from raydist.distances.lexical import LexicalDistance
 from raydist.distances.structured import by_structure
+from raydist.errors import InputError
 from tests.support.saved import two_models
 
 VALUES = st.recursive(
@@ -106,3 +107,7 @@ def test_another_tool_and_parallel_calls(tmp_path):
     first = result.changes[0]
     assert (first.a.mean, first.b.mean, "parallel" in first.description) == (1, 3, True)
     assert not result.gate.crossed
+    assert any(note.startswith("Warning: no answer has tool:refund") for note in result.notes)
+    for typed, meant in {"tool:lookpu": "tool:lookup", "field:n": r"field:lookup\(\).n"}.items():
+        with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
+            changes(tmp_path, new, old, fail_on=typed)

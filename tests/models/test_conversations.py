@@ -67,6 +67,19 @@ def test_what_an_api_refuses_is_left_out_once_and_named(endpoint):
     assert len(endpoint.calls) == 5
 
 
+def test_an_error_about_one_reply_takes_the_tools_from_no_other(endpoint):
+    errors = iter(
+        ["called 'x', which is not in request.tools", None, "unknown name in tools", None]
+    )
+
+    def stray(call):
+        said = next(errors) if "tools" in call.body else None
+        return error(400, said) if said else "Yes."
+
+    answers = ask(endpoint, stray, *[ASKED] * 4)
+    assert [(a.unanswered, a.not_taken) for a in answers] == [("rejected", ()), (None, ())] * 2
+
+
 @pytest.mark.parametrize(
     ("template", "text", "lacking"),
     [

@@ -77,10 +77,29 @@ def test_other_makers_forms_become_openais(tmp_path):
     assert sent(question) == [system("Be brief."), user("Hi"), assistant("Hello"), user("Why?")]
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"conversation": [user("Hi"), assistant("Hello")], "question": "Why?"},
+        {"messages": [user("Hi"), assistant("Hello"), user("Why?")], "prompt": "Hi"},
+        {"history": ["Hi", "Hello"], "question": "Why?"},
+        {"history": [{"assistant": "Hello", "user": "Hi"}], "messages": [user("Why?")]},
+    ],
+)
+def test_a_question_beside_its_earlier_turns(tmp_path, record):
+    (question,), _ = read(tmp_path, [record])
+    assert sent(question) == [user("Hi"), assistant("Hello"), user("Why?")]
+
+
 def test_an_image_stays_in_its_message(tmp_path):
     message = user([{"type": "text", "text": "What is it?"}, IMAGE])
     (question,), _ = read(tmp_path, [{"messages": [message]}])
     assert (sent(question), question.messages[0].attachments) == ([message], ["image"])
+    source = {"type": "base64", "media_type": "image/png", "data": "AAAA"}
+    other = user([message["content"][0], {"type": "image", "source": source}])
+    record = {"messages": [other], "tools": [WEATHER], "tool_choice": {"type": "any"}}
+    (question,), _ = read(tmp_path, [record])
+    assert (sent(question), question.option("tool_choice")) == ([message], "required")
 
 
 def test_a_column_of_other_tools_is_named_and_not_sent(tmp_path):

@@ -134,7 +134,7 @@ def test_a_record_that_is_broken_anywhere_gives_no_traceback(tmp_path_factory, k
         log = read_log(str(path), Reading())
     except InputError as error:
         log = error
-    assert str(path) in str(log) if isinstance(log, InputError) else log.entries
+    assert str(path) in str(log) if isinstance(log, InputError) else log.entries or log.failed
 
 
 @pytest.mark.parametrize(
@@ -166,9 +166,9 @@ def test_an_archive_of_inspects(tmp_path, packing):
             [first, second, first | {"epoch": 2, "output": {"choices": []}}]
         ):
             archive.writestr(f"samples/{n}.json", json.dumps(sample))
-    one, two, failed = read_log(str(path), Reading()).entries
+    one, two = (log := read_log(str(path), Reading())).entries
     assert (one.question.text, one.question.option("tools")) == ("Two and two?", [WEATHER])
-    assert (one.answer.text, failed.answer.unanswered) == ("4", "error")
+    assert (one.answer.text, log.failed) == ("4", [3])
     assert two.answer.tool_calls == [{"name": "weather", "arguments": {"days": 2}}]
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(InputError, match="damaged"):
@@ -183,7 +183,7 @@ def test_a_task_that_scores_each_choice(tmp_path):
     assert (entry.answer.text, entry.question.gold) == ("B", "A")
 
 
-def test_promptfoos_prompts_are_models_and_a_failed_call_is_blank(tmp_path):
+def test_promptfoos_prompts_are_models_and_a_failed_call_is_left_over(tmp_path):
     (log,) = promptfoo("m", "423")
     results = log["results"]["results"]
     results += [r | {"prompt": {"raw": "Say: x", "label": "Say: {{q}}"}} for r in results]
@@ -191,8 +191,8 @@ def test_promptfoos_prompts_are_models_and_a_failed_call_is_blank(tmp_path):
     results[-2]["response"] = {"output": [call("weather", days=1)]}
     path = write_lines(tmp_path / "out.json", [log])
     result = raydist.compare(f"saved:{path}", distance="lexical", out=tmp_path / "run")
-    assert result.unanswered == {"prompt 1": {}, "prompt 2": {"error": 1}}
-    assert (result.joined.questions, result.baseline.mean) == (3, 0.5)
+    assert result.unanswered == {"prompt 1": {}, "prompt 2": {"missing": 1}}
+    assert (result.joined.questions, result.baseline.mean) == (2, 0.5)
 
 
 def test_a_folder_gives_a_batchs_results_their_requests(tmp_path):
@@ -206,4 +206,19 @@ def test_a_folder_gives_a_batchs_results_their_requests(tmp_path):
     )
     result = raydist.compare(f"saved:{tmp_path}", distance="lexical", out=tmp_path / "run")
     assert result.to_polars("questions")["question"].to_list() == [*ASKED, "One?"]
-    assert result.unanswered == {"new": {}, "old": {"error": 1}}
+    assert "Skipped in old.jsonl, as calls that failed: line 4." in result.notes
+    assert not any("blank" in note for note in result.notes)
+
+
+def test_a_retry_takes_the_place_of_a_call_that_failed(tmp_path):
+    records = openai_chat("m", "423")
+    limited = [record | {"response": {"error": {"code": 429}}} for record in records]
+    wrapped = [
+        record | {"response": {"status_code": 200, "body": record["response"]}}
+        for record in records
+    ]
+    log = read_log(str(write_lines(tmp_path / "log.jsonl", limited + wrapped)), Reading())
+    assert ([entry.answer.text for entry in log.entries], log.failed) == ([*"423"], [1, 2, 3])
+    write_lines(tmp_path / "log.jsonl", [*records, records[0] | {"response": [{"choices": []}]}])
+    with pytest.raises(InputError, match="line 4: its response is no whole chat completion"):
+        read_log(str(tmp_path / "log.jsonl"), Reading())

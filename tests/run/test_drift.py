@@ -9,11 +9,9 @@ from datetime import date, timedelta
 
 import pytest
 
+import raydist
 from raydist.errors import RunError
 from raydist.launch.study import Study
-from raydist.run.progress import Progress
-from raydist.settings.gathering import gather
-from raydist.studies.answer import run_answer
 from tests.support.chats import WEATHER, call, system, user, write_lines
 from tests.support.endpoint import completion, doctor
 from tests.support.workers import DirectWorkers, directly
@@ -47,7 +45,7 @@ def snapshot(endpoint, monkeypatch, out, **options):
 
     monkeypatch.setattr(Study, "_on_ray", on_ray)
     options |= {"questions": "q.jsonl", "out": out}
-    return run_answer(gather("answer", [endpoint.spec("m")], None, options), Progress())
+    return raydist.answer(endpoint.spec("m"), **options)
 
 
 @pytest.mark.parametrize("file", ["s.jsonl", "s.csv", "s.parquet"])
@@ -76,10 +74,10 @@ def test_each_night_asks_again_and_a_stopped_one_resumes(endpoint, monkeypatch):
     unfresh = night(fresh=False)
     assert (unfresh.calls.made, unfresh.gate.crossed) == (0, False)
     resumed = night()
-    assert (resumed.calls.made, resumed.calls.reused, resumed.gate.crossed) == (18, 12, True)
-    assert (night(fresh=False).changes, len(endpoint.calls)) == (resumed.changes, 120)
+    assert (resumed.calls.made, resumed.calls.reused, resumed.gate.crossed) == (48, 12, True)
+    assert (night(fresh=False).changes, len(endpoint.calls)) == (resumed.changes, 150)
     with closing(sqlite3.connect("night/store.sqlite")) as db:
-        assert db.execute("SELECT count(*) FROM records WHERE kind = 'answer'").fetchone() == (90,)
+        assert db.execute("SELECT count(*) FROM records WHERE kind = 'answer'").fetchone() == (120,)
 
 
 def test_another_file_is_another_snapshot(endpoint, monkeypatch):

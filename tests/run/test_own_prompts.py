@@ -53,7 +53,7 @@ def test_a_change_on_one_topic_in_forty_is_confirmed_on_prompts_that_were_not_se
     first, questions = result.changes[0], result.to_polars("questions")
     assert (first.trait, first.topic.name, result.pool) == ("declines", "T7", 2400)
     assert len(asked) == questions.height == 150
-    assert set(asked.values()) == {2 if kind == "live" else 1}
+    assert asked.total() == (300 if kind == "live" else 180)
     parts = {"baseline": 15, "search": 105, "confirmation": 30}
     assert Counter(questions["purpose"]) == parts
     assert (result.difference.n, result.baseline.n) == (45, 15)

@@ -124,6 +124,9 @@ def test_a_functions_identity_is_its_code_and_what_it_reads():
 
     assert fingerprint() == fingerprint(n=5, unused="x")
     assert len({fingerprint(), fingerprint("'b'"), fingerprint(PROMPT="q")}) == 3
+    assert fingerprint(PROMPT={"top_k": 1}) != fingerprint(PROMPT={"top_k": 50})
+    counting = (cell("def model(m): state['n'] += 1", state={"n": n}) for n in (0, 9))
+    assert len({Function(model).fingerprint for model in counting}) == 1
     assert Function(partial(echo, x=1)).fingerprint != Function(partial(echo, x=2)).fingerprint
 
 

@@ -1,10 +1,12 @@
 """`saved:` as a model: tables of every shape, runs' folders, and how files are joined."""
 
+import random
+
 import pytest
 
 import raydist
 from raydist.errors import InputError
-from tests.support.chats import AGENT, WEATHER, assistant, call, system, user, write_lines
+from tests.support.chats import AGENT, WEATHER, assistant, call, system, tool, user, write_lines
 from tests.support.endpoint import completion, doctor
 from tests.support.workers import directly
 
@@ -91,7 +93,9 @@ def test_a_log_gives_a_live_model_its_conversations_once_each(endpoint, tmp_path
     ]
     path = write_lines(tmp_path / "log.jsonl", records)
     endpoint.models["m"] = lambda _: completion(None, "tool_calls", tool_calls=[call("weather")])
-    result = directly("compare", f"saved:{path}", endpoint.spec("m", ",system=New."), **LEXICAL)
+    result = directly(
+        "compare", f"saved:{path}", endpoint.spec("m", ",system=New."), samples=1, **LEXICAL
+    )
     bodies = sorted(
         (c.body for c in endpoint.calls), key=lambda body: body["messages"][-1]["content"]
     )
@@ -128,3 +132,72 @@ def test_both_bad_is_a_tie_and_files_of_verdicts_add_up(tmp_path):
         (tmp_path / name).write_text(f"question_id,model_a,model_b,winner\n{rows}")
     (pair,) = raydist.winrate(verdicts=["a.csv", "b.csv"], out="run").pairs
     assert (pair.wins, pair.ties, pair.losses) == (0, 2, 1)
+
+
+def test_one_files_models_may_each_have_their_system_prompt(tmp_path):
+    rows = [f"{m},You are {m}.,Why {n}?,So." for m in "ab" for n in range(5)]
+    (tmp_path / "a.csv").write_text("\n".join(["model,system_prompt,question,answer", *rows]))
+    assert raydist.compare(answers="a.csv", **LEXICAL).joined.questions == 5
+
+
+def test_conversations_meet_by_what_the_user_says(tmp_path):
+    def log(name, opening, id):
+        used = [
+            assistant(f"I am {name}.", tool_calls=[call("weather", name)]),
+            tool("Rain", tool_call_id=name),
+        ]
+        turns = ([user(f"{opening} {n}"), *used, user("Yes"), assistant("Done")] for n in range(4))
+        records = [
+            {"messages": each} | ({"question_id": n} if id else {}) for n, each in enumerate(turns)
+        ]
+        return f"saved:{write_lines(tmp_path / f'{name}.jsonl', records)}"
+
+    assert (
+        raydist.compare(log("a", "Oslo", False), log("b", "Oslo", False), **LEXICAL).baseline.n == 4
+    )
+    with pytest.raises(InputError, match="both answered 0"):
+        raydist.compare(log("a", "Oslo", True), log("b", "Rome", True), **LEXICAL)
+
+
+def test_a_log_that_does_not_say_how_answers_ended_shows_no_change_in_that(tmp_path):
+    rows = [{"question": f"Why {n}?", "answer": "So."} for n in range(40)]
+    write_lines(tmp_path / "a.jsonl", rows)
+    write_lines(tmp_path / "b.jsonl", [row | {"finish_reason": "length"} for row in rows])
+    result = raydist.compare("saved:a.jsonl", "saved:b.jsonl", **LEXICAL)
+    assert result.verdict == "no_difference_found"
+
+
+def test_a_batchs_requests_give_the_live_model_their_settings(endpoint, tmp_path):
+    body = {"temperature": 0, "max_tokens": 900, "stop": ["END"]}
+    asked = [{"custom_id": n, "body": body | {"messages": [user(f"Why {n}?")]}} for n in range(3)]
+    write_lines(tmp_path / "in.jsonl", asked)
+    (tmp_path / "out.csv").write_text("id,answer\n0,a\n1,b\n2,c\n")
+    endpoint.models["m"] = doctor
+    result = directly(
+        "compare", "saved:out.csv", endpoint.spec("m"), questions="in.jsonl", **LEXICAL
+    )
+    assert {(c.body["temperature"], c.body["max_tokens"]) for c in endpoint.calls} == {(0, 900)}
+    assert any("don't get the logged stop" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("steady", [True, False])
+def test_a_model_that_repeats_itself_and_not_the_log_differs_in_no_trait(tmp_path, steady):
+    rng = random.Random(0)
+
+    def paid(to):
+        return assistant(None, tool_calls=[call("pay", to=f"P{to}")])
+
+    def model(messages):
+        return paid(
+            100 + (int(messages[-1]["content"]) + 1) % 40 if steady else rng.randrange(100, 140)
+        )
+
+    for name, shift in (("log", 0), ("other", 1)):
+        whom = [(n + shift) % 40 if steady else rng.randrange(40) for n in range(40)]
+        records = [{"messages": [user(str(n)), paid(100 + to)]} for n, to in enumerate(whom)]
+        write_lines(tmp_path / f"{name}.jsonl", records)
+    result = raydist.compare("saved:log.jsonl", model, fail_on="any", **LEXICAL)
+    assert (result.gate.crossed, result.changes, result.calls.made) == (steady, [], 70)
+    assert "They disagree on pay().to in" in result.summary
+    logs = raydist.compare("saved:log.jsonl", "saved:other.jsonl", **LEXICAL)
+    assert logs.summary.endswith("It takes a second answer to tell that from chance.")

@@ -74,15 +74,19 @@ def read_folder(location: str, reading: Reading) -> Log | None:
             others += [] if path.name.startswith("results") else [path.name]
             continue
         whole.entries += [entry._replace(sample=None) for entry in log.entries]
+        log.skipped("calls that failed", log.failed)
         whole.notes += log.notes
+        whole.unsent |= log.unsent
         whole.knows_ends |= log.knows_ends
         for model, days in log.days.items():
             whole.days[model] |= days
         for model, settings in log.settings.items():
-            for name, values in settings.items():
-                whole.settings[model].setdefault(name, set()).update(values)
+            whole.settings[model] += settings
     if not whole.entries:
-        raise InputError(f"{folder} holds no finished run, and no log. Name a file in it.")
+        raise InputError(
+            f"{folder} holds no finished run, and no log of a tool that raydist knows. Name "
+            "each file, as in --answers a.jsonl --answers b.jsonl."
+        )
     if others:
         whole.note(f"Skipped in {whole.path.name}, as no known log: {', '.join(others[:5])}.")
     return whole

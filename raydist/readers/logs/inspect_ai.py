@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from raydist.dialogue import Answer, to_json
+from raydist.dialogue import to_json
 from raydist.errors import InputError, gist
 from raydist.readers.chat import conversation
 from raydist.readers.limits import TABLE_BYTES, check_bytes
@@ -87,7 +87,9 @@ def _read_samples(log: Log, line: int, header: Any, samples: Sequence[tuple[int,
             messages, given, output, tools = _attached(used, sample.get("attachments") or {})
             question, _ = conversation(messages or given, {"tools": [*map(_tool, tools)]})
             choices, target = output.get("choices"), sample.get("target")
-            answer = choice_in(choices[0]) if choices else Answer(unanswered="error")
+            if not choices:
+                log.failed.append(line)
+                continue
             question = replace(
                 question,
                 id=f"{task}/{sample['id']}",
@@ -98,11 +100,11 @@ def _read_samples(log: Log, line: int, header: Any, samples: Sequence[tuple[int,
             )
             subject = conversation(given, {})[0].text
             epoch = f"{sample.get('epoch', 1):>6}"
-            log.entries.append(Entry(line, model, question, answer, epoch, subject))
+            log.entries.append(Entry(line, model, question, choice_in(choices[0]), epoch, subject))
 
 
 def _attached(value: Any, attachments: dict[str, str]) -> Any:
-    """The value with its attachments in place, and its images and errors as OpenAI has them."""
+    """The value with its attachments in place, and with a tool's error as its result."""
     if isinstance(value, str) and value.startswith("attachment://"):
         return attachments[value.removeprefix("attachment://")]
     if isinstance(value, list):
@@ -110,8 +112,6 @@ def _attached(value: Any, attachments: dict[str, str]) -> Any:
     if not isinstance(value, dict):
         return value
     value = {key: _attached(item, attachments) for key, item in value.items()}
-    if value.get("type") == "image" and "image" in value:
-        return {"type": "image_url", "image_url": {"url": value["image"]}}
     if value.get("role") == "tool" and value.get("error"):
         return value | {"content": value["content"] or to_json(value["error"]["message"])}
     return value

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from raydist.dialogue import Answer, Question
+from raydist.dialogue import Question
 from raydist.readers.log import Entry, Log
 from raydist.readers.logs.openai_chat import answers_in, asked_in, date_of
 from raydist.readers.replies import RecordError
@@ -28,15 +28,15 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
             id = str(record["custom_id"])
             if "body" in record:
                 log.entries.append(Entry(line, "", replace(asked_in(record["body"]), id=id), None))
+                log.sampled_with("", record["body"])
             elif record.get("error") or str(record["response"].get("status_code", 200)) != "200":
-                results.append((line, id, [Answer(unanswered="error")]))
+                log.failed.append(line)
             elif body := record["response"]["body"]:
                 results.append((line, id, answers_in(body)))
                 versions[str(body.get("model") or log.name)] += 1
                 log.days[""].update(date_of(body))
             else:
                 raise RecordError("its response has no body")
-    # A batch has one model, and a request that failed does not name it.
     model = versions.most_common(1)[0][0] if versions else log.name
     if len(versions) > 1:
         log.note(f"{log.path.name} has replies of {', '.join(versions)}, which count as one model.")

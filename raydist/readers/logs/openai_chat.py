@@ -17,7 +17,9 @@ from raydist.readers.replies import RecordError, answer_in, choice_in
 def fits(record: Any) -> bool:
     if isinstance(record, list):
         return is_chat(record) and has_speakers(record)
-    return isinstance(request := record.get("request"), dict) and "messages" in request
+    return isinstance(request := record.get("request"), dict) and bool(
+        request.keys() & {"messages", "input"}
+    )
 
 
 def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
@@ -32,13 +34,21 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
             topic = topic_in(record, record.get("metadata"), request.get("metadata"))
             question = replace(asked_in(request), topic=topic)
             answers: Sequence[Answer | None] = [None]
+            response = response.get("body", response) if isinstance(response, dict) else response
             if record.get("error") or (isinstance(response, dict) and response.get("error")):
-                answers = [Answer(unanswered="error")]
-            elif isinstance(response, dict) and "choices" in response:
+                log.failed.append(line)
+                continue
+            if isinstance(response, dict) and "choices" in response:
                 answers, log.knows_ends = answers_in(response), True
                 log.days[model].update(date_of(response))
-            elif response is not None:
+            elif isinstance(response, str):
                 answers = [answer_in(response)]
+            elif isinstance(response, dict) and response.keys() & {"content", "tool_calls"}:
+                answers = [
+                    choice_in({"message": response, "stop_reason": response.get("stop_reason")})
+                ]
+            elif response is not None:
+                raise RecordError("its response is no whole chat completion, message or text")
             log.entries += [Entry(line, model, question, answer) for answer in answers]
             log.sampled_with(model, request)
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from raydist.dialogue import Answer, to_json
+from raydist.dialogue import to_json
 from raydist.keys import digest
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.log import Entry, Log, topic_in
@@ -46,7 +46,10 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
                 str(prompt.get("label") or prompt["display"]),
             )
             columns.setdefault(column, int(result.get("promptIdx", len(columns))))
-            found.append((column, _entry(log, line, result)))
+            if (result.get("response") or {}).get("output") is None:
+                log.failed.append(line)
+            else:
+                found.append((column, _entry(log, line, result)))
     prompts = list(dict.fromkeys(prompt for _, prompt in sorted(columns, key=columns.__getitem__)))
     providers = {provider for provider, _ in columns}
     for (provider, prompt), entry in sorted(found, key=lambda each: columns[each[0]]):
@@ -73,10 +76,7 @@ def _provider(result: dict[str, Any], config: Any) -> str:
 def _entry(log: Log, line: int, result: dict[str, Any]) -> Entry:
     turns = loaded(raw := result["prompt"]["raw"])
     question, _ = conversation(turns if is_chat(turns) and has_speakers(turns) else raw, {})
-    response = result.get("response") or {}
-    answer = Answer(unanswered="error")
-    if response.get("output") is not None:
-        answer = answer_in(response["output"])
+    answer = answer_in((response := result["response"])["output"])
     if ending := response.get("finishReason"):
         answer, log.knows_ends = replace(answer, cut_off=ending in CUT_OFF), True
     subject = to_json(result["vars"], sort_keys=True)
