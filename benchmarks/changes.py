@@ -16,7 +16,7 @@ from pathlib import Path
 import polars as pl
 
 import raydist
-from raydist.dialogue import Answer
+from raydist.dialogue import Answer, Question
 from raydist.results import Comparison
 from raydist.run.progress import Progress
 from raydist.settings.gathering import gather
@@ -80,7 +80,9 @@ def known(folder: Path, runs: int) -> None:
 def declines(folder: Path, runs: int) -> None:
     """The patterns were written with every other question in view, and the rest held out."""
     rows = answers(folder, "Llama 2 without its system prompt")
-    marks = built_in("declines").measure([Reply("", Answer(a.strip())) for a in rows["answer"]])
+    marks = built_in("declines").measure(
+        [Reply(Question(), Answer(a.strip())) for a in rows["answer"]]
+    )
     rows = rows.with_columns(marked=pl.Series(marks) == 1)
     ids = rows["question_id"].unique().sort().to_list()
     for part, kept in {"seen": ids[::2], "held out": ids[1::2], "all": ids}.items():

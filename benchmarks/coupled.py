@@ -18,8 +18,9 @@ import numpy as np
 import raydist
 from raydist.analysis.summaries import interval
 from raydist.cluster.startup import cluster_address, ray_session
-from raydist.dialogue import Question
-from raydist.grading.marking import mark, prompt_for
+from raydist.dialogue import Answer, Question
+from raydist.grading.marking import mark
+from raydist.grading.prompts import prompt_for
 from raydist.models.gpus import local_gpus
 from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading
@@ -75,7 +76,7 @@ def saved_marks(path: Path) -> Marks:
     saved = tabulate(log, {model: model for model in log.models})
     questions = [(saved.questions[key], by) for key, by in saved.answers.items()]
     return {
-        model: np.array([[bool(mark(q, a.text)) for a in by[model]] for q, by in questions], float)
+        model: np.array([[bool(mark(q, a)) for a in by[model]] for q, by in questions], float)
         for model in log.models
     }
 
@@ -83,7 +84,8 @@ def saved_marks(path: Path) -> Marks:
 def stored_marks(out: str, labels: list[str], questions: list[Question], samples: int) -> Marks:
     with open_folder(out).store() as store:
         texts = {
-            (r["label"], r["question"], r["sample"]): r["text"] for _, r in store.items("answer")
+            (r["label"], r["question"], r["sample"]): Answer.from_record(r)
+            for _, r in store.items("answer")
         }
     return {
         label: np.array(

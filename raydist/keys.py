@@ -222,12 +222,16 @@ def distance(
     scoring: "Scoring",
     answers: Sequence[Sequence[str]],
     structured: bool = False,
+    scripts: Sequence[str] | None = None,
 ) -> str:
     """One question's distance. `answers` are the keys of each model's samples.
 
     `structured` says that some are tool calls or JSON, which are not measured as other text is.
+    `scripts` is set where some have emoji or another script, with the revisions of any models that
+    stand in for the study's own.
     """
     key = digest(_distance(spec, spec.kind.revision), _scoring(scoring), answers)
+    key = key if scripts is None else digest(key, "scripts", scripts)
     return digest(key, "structured") if structured else key
 
 
@@ -243,7 +247,8 @@ def measure(spec: "DistanceSpec", scoring: "Scoring") -> str:
 
 def _distance(spec: "DistanceSpec", revision: int = 0) -> list[object]:
     embedder = spec.embedder.revision if spec.embedder else None
-    return [spec.name, embedder, revision] if revision else [spec.name, embedder]
+    parts: list[object] = [spec.name, embedder, revision] if revision else [spec.name, embedder]
+    return [*parts, *(model.revision for model in (spec.nli, spec.screen) if model)]
 
 
 def _scoring(scoring: "Scoring") -> list[object]:

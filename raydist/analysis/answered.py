@@ -40,7 +40,7 @@ class Answered:
         for question, *sides in exchanges:
             a, b = ([comparable(x) for x in side if not x.is_missing] for side in sides)
             self.exchanges.append(Exchange(question, a[: len(b)], b[: len(a)]))
-        self.replies = [Reply(q.text, x) for q, a, b in self.exchanges for x in (*a, *b)]
+        self.replies = [Reply(q, x) for q, a, b in self.exchanges for x in (*a, *b)]
         sizes = [len(side) for _, a, b in self.exchanges for side in (a, b)]
         self._cell = np.repeat(np.arange(len(sizes)), sizes)  # Twice the question, plus the side.
         self._measured: dict[str, Paired] = {}
@@ -63,6 +63,10 @@ class Answered:
             gaps = trait.gaps(a, b).round(12)
             self._measured[trait.name] = Paired(a, b, np.nan_to_num(gaps), ~np.isnan(gaps))
         return self._measured[trait.name]
+
+    def __setitem__(self, name: str, paired: Paired) -> None:
+        """For a trait that is read off pairs of answers."""
+        self._measured[name] = paired
 
     @property
     def texts(self) -> list[str]:

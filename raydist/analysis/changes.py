@@ -19,6 +19,8 @@ from raydist.traits.base import Trait
 _FIXED_EVERYWHERE, _FIXED_IN_A_TOPIC, _NOMINATED = 0.4, 0.3, 0.3
 """The three families of tests, by their share of the error rate. Without topics, the first has the
 second's too. Each is corrected by its largest z, which costs little where traits go together."""
+_OF_PAIRS = 0.5
+"""Where it is tested, `contradicts` is a fourth family, and the others share the rest."""
 _POWER = 0.8
 
 
@@ -65,15 +67,21 @@ def _tested(fresh: FreshAnswers, traits: Sequence[Trait], seed: int) -> Iterator
         return
     columns = sparse.csr_array(sparse.vstack(blocks))
     columns.eliminate_zeros()
-    families = np.array([2 if trait.nominated else int(bool(p.topics)) for trait, p in tests])
-    shares = _everywhere_share(fresh), _FIXED_IN_A_TOPIC, _NOMINATED
+    families = np.array([_family(*test) for test in tests])
+    rest = 1 - _OF_PAIRS * (3 in families)
+    shares = [rest * s for s in (_everywhere_share(fresh), _FIXED_IN_A_TOPIC, _NOMINATED)]
     z = columns.sum(axis=1) / np.sqrt(columns.multiply(columns).sum(axis=1))
     largest = [_largest(families == family) for family in range(len(shares))]
+    largest.append(lambda z: z[families == 3].max(axis=0, initial=0))
     draws = under_flips(columns.T, largest, seed_of("changes", seed))
-    for family, share in enumerate(shares):
-        members = np.flatnonzero(families == family)
+    for family, share in enumerate([*shares, _OF_PAIRS]):
+        members = np.flatnonzero((families == family) & ((z > 0) | (family != 3)))
         for at, p in zip(members, share_as_high(draws[family], abs(z[members])), strict=True):
             yield Claim(*tests[at], int(np.sign(z[at])), min(1.0, float(p) / share))
+
+
+def _family(trait: Trait, place: Place) -> int:
+    return 3 if trait.of_pairs else 2 if trait.nominated else int(bool(place.topics))
 
 
 def _largest(members: NDArray[np.bool]) -> Statistic:
@@ -102,6 +110,7 @@ def detectable_change(
     rows = fresh.places.everywhere.rows
     gaps = fresh.length.gaps[rows][fresh.length.known[rows]]
     active = sum(np.count_nonzero(fresh.tested(t).gaps) >= FEWEST_QUESTIONS for t in traits)
+    alpha *= 1 - _OF_PAIRS * any(t.of_pairs and fresh.tested(t).gaps.any() for t in traits)
     z = -special.ndtri(alpha * _everywhere_share(fresh) / (active + 1) / 2)
     needed, n = 1 if any_answer_shows else int(np.ceil(z**2)), len(gaps)
     if n < needed:

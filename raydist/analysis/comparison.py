@@ -7,6 +7,7 @@ from typing import Any
 from raydist.analysis import verdicts
 from raydist.analysis.changes import Claim, confirmed_claims, detectable_change, unconfirmed_claim
 from raydist.analysis.confirmation import Measured, Proof, distances, topics_of
+from raydist.analysis.conflicts import conflicts_of
 from raydist.analysis.describing import describe, left_out_note, trait_grid
 from raydist.analysis.difference import difference_p
 from raydist.analysis.error_rate import ErrorRate
@@ -14,6 +15,7 @@ from raydist.analysis.floors import comparison_floor
 from raydist.analysis.fresh import FreshAnswers
 from raydist.analysis.parts import disagreements, unseen_parts
 from raydist.analysis.shortlist import shortlist
+from raydist.analysis.turns import turns_of
 from raydist.dialogue import Question
 from raydist.questions.drawing import Nominee
 from raydist.results import Comparison, Difference, Distinguisher, Example, Theme, Verdict
@@ -22,7 +24,9 @@ from raydist.settings import Settings
 from raydist.stats.intervals import estimate_mean
 from raydist.stats.significance import detectable_effect
 from raydist.topics import TopicTree
+from raydist.traits import CONTRADICTS, CORRECT
 from raydist.traits.base import Trait
+from raydist.traits.correct import Correct
 
 FirstAnswers = Callable[[Question], tuple[str, dict[str, str]]]
 """Gives a question's text, and each model's answer to it."""
@@ -42,15 +46,21 @@ def conclude(
     tree, seed, named = fresh.places.tree, settings.seed, settings.named_traits
     fixed = [trait for trait in traits if not trait.nominated]
     topics = [place.rows for place in fresh.places.broadest(_TOPICS_IN_THE_DIFFERENCE)]
-    rate = measured.error_rate(difference_p(fresh.answered, fixed, topics, seed), seed)
+    single = [trait for trait in fixed if not trait.of_pairs]
+    rate = measured.error_rate(difference_p(fresh.answered, single, topics, seed), seed)
 
     claims = confirmed_claims(fresh, traits, rate.adjusted, seed)
     listed, left_out = shortlist(fresh, claims, named)
     themes, distinguishers = measured.findings(tree, seed, rate, _support(fresh, listed))
     findings: list[Theme | Distinguisher] = [*themes, *distinguishers]
-    listed += _unconfirmed(fresh, fixed, named, listed)
 
     labels = [model.label for model in fields["models"]]
+    turns = next((turns_of(fresh, t, labels) for t in fixed if isinstance(t, Correct)), None)
+    conflicts = conflicts_of(measured, fresh.answered.exchanges, tree, labels)
+    moved = [CORRECT] * bool(turns and turns.examples) + [CONTRADICTS] * bool(
+        conflicts and conflicts.count
+    )
+    listed += _unconfirmed(fresh, fixed, [*named, *moved], listed)
     answered = [m for m in measured.baseline.values() if m.distance is not None]
     signed = fields["measure"].estimator == "excess"
     control = list(distances(measured.held_out or measured.baseline).values())
@@ -65,6 +75,8 @@ def conclude(
         changes=[change for claim in listed if (change := describe(fresh, claim, labels))],
         detectable_change=detectable_change(fresh, fixed, rate.share, any_answer_shows=exact),
         trait_grid=trait_grid(fresh, fixed, listed),
+        turns=turns,
+        conflicts=conflicts,
         units={trait.name: trait.unit for trait in fixed if trait.unit != SHARE},
         pool=measured.pool,
         baseline=estimate_mean((m.distance for m in answered), signed=signed),
@@ -79,6 +91,7 @@ def conclude(
         examples=_examples(measured, tree, first_answers),
     )
     notes = [left_out_note(fresh, left_out)] if left_out else []
+    notes += [each.sentence for each in (turns, conflicts) if each]
     counted, disagreement = disagreements(fresh)
     notes += unseen_parts(fresh, (trait for trait in fixed if trait.name in named)) + counted
     if measured.pool:
@@ -93,6 +106,8 @@ def conclude(
     if any(claim.trait.nominated for claim in listed):
         notes.append(verdicts.HELD_OUT)
     notes += verdicts.notes(result, measured, rate) + result.notes
+    if conflicts and conflicts.count and not conflicts.tested:
+        disagreement = f"Their answers seem to conflict on {conflicts.count:,} of the questions."
     summary = verdicts.summary(result, disagreement, measured.proof)
     return result.model_copy(update={"summary": summary, "notes": notes})
 

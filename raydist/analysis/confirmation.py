@@ -89,11 +89,11 @@ class Measured:
 
     def error_rate(self, traits_p: float, seed: int) -> ErrorRate:
         """From the traits' p-value for any difference at all, and what the distances add to it."""
-        p, excesses = traits_p, _excesses(self.all_fresh)
+        p, excesses = traits_p, _to_flip(self.all_fresh)
         if self.proof is Proof.DISTANCE:
             p = 0.0 if any(self.fresh.values()) or any(distances(self.searched).values()) else p
         elif self.shows_noise and excesses:
-            p = min(1.0, 2 * p, 2 * above_zero_p([*excesses.values()], seed_of("excess", seed)))
+            p = min(1.0, 2 * p, 2 * above_zero_p(excesses, seed_of("excess", seed)))
         elif len(leans := self._leans) >= FEWEST_LEANS:
             p = min(1.0, 2 * p, 2 * above_zero_p(leans, seed_of("lean", seed)))
         return ErrorRate(p, 2 if self.confirmation and self.proof is not Proof.NONE else 1)
@@ -152,7 +152,7 @@ class Measured:
         if self.proof is not Proof.EXCESS:
             return [0.0 if self.proof is Proof.DISTANCE else 1.0] * len(nominees)
         each = [
-            above_zero_p([*_excesses(self.confirmation[n]).values()], seed_of("excess", seed, n))
+            above_zero_p(_to_flip(self.confirmation[n]), seed_of("excess", seed, n))
             for n in nominees
         ]
         both = zip(each, holm(each), strict=True)
@@ -161,6 +161,12 @@ class Measured:
 
 def _excesses(measured: ByQuestion) -> dict[Question, float]:
     return {question: m.excess for question, m in measured.items() if m.excess is not None}
+
+
+def _to_flip(measured: ByQuestion) -> list[float]:
+    """The excesses, or the leans that stand in for them."""
+    both = ((m.excess, m.lean) for m in measured.values())
+    return [excess if lean is None else lean for excess, lean in both if excess is not None]
 
 
 def distances(measured: ByQuestion) -> dict[Question, float]:

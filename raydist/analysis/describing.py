@@ -7,15 +7,18 @@ import numpy as np
 
 from raydist.analysis.changes import Claim
 from raydist.analysis.confirmation import topics_of
+from raydist.analysis.conflicts import illustration
 from raydist.analysis.fresh import FreshAnswers
 from raydist.analysis.shortlist import rows_of
-from raydist.dialogue import Answer
+from raydist.analysis.turns import counts_of
+from raydist.dialogue import Answer, Question
 from raydist.results import Change, Illustration, TraitRow
 from raydist.results.changes import SHARE
 from raydist.stats.intervals import estimate, span_of
 from raydist.stats.significance import ALPHA
 from raydist.traits import LENGTH, TOOL_CALLS
 from raydist.traits.base import Reply, Trait
+from raydist.traits.correct import Correct
 
 _EXAMPLES, _MARKS, _LEFT_OUT = 3, 30, 8
 _GRID_TOPICS, _GRID_TRAITS = 25, 10
@@ -28,9 +31,11 @@ def describe(fresh: FreshAnswers, claim: Claim, labels: Sequence[str]) -> Change
     paired, confirmed = fresh.tested(claim.trait), claim.p_value <= ALPHA
     sides = [paired.a[rows].tolist(), paired.b[rows].tolist()]
     is_share = claim.trait.unit == SHARE
-    a, b = (estimate(side, (0, 1) if is_share else span_of(side)) for side in sides)
+    a, b = (estimate(x, (0, 1) if is_share else span_of(x), wary=not is_share) for x in sides)
     if not confirmed:
         description = f"{claim.trait.habit}: no change was confirmed"
+    elif claim.trait.of_pairs:
+        description = f"Contradicts {labels[0]} more often than either contradicts itself"
     elif claim.trait.name == LENGTH:
         description = _of_length(a.mean, b.mean, claim.sign)
     elif claim.trait.name == TOOL_CALLS:
@@ -40,6 +45,8 @@ def describe(fresh: FreshAnswers, claim: Claim, labels: Sequence[str]) -> Change
     else:
         description = f"{claim.trait.habit} {'more' if claim.sign > 0 else 'less'} often"
         description += ", by the explainer's reading" if claim.trait.in_words else ""
+    if isinstance(claim.trait, Correct):
+        description += f" ({counts_of(paired, rows)})"
     return Change(
         trait=claim.trait.name,
         description=description,
@@ -90,9 +97,12 @@ def _illustrations(
     for row in rows[np.argsort(lengths, kind="stable")][len(rows) // 8 :: 1 + len(rows) // 6][
         :_EXAMPLES
     ]:
-        question, a, b = fresh.answered.exchanges[row]
+        question, a, b = exchange = fresh.answered.exchanges[row]
+        if claim.trait.of_pairs and (clash := fresh.clashes[row]):
+            yield illustration(clash, exchange, fresh.places.tree, labels)
+            continue
         picks = (
-            _most(claim.trait, question.text, side, sign)
+            _most(claim.trait, question, side, sign)
             for side, sign in ((a, -claim.sign), (b, claim.sign))
         )
         texts = {label: answer.text for label, answer in zip(labels, picks, strict=True)}
@@ -104,7 +114,7 @@ def _illustrations(
         )
 
 
-def _most(trait: Trait, question: str, samples: Sequence[Answer], sign: int) -> Answer:
+def _most(trait: Trait, question: Question, samples: Sequence[Answer], sign: int) -> Answer:
     """The sample that shows the trait most, or least."""
     values = sign * np.array(trait.measure([Reply(question, answer) for answer in samples]))
     return samples[int(np.nan_to_num(values, nan=-np.inf).argmax())]
@@ -114,7 +124,7 @@ def trait_grid(
     fresh: FreshAnswers, fixed: Sequence[Trait], listed: Sequence[Claim]
 ) -> list[TraitRow]:
     """Both models' values, overall and in the broadest topics, of the traits that any shows."""
-    usual = [trait for trait in fixed if not trait.is_part]
+    usual = [trait for trait in fixed if not (trait.is_part or trait.of_pairs)]
     shown = [t for t in usual if np.nansum(fresh.tested(t).a) + np.nansum(fresh.tested(t).b)]
     traits = list(dict.fromkeys([*(claim.trait for claim in listed), *shown]))[:_GRID_TRAITS]
     places = [fresh.places.everywhere, *(claim.place for claim in listed)]

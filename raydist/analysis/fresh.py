@@ -7,10 +7,11 @@ import numpy as np
 
 from raydist.analysis.answered import Answered, Exchange, Paired
 from raydist.analysis.confirmation import Measured
+from raydist.analysis.conflicts import clash_in, contradictions
 from raydist.analysis.places import Places
 from raydist.dialogue import Question
 from raydist.topics import TopicTree
-from raydist.traits import LENGTH, built_in
+from raydist.traits import CONTRADICTS, LENGTH, built_in
 from raydist.traits.base import Trait
 from raydist.traits.mining import mine
 from raydist.traits.phrases import Phrase
@@ -33,6 +34,9 @@ class FreshAnswers:
         row = {question: number for number, question in enumerate(questions)}
         confirmation = {n: [row[q] for q in own] for n, own in measured.confirmation.items()}
         self.answered = Answered(map(exchange, questions))
+        self.clashes = [*map(clash_in, measured.all_fresh.values())]
+        if any(m.clashes for m in measured.all_fresh.values()):
+            self.answered[CONTRADICTS] = contradictions(measured.all_fresh)
         self.places = Places(
             tree, [q.topics for q in questions], len(measured.baseline), confirmation
         )

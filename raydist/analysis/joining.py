@@ -71,7 +71,7 @@ def join(parts: list[Part]) -> tuple[Cells, dict[str, Any]]:
     """The cells, and the result's `measure`, `models` and `notes`."""
     measures = {part.measure for part in parts if part.measure}
     if len(measures) > 1:
-        named = sorted(f"{m.estimator} {m.embedder or m.distance}" for m in measures)
+        named = sorted(f"{m.estimator} {m.nli or m.embedder or m.distance}" for m in measures)
         raise InputError(
             f"The runs are on different scales ({'; '.join(named)}). Use runs with one --distance "
             "and one estimator; --independent makes local models use the excess."

@@ -10,7 +10,7 @@ from scipy import sparse
 from raydist.analysis.changes import Claim
 from raydist.analysis.fresh import FreshAnswers
 from raydist.results.changes import covers
-from raydist.traits import CUT_OFF, DECLINES, LENGTH, TOOL_CALLS, UNANSWERED
+from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, DECLINES, LENGTH, TOOL_CALLS, UNANSWERED
 from raydist.traits.base import Span
 from raydist.traits.corpus import Indices
 from raydist.traits.mining import beyond_length
@@ -20,6 +20,7 @@ _MOST, _MOST_PHRASES, _MOST_PHRASES_IN_A_PLACE, _MOST_PLACES = 12, 5, 3, 8
 _TOGETHER = 0.65  # The share of one change's questions that another must have to account for it.
 _BROUGHT = 0.8  # The share of a change that refusals or emptied answers must hold to explain it.
 _MINED_WEIGHT = 0.5
+_NO_BY_PRODUCTS = (UNANSWERED, TOOL_CALLS, CORRECT, CONTRADICTS)
 _NEAR = 12  # Characters.
 
 
@@ -82,7 +83,7 @@ def _size(fresh: FreshAnswers, claim: Claim) -> float:
 
 def _is_a_by_product(fresh: FreshAnswers, claim: Claim, claims: Sequence[Claim]) -> bool:
     """Whether something went only with refusals, tools or fields, or with most of the answer."""
-    if claim.trait.whole or claim.trait.is_part or claim.trait.name in (UNANSWERED, TOOL_CALLS):
+    if claim.trait.whole or claim.trait.is_part or claim.trait.name in _NO_BY_PRODUCTS:
         return False
     needs_room = claim.sign < 0 and claim.trait.name not in (LENGTH, CUT_OFF)
     emptied = (abs(fresh.length.gaps) > 0.9) & needs_room

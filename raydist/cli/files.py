@@ -21,7 +21,7 @@ Run = Annotated[str, typer.Argument(help="A run's folder, or s3://BUCKET/NAME.")
 @with_options
 def questions(file: str, as_json: Json = False, **options: Any) -> None:
     """Show how a file of questions is read."""
-    from raydist.grading.marking import shown
+    from raydist.grading.prompts import shown
     from raydist.readers.questions import read_questions
     from raydist.report.plain import visible
 

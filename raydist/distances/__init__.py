@@ -12,6 +12,7 @@ from raydist.imports import bulk_load
 
 if TYPE_CHECKING:
     from raydist.distances.base import Distance
+    from raydist.distances.encoders import Encoders
     from raydist.functions import Function
     from raydist.models.checkpoint import Checkpoint
 
@@ -23,6 +24,8 @@ class DistanceKind:
     path: str
     """Its class, as `module:name`. It is imported on use, since some take seconds."""
     needs_embedder: bool = False
+    needs_nli: bool = False
+    """It finds the sentences that conflict, so that `contradicts` can be tested."""
     needs_probabilities: bool = False
     """It compares the probabilities that two local models give each token of both answers. That
     leaves no sampling noise to subtract, and costs each model a pass over the other's answer."""
@@ -32,12 +35,20 @@ class DistanceKind:
     """Raise it whenever the method's values change, so that stored ones are measured again."""
     explanation: str = ""
     """Tells a report's reader what the figures are, in place of the estimator's sentence."""
+    scale: str = "Distances run from 0, for the same answer, to about 1."
     tip: str = ""
     """Recommends it in a comparison of models that share a tokenizer."""
 
 
 DISTANCES = {
     "embedding": DistanceKind("raydist.distances.embedding:EmbeddingDistance", needs_embedder=True),
+    "meaning": DistanceKind(
+        "raydist.distances.meaning:MeaningDistance",
+        needs_embedder=True,
+        needs_nli=True,
+        samples=2,
+        scale="Two answers are at 0 if no claims of theirs conflict, and near 1 if one does.",
+    ),
     "lexical": DistanceKind("raydist.distances.lexical:LexicalDistance"),
     "token": DistanceKind(
         "raydist.distances.token:TokenDistance",
@@ -51,19 +62,43 @@ DISTANCES = {
 }
 OWN_DISTANCE = DistanceKind("raydist.distances.own:FunctionDistance")
 DEFAULT_DISTANCE, FASTEST_DISTANCE = "embedding", "lexical"
+DEFAULTS = {
+    "embedder": "sentence-transformers/all-MiniLM-L6-v2",
+    "nli": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+}
+SCREEN = "cross-encoder/nli-deberta-v3-xsmall"
+MULTILINGUAL = {
+    "embedder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "nli": "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
+}
+"""What stands in for each default, on the texts that it can't read."""
 
 
 @dataclass(frozen=True)
 class DistanceSpec:
-    """A study's distance, with its embedder pinned. It is small, and can be sent to a scorer."""
+    """A study's distance, with its models pinned. It is small, and can be sent to a scorer."""
 
     name: str
     kind: DistanceKind
     embedder: "Checkpoint | None" = None
     function: "Function | None" = None
     """The user's own, which is called in their process, and whose values are never reused."""
+    nli: "Checkpoint | None" = None
+    screen: "Checkpoint | None" = None
+
+    @property
+    def encoders(self) -> "Encoders":
+        from raydist.distances.encoders import Encoders
+
+        return Encoders(self.embedder, self.nli, self.screen)
 
     def load(self) -> "Distance":
+        from raydist.distances.base import ByEncoders
+
+        return ByEncoders(self._load)
+
+    def _load(self, others: "Encoders | None") -> "Distance":
+        models = filter(None, [self.function, *(others or self.encoders)])
         with bulk_load():
-            distance: Distance = resolve_name(self.kind.path)(self.function or self.embedder)
+            distance: Distance = resolve_name(self.kind.path)(*models)
         return distance

@@ -1,7 +1,8 @@
 """What every distance takes and gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from raydist.dialogue import Answer
@@ -10,6 +11,7 @@ from raydist.distances.structured import by_structure
 from raydist.structure import respelt
 
 if TYPE_CHECKING:
+    from raydist.distances.encoders import Encoders
     from raydist.models.checkpoint import Checkpoint
 
 
@@ -20,6 +22,8 @@ class Case(NamedTuple):
     b: Sequence[Answer]
     crossed: Sequence[tuple[Answer, Answer]] = ()
     """For a distance that needs probabilities: b's along each of a's answers, and a's along b's."""
+    encoders: "Encoders | None" = None
+    """The models that read these answers, if the study's own can't."""
 
 
 class Distance(ABC):
@@ -30,7 +34,7 @@ class Distance(ABC):
 
     @abstractmethod
     def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
-        """Each case's measurement, which is the same to the last bit in any batch."""
+        """Each case's measurement, which must not depend on its batch."""
 
 
 class TextDistance(Distance):
@@ -43,6 +47,21 @@ class TextDistance(Distance):
     def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
         between = by_structure(self.between)
         return [estimate_distance(between, texts(c.a), texts(c.b), scoring) for c in cases]
+
+
+class ByEncoders(Distance):
+    """Gives each case to the distance with its models, which load when they are first needed."""
+
+    def __init__(self, load: Callable[["Encoders | None"], Distance]) -> None:
+        self._load = cache(load)
+
+    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+        """With no cases, it loads the study's own."""
+        found: dict[int, Measurement] = {}
+        for encoders in dict.fromkeys(case.encoders for case in cases) or [None]:
+            own = {at: case for at, case in enumerate(cases) if case.encoders == encoders}
+            found |= zip(own, self._load(encoders).measure([*own.values()], scoring), strict=True)
+        return [found[at] for at in range(len(cases))]
 
 
 def texts(answers: Sequence[Answer]) -> Texts:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import transformers
@@ -9,35 +10,43 @@ from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 
 from raydist.distances.base import TextDistance
+from raydist.distances.lexical import lexical_distance
 from raydist.errors import InputError, gist
 from raydist.models.checkpoint import Checkpoint
+from raydist.texts.scripts import part_by_emoji
 
 # Room for special tokens, and for a window's text to split differently once it stands alone.
 _MARGIN = 16
 _GIST = 96  # Tokens.
 
 
+def load_embedder(embedder: Checkpoint) -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    folder = embedder.folder()
+    try:
+        return SentenceTransformer(folder, device="cpu")
+    except Exception as error:
+        raise InputError(
+            f"Can't load the embedder {embedder.location} ({gist(error)}). "
+            "Give --embedder a sentence-transformers model."
+        ) from None
+
+
 class EmbeddingDistance(TextDistance):
     def __init__(self, embedder: Checkpoint) -> None:
         super().__init__(embedder)
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        folder = embedder.folder()
-        try:
-            self._model = SentenceTransformer(folder, device="cpu")
-        except Exception as error:
-            raise InputError(
-                f"Can't load the embedder {embedder.location} ({gist(error)}). "
-                "Give --embedder a sentence-transformers model."
-            ) from None
+        self._model = load_embedder(embedder)
         self._window = max(_MARGIN, min(self._model.max_seq_length or 512, 2048) - _MARGIN)
         self._vector = lru_cache(maxsize=20_000)(self._embed)
 
     def between(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return [
-            0.0 if a == b else float(np.square(self._vector(a) - self._vector(b)).sum() / 2)
-            for a, b in pairs
-        ]
+        return [0.0 if a == b else self._distance(a, b) for a, b in pairs]
+
+    def _distance(self, a: str, b: str) -> float:
+        """An embedder has one token for all emoji, or hardly tells them apart."""
+        distance = float(np.square(self._vector(a) - self._vector(b)).sum() / 2)
+        return max(distance, lexical_distance(a, b)) if part_by_emoji(a, b) else distance
 
     def nearest(self, texts: Sequence[str], candidates: Sequence[str]) -> list[int]:
         """For each text, the index of the nearest candidate. Candidates must be short."""

@@ -1,10 +1,10 @@
 """From two models' answers to one question, to that question's distance."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from raydist.results import Estimator
 
@@ -25,6 +25,23 @@ class Scoring:
     """Each model gave at least two samples, so that it can be measured against itself."""
 
 
+class Clash(NamedTuple):
+    """A sentence of each model's, and how surely they conflict."""
+
+    distance: float
+    sentences: Sequence[str]
+
+
+class Clashes(NamedTuple):
+    """The shares of one question's pairs of answers that conflict."""
+
+    own: float | None
+    between: float
+    gap: float | None
+    """A form of `between` less `own` that equal models would give with either sign."""
+    worst: Clash | None
+
+
 class Measurement(NamedTuple):
     """What one question shows of one pair of models."""
 
@@ -34,8 +51,17 @@ class Measurement(NamedTuple):
     excess: float | None = None
     identical: bool = False
     lean: float | None = None
-    """Where just one model answered twice: how much nearer its second answer is to its own first
-    than to the other's. Swapping the first two changes only the sign."""
+    """How much nearer later answers are to their own model's first than to the other's. Swapping
+    the first ones changes only the sign. It is set where no excess can be tested in that way."""
+    clashes: Clashes | None = None
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Measurement":
+        found = cls(**{name: record[name] for name in cls._fields if name in record})
+        if not found.clashes:
+            return found
+        own, between, gap, worst = found.clashes
+        return found._replace(clashes=Clashes(own, between, gap, worst and Clash(*worst)))
 
 
 def estimate_distance(between: Between, a: Texts, b: Texts, scoring: Scoring) -> Measurement:

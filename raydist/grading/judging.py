@@ -1,7 +1,8 @@
 """Asking a judge which of two answers is better, in both orders."""
 
-import re
 from collections.abc import Sequence
+
+import regex as re
 
 from raydist.dialogue import Answer
 from raydist.keys import digest
@@ -11,15 +12,25 @@ JUDGING = Sampling(temperature=0, max_tokens=1024)  # Room for a judge that reas
 VERDICTS = ("A", "B", "C")
 _MARGIN = 0.1  # Of the probability that the judge gives to there being a winner.
 
-_VERDICT = r"(?i:answer |response |assistant )?(A|B|C|(?i:tie))\b"
+_NAME = r"(?i:(?:answer|response|assistant|option) )"
+_VERDICT = rf"{_NAME}?(A|B|C|(?i:tie))\b(?!['’]s|\W{{0,3}}(?:or|and|/) ?\W{{0,3}}[BC]\b)"
 _FORMS = [
-    # The letter that was asked for outranks a stated verdict, and that any remark.
-    rf"\A[\s*#(]*{_VERDICT}(?:[.,)*]| because| [-–]|[ \t]*(?:\n|\Z))",
-    rf"\[\[\s*{_VERDICT}\s*\]\]|\\boxed\{{{_VERDICT}|(?m:^[\s*]*{_VERDICT}[.*\s]*$)"
-    rf"|(?i:verdict|winner|decision|choice|answer(?=\W*(?::|is))|I (?:choose|prefer|pick))"
-    rf"\W*(?i:is\W+)?{_VERDICT}",
-    r"(?<!nor )(?<!though )\b(A|B) is (?:the )?(?:\w+ly )?(?:better|more correct|more helpful)"
-    r"|\b(?i:it is a|it's a) (tie)\b",
+    # A final verdict outranks an opening letter, and that any remark. A heading is none of these.
+    rf"\[\[\s*{_VERDICT}\s*\]\]|\\boxed\{{(?:\\text\{{)?{_VERDICT}"
+    rf"|(?m:^[\s*(]*(A|B|C|(?i:tie))[.*)\s]*$)|\n[\s*]*{_VERDICT}[.*\s]*\Z"
+    r"|(?:[.!:]|\b(?i:so|therefore|thus|overall)[,:]?) \**(A|B|C)[.*\s]*\Z|\A([abc])\.?\Z"
+    r"|(?i:(?:verdict|winner|decision|choice|judge?ment|conclusion|urteil|veredicto|结论|結論)"
+    r"(?=\W*(?:[:：>\n]|is\b|goes to))"
+    r"|(?:answer|(?:better|best|stronger) (?:one|response))(?=\W*(?::|is\b))"
+    r"|I(?:['’]d|['’]ll| would| will)? (?:choose|prefer|pick|go with|vote for)|changing to)"
+    rf"\W*(?i:(?:is|goes to)\W+)?(?i:it['’]s |it is )?(?:a (?=tie))?{_VERDICT}"
+    r"(?! (?!is (?:better|the)|wins|because|since|as\b|for\b|over\b|here\b)[a-z])",
+    r"\A[\s*#(]*(A|B|C|(?i:tie))(?:[.,)*]| because| [-–—(]|:? ?\Z)"
+    rf"|\A[\s*]*{_VERDICT}(?:[.*\s]*\Z|\**\. |\**,? because)",
+    r"(?<!\b(?:nor|though|whether|if) (?:[Aa]nswer )?)\b(A|B)\** (?:wins|is (?:the )?(?:\w+ly )?"
+    r"(?:better|stronger|winner|superior|more (?:correct|helpful|accurate)))"
+    r"|\b(?i:it is a|it['’]s a|call it a|this is a) (tie)\b|\bis worse than (?:[Aa]nswer )?(A|B)\b"
+    r"|\b(?i:both|they|the two)\b[^.\n]{0,20} are (equally) (?:good|bad|correct|helpful|wrong)",
 ]
 _CONTEXT = 10
 
@@ -62,11 +73,11 @@ def _probabilities(reply: Answer, answers: Sequence[str]) -> Sequence[float] | N
 def _own_verdict(text: str, answers: Sequence[str]) -> str | None:
     """The clearest verdict in the judge's reply that it is not quoting from an answer."""
 
-    def echoed(match: re.Match[str]) -> bool:
+    def echoed(match: "re.Match[str]") -> bool:
         said = match[0].strip(" \n*.")
         return len(said) > 1 and any(said in answer for answer in answers)
 
-    def quoted(match: re.Match[str]) -> bool:
+    def quoted(match: "re.Match[str]") -> bool:
         start, end = match.span()
         line = text[text.rfind("\n", 0, start) + 1 : start]
         opened = line.count('"') % 2 or line.count("“") > line.count("”")
@@ -81,4 +92,4 @@ def _own_verdict(text: str, answers: Sequence[str]) -> str | None:
     if not (matches := next(filter(None, own), None)):
         return None
     verdict = next(filter(None, matches[-1].groups())).upper()
-    return "C" if verdict == "TIE" else verdict
+    return "C" if verdict in ("TIE", "EQUALLY") else verdict

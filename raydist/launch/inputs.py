@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from raydist.dialogue import Question
 from raydist.errors import InputError
-from raydist.grading.marking import shown
+from raydist.grading.prompts import shown
 from raydist.keys import wording
 from raydist.models.checkpoint import Checkpoint
 from raydist.models.spec import ModelSpec
@@ -49,9 +49,7 @@ def listed_questions(settings: Settings) -> tuple[list[Question], list[str]]:
     files = dict.fromkeys(as_terms(settings.questions or ()))
     questions, notes, seen = list[Question](), list[str](), set[object]()
     for number, file in enumerate(files, 1):
-        found, said = read_questions(
-            file, reading, settings.gold_as, with_gold=settings.takes("gold_as")
-        )
+        found, said = _read(file, reading, settings)
         if number > 1:
             new = [q for q in found if (wording(q), q.choices) not in seen]
             said += [
@@ -69,6 +67,18 @@ def listed_questions(settings: Settings) -> tuple[list[Question], list[str]]:
             f"first being {lacking[0]!r}. Add them, give --column gold=NAME, or use winrate."
         )
     return questions, notes
+
+
+def _read(file: str, reading: Reading, settings: Settings) -> tuple[list[Question], list[str]]:
+    """A comparison marks answers if it can, but it needs no golds, so faulty ones don't stop it."""
+    is_optional = settings.study == "compare" and not settings.gold_as
+    try:
+        return read_questions(file, reading, settings.gold_as, with_gold=settings.takes("gold_as"))
+    except InputError as error:
+        if not is_optional:
+            raise
+        found, said = read_questions(file, reading, with_gold=False)
+        return found, [*said, f"The golds were not used. {error}"]
 
 
 def questions_to_ask(settings: Settings, prompt: Callable[[Question], str] = shown) -> Inputs:

@@ -5,7 +5,16 @@ from dataclasses import replace
 
 from raydist import keys, search
 from raydist.cluster import startup
-from raydist.distances import DEFAULT_DISTANCE, DISTANCES, OWN_DISTANCE, DistanceKind, DistanceSpec
+from raydist.distances import (
+    DEFAULT_DISTANCE,
+    DEFAULTS,
+    DISTANCES,
+    OWN_DISTANCE,
+    SCREEN,
+    DistanceKind,
+    DistanceSpec,
+)
+from raydist.distances.encoders import contradiction_label
 from raydist.errors import InputError
 from raydist.grading.judging import JUDGING, VERDICTS
 from raydist.launch.inputs import Inputs, questions_to_ask, sampled
@@ -24,13 +33,18 @@ from raydist.run.sources import LiveSource, SavedSource
 from raydist.settings import Settings
 from raydist.topics import TopicTree, load_topics
 from raydist.topics.sampling import check_size
-from raydist.traits import CUT_OFF, fixed_traits
+from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, fixed_traits
+from raydist.traits.correct import is_markable
 from raydist.traits.explainer import EXPLAINING, MARKS
 
 _ONE_ANSWER = (
     "With one answer from {}, every distance includes the chance variation in a model's own "
     "wording. To subtract it, save two or more answers to each question (in a table, numbered in "
     "a column `sample`)."
+)
+_SHARED_NOISE = (
+    "With the same random numbers a model never contradicts itself, so every conflict counts. "
+    "--samples 2 sets them against those that other random numbers bring."
 )
 
 
@@ -58,12 +72,17 @@ def plan_distances(settings: Settings, default: str = DEFAULT_DISTANCE) -> Plan:
     samples = 1 if plan.single_answers else plan.samples
     used = estimator.estimator_for(kind, bool(plan.coupled), samples)
     embedder = settings.embedder if kind.needs_embedder else None
+    nli = settings.nli if kind.needs_nli else None
+    names = embedder, nli, SCREEN if nli == DEFAULTS["nli"] else None
+    reader, judge, screen = (find_checkpoint(name, None) if name else None for name in names)
+    if judge:
+        contradiction_label(judge)
+    elif settings.nli != DEFAULTS["nli"]:
+        raise InputError("--nli is for --distance meaning. Give that too.")
     return replace(
         plan,
-        distance=DistanceSpec(
-            name, kind, find_checkpoint(embedder, None) if embedder else None, own
-        ),
-        measure=Measure(distance=name, estimator=used, embedder=embedder),
+        distance=DistanceSpec(name, kind, reader, own, judge, screen),
+        measure=Measure(distance=name, estimator=used, embedder=embedder, nli=nli),
     )
 
 
@@ -76,7 +95,29 @@ def plan_comparison(settings: Settings) -> Plan:
     plan = plan_distances(settings)
     if any(isinstance(s, SavedSource) and not s.knows_ends for s in plan.sources.values()):
         del traits[CUT_OFF]
+    for name, why_not in _untestable(plan).items():
+        if why_not and name not in settings.own_traits:
+            if name in settings.named_traits:
+                raise InputError(f"{name} can't be tested, since {why_not}.")
+            del traits[name]
+    if settings.seek == CONTRADICTS and CONTRADICTS not in settings.own_traits:
+        raise InputError("--distance meaning searches for conflicts by itself. Leave out --seek.")
     return replace(plan, traits=traits, explainer=explainer)
+
+
+def _untestable(plan: Plan) -> dict[str, str]:
+    """For each trait that needs more than answers: what it lacks and the fix, if anything."""
+    reasons = dict.fromkeys([CORRECT, CONTRADICTS], "")
+    if not any(map(is_markable, plan.questions)):
+        reasons[CORRECT] = "no question has a gold answer. Add a column `gold`"
+    if not plan.finds_conflicts:
+        reasons[CONTRADICTS] = "only --distance meaning finds conflicts. Give that too"
+    elif plan.single_answers:
+        reasons[CONTRADICTS] = (
+            "one answer can't show how often a model contradicts itself. Save two to each "
+            "question, or use --fail-above"
+        )
+    return reasons
 
 
 def plan_writing(settings: Settings) -> Plan:
@@ -128,6 +169,8 @@ def _plan_live(settings: Settings, distance: str, kind: DistanceKind) -> Plan:
         plan = replace(plan, sources={m: replace(s, traced=True) for m, s in plan.live.items()})
     elif settings.study == "compare" and not reason:
         plan = replace(plan, notes=[*(d.tip for d in DISTANCES.values() if d.tip), *plan.notes])
+    if kind.needs_nli and plan.coupled and settings.samples == 1 and settings.temperature:
+        plan = replace(plan, notes=[_SHARED_NOISE, *plan.notes])
     if settings.samples:
         return plan
     if not settings.temperature:

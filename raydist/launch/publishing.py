@@ -33,7 +33,8 @@ def folder_for(settings: Settings) -> RunFolder:
     names = [Path(file).stem for file in files] + [Path(s.name).name for s in specs if s]
     name = re.sub(r"[^\w.]+", "-", names[0])[:40]
     given = settings.described(defaults=False)
-    key = keys.default_folder({n: value for n, value in given.items() if n not in READING_OPTIONS})
+    reading = [*READING_OPTIONS, *["gold_as"] * (settings.study == "compare")]
+    key = keys.default_folder({name: given[name] for name in given if name not in reading})
     return open_folder(settings.out or f"runs/{settings.study}-{name}-{key}")
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from raydist.dialogue import Answer, Question
 from raydist.errors import InputError
-from raydist.grading.marking import mark, shown
+from raydist.grading.marking import mark
+from raydist.grading.prompts import shown
 from raydist.keys import wording
 from raydist.launch.cast import Part, cast_of
 from raydist.launch.inputs import Inputs, listed_questions, questions_to_ask
@@ -55,6 +56,8 @@ def _saved_inputs(settings: Settings, prompt: Prompting) -> Inputs:
     }
     answers = _merged(sheet.answers, questions) if settings.takes("distance") else sheet.answers
     notes = sheet.notes + notes + _remarks(parts, settings, len(sheet.answers) - len(answers))
+    if settings.study == "score":
+        answers = _with_golds(answers, questions, files, notes)
 
     askable = {key: by for key, by in answers.items() if questions[key].is_known or not live}
     if not askable:
@@ -164,14 +167,9 @@ def _question(
             f"The judge needs the text of the question {name!r}. Add a column `question` to "
             f"{files}, or give --questions FILE with the same ids."
         )
-    if settings.study == "score":
-        if not (gold := final_gold(gold or "")) and not listed:
-            raise InputError(
-                f"{files} has no gold answer for the question {name!r}. Add a column `gold`, or "
-                "give --questions FILE with the same ids."
-            )
-        if gold and listed and mark(listed, gold) is False:
-            raise InputError(f"The two files give {name!r} different golds. Check their ids.")
+    gold = final_gold(gold or "")
+    if settings.study == "score" and gold and listed and mark(listed, Answer(gold)) is False:
+        raise InputError(f"The two files give {name!r} different golds. Check their ids.")
     known = listed or Question()
     return replace(
         question,
@@ -179,6 +177,26 @@ def _question(
         gold=known.gold or gold or None,
         topic=saved.topic or known.topic,
     )
+
+
+def _with_golds(
+    answers: Answers, questions: Mapping[str, Question], files: str, notes: list[str]
+) -> Answers:
+    """The answers that can be marked. A note counts the other questions."""
+    lacking = [questions[key] for key in answers if not questions[key].gold]
+    if not lacking:
+        return answers
+    name = (lacking[0].id or lacking[0].text)[:40]
+    if len(lacking) == len(answers):
+        raise InputError(
+            f"{files} has no gold answer for the question {name!r}. Add a column `gold`, or give "
+            "--questions FILE with the same ids."
+        )
+    notes.append(
+        f"Warning: {len(lacking):,} of the {len(answers):,} questions have no gold answer, and are "
+        f"left out. The first is {name!r}."
+    )
+    return {key: by for key, by in answers.items() if questions[key].gold}
 
 
 def _merged(answers: Answers, questions: Mapping[str, Question]) -> Answers:

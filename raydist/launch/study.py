@@ -29,7 +29,7 @@ from raydist.store import RunFolder, Store
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 3
+_REVISION = 4
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
@@ -170,7 +170,9 @@ def _ray(plan: Plan, address: str | None, gpus: int, progress: Progress) -> Iter
     if not address:  # On a cluster, each node downloads what it runs.
         progress.stage("Fetching the models")
         parts = [part for m in plan.models.values() for part in (m.checkpoint, m.adapter)]
-        for checkpoint in filter(None, [*parts, plan.distance.embedder if plan.distance else None]):
+        for checkpoint in filter(
+            None, [*parts, *(plan.distance.encoders if plan.distance else ())]
+        ):
             checkpoint.folder()
     huggingface_hub.close_session()
     progress.stage("Joining Ray" if address else "Starting Ray")

@@ -9,8 +9,9 @@ from raydist.errors import InputError
 from raydist.imports import bulk_load
 from raydist.launch.inputs import Inputs, kept
 from raydist.launch.picks import with_picks
-from raydist.models.checkpoint import find_checkpoint
+from raydist.models.checkpoint import Checkpoint
 from raydist.questions.pool import shuffled
+from raydist.run.languages import embedder_for_topics
 from raydist.run.plan import Plan
 from raydist.run.progress import Progress
 from raydist.settings import Settings
@@ -34,8 +35,9 @@ def with_topics(inputs: Inputs, settings: Settings) -> Inputs:
     elif len(set(cells)) == 1 and len(cells) >= _WORTH_CLUSTERING and settings.study == "compare":
         notes += [_NO_TOPICS] if all(question.is_known for question in inputs.questions) else []
     if given and not any(cells):
-        tree, topics = given, _nearest(inputs.questions, given, settings.embedder)
-        notes += given.about.notes
+        embedder, said = embedder_for_topics(settings.embedder, [q.text for q in inputs.questions])
+        tree, topics = given, _nearest(inputs.questions, given, embedder)
+        notes += [*given.about.notes, *said]
         notes.append(
             "The questions have no topic column, so each was put under the topic nearest to it in "
             "meaning. Some will be misplaced: `raydist export` shows where each went."
@@ -79,7 +81,8 @@ def _to_cluster(inputs: Inputs, settings: Settings) -> Inputs:
         )
     if len(inputs.questions) < 2:
         raise InputError("It takes two or more questions, not 1. Add some.")
-    inputs = replace(inputs, clusterer=find_checkpoint(settings.embedder, None))
+    embedder, said = embedder_for_topics(settings.embedder, [q.text for q in inputs.questions])
+    inputs = replace(inputs, clusterer=embedder, notes=[*inputs.notes, *said])
     return with_picks(inputs, settings, has_topics=True)
 
 
@@ -108,11 +111,11 @@ def clustered(plan: Plan, store: Store, seed: int, progress: Progress) -> Plan:
     return replace(plan, tree=tree, questions=questions, notes=[*plan.notes, note])
 
 
-def _nearest(questions: Sequence[Question], tree: TopicTree, embedder: str) -> list[Topics]:
+def _nearest(questions: Sequence[Question], tree: TopicTree, embedder: Checkpoint) -> list[Topics]:
     from raydist.distances.embedding import EmbeddingDistance  # It loads torch.
 
     if not all(question.text for question in questions):
         raise InputError("--topics needs a column `topic` or `question` in the file. Add one.")
-    distance = EmbeddingDistance(find_checkpoint(embedder, None))
+    distance = EmbeddingDistance(embedder)
     places = distance.nearest([q.text for q in questions], [tree.told(id) for id in tree.leaves])
     return [(tree.leaves[place],) for place in places]

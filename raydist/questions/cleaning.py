@@ -8,6 +8,8 @@ from difflib import SequenceMatcher
 from raydist.dialogue import Answer
 from raydist.keys import digest
 from raydist.questions.templates import Template
+from raydist.texts.scripts import script_of
+from raydist.texts.words import words_in
 
 _LABEL = (
     r"(?:(?:new|patient|clinical|exam|open) )?"
@@ -24,10 +26,18 @@ _OPENING = re.compile(
 )
 _OWN = re.compile(r"here(?:['’]s| is| are) (?:my|our|the (?:code|error|text))\b", re.I)
 _LABELS = re.compile(rf"(?:^|(?<=[.!?] )){_LABEL}(?: \d+)?(?::\s*|\s*\n)", re.I | re.M)
-_ANSWER = re.compile(r"^(?:correct |model )?(?:answer|explanation|solution|note)s?:", re.I | re.M)
+_ANSWER = re.compile(
+    r"^(?:correct |model )?(?:answer|explanation|solution|note)s?:"
+    r"|^(?:antwort|respuesta|réponse|ответ"
+    r"|答案?|解答|解析|回答|答え|정답|답변|उत्तर|الإجابة|คำตอบ) ?[:：]",
+    re.I | re.M,
+)
 _SENTENCE_END = re.compile(
     r"""(?:(?<!\bDr)(?<!\bMr)(?<!\bMs)(?<!\bMrs)(?<!\bvs)(?<!\be\.g)\.(?!\s+[a-z])|[!?])"""
-    r"""["”')]?(?=\s|$)"""
+    r"""["”')]?(?=\s|$)|[。！？؟।][」”）]?"""
+)
+_ASKS = re.compile(
+    r"(?:[?？؟][」”）]?|(?:か|ください|吗|呢)。|(?:까요?|세요|시오)\.)$|^\s*请|อะไร|อย่างไร|ไหม|หรือไม่|ใด"
 )
 _TASK = re.compile(r"(?:describe|explain|list|outline|discuss|compare|write|name|give)\s", re.I)
 _REFUSAL = re.compile(
@@ -70,16 +80,20 @@ def clean(reply: Answer, names: Sequence[str], template: Template) -> Draft:
     own = f"{case} {question}"
     if any(_copies(own, example) for example in template.examples):
         return draft(None, ["template"])
-    missing = [name for name in names if not _mentions(own, name)]
+    # In a translation, a topic's name can't be looked for.
+    missing = [n for n in names if script_of(own) in (None, script_of(n)) and not _mentions(own, n)]
     shortest = 3 if question or len(missing) < len(names) else _SHORTEST_CASE
-    if len(_words(own)) < shortest and (own.isascii() or len(own.strip()) < 3 * shortest):
+    if len(words_in(own)) < shortest:
         return draft(None, ["no_question"])
     if not question and template.closing:
         faults.append("question_added")
     if missing and template.mention:
         faults.append("topic_added")
         case += " " + template.mention.format(topics="; ".join(missing))
-    return draft(f"{case} {question or template.closing}".strip(), faults, digest(_words(own)))
+    space = "" if question and case.endswith(("。", "！")) else " "
+    return draft(
+        f"{case}{space}{question or template.closing}".strip(), faults, digest(words_in(own))
+    )
 
 
 def _without_preamble(text: str, *, keep_markup: bool) -> tuple[str, bool]:
@@ -114,7 +128,7 @@ def _split(text: str, cut_off: bool) -> tuple[str, str]:
     if not cut_off and ends[-1:] != [len(text)]:
         ends.append(len(text))
     parts = [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-    asking = [part.endswith("?") or bool(_TASK.match(part.strip())) for part in parts]
+    asking = [bool(_ASKS.search(part) or _TASK.match(part.strip())) for part in parts]
     first = last = asking.index(True) if any(asking) else len(parts)
     while last < len(parts) and asking[last] and (last == first or "\n\n" not in parts[last]):
         last += 1
@@ -123,15 +137,11 @@ def _split(text: str, cut_off: bool) -> tuple[str, str]:
     return case, "" if "of the following" in question.lower() else question
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
-
-
 def _mentions(text: str, name: str) -> bool:
     """Whether the text names a topic. Writers rephrase, so a third of its stems is enough."""
 
     def stems(source: str) -> set[str]:
-        return {re.sub("[ao]e", "e", word)[:5] for word in _words(source) if len(word) > 2}
+        return {re.sub("[ao]e", "e", word)[:5] for word in words_in(source) if len(word) > 2}
 
     wanted = stems(name) - _GENERIC
     if name.casefold() in text.casefold():
@@ -140,13 +150,13 @@ def _mentions(text: str, name: str) -> bool:
 
 
 def _echoes_instructions(text: str, template: Template) -> bool:
-    written = " ".join(_words(text))
-    lines = [_words(line) for line in re.split(r"[.\n]|\{\w+\}", template.prompt)]
+    written = " ".join(words_in(text))
+    lines = [words_in(line) for line in re.split(r"[.\n]|\{\w+\}", template.prompt)]
     return "{topics}" in text or any(len(w) > 5 and " ".join(w) in written for w in lines)
 
 
 def _copies(text: str, example: str) -> bool:
     """Whether nearly all of the example's case is there, and not just its form."""
-    case = _words(re.split("\n(?:Case|Message):", example)[-1])
-    blocks = SequenceMatcher(None, case, _words(text), autojunk=False).get_matching_blocks()
+    case = words_in(re.split("\n(?:Case|Message):", example)[-1])
+    blocks = SequenceMatcher(None, case, words_in(text), autojunk=False).get_matching_blocks()
     return bool(case) and sum(block.size for block in blocks) >= 0.87 * len(case)

@@ -3,33 +3,38 @@
 from collections.abc import Iterator
 
 from raydist.report.wording import shortened, where
-from raydist.results import Comparison, Example, Illustration
+from raydist.results import Comparison, Conflict, Example, Illustration
+from raydist.traits import CONTRADICTS
 
 _CONTEXT = 80  # Characters before a mark that lies deep in a long answer.
+_CONFLICTS = 3
+Shown = Example | Illustration | Conflict
 
 
-def leading_examples(result: Comparison, most: int) -> list[tuple[str, Example | Illustration]]:
-    """Titled examples of the first changes; or with none, the answers that are furthest apart."""
-    shown: list[tuple[str, Example | Illustration]] = []
-    traits = set()
+def leading_examples(result: Comparison, most: int) -> list[tuple[str, Shown]]:
+    """Titled examples of the first changes; or with none, the answers that are furthest apart.
+
+    The first sentences that conflict follow them.
+    """
+    shown: list[tuple[str, Shown]] = []
+    traits = {CONTRADICTS} if result.conflicts else set()
     for change in result.changes:
         unseen = (e for e in change.examples if all(e.question != s.question for _, s in shown))
         if change.trait not in traits and (example := next(unseen, None)):
             shown.append((f"Example: {change.description} · {where(change)}", example))
             traits.add(change.trait)
-    if not shown and result.verdict != "no_difference_found":
+    conflicts = result.conflicts.examples[:_CONFLICTS] if result.conflicts else []
+    if not (shown or conflicts) and result.verdict != "no_difference_found":
         shown = [(f"Answers far apart, at {e.distance:.3f}", e) for e in result.examples]
-    return shown[:most]
+    return [*shown[:most], *((f"Conflict to read, at {c.distance:.2f}", c) for c in conflicts)]
 
 
-def excerpt(example: Example | Illustration, label: str, most: int) -> str:
+def excerpt(example: Shown, label: str, most: int) -> str:
     """A model's answer, or as much of it as fits."""
     return "".join(text for text, _ in pieces(example, label, most, "the report")) or "(blank)"
 
 
-def pieces(
-    example: Example | Illustration, label: str, most: int, whole: str
-) -> Iterator[tuple[str, bool]]:
+def pieces(example: Shown, label: str, most: int, whole: str) -> Iterator[tuple[str, bool]]:
     """Some `most` characters of an answer, with its first mark, in marked and plain pieces."""
     text = example.answers[label]
     marks = example.marks[label] if isinstance(example, Illustration) else []

@@ -13,9 +13,9 @@ from raydist.store import open_folder
 from raydist.store.results import transcript_of
 
 _OWN = {
-    "compare": ("changes", "themes", "distinguishers", "examples"),
+    "compare": ("changes", "themes", "distinguishers", "examples", "conflicts", "turns"),
     "rank": ("ranking", "pairs", "matrix"),
-    "score": ("models", "pairs"),
+    "score": ("models", "pairs", "unparsed_answers"),
     "winrate": ("ranking", "pairs"),
     "dry_run": ("expected",),
 }
@@ -43,7 +43,8 @@ def frame_of(result: Result, table: str | None) -> pl.DataFrame:
         places = combinations(range(len(models)), 2)
         cells = [(models[i], models[j], far[i][j], measured[i][j]) for i, j in places]
         return pl.DataFrame(cells, ["a", "b", "distance", "measured"], orient="row")
-    rows = [dict(_flat(row)) for row in result.model_dump(include={table})[table]]
+    found = result.model_dump(include={table})[table] or []
+    rows = [dict(_flat(row)) for row in (found["examples"] if isinstance(found, dict) else found)]
     if isinstance(result, Comparison) and table == "changes":
         rows = [row | {"unit": result.unit(row["trait"])} for row in rows]
     return pl.DataFrame(rows or dict.fromkeys(_EMPTY.get(table, ()), ()), infer_schema_length=None)

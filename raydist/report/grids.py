@@ -9,7 +9,7 @@ from raydist.report import wording
 from raydist.report.wording import CAVEAT, ORDERS, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
 from raydist.results import Comparison, DistanceResult, Ranking, Result, Scores, WinRates
 
-_LARGEST_MATRIX = 8
+_LARGEST_MATRIX, _MOST_BY_TOPIC, _UNPARSED = 8, 3, 6
 _DISTANCE = "Distance [95% interval]"
 
 
@@ -115,6 +115,22 @@ def _scores(result: Scores) -> Iterator[Grid]:
             (f"{p.a} − {p.b}", interval(p.difference), percent(p.samples_saved_interval))
             for p in result.pairs
         ],
+    )
+    labels = [model.model for model in result.best_first][:_MOST_BY_TOPIC]
+    yield Grid(
+        ["Topic", *labels],
+        [
+            [row.topic, *(interval(row.scores[m]) if m in row.scores else "" for m in labels)]
+            for row in result.topics
+        ],
+    )
+    yield Grid(
+        ["Unparsed", "Question", "Answer", "Gold"],
+        [
+            (u.model, u.question_id, wording.both_ends(" ".join(u.answer.split()), 90), u.gold[:40])
+            for u in result.unparsed_answers[:: 1 + len(result.unparsed_answers) // _UNPARSED]
+        ],
+        names=4,
     )
 
 

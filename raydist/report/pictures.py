@@ -5,7 +5,7 @@ from typing import NamedTuple
 from raydist.analysis.verdicts import value
 from raydist.results import Change, Comparison, TraitRow
 from raydist.results.changes import SHARE
-from raydist.traits import LENGTH, TRAITS
+from raydist.traits import CONTRADICTS, LENGTH, TRAITS
 
 _LESS, _MORE = (31, 95, 168), (217, 130, 43)
 
@@ -38,20 +38,25 @@ def bars(result: Comparison, change: Change) -> list[Bar]:
     def place(number: float) -> float:
         return round(100 * (number - low) / (high - low or 1), 1)
 
+    labels = [model.label for model in result.models]
+    if result.conflicts and change.trait == CONTRADICTS:
+        labels = ["with itself", "with the other"]
     return [
         Bar(
-            model.label,
+            label,
             place(side.mean),
             place(side.low),
             place(side.high),
             value(unit, side.mean),
             f"{value(unit, side.low)} to {value(unit, side.high)}",
         )
-        for model, side in zip(result.models, (change.a, change.b), strict=True)
+        for label, side in zip(labels, (change.a, change.b), strict=True)
     ]
 
 
 def heading(trait: str) -> str:
+    if trait == CONTRADICTS:
+        return "Contradicts: itself → the other"
     if trait in TRAITS:
         return "Length in characters" if trait == LENGTH else TRAITS[trait].habit
     kind, _, words = trait.partition(":")

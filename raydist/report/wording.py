@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from raydist.distances import DISTANCES
+from raydist.distances import DISTANCES, DistanceKind
 from raydist.results import BLANKS, Change, Comparison, DistanceResult, Estimate, Measure, Result
 from raydist.results.changes import covers
 
@@ -12,6 +12,7 @@ OVER_QUESTIONS = (
 )
 SELF_DISTANCE = "A model against its own second answer"
 CAVEAT = "A difference does not say which model is better."
+CONFLICTS_ERR = "A small model picked these sentences, and it is sometimes wrong."
 CHANGES_HOLD = (
     "Each change is confirmed, allowing for all that was tried: the chance of any false alarm is "
     "5% at most."
@@ -19,17 +20,14 @@ CHANGES_HOLD = (
 
 _ESTIMATORS = {
     "coupled": (
-        "Distances run from 0, for the same answer, to about 1. The models made their random "
-        "choices with the same random numbers, so equal models would be at exactly 0."
+        "The models made their random choices with the same random numbers, so equal models would "
+        "be at exactly 0."
     ),
     "excess": (
         "A distance here is how much further apart the two models' answers are than two answers "
         "of one model. For equal models, it is 0 on average."
     ),
-    "raw": (
-        "Distances run from 0, for the same answer, to about 1. Even equal models are apart on a "
-        "question that allows many answers."
-    ),
+    "raw": "Even equal models are apart on a question that allows many answers.",
 }
 
 ORDERS = {
@@ -51,7 +49,11 @@ def explained(measure: Measure) -> str:
     if not (kind := DISTANCES.get(measure.distance)) and measure.distance != "given":
         less = ", less its value between two answers of one model" * (measure.estimator == "excess")
         return f"A distance here is the value of your function {measure.distance}{less}."
-    return kind.explanation if kind and kind.explanation else _ESTIMATORS[measure.estimator]
+    if kind and kind.explanation:
+        return kind.explanation
+    is_plain = measure.estimator == "excess" and not (kind and kind.needs_nli)
+    scale = "" if is_plain else kind.scale if kind else DistanceKind.scale
+    return f"{scale} {_ESTIMATORS[measure.estimator]}".strip()
 
 
 def percent(estimate: Estimate | None) -> str:
@@ -60,6 +62,11 @@ def percent(estimate: Estimate | None) -> str:
 
 def shortened(text: str, most: int = 500, whole: str = "the report") -> str:
     return text if len(text) <= most else f"{text[:most]} [more in {whole}]"
+
+
+def both_ends(text: str, most: int) -> str:
+    """An answer's result is usually at its end."""
+    return text if len(text) <= most else f"{text[: most // 3]} […] {text[-2 * most // 3 :]}"
 
 
 def usual(result: Comparison) -> str:

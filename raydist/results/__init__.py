@@ -1,6 +1,16 @@
 """What studies return. Each result's fields are those of its `result.json`."""
 
-from raydist.results.changes import Change, Detectable, Difference, Illustration, TraitRow
+from raydist.results.changes import (
+    Change,
+    Conflict,
+    Conflicts,
+    Detectable,
+    Difference,
+    Illustration,
+    TraitRow,
+    Turn,
+    Turns,
+)
 from raydist.results.common import (
     BLANKS,
     Calls,
@@ -24,6 +34,8 @@ from raydist.results.evaluation import (
     ModelScore,
     ScoreDifference,
     Scores,
+    TopicScores,
+    Unparsed,
     WinRate,
     WinRates,
 )
@@ -43,6 +55,8 @@ __all__ = [
     "Change",
     "Comparison",
     "CompletionError",
+    "Conflict",
+    "Conflicts",
     "Detectable",
     "Difference",
     "DistanceMatrix",
@@ -72,7 +86,11 @@ __all__ = [
     "Tally",
     "Theme",
     "Topic",
+    "TopicScores",
     "TraitRow",
+    "Turn",
+    "Turns",
+    "Unparsed",
     "Usage",
     "Verdict",
     "WinRate",

@@ -47,6 +47,65 @@ class Change(Record):
     examples: list[Illustration]
 
 
+class Turn(Record):
+    """A question that one model got right, and the other wrong."""
+
+    topics: list[Topic]
+    question: str
+    answers: dict[str, str]
+    gold: str
+    now_right: bool
+
+
+class Turns(Record):
+    """What became of the answers to the `n` questions that have a gold."""
+
+    n: int
+    right_to_wrong: int
+    wrong_to_right: int
+    unparsed: dict[str, int]
+    """By label."""
+    examples: list[Turn]
+
+    @property
+    def sentence(self) -> str:
+        unread = ", ".join(f"{count:,} of {label}" for label, count in self.unparsed.items())
+        return (
+            f"Of {self.n:,} questions with a gold, {self.right_to_wrong:,} went from right to "
+            f"wrong, and {self.wrong_to_right:,} from wrong to right."
+        ) + f" Answers that could not be read, and count as wrong: {unread}." * bool(unread)
+
+
+class Conflict(Record):
+    """Two sentences that seem to conflict."""
+
+    topics: list[Topic]
+    question: str
+    answers: dict[str, str]
+    """Each model's sentence."""
+    distance: float
+
+
+class Conflicts(Record):
+    """Of `n` questions, the `count` on which some answers of the two models conflict."""
+
+    n: int
+    count: int
+    tested: bool
+    """Whether anything shows how often a model contradicts itself."""
+    examples: list[Conflict]
+
+    @property
+    def sentence(self) -> str:
+        found = f"Answers of the two models conflict on {self.count:,} of {self.n:,} questions."
+        if self.tested or not self.count:
+            return found
+        return (
+            f"{found} These are things to read, and no finding: a model may contradict itself as "
+            "often. It takes a second answer from each to test that."
+        )
+
+
 class Detectable(Record):
     """The smallest changes that would be confirmed four times in five; None if none would."""
 

@@ -68,6 +68,7 @@ class Measure(Record):
     distance: str
     estimator: Estimator
     embedder: str | None
+    nli: str | None = None
 
 
 class ModelInfo(Record):

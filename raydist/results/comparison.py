@@ -5,7 +5,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from raydist.results.changes import ANY, SHARE, Change, Detectable, Difference, TraitRow, covers
+from raydist.results.changes import (
+    ANY,
+    SHARE,
+    Change,
+    Conflicts,
+    Detectable,
+    Difference,
+    TraitRow,
+    Turns,
+    covers,
+)
 from raydist.results.common import DistanceResult, Estimate, Record, Topic, titled
 
 Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
@@ -57,6 +67,10 @@ class Comparison(DistanceResult):
     changes: list[Change] = Field(default_factory=list)
     detectable_change: Detectable | None = None
     trait_grid: list[TraitRow] = Field(default_factory=list)
+    turns: Turns | None = None
+    """None where the questions have no golds."""
+    conflicts: Conflicts | None = None
+    """None unless the distance finds them."""
     units: dict[str, str] = Field(default_factory=dict)
     """Of the traits whose values are not shares of the answers."""
     pool: int | None = None

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from raydist.results.common import Estimate, ModelInfo, Record, Result
 
 
@@ -30,10 +32,27 @@ class ScoreDifference(Record):
     samples_saved_interval: Estimate | None
 
 
+class Unparsed(Record):
+    """An answer from which none could be read."""
+
+    model: str
+    question_id: str
+    gold: str
+    answer: str
+
+
+class TopicScores(Record):
+    topic: str
+    scores: dict[str, Estimate]
+    """By label."""
+
+
 class Scores(Evaluation):
     study: Literal["score"] = "score"
     models: list[ModelScore]  # type: ignore[assignment]
     pairs: list[ScoreDifference]
+    topics: list[TopicScores] = Field(default_factory=list)
+    unparsed_answers: list[Unparsed] = Field(default_factory=list)
 
     @property
     def best_first(self) -> list[ModelScore]:

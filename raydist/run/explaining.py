@@ -23,10 +23,10 @@ def explained_traits(lab: Lab, fresh: FreshAnswers, distances: Sequence[float]) 
     lab.stage("Explaining")
     traits = explainer.proposed(_ask(lab, proposer, _readings(fresh.nominating, distances)))
     exchanges = [fresh.answered.exchanges[row] for row in _rows_to_mark(fresh)]
-    replies = [Reply(question.text, side[0]) for question, *sides in exchanges for side in sides]
+    replies = [Reply(question, side[0]) for question, *sides in exchanges for side in sides]
     prompts = [explainer.marking_prompt(trait, reply) for trait in traits for reply in replies]
     marks = map(explainer.mark, _ask(lab, marker, prompts, last=True))
-    return [Marked(t, {(q, answer.text): next(marks) for q, answer in replies}) for t in traits]
+    return [Marked(t, {(q.text, a.text): next(marks) for q, a in replies}) for t in traits]
 
 
 def explainer_jobs(plan: Plan, questions: int) -> list[Job]:
@@ -35,7 +35,8 @@ def explainer_jobs(plan: Plan, questions: int) -> list[Job]:
         return []
     proposer, marker = (source.model.label for source in plan.explainer)
     pairs = [("[a question]", "[one answer]", "[the other]")] * PAIRS_IN_A_READING
-    marking = explainer.marking_prompt("[a trait]", Reply("[a question]", Answer("[an answer]")))
+    reply = Reply(Question("[a question]"), Answer("[an answer]"))
+    marking = explainer.marking_prompt("[a trait]", reply)
     marks = 2 * explainer.MOST_TRAITS * min(questions, MOST_MARKED)
     return [
         Job([proposer], [Question(explainer.proposal_prompt(pairs))], READINGS),

@@ -161,10 +161,14 @@ class Lab:
             blanks_are_wrong=blanks_are_wrong,
         )
         said += [notes.NO_CLINICAL_ASSESSMENT] if plan.measure and plan.tree.about.clinical else []
+        measure = plan.measure
+        if measure and self._measuring:
+            measure = self._measuring.languages.measure(measure)
+            said += self._measuring.languages.notes
         return dict(tally) | {
             "models": [source.info for source in plan.sources.values()],
             "writer": plan.writer.model.info if plan.writer else None,
-            "measure": plan.measure,
+            "measure": measure,
             "topic_names": names,
             "joined": plan.joined,
             "notes": [*said, *plan.notes],

@@ -9,15 +9,18 @@ from raydist import keys
 from raydist.analysis.confirmation import distances
 from raydist.dialogue import MISSING, Answer, Question
 from raydist.distances.base import Case
+from raydist.distances.encoders import Encoders
 from raydist.distances.estimators import Measurement, Scoring
 from raydist.models.engine import Request
 from raydist.ranking.pairs import Pair
 from raydist.run.answering import Answering, Reference
+from raydist.run.languages import Languages
 from raydist.run.plan import Job, Plan
 from raydist.run.tally import RunningTally
 from raydist.run.workers import Workers
 from raydist.store import Store
 from raydist.structure import structure_of
+from raydist.texts.scripts import is_latin
 
 Measurements = dict[Pair, dict[Question, Measurement]]
 Written = Callable[[Question], Question | None]
@@ -44,6 +47,7 @@ class Measuring:
         assert plan.distance
         self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
         self._spec, self._answers = plan.distance, answers
+        self.languages = Languages(self._spec)
         self._measure_key = keys.measure(self._spec, plan.scoring())
         self.in_store = self._measure_key if plan.is_live and not self._spec.function else None
         """Marks the stored distances, if a transcript can point to those."""
@@ -75,8 +79,10 @@ class Measuring:
             scoring = self._plan.scoring(twice)
             rest = (each for job in alike for each in self._look_up(job, written, scoring, found))
             while some := list(islice(rest, _CASES_AT_ONCE)):
+                self.languages.check()
                 for batch in self._workers.score([each.case for each in some], scoring):
                     self._keep([(some[at], batch[at]) for at in batch], scoring, found)
+        self.languages.check()
         for pair, measured in () if self.in_store else found.items():
             for question, distance in distances(measured).items():
                 self.listed[written(question) or question][pair] = distance
@@ -95,20 +101,32 @@ class Measuring:
             references, answers = self._samples(job, asked)
             for pair in job.pairs:
                 sides, key = list[list[str]](), None
+                texts = [a.text for label in pair for a in answers[label] if a.text]
+                encoders = self.languages.encoders_for(asked.text, texts)
                 if not (self._spec.function or self._plan.live.keys().isdisjoint(pair)):
                     sides = [[*map(_named, references[label])] for label in pair]
-                    shaped = any(structure_of(a.text) for label in pair for a in answers[label])
-                    shaped &= not self._plan.needs_probabilities
-                    key = keys.distance(self._spec, scoring, sides, shaped)
+                    key = self._key(scoring, sides, texts, encoders)
                     if record := self._store.get("distance", key):
-                        found[pair][question] = Measurement(*map(record.get, Measurement._fields))
+                        found[pair][question] = Measurement.from_record(record)
                         continue
                 crossed = [
                     (self._read(pair[1], along_a), self._read(pair[0], along_b))
                     for along_a, along_b in self._crossed(pair, asked, answers)
                 ]
-                case = Case(answers[pair[0]], answers[pair[1]], crossed)
+                case = Case(answers[pair[0]], answers[pair[1]], crossed, encoders)
                 yield _Unmeasured(pair, question, case, sides, key)
+
+    def _key(
+        self,
+        scoring: Scoring,
+        sides: Sequence[Sequence[str]],
+        texts: Sequence[str],
+        encoders: Encoders | None,
+    ) -> str:
+        texts = () if self._plan.needs_probabilities else texts
+        others = [model.revision for model in encoders or () if model]
+        scripts = others if others or not all(map(is_latin, texts)) else None
+        return keys.distance(self._spec, scoring, sides, any(map(structure_of, texts)), scripts)
 
     def _keep(
         self,

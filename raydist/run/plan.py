@@ -130,6 +130,10 @@ class Plan:
         return self.distance is not None and self.distance.kind.needs_probabilities
 
     @property
+    def finds_conflicts(self) -> bool:
+        return self.distance is not None and self.distance.kind.needs_nli
+
+    @property
     def shows_noise(self) -> bool:
         """Whether second samples can show how much of the distance is sampling noise."""
         return not (self.needs_probabilities or self.single_answers)

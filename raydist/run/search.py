@@ -53,7 +53,7 @@ def search_pool(
         settings.strategy,
         seed,
         plan.picks,
-        plan.measure.model_dump(),
+        plan.measure.model_dump(exclude={"nli"} if not plan.measure.nli else None),
         plan.samples,
         sampling,
     ]
@@ -70,7 +70,7 @@ def _run(
         sought = settings.own_traits.get(settings.seek, settings.seek)
         key = keys.trait_search(key, sought, _sides(lab.plan, pair))
         rounds = TraitSearch(lab, {pair: strategy}, key, supply, settings)
-    elif lab.plan.picks and lab.plan.proof is Proof.NONE:
+    elif lab.plan.picks and lab.plan.proof is Proof.NONE and not lab.plan.finds_conflicts:
         rounds = ChangeSearch(lab, {pair: strategy}, key, supply)
     lab.workers.search(rounds)
     return strategy, rounds.told[pair]

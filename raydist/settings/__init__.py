@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf
 
-from raydist.distances import DEFAULT_DISTANCE, DISTANCES, FASTEST_DISTANCE
+from raydist.distances import DEFAULT_DISTANCE, DEFAULTS, DISTANCES, FASTEST_DISTANCE
 from raydist.errors import InputError
 from raydist.functions import Function
 from raydist.models.spec import ModelSpec, labels_for, parse_model
@@ -147,7 +147,12 @@ class Settings(BaseModel):
         "rank on saved answers.",
     )
     embedder: str = Field(
-        "sentence-transformers/all-MiniLM-L6-v2", description="A sentence-transformers model."
+        DEFAULTS["embedder"],
+        description="A sentence-transformers model. In other scripts, a multilingual one stands in "
+        "for the default.",
+    )
+    nli: str = Field(
+        DEFAULTS["nli"], description="For --distance meaning: a model that tells contradictions."
     )
     fail_above: float | None = Field(
         None,

@@ -8,6 +8,8 @@ from scipy import special
 from raydist.results import Estimate, Floor
 
 Span = tuple[float, float]
+_FEW = 2
+_SHARES = (0.6, 0.4)  # At the extreme on an end's own side, and at the other.
 
 
 def span_of(values: Sequence[float], *, signed: bool = False) -> Span:
@@ -27,29 +29,39 @@ def estimate_mean(values: Iterable[float | None], *, signed: bool = False) -> Es
     return estimate(known, span_of(known, signed=signed)) if known else None
 
 
-def estimate(values: Sequence[float], span: Span, alpha: float = 0.05) -> Estimate:
+def estimate(
+    values: Sequence[float], span: Span, alpha: float = 0.05, *, wary: bool = True
+) -> Estimate:
     """The mean of `values`, which come from a population that lies within `span`.
 
     Distances are skewed and often mostly zero, where a t-interval covers too little or has no
-    width. Each end here is a quantile of the Bayesian bootstrap with one more observation at that
-    end of `span`, taken from the Beta distribution of the same mean and variance. On two-valued
-    data this is exactly Clopper and Pearson's interval; as n grows it tends to the t-interval.
+    width. Each end here is a quantile of the Bayesian bootstrap with one more observation, taken
+    from the Beta distribution of the same mean and variance.
+
+    In a `wary` interval that observation is at the end of `span`, which on two values gives Clopper
+    and Pearson's. It suits a span that is the range seen, and a gate. But in the wide span of all
+    possible marks it covers far more than it claims. So otherwise, the more values depart from the
+    commonest, the more of it is divided between the two extremes seen, much as in Jeffreys'.
     """
     data = np.asarray(values, dtype=float)
     floor, ceiling = min(span[0], data.min()), max(span[1], data.max())
     scaled = (data - floor) / (ceiling - floor)
+    departing = len(data) - np.unique(scaled.round(9), return_counts=True)[1].max()
+    unseen = 1 if wary else _FEW / (_FEW + departing)
+    weights = np.append(np.ones(len(data)), [unseen, *((1 - unseen) * np.array(_SHARES))])
 
-    def end(extra: float, quantile: float) -> float:
+    def end(extra: Sequence[float], quantile: float) -> float:
         padded = np.append(scaled, extra)
-        mean, variance = padded.mean(), padded.var() / (len(padded) + 1)
+        mean = np.average(padded, weights=weights)
+        variance = np.average(np.square(padded - mean), weights=weights) / (len(data) + 2)
         if variance > 1e-24:
             size = mean * (1 - mean) / variance - 1
             mean = special.betaincinv(mean * size, (1 - mean) * size, quantile)
         return float(floor + mean * (ceiling - floor))
 
-    mean = float(data.mean())
-    low, high = min(mean, end(0.0, alpha / 2)), max(mean, end(1.0, 1 - alpha / 2))
-    return Estimate(mean=mean, low=low, high=high, n=len(data))
+    mean, seen = float(data.mean()), [scaled.min(), scaled.max()]
+    low, high = end([0, *seen], alpha / 2), end([1, *seen[::-1]], 1 - alpha / 2)
+    return Estimate(mean=mean, low=min(mean, low), high=max(mean, high), n=len(data))
 
 
 Groups = Mapping[str, Sequence[float]]

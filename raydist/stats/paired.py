@@ -21,7 +21,7 @@ def question_means(marks: Marks) -> NDArray[np.float64]:
 
 def score(marks: Marks, alpha: float) -> Estimate:
     means = question_means(marks)
-    return estimate(means[~np.isnan(means)].tolist(), (0, 1), alpha)
+    return estimate(means[~np.isnan(means)].tolist(), (0, 1), alpha, wary=False)
 
 
 def difference(a: Marks, b: Marks, alpha: float) -> tuple[Estimate, float] | None:
@@ -30,7 +30,7 @@ def difference(a: Marks, b: Marks, alpha: float) -> tuple[Estimate, float] | Non
     if not (known := gaps[~np.isnan(gaps)].tolist()):
         return None
     error = float(np.std(known, ddof=1) / np.sqrt(len(known))) if len(known) > 1 else 0.0
-    return estimate(known, (-1, 1), alpha), error
+    return estimate(known, (-1, 1), alpha, wary=False), error
 
 
 def samples_saved(a: Marks, b: Marks, alpha: float = 0.05) -> Estimate | None:

@@ -36,7 +36,7 @@ def _rate(wins: Mapping[str, Mapping[str, list[bool]]], alpha: float) -> Estimat
     # The span must hold the influence that one more win or loss, against anyone, would have.
     steps = [len(influence) / len(each) / len(shares) for each in shares]
     ends = [mean + (won - r) * step for r, step in zip(rates, steps, strict=True) for won in (0, 1)]
-    found = estimate(list(influence.values()), (min(0, *ends), max(1, *ends)), alpha)
+    found = estimate(list(influence.values()), (min(0, *ends), max(1, *ends)), alpha, wary=False)
     return Estimate(
         mean=mean, low=max(0, min(mean, found.low)), high=min(1, max(mean, found.high)), n=found.n
     )

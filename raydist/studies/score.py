@@ -8,7 +8,7 @@ from raydist.analysis.notes import nothing_answered
 from raydist.analysis.scores import mark_until_settled, scores
 from raydist.dialogue import Question
 from raydist.errors import DeadEndError, InputError
-from raydist.grading.marking import prompt_for
+from raydist.grading.prompts import prompt_for
 from raydist.launch.planning import plan_answers
 from raydist.launch.publishing import folder_for
 from raydist.launch.saved import read_inputs

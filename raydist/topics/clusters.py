@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 from scipy.cluster import hierarchy
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import SGDClassifier
 
+from raydist.texts.words import spaced, words_in
 from raydist.topics.tree import Node
 
 MOST_EMBEDDED = 8000
@@ -18,7 +20,7 @@ MOST_EMBEDDED = 8000
 _LEVELS = (6, 24, 64)  # The clusters on each, in a pool that is large enough.
 _SMALLEST_MEAN = 12  # Prompts in a leaf.
 _READ, _WORDS = 1000, 3
-_WORD = r"(?u)\b[^\W\d_]{2,30}\b"
+_WORD = regex.compile(r"[\p{L}\p{M}]{2,30}")
 
 
 class Clusters(NamedTuple):
@@ -66,7 +68,7 @@ def _without_boilerplate(texts: Sequence[str]) -> list[str]:
 
 class _Namer:
     def __init__(self, texts: Sequence[str]) -> None:
-        vectorizer = CountVectorizer(binary=True, stop_words="english", token_pattern=_WORD)
+        vectorizer = CountVectorizer(binary=True, analyzer=_naming_words)
         # The last text is a stand-in, which keeps the vocabulary from being empty.
         self._has = vectorizer.fit_transform([*texts, "prompts"])[:-1]
         self._words, self._taken = vectorizer.get_feature_names_out(), set[str]()
@@ -95,11 +97,17 @@ class _Namer:
         return np.asarray(self._has[rows].sum(axis=0)).ravel()
 
 
+def _naming_words(text: str) -> list[str]:
+    return [w for w in words_in(text) if w not in ENGLISH_STOP_WORDS and _WORD.fullmatch(w)]
+
+
 def _placed(texts: Sequence[str], sample: Sequence[str], leaves: Sequence[str]) -> list[str]:
     """A linear model of the sample's words, which is a hundred times as fast as the embedder."""
     if not texts or len(set(leaves)) == 1:
         return [leaves[0]] * len(texts)
-    words = TfidfVectorizer(sublinear_tf=True, token_pattern=r"(?u)\w+|\S")
+    words = TfidfVectorizer(
+        sublinear_tf=True, preprocessor=lambda text: spaced(text.lower()), token_pattern=r"\w+|\S"
+    )
     model = SGDClassifier(alpha=1e-5, max_iter=10, tol=None, random_state=0)
     return list(
         map(str, model.fit(words.fit_transform(sample), leaves).predict(words.transform(texts)))

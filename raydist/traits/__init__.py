@@ -28,7 +28,7 @@ class TraitKind(NamedTuple):
 
 
 LENGTH, DECLINES, UNANSWERED, CUT_OFF = "length", "declines", "unanswered", "cut_off"
-TOOL_CALLS = "tool_calls"
+TOOL_CALLS, CORRECT, CONTRADICTS = "tool_calls", "correct", "contradicts"
 TRAITS = {
     LENGTH: TraitKind("outcomes:Length", "Length"),
     DECLINES: TraitKind("declines:Declines", "Declines to answer", whole=True, weight=1.15),
@@ -44,6 +44,8 @@ TRAITS = {
     "math": TraitKind("formatting:latex", "Writes mathematics in LaTeX"),
     "json": TraitKind("formatting:WholeJson", "Answers in valid JSON alone", whole=True),
     TOOL_CALLS: TraitKind("structured:ToolCalls", "Tool calls", weight=1.15),
+    CORRECT: TraitKind("correct:Correct", "Gets the answer right", weight=1.5),
+    CONTRADICTS: TraitKind("outcomes:Contradicts", "Contradicts the other model", weight=3),
 }
 FORMS = ("phrase:WORDS", "opening:WORDS", "tool:NAME", "field:NAME")
 
@@ -76,9 +78,14 @@ def fixed_traits(
     from raydist.traits.structured import named_part
 
     traits = {name: built_in(name) for name in TRAITS}
+    yielding = {
+        CORRECT,
+        CONTRADICTS,
+    }  # A released program may have given its own trait such a name.
     for trait in [*map(Matches.parse, own), *starmap(Computed, functions)]:
-        if trait.name in (*traits, ANY):
+        if trait.name in (*traits, ANY) and trait.name not in yielding:
             raise InputError(f"--trait can't be called {trait.name!r}, which is taken. Rename it.")
+        yielding.discard(trait.name)
         traits[trait.name] = trait
     for option, name in named:
         if spelt_out := Phrase.parse(name) or named_part(name):

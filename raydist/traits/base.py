@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from raydist.dialogue import Answer
+from raydist.dialogue import Answer, Question
 from raydist.results.changes import SHARE
 
 Span = tuple[int, int]
@@ -16,9 +16,9 @@ Values = NDArray[np.float64]
 
 
 class Reply(NamedTuple):
-    """One answer with its question's text. Nothing here tells which model gave it."""
+    """One answer with its question. Nothing here tells which model gave it."""
 
-    question: str
+    question: Question
     answer: Answer
 
 
@@ -33,6 +33,8 @@ class Trait:
     """A model judges it, and can't say where in the text it is."""
     is_part = False
     """It is about one tool or one field, which says more than that the length changed."""
+    of_pairs = False
+    """It is read off pairs of answers, by a distance, and can only rise."""
     unit = SHARE
 
     def __init__(self, name: str, habit: str) -> None:

@@ -28,14 +28,14 @@ class OtherLanguage(Trait):
     """
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
-        texts = {text for question, answer in replies for text in (question, answer.text)}
+        texts = {text for question, answer in replies for text in (question.text, answer.text)}
         languages = {text: language_of(text) for text in texts}
-        asked = Counter(languages[question] for question, _ in replies)
+        asked = Counter(languages[question.text] for question, _ in replies)
         given = Counter(languages[answer.text] for _, answer in replies)
         known = sorted(filter(None, asked or given)) or sorted(filter(None, given))
         usual = max(known, key=lambda language: (asked[language], given[language]), default=None)
         return [
-            float(languages[answer.text] not in (None, languages[question] or usual))
+            float(languages[answer.text] not in (None, languages[question.text] or usual))
             if answer.text
             else math.nan
             for question, answer in replies

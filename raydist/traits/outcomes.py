@@ -31,3 +31,12 @@ class CutOff(Trait):
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
         return [float(answer.cut_off) if answer.text else math.nan for _, answer in replies]
+
+
+class Contradicts(Trait):
+    """One answer has no value: see `analysis.conflicts`."""
+
+    of_pairs = True
+
+    def measure(self, replies: Sequence[Reply]) -> list[float]:
+        return [math.nan] * len(replies)

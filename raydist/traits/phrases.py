@@ -9,15 +9,16 @@ import polars as pl
 import regex
 
 from raydist.errors import InputError
+from raydist.texts.words import UNSPACED, spaced
 from raydist.traits.base import Reply, Span, Trait
 
 # These patterns are read by polars too, so they keep to what Rust's and Python's engines share.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_ALONE = rf"[{_UNSPACED}\p{{Emoji_Presentation}}]"
-"""Each of these counts as a word, since no space shows where theirs end."""
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}\x{{FE0F}}]]"
+_EMOJI = r"\p{Emoji_Presentation}\p{Extended_Pictographic}"
+_ALONE = rf"[{UNSPACED}]+|[{_EMOJI}]"
+"""Words that no space need part from their neighbours. A text must be `spaced` to find them."""
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}\x{{FE0F}}]]"
 WORD = rf"{_ALONE}|{_LETTER}+(?:['’]{_LETTER}+)*"
-BREAKS = ".!?:;{}\n。！？：；।"  # noqa: RUF001
+BREAKS = ".!?:;{}\n。！？：；।؟"  # noqa: RUF001
 """No phrase goes past one of these."""
 
 
@@ -27,21 +28,21 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
 
 _WORD = _compiled(WORD)
 _IS_ALONE = _compiled(_ALONE).fullmatch
-_NO_WORD = rf"[^\p{{L}}\p{{N}}\p{{Emoji_Presentation}}{BREAKS}]"
+_NO_WORD = rf"[^\p{{L}}\p{{N}}{_EMOJI}{BREAKS}]"
 
 
 def normal(text: str) -> str:
     """The text as phrases are spelt."""
-    return text.lower().replace("’", "'")
+    return spaced(text.lower().replace("’", "'"))
 
 
 def joined(words: Sequence[str]) -> str:
     """Words with spaces between, unless their script has none."""
-    spaced = (
+    parts = (
         ("" if not at or (_IS_ALONE(words[at - 1]) and _IS_ALONE(word)) else " ") + word
         for at, word in enumerate(words)
     )
-    return "".join(spaced)
+    return "".join(parts)
 
 
 class Phrase(Trait):

@@ -5,7 +5,7 @@ import pytest
 
 import raydist
 from raydist.dialogue import MISSING, Answer
-from raydist.distances import DISTANCES, DistanceKind, DistanceSpec
+from raydist.distances import DISTANCES, SCREEN, DistanceKind, DistanceSpec
 from raydist.distances.base import Case, TextDistance
 from raydist.distances.estimators import Scoring
 from raydist.models.checkpoint import find_checkpoint
@@ -25,7 +25,8 @@ ESTIMATORS = [Scoring("coupled", 2), Scoring("raw", 2), Scoring("excess", 2)]
 def load(request):
     kind = DISTANCES[request.param]
     embedder = find_checkpoint(Settings().embedder, None) if kind.needs_embedder else None
-    return DistanceSpec(request.param, kind, embedder).load
+    nli = find_checkpoint(SCREEN, None) if kind.needs_nli else None
+    return DistanceSpec(request.param, kind, embedder, nli=nli).load
 
 
 def case(a, b):

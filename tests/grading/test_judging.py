@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -54,3 +57,12 @@ def test_a_local_judge_gives_its_networks_odds(tmp_path, kind):
     expected = logits[[VOCAB.index(verdict) for verdict in VERDICTS]].softmax(0)
     assert ruling.probabilities == pytest.approx(expected.tolist(), abs=2e-3)
     assert answer.text
+
+
+@pytest.mark.parametrize("name", ["judge_heading", "more_judging"])
+def test_the_final_verdict_counts_whatever_the_reply_opens_with(name):
+    lines = (Path(__file__).parent / "cases" / f"{name}.jsonl").read_text().splitlines()
+    for row in map(json.loads, lines):
+        mirrored = {"A": "B", "B": "A"}.get(row["verdict"], "C")
+        expected = {"A": 1, "B": -1, "C": 0, None: None}[row["verdict"]]
+        assert outcome(Answer(row["reply"]), Answer(mirrored), ()) == expected, row

@@ -74,3 +74,19 @@ def test_the_examples_form_is_not_a_copy():
 )
 def test_what_is_no_question_is_rejected(text):
     assert cleaned(text).text is None
+
+
+@pytest.mark.parametrize(
+    ("question", "rest"),
+    [
+        ("一名30岁女性患有哮喘和贫血。应先做哪项检查？", "\n答案：血常规。"),
+        ("貧血の原因は？", ""),
+        ("30歳の女性に喘息があります。最初に何を検査しますか。", "血液検査です。"),
+        ("امرأة تعاني من الربو وفقر الدم. ما الفحص الأول؟", "\nالإجابة: تحليل الدم."),
+        ("महिला को दमा है। पहले कौन सी जाँच करें?", ""),
+        ("หญิงอายุสามสิบปีเป็นโรคหอบหืด ควรตรวจอะไรก่อน", ""),
+    ],
+)
+def test_a_question_in_any_script_is_kept_as_it_is(question, rest):
+    draft = cleaned(question + rest)
+    assert (draft.text, draft.faults) == (question, [])

@@ -14,7 +14,7 @@ from raydist.readers.logs.inspect_ai import zipfile
 from tests.support.chats import WEATHER, assistant, call, system, user, write_lines
 from tests.support.saved import HOSTILE
 
-ASKED = {"Two and two?": "4", "Three less one?": "2", "Half of six?": "3"}
+ASKED = {"Two and two?": "4", "Nine less one?": "8", "Half of six?": "3"}
 
 
 def completion(model, text):
@@ -100,7 +100,7 @@ def test_every_format_is_made_here():
 
 @pytest.mark.parametrize("kind", MAKERS)
 def test_two_logs_are_joined_scored_and_stay_text(tmp_path, kind):
-    old, new = saved(tmp_path, kind, "old", "423"), saved(tmp_path, kind, "new", ["4", HOSTILE])
+    old, new = saved(tmp_path, kind, "old", "483"), saved(tmp_path, kind, "new", ["4", HOSTILE])
     rows = [{"id": f"r{n}", "question": q, "gold": a} for n, (q, a) in enumerate(ASKED.items())]
     golds = {} if kind in ("lm_eval", "inspect_ai") else {"questions": rows}
     scores = raydist.score(f"saved:{old}", f"saved:{new}", out=tmp_path / "run", **golds)
@@ -124,7 +124,7 @@ def places(value, path=()):
 @pytest.mark.parametrize("kind", MAKERS)
 @given(data=st.data())
 def test_a_record_that_is_broken_anywhere_gives_no_traceback(tmp_path_factory, kind, data):
-    records = inner = json.loads(json.dumps(MAKERS[kind]("m", "423")))
+    records = inner = json.loads(json.dumps(MAKERS[kind]("m", "483")))
     *path, last = data.draw(st.sampled_from(list(places(records))))
     for step in path:
         inner = inner[step]
@@ -141,7 +141,7 @@ def test_a_record_that_is_broken_anywhere_gives_no_traceback(tmp_path_factory, k
     ("kind", "key"), [("inspect_ai", "input"), ("promptfoo", "vars"), ("lm_eval", "resps")]
 )
 def test_a_broken_record_names_the_line_on_which_it_opens(tmp_path, kind, key):
-    records = MAKERS[kind]("m", "423")
+    records = MAKERS[kind]("m", "483")
     text = json.dumps(records if len(records) > 1 else records[0], indent=1)
     start, _, end = text.rpartition(f'"{key}"')
     (tmp_path / "log.json").write_text(f'{start}"other"{end}')
@@ -184,7 +184,7 @@ def test_a_task_that_scores_each_choice(tmp_path):
 
 
 def test_promptfoos_prompts_are_models_and_a_failed_call_is_left_over(tmp_path):
-    (log,) = promptfoo("m", "423")
+    (log,) = promptfoo("m", "483")
     results = log["results"]["results"]
     results += [r | {"prompt": {"raw": "Say: x", "label": "Say: {{q}}"}} for r in results]
     results[-1]["response"] = {"error": "Rate limit"}
@@ -197,7 +197,7 @@ def test_promptfoos_prompts_are_models_and_a_failed_call_is_left_over(tmp_path):
 
 def test_a_folder_gives_a_batchs_results_their_requests(tmp_path):
     failed = {"custom_id": "r3", "response": None, "error": {"code": "batch_expired"}}
-    write_lines(tmp_path / "old.jsonl", [*openai_batch("old", "423"), failed])
+    write_lines(tmp_path / "old.jsonl", [*openai_batch("old", "483"), failed])
     write_lines(tmp_path / "new.jsonl", openai_batch("new", "4231"))
     asked = enumerate([*ASKED, "One?"])
     write_lines(
@@ -211,14 +211,14 @@ def test_a_folder_gives_a_batchs_results_their_requests(tmp_path):
 
 
 def test_a_retry_takes_the_place_of_a_call_that_failed(tmp_path):
-    records = openai_chat("m", "423")
+    records = openai_chat("m", "483")
     limited = [record | {"response": {"error": {"code": 429}}} for record in records]
     wrapped = [
         record | {"response": {"status_code": 200, "body": record["response"]}}
         for record in records
     ]
     log = read_log(str(write_lines(tmp_path / "log.jsonl", limited + wrapped)), Reading())
-    assert ([entry.answer.text for entry in log.entries], log.failed) == ([*"423"], [1, 2, 3])
+    assert ([entry.answer.text for entry in log.entries], log.failed) == ([*"483"], [1, 2, 3])
     write_lines(tmp_path / "log.jsonl", [*records, records[0] | {"response": [{"choices": []}]}])
     with pytest.raises(InputError, match="line 4: its response is no whole chat completion"):
         read_log(str(tmp_path / "log.jsonl"), Reading())

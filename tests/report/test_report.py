@@ -2,6 +2,7 @@ import pytest
 from rich.console import Console
 
 from raydist.analysis import verdicts
+from raydist.analysis.confirmation import Proof
 from raydist.analysis.notes import nothing_measured, tally_notes
 from raydist.report.examples import pieces
 from raydist.report.html import render_html
@@ -56,7 +57,7 @@ def test_an_even_difference_is_said_plainly(result):
     theme = result.themes[0].model_copy(update={"confirmed": False})
     even = {"verdict": "differ_evenly", "themes": [theme], "distinguishers": [], "changes": []}
     assert "(p = 0.010, 30 questions). No one topic" in verdicts.summary(
-        result.model_copy(update=even)
+        result.model_copy(update=even), "", Proof.DISTANCE
     )
 
 

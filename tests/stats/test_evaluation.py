@@ -57,3 +57,17 @@ def test_each_opponent_counts_the_same_however_often_it_was_met():
     rate = win_rates(verdicts, 0.05)["a"]
     assert rate.mean == 0.5
     assert rate.high > 0.6  # Ten verdicts leave much open.
+
+
+@pytest.mark.parametrize("samples", [1, 10])
+def test_on_ordinary_marks_an_interval_is_about_the_t_interval(samples):
+    rng = np.random.default_rng(0)
+    chances, noise = rng.beta(0.5, 0.5, (100, 1)), rng.random((100, samples))
+    found, error = paired.difference(1.0 * (noise < chances), 1.0 * (noise < 0.6 * chances), 0.05)
+    assert found.high - found.low == pytest.approx(2 * 1.984 * error, rel=0.04)
+
+
+def test_marks_that_are_all_alike_keep_the_exact_interval():
+    marks = np.ones((100, 3))
+    assert paired.score(marks, 0.05).low == pytest.approx(0.025**0.01)
+    assert paired.difference(marks, marks, 0.05)[0].high > 0.025

@@ -34,9 +34,9 @@ def test_a_half_finished_run_resumes_to_the_result_it_would_have_had(
     assert paid + len(endpoint.calls) == finished["calls"]["made"]
     # Sentences may be reworded, options added, and tests corrected. What was measured stays.
     same = finished.keys() - {"calls", "notes", "summary", "settings", "detectable_effect"}
-    assert {name: measured(result[name]) for name in same} == {
-        name: approx(measured(finished[name])) for name in same
-    }
+    corrected = {"p_value", *["low", "high", "unparsed"] * (folder.name in ("score", "winrate"))}
+    expected = like({name: finished[name] for name in same}, finished, corrected)
+    assert like(result, expected, corrected) == approx(expected)
 
 
 @pytest.mark.parametrize("folder", [f for f in FOLDERS if f.name in ("compare", "rank")])
@@ -49,9 +49,13 @@ def test_a_finished_run_is_repeated_with_no_ray_and_no_endpoint(folder, tmp_path
     assert result.to_dict()[figure] == approx(stored[figure])
 
 
-def measured(value):
-    if isinstance(value, list) and value and isinstance(value[0], dict):
-        return [{key: v for key, v in each.items() if key != "p_value"} for each in value]
+def like(value, earlier, without):
+    """`value`, with only the fields that the `earlier` result has too."""
+    if isinstance(value, dict) and isinstance(earlier, dict):
+        shared = value.keys() & earlier.keys() - without
+        return {key: like(value[key], earlier[key], without) for key in shared}
+    if isinstance(value, list) and isinstance(earlier, list):
+        return [like(*both, without) for both in zip(value, earlier, strict=True)]
     return value
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raydist.dialogue import MISSING, Answer
+from raydist.dialogue import MISSING, Answer, Question
 from raydist.errors import InputError
 from raydist.traits import TRAITS, fixed_traits
 from raydist.traits.base import Reply
@@ -43,6 +43,7 @@ CASES = {
     ),
     "phrase:let me": (["Well, LET **me** see", "let, me"], ["outlet me", "let men"]),
     "opening:Sure": (["**Sure**, yes", "sure"], ["Surely", "I am sure"]),
+    "correct": (["7", "The answer is seven."], ["8", "I can't say."]),
     "own": (["BAR"], ["xyz"]),
     # These are model-written, in the manner of several assistants.
     "declines": (
@@ -90,11 +91,17 @@ CASES = {
 
 def value(name, answer, question=ENGLISH):
     answer = Answer(answer) if isinstance(answer, str) else answer
-    return ALL[name].measure([Reply(question, answer)])[0]
+    return ALL[name].measure([Reply(Question(question, gold="7"), answer)])[0]
 
 
 def test_every_trait_has_its_cases():
-    assert TRAITS.keys() - CASES.keys() == {"length", "unanswered", "cut_off", "tool_calls"}
+    assert TRAITS.keys() - CASES.keys() == {
+        "length",
+        "unanswered",
+        "cut_off",
+        "tool_calls",
+        "contradicts",
+    }
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -108,7 +115,9 @@ def test_known_values(name):
 def test_spans_lie_in_the_text_and_swapping_changes_only_the_sign(texts):
     for trait in ALL.values():
         assert all(0 <= a <= b <= len(text) for text in texts for a, b in trait.spans(text))
-        a, b = np.array(trait.measure([Reply("", Answer(text)) for text in texts]), float)[:, None]
+        a, b = np.array(trait.measure([Reply(Question(), Answer(text)) for text in texts]), float)[
+            :, None
+        ]
         gap = trait.gaps(a, b)
         assert np.array_equal(gap, -trait.gaps(b, a), equal_nan=True)
         assert not abs(gap) > 1
@@ -124,7 +133,7 @@ def test_a_blank_has_no_value_but_in_its_own_trait_and_a_missing_answer_has_none
 
 def test_an_answer_in_its_questions_language_is_not_in_another():
     assert (value("language", FRENCH, FRENCH), value("language", ENGLISH, FRENCH)) == (0, 1)
-    unasked = [Reply("", Answer(text)) for text in (FRENCH, FRENCH, ENGLISH)]
+    unasked = [Reply(Question(), Answer(text)) for text in (FRENCH, FRENCH, ENGLISH)]
     assert ALL["language"].measure(unasked) == [0, 0, 1]
 
 
@@ -132,4 +141,4 @@ def test_a_regular_expression_that_never_ends_is_named(monkeypatch):
     monkeypatch.setattr("raydist.traits.own._MOST_SECONDS", 0.05)
     slow = fixed_traits([r"slow=^(a|aa)+\1$"])["slow"]
     with pytest.raises(InputError, match="'slow' took over"):
-        slow.measure([Reply("", Answer("a" * 200 + "b"))])
+        slow.measure([Reply(Question(), Answer("a" * 200 + "b"))])

@@ -1,0 +1,67 @@
+"""The questions with a gold whose answer went from right to wrong, or from wrong to right."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from raydist.analysis.answered import Paired
+from raydist.analysis.confirmation import topics_of
+from raydist.analysis.fresh import FreshAnswers
+from raydist.results import Turn, Turns
+from raydist.traits.base import Reply
+from raydist.traits.corpus import Indices
+from raydist.traits.correct import Correct
+
+_LISTED = 20  # In each direction.
+
+
+def turned(paired: Paired, rows: Indices) -> tuple[Indices, Indices]:
+    """Those that went wrong, and those that went right. Of several samples, most decide."""
+    a, b = paired.a[rows], paired.b[rows]
+    return rows[(a > 0.5) & (b < 0.5)], rows[(a < 0.5) & (b > 0.5)]
+
+
+def counts_of(paired: Paired, rows: Indices) -> str:
+    wrong, right = map(len, turned(paired, rows))
+    return f"{wrong:,} went from right to wrong, and {right:,} from wrong to right"
+
+
+def turns_of(fresh: FreshAnswers, trait: Correct, labels: Sequence[str]) -> Turns | None:
+    """None where no answer is right: such a column is no gold, but a label or a model answer."""
+    paired = fresh.tested(trait)
+    rows = np.flatnonzero(paired.known)
+    if not (paired.a[rows].any() or paired.b[rows].any()):
+        return None
+
+    def shown(row: int, now_right: bool) -> Turn:
+        question, *sides = fresh.answered.exchanges[row]
+        picks = (
+            next(x for x in side if x.text and bool(trait.mark(Reply(question, x))) == right)
+            for side, right in zip(sides, (not now_right, now_right), strict=True)
+        )
+        return Turn(
+            topics=topics_of(fresh.places.tree, question.topics),
+            question=question.in_brief,
+            answers={label: answer.text for label, answer in zip(labels, picks, strict=True)},
+            gold=question.gold or "",
+            now_right=now_right,
+        )
+
+    unparsed = Counter(
+        label
+        for question, *sides in fresh.answered.exchanges
+        for label, side in zip(labels, sides, strict=True)
+        for reply in (Reply(question, answer) for answer in side)
+        if trait.applies(reply) and trait.mark(reply) is None
+    )
+    wrong, right = turned(paired, rows)
+    return Turns(
+        n=len(rows),
+        right_to_wrong=len(wrong),
+        wrong_to_right=len(right),
+        unparsed=dict(unparsed),
+        examples=[
+            shown(row, bool(n)) for n, some in enumerate((wrong, right)) for row in some[:_LISTED]
+        ],
+    )

@@ -1,0 +1,62 @@
+"""Finding an amount that one answer has in place of the other's. NLI models miss half of those."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+import regex
+
+from raydist.distances.claims import Alignment, Statement
+from raydist.texts.quantities import Quantity
+from raydist.texts.words import words_in
+from raydist.traits.mining import STOP_WORDS
+
+_NEAREST = 2
+_LEAST_ALIKE, _LEAST_FOR_A_COUNT = 0.35, 0.65  # The cosines of two sentences.
+
+
+def changed_amount(aligned: Alignment) -> tuple[Statement, Statement] | None:
+    """The most alike sentences with amounts of one kind, each of which the other answer lacks."""
+    a, b, alike = aligned.a, aligned.b, aligned.alike()
+    ours, theirs = _lacking(a, b), _lacking(b, a)
+    for place in np.argsort(-alike, axis=None, kind="stable"):
+        row, column = divmod(int(place), len(b))
+        if (cosine := alike[row, column] if alike.size > 1 else 1) < _LEAST_ALIKE:
+            break
+        nearer = max((alike[row] > cosine).sum(), (alike[:, column] > cosine).sum())
+        for x, y in product(ours[row], theirs[column]):
+            is_beside = nearer < 2 * _NEAREST and _beside(a[row], x) & _beside(b[column], y)
+            is_near = nearer < _NEAREST and (bool(x.kind) or cosine >= _LEAST_FOR_A_COUNT)
+            if _compete(x, y) and (is_beside or is_near):
+                return a[row], b[column]
+    return None
+
+
+def _beside(statement: Statement, quantity: Quantity) -> set[str]:
+    """What it is an amount of: its unit, or else the words around it."""
+    text = statement.first_text
+    before, after = text[: quantity.number.start][-20:], text[quantity.end :][:20]
+    words = {*words_in(before)[-1:], *words_in(after)[:1]} - STOP_WORDS
+    return {quantity.unit} if quantity.unit else {word.removesuffix("s") for word in words}
+
+
+def _lacking(own: Sequence[Statement], others: Sequence[Statement]) -> list[list[Quantity]]:
+    known = {
+        q._replace(end=0, number=q.number._replace(start=0, end=0))
+        for s in others
+        for q in s.quantities
+    }
+    amounts = ([q for q in s.quantities if not _is_ordinal(s, q)] for s in own)
+    return [[q for q in each if not any(map(q.equals, known))] for each in amounts]
+
+
+def _is_ordinal(statement: Statement, quantity: Quantity) -> bool:
+    """The 18th century does not conflict with 1788."""
+    return bool(regex.match(r"(?:st|nd|rd|th)\b", statement.first_text, pos=quantity.end))
+
+
+def _compete(x: Quantity, y: Quantity) -> bool:
+    """As 50 mg does with 80 mg, and with 50 ml. "Every 8 hours" does not with "for 5 days"."""
+    if x.kind != y.kind:
+        return bool(x.kind and y.kind) and x.number.value == y.number.value
+    return x.is_period == y.is_period

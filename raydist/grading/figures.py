@@ -1,0 +1,143 @@
+"""Marking an answer whose gold is a number, with any unit."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import regex
+
+from raydist.grading.mathematics import same_value
+from raydist.grading.replies import Reply, Statement, sentences, without_latex
+from raydist.texts.numbers import in_digits, numbers_in
+from raydist.texts.quantities import Quantity, has_decimal_comma, quantities_in
+
+_LEAD = r"(?i)(?:[\s$\"'(\[≈]|about|approximately|roughly|exactly|around|\\approx)*"
+_RUNS_ON = regex.compile(r" ?(?:\^|\\(?:sqrt|pi|frac)|[√π]|[*×] ?\d|!\B(?!$)|pi\b|sqrt)")
+_RUNS_IN = regex.compile(r"(?:√|sqrt|π/|pi/)[({ ]*$")
+_HEDGE = regex.compile(r"(?i)[^\d,.;]{0,12}?(?:\bor\b|\boder\b|或)(?: maybe| perhaps| possibly)? ?")
+_ASIDE = regex.compile(
+    r"(?<=\d[^\n(]{0,30})\([^()\n]*\)|,? \b(?:not|rather than|instead of) \S+"
+    r"|(?<=\d[^\n,]{0,30}), (?:after|before|which|because|since|as|an?|with|given)\b[^,]*$"
+)
+_IN_PERCENT = regex.compile(r"(?i)%|per ?cent|prozent|por ?cent|pour ?cent|百分")
+
+
+def as_quantity(gold: str) -> Quantity | None:
+    """The gold's value, if it is one number with at most a unit."""
+    text = regex.sub(r"^\$(.+)\$$", r"\1", without_latex(gold)).strip()
+    found = quantities_in(text) if len(text) <= 100 else []
+    is_all = (
+        len(found) == 1 and not found[0].number.start and text[found[0].end :] in ("", "°", ".")
+    )
+    return found[0] if is_all else None
+
+
+def mark_figure(gold: Quantity, reply: Reply) -> bool | None:
+    for text, first in _candidates(reply):
+        if found := _quantities(text, reply):
+            return _mark(gold, *found, reply, first=first)
+        if regex.search(r"\\[a-z]|π", text) and not regex.search("[a-z] [a-z]", text):
+            return same_value(str(gold.number.value), text)
+    return None
+
+
+def _candidates(reply: Reply) -> Iterator[tuple[str, bool]]:
+    """The texts that may hold the figure, the likeliest first, each with whether it comes first."""
+    for statement in reply.statements():
+        if _opens_with_a_figure(statement, reply):
+            yield statement.text, True
+    if reply.gives_up:
+        return
+    ends = [] if reply.is_unfinished and len(reply.lines) > 1 else reply.lines[-1:]
+    for text in (*ends, *reply.lines[:1]):
+        if as_quantity(text.rstrip(".。")):
+            yield text, True
+    if not reply.is_unfinished:
+        said = [s for s in sentences(reply.text) if not regex.match(r"(?i)\W*(?:check|note)", s)]
+        bold = [text for text in reply.bold[-1:] if any(text in s for s in said[-2:])]
+        yield from ((text, False) for text in (*bold, *said[::-1]) if regex.search(r"\d", text))
+        yield from ((sentence, False) for sentence in said[-1:])
+
+
+def _opens_with_a_figure(statement: Statement, reply: Reply) -> bool:
+    """A long sentence after "Answer:" may be the working, and not the result."""
+    text = _spelt(statement.text, reply).rpartition("=")[2]
+    return statement.boxed or bool(
+        regex.match(rf"{_LEAD}(?:[-\d\\π√.\p{{Sc}}]|minus|negative)", text)
+    )
+
+
+def _spelt(text: str, reply: Reply) -> str:
+    text = without_latex(text)
+    if regex.search(r"\d", text) or regex.search(
+        r"(?i)\b(?:no|this|that|the|which|any) one\b", text
+    ):
+        return text
+    han = "zh" if regex.search(r"\p{Han}", text) else None
+    return in_digits(text, han or reply.language or "en")
+
+
+def _quantities(text: str, reply: Reply) -> tuple[str, list[Quantity]] | None:
+    """The text from its last equals sign and without asides, with the quantities in it."""
+    text = _spelt(text, reply)
+    if regex.search(r"\d", last := text.rpartition("=")[2]):
+        text = last
+    text = _ASIDE.sub("", text)
+    is_unclear = regex.search(r"\d[.,]\d{3}\b", text)
+    found = quantities_in(
+        text, decimal_comma=bool(is_unclear and has_decimal_comma(reply.language))
+    )
+    return (text, found) if found else None
+
+
+def _mark(
+    gold: Quantity, text: str, found: Sequence[Quantity], reply: Reply, *, first: bool
+) -> bool | None:
+    """A sentence often ends by repeating one of the question's numbers, so those come last."""
+    asked = {number.value for number in numbers_in(in_digits(reply.question[-2000:]))}
+    new = [at for at, each in enumerate(found) if each.number.value not in asked]
+    at = 0 if first else (new or [len(found) - 1])[-1]
+    given = found[at]
+    for left, right in zip(
+        found[max(0, at - 1) : at + 1], found[max(1, at) : at + 2], strict=False
+    ):
+        between = text[left.number.end : right.number.start]
+        if _HEDGE.fullmatch(between) and not (left.equals(right) or _is_right(left, right, reply)):
+            return None
+    start, end = given.number.start, given.number.end
+    if _RUNS_ON.match(text, end) or _RUNS_IN.search(text[:start]) or "{" in text[:start]:
+        formula = regex.sub(r"^(?:\p{L}{2,}\W+(?<![({]))*", "", text.strip("$ "))
+        return same_value(str(gold.number.value), formula)
+    return _is_right(gold, given, reply)
+
+
+def _is_right(gold: Quantity, given: Quantity, reply: Reply) -> bool:
+    """15% is right for 0.15 and for 15, but 0.05% is not for 0.05, unless a percentage is asked."""
+    if not gold.unit and len(given.unit) > 1:
+        gold = _in_asked_unit(gold, given, reply.question)
+    if len(gold.unit) > 1 and len(given.unit) > 1:
+        return gold.kind == given.kind and abs(given.size - gold.size) <= abs(gold.size) / 10**6
+    wanted, number = gold.number, given.number
+    values = [number.value]
+    if number.percent and not wanted.percent:
+        is_figure = abs(number.value) >= 1 or _IN_PERCENT.search(reply.question)
+        values = [number.value / 100, *values * bool(is_figure)]
+    elif wanted.percent and not number.percent:
+        values.append(100 * number.value)
+    if number.scale and regex.search(rf"(?i)\b(?:in|many) {number.scale}", reply.question):
+        values.append(number.unscaled)
+    return any(_is_near(wanted.value, value) for value in values)
+
+
+def _in_asked_unit(gold: Quantity, given: Quantity, question: str) -> Quantity:
+    """The gold with the unit that the question's last sentence asks for, if it is of that kind."""
+    asking = regex.split(r"\. ", question)[-1]
+    units = regex.findall(r"(?i)\b(?:many|in) (?=(\p{L}[^,.?]{0,30}))", asking)
+    found = [quantities_in(f"{gold.number.value} {unit}")[0] for unit in units]
+    is_copied = any(
+        each.unit == given.unit and each.equals(given) for each in quantities_in(asking)
+    )
+    return gold if is_copied else next((each for each in found if each.kind == given.kind), gold)
+
+
+def _is_near(wanted: Fraction, value: Fraction) -> bool:
+    return abs(value - wanted) <= abs(wanted) / 10**6 * (wanted.denominator > 1)

@@ -1,0 +1,93 @@
+"""Marking an expression, an equation, a tuple, a set or an interval, by math-verify."""
+
+import logging
+import signal
+import threading
+from functools import lru_cache
+from typing import Any
+
+import regex
+
+from raydist.grading.replies import Reply, sentences
+
+_NAMES = "sqrt|pi|ln|log|exp|sin|cos|tan|sec|csc|cot|arcsin|arccos|arctan"
+_SPELLINGS = {
+    r"∞|(?<!\\)\binf(?:inity)?\b": r"\\infty ",
+    r"√ ?(\d+|[a-z]\b)": r"\\sqrt{\1}",
+    r"(?:√|(?<!\\)sqrt) ?\(([^()]*)\)": r"\\sqrt{\1}",
+    rf"(?<![\\a-z])({_NAMES})(?![a-z])": r"\\\1 ",
+    r"\\(?:left|right)\b|\$|°": "",
+    r"(?<=[)\]]) ?U ?(?=[(\[])": r"\\cup ",
+    "±": r"\\pm ",
+    "[×·]": r"\\cdot ",
+    r"^\{(.*,.*|)\}$": r"\\{\1\\}",
+    r"^\\\{ ?\\\}$": r"\\emptyset",
+}
+_WORD = regex.compile(
+    rf"(?<![\\\p{{L}}]|\\(?:begin|end|text|mathrm|operatorname)\{{[^{{}}]*)"
+    rf"(?!(?:{_NAMES}|and|inf|infinity)\b)(?:\p{{L}}{{3,}}|(?i:i[stnf]|so|we|to|of|at|as|be|es)\b)"
+    r"(?!\p{L})|[\p{Han}\p{Hiragana}]+"
+)
+_LONGEST, _SECONDS = 300, 5
+
+
+def is_mathematics(gold: str) -> bool:
+    """Not a name such as `C++` or `B12`, a date or a time."""
+    if _WORD.search(gold) or regex.fullmatch(
+        r"\\text\{.*\}|\d+([-/.:])\d+\1\d+|\d+:\d\d.*|\d+-\d+", gold
+    ):
+        return False
+    signs = r"\\[a-z{]|[=<>^π√∞≤≥∅]|[\d)] ?[-+*/,:!]|[-+*/] ?[\w(]|\d[a-z(]|^[(\[{]|\w\("
+    return bool(regex.search(signs, gold) and _parsed(gold))
+
+
+def mark_mathematics(gold: str, reply: Reply) -> bool | None:
+    """By the last stated answer that can be parsed; or else by the formula in the last sentence."""
+    candidates = [s.text if s.boxed else _formula(s.text, 0) for s in reply.statements()]
+    if not (reply.is_unfinished or reply.gives_up):
+        candidates += [_formula(sentence, -1) for sentence in sentences(reply.text)[:-4:-1]]
+    return next((mark for c in candidates if (mark := same_value(gold, c)) is not None), None)
+
+
+def same_value(gold: str, given: str) -> bool | None:
+    """None if `given` is no mathematics, or offers a choice where one value is wanted."""
+    from math_verify import verify
+
+    wanted, found = _parsed(gold), _parsed(given)
+    if not found or (regex.search(r"\bor\b", given) and not regex.search(r",|\bor\b|\\pm|±", gold)):
+        return None
+    # math-verify takes the set {3, 7} for the pair or the interval (3, 7).
+    if {_latex(side)[:2].rstrip("0123456789- ") for side in (gold, given)} == {"(", "\\{"}:
+        return False
+    return bool(verify(wanted, found, allow_set_relation_comp=True, timeout_seconds=_patience()))
+
+
+def _formula(sentence: str, place: int) -> str:
+    """The first or the last stretch of a sentence that has no words."""
+    stretches = (part.strip(" ,:;.") for part in _WORD.split(sentence))
+    stretches = (regex.sub(r"^(?:and|or)\b|\b(?:and|or)$|\($", "", s).strip() for s in stretches)
+    found = [part for part in stretches if regex.search(r"[\d\\=^π∅]|[a-z] ?[-+/] ?[a-z]", part)]
+    return found[place] if found else ""
+
+
+def _latex(text: str) -> str:
+    for pattern, spelling in _SPELLINGS.items():
+        text = regex.sub(pattern, spelling, text.strip())
+    return text
+
+
+@lru_cache(maxsize=5000)
+def _parsed(text: str) -> list[Any]:
+    from math_verify import LatexExtractionConfig, parse  # It loads sympy.
+
+    logging.getLogger("math_verify").setLevel(logging.ERROR)
+    if not 0 < len(text) <= _LONGEST:
+        return []
+    boxed, options = f"\\boxed{{{_latex(text)}}}", ("no_fallback", "first_match", _patience())
+    return list(parse(boxed, [LatexExtractionConfig()], *options))
+
+
+def _patience() -> int:
+    """math-verify's time limit is a signal, which only the main thread can take. 0 is no limit."""
+    is_main = threading.current_thread() is threading.main_thread()
+    return _SECONDS if is_main and hasattr(signal, "SIGALRM") else 0

@@ -1,0 +1,38 @@
+"""Words in any script. Where no spaces show their ends, ICU's dictionaries find them."""
+
+import re
+import unicodedata
+
+import regex
+from icu4py.breakers import WordBreaker
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_RUN = regex.compile(f"[{UNSPACED}]+")
+EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}(?<![©®™]))\X")
+_WORD = regex.compile(rf"{EMOJI.pattern}|[\p{{L}}\p{{N}}_][\p{{L}}\p{{M}}\p{{N}}_]*")
+_ASCII_WORD = re.compile(r"\w+")
+
+
+def spaced(text: str) -> str:
+    """The text with a space around each word of a script that has none."""
+    if text.isascii():
+        return text
+    return _RUN.sub(lambda run: f" {' '.join(WordBreaker(run[0], 'und'))} ", text)
+
+
+def words_in(text: str) -> list[str]:
+    """In lower case. An emoji is a word."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    text = unicodedata.normalize("NFC", text).replace("\ufe0f", "")
+    return _WORD.findall(spaced(text).casefold())
+
+
+def with_emoji_named(text: str) -> str:
+    """The text with each emoji's name in its place, which a model that lacks it can read."""
+
+    def named(emoji: "regex.Match[str]") -> str:
+        signs = (sign for sign in emoji[0] if unicodedata.category(sign) == "So")
+        return f" {' '.join(unicodedata.name(sign, 'emoji').lower() for sign in signs)} "
+
+    return EMOJI.sub(named, text)
