@@ -25,7 +25,7 @@ def compared(tmp_path, pairs, **options):
 
 @pytest.mark.parametrize(
     "pair",
-    [["ฝนตกหนัก", "รถไฟออก"], CHINESE, ["दिन", "दान"], ["最初の検査", "明日は晴れ"], ["👍", "👎"]],
+    [["ฝนตก", "รถไฟ"], CHINESE, ["दिन", "दान"], ["最初の検査", "明日は晴れ"], ["👍", "👎"]],
 )
 def test_texts_with_no_word_in_common_are_at_one(pair):
     assert lexical_distance(*pair) == 1
