@@ -1,5 +1,6 @@
 """Finding an amount that one answer has in place of the other's. NLI models miss half of those."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 
@@ -12,22 +13,30 @@ from raydist.texts.words import words_in
 from raydist.traits.mining import STOP_WORDS
 
 _NEAREST = 2
-_LEAST_ALIKE, _LEAST_FOR_A_COUNT = 0.35, 0.65  # The cosines of two sentences.
+_UNRELATED, _ALIKE, _VERY_ALIKE = 0.2, 0.35, 0.65  # The cosines of two sentences.
 
 
 def changed_amount(aligned: Alignment) -> tuple[Statement, Statement] | None:
-    """The most alike sentences with amounts of one kind, each of which the other answer lacks."""
+    """The most alike sentences with amounts of one kind, each of which the other answer lacks.
+
+    The less else two amounts have in common, the more alike their sentences must be.
+    """
     a, b, alike = aligned.a, aligned.b, aligned.alike()
     ours, theirs = _lacking(a, b), _lacking(b, a)
+    kinds = Counter(q.kind for side in (ours, theirs) for each in side for q in each)
     for place in np.argsort(-alike, axis=None, kind="stable"):
         row, column = divmod(int(place), len(b))
-        if (cosine := alike[row, column] if alike.size > 1 else 1) < _LEAST_ALIKE:
+        if (cosine := alike[row, column] if alike.size > 1 else 1) < _UNRELATED:
             break
         nearer = max((alike[row] > cosine).sum(), (alike[:, column] > cosine).sum())
         for x, y in product(ours[row], theirs[column]):
-            is_beside = nearer < 2 * _NEAREST and _beside(a[row], x) & _beside(b[column], y)
-            is_near = nearer < _NEAREST and (bool(x.kind) or cosine >= _LEAST_FOR_A_COUNT)
-            if _compete(x, y) and (is_beside or is_near):
+            is_alone = kinds[x.kind] == 2 and x.kind == y.kind
+            is_same_figure = x.kind == y.kind and x.number.value == y.number.value
+            has_twin = is_same_figure or bool(_beside(a[row], x) & _beside(b[column], y))
+            is_near = nearer < _NEAREST and (bool(x.kind) or cosine >= _VERY_ALIKE)
+            is_related = is_near or is_same_figure
+            is_related |= (is_alone or has_twin) and nearer < 2 * _NEAREST
+            if _compete(x, y) and ((is_alone and has_twin) or (cosine >= _ALIKE and is_related)):
                 return a[row], b[column]
     return None
 

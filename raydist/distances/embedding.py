@@ -13,7 +13,7 @@ from raydist.distances.base import TextDistance
 from raydist.distances.lexical import lexical_distance
 from raydist.errors import InputError, gist
 from raydist.models.checkpoint import Checkpoint
-from raydist.texts.scripts import part_by_emoji
+from raydist.texts.scripts import part_by_signs
 
 # Room for special tokens, and for a window's text to split differently once it stands alone.
 _MARGIN = 16
@@ -44,9 +44,9 @@ class EmbeddingDistance(TextDistance):
         return [0.0 if a == b else self._distance(a, b) for a, b in pairs]
 
     def _distance(self, a: str, b: str) -> float:
-        """An embedder has one token for all emoji, or hardly tells them apart."""
+        """Even a multilingual embedder hardly hears emoji, or Thai within an English sentence."""
         distance = float(np.square(self._vector(a) - self._vector(b)).sum() / 2)
-        return max(distance, lexical_distance(a, b)) if part_by_emoji(a, b) else distance
+        return max(distance, lexical_distance(a, b)) if part_by_signs(a, b) else distance
 
     def nearest(self, texts: Sequence[str], candidates: Sequence[str]) -> list[int]:
         """For each text, the index of the nearest candidate. Candidates must be short."""

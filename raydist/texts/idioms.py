@@ -20,7 +20,7 @@ _REWRITES = [
         None,
     ),
     (rf"\bhalf (?:of )?an? (?={_MEASURE}\b)|\b(?:a )?half[ -](?={_MEASURE}\b)", "0.5 "),
-    (rf"\b(?:a|one) quarter (?:of )?(?:an? )?(?={_MEASURE}\b)", "0.25 "),
+    (rf"\b(?:(?:a|one) )?quarter (?:of )?(?:an? )?(?={_MEASURE}\b)", "0.25 "),
     (
         rf"(?<=\b(?:{_BEFORE_A_SPAN}|from|with|add|use) )an? (?:full |whole )?(?={_MEASURE}\b)",
         "one ",
@@ -29,7 +29,8 @@ _REWRITES = [
     (r"\ba quarter of an? (?=[mb]illion\b)", "0.25 "),
     (r"\bpounds per square inch\b", "psi"),
     (r"\bparts per million\b", "ppm"),
-    (rf"(?<=\b[a-z]+)-(?=(?:{_MEASURE}|second|point)\b)", " "),
+    (rf"(?<=\b[a-z]+)-(?=(?:{_MEASURE}|point)\b)", " "),
+    (r"(?<=ty|teen)[ -]second\b(?= [a-z])(?! of\b)", " seconds"),
     (r"\bone(?= (?:in|out of) )", "1"),
     (rf"\ban? (?={_MEASURE} and an? (?:half|quarter))", "one "),
 ]

@@ -18,7 +18,7 @@ _KNOWN = frozenset(
     kilometer_per_hour knot""".split()
 )
 _PREFIXES = ("", *"pico nano micro milli centi deci kilo mega giga tera kibi mebi gibi".split())
-_WORDS = frozenset("a am as at in is pm ph us has pin min. nd st th".split())
+_WORDS = frozenset("M a am as at in is pm ph us has pin min. nd st th".split())
 _ALIASES = {
     spelling: unit
     for unit, spellings in {
@@ -79,7 +79,8 @@ class Quantity(NamedTuple):
         if self.per != other.per and self.per and other.per:
             return gap <= _ROUNDED * larger
         most = _ROUNDED_KELVIN if self.kind == "[temperature]" else _ROUNDED * larger
-        rounding = min((self.step + other.step) / 2, most) * (self.unit != other.unit)
+        steps = most if "month" in (self.unit, other.unit) else (self.step + other.step) / 2
+        rounding = min(steps, most) * (self.unit != other.unit)
         return gap <= max(1e-9 * larger, rounding)
 
 

@@ -48,9 +48,12 @@ def differences(texts: Sequence[str]) -> list[str]:
     return [said or text for said, text in zip(own, texts, strict=True)]
 
 
-def part_by_emoji(first: str, second: str) -> bool:
-    """Whether a third of what tells two texts apart is emoji."""
-    if not any(not text.isascii() and EMOJI.search(text) for text in (first, second)):
+def part_by_signs(first: str, second: str) -> bool:
+    """Whether a third of what tells two texts apart is emoji, or another script inside Latin."""
+    if is_latin(first) and is_latin(second):
         return False
     own = set(words_in(first)) ^ set(words_in(second))
-    return sum(bool(EMOJI.match(word)) for word in own) >= _SHARE * len(own)
+    quoted = {
+        word for text in (first, second) if not script_of(text) for word in foreign_words(text)
+    }
+    return sum(word in quoted or bool(EMOJI.match(word)) for word in own) >= _SHARE * len(own)

@@ -61,7 +61,7 @@ def test_other_scripts_get_a_multilingual_embedder_and_english_keeps_its_figure(
     pairs = [ENGLISH, ["👍", "👎"], THAI, CHINESE, framed]
     result = compared(tmp_path, pairs, embedder=DEFAULTS["embedder"])
     english, emoji, *others = result.to_polars("distances").sort("question_id")["distance"]
-    assert (emoji, min(others[:2]) > 0.5, others[2] > 0.01) == (1, True, True)
+    assert (emoji, min(others[:2]) > 0.5, others[2] > 0.1) == (1, True, True)
     assert result.measure.embedder == MULTILINGUAL["embedder"]
     assert any("(3 pairs) are not in English" in note for note in result.notes)
 
