@@ -1,16 +1,20 @@
 """How often do the 95% intervals of `score` and `winrate` hold the truth?
 
-    python -m benchmarks.coverage [--runs 1000]
+    python -m benchmarks.coverage [--runs 1000] [--saved FILE]
 
 It runs the product's own marking, stopping rule and intervals on simulated answers and verdicts.
+FILE has real ones, as `model`, `question_id`, `answer` and `gold`, whose questions are resampled.
 """
 
 import argparse
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import combinations
 
 import numpy as np
+import polars as pl
+from scipy import stats
 
 from raydist.analysis.scores import Answered, mark_until_settled
 from raydist.analysis.wins import Judgements, judge_until_settled
@@ -82,9 +86,32 @@ def coverage(case: Callable[[int], dict[str, bool]], runs: int) -> dict[str, flo
     return {name: float(np.mean([run[name] for run in found])) for name in found[0]}
 
 
+def resampled(file: str, runs: int) -> None:
+    right = (pl.col("answer") == pl.col("gold")).mean()
+    table = (
+        pl.read_csv(file).group_by("model", "question_id").agg(right).sort("model", "question_id")
+    )
+    marks = {
+        m: rows[["answer"]].to_numpy()
+        for (m,), rows in table.group_by("model", maintain_order=True)
+    }
+    for a, b in combinations(marks, 2):
+        rng, size = np.random.default_rng(0), len(marks[a])
+        (whole, error), *drawn = (
+            paired.difference(marks[a][rows], marks[b][rows], 0.05)
+            for rows in [np.arange(size), *rng.integers(size, size=(runs, size))]
+        )
+        ratio = (whole.high - whole.low) / (2 * stats.t.ppf(0.975, size - 1) * error)
+        covered = np.mean([holds(each, whole.mean) for each, _ in drawn])
+        print(f"{a} - {b}: {whole}, {ratio:.2f} of the t-interval's width; covers {covered:.1%}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--saved")
+    if (args := parser.parse_args()).saved:
+        resampled(args.saved, args.runs)
     for title, simulation in CASES.items():
-        shares = coverage(simulation, parser.parse_args().runs)
+        shares = coverage(simulation, args.runs)
         print(f"{title:38}", ", ".join(f"{name} {share:.1%}" for name, share in shares.items()))

@@ -8,7 +8,7 @@ from raydist.analysis.error_rate import ErrorRate
 from raydist.results import Change, Comparison, Detectable
 from raydist.results.changes import SHARE
 from raydist.stats.significance import ALPHA
-from raydist.traits import LENGTH
+from raydist.traits import CONTRADICTS, LENGTH
 from raydist.traits.base import Trait
 
 HELD_OUT = (
@@ -38,6 +38,12 @@ def summary(result: Comparison, disagreement: str, proof: Proof) -> str:
     a, b = (model.label for model in result.models)
     p, count = result.difference.p_value, f"{result.difference.n:,} questions"
     if result.verdict == "no_difference_found":
+        if (seen := result.conflicts) and seen.count and not seen.tested:
+            return (
+                f"Answers of {a} and {b} seem to conflict on {seen.count:,} of {count}. It takes a "
+                "second answer to tell that from chance. No difference was found in their length, "
+                f"form or wording ({p_value(p)})."
+            )
         found = f"No difference was found between {a} and {b} ({p_value(p)}, {count})."
         if disagreement and proof is Proof.NONE:
             return f"{found} {disagreement} It takes a second answer to tell that from chance."
@@ -96,6 +102,11 @@ def notes(result: Comparison, measured: Measured, rate: ErrorRate) -> list[str]:
             "The distance is above 0 because a model words its answer differently each time. "
             "--fail-above counts that too, and --samples 2 subtracts it."
         )
+    if any(change.trait == CONTRADICTS for change in result.changes):
+        said.append(
+            "For contradictions, the first figure is the share of each model's own pairs of "
+            "answers that conflict, and the second that of the pairs between the models."
+        )
     if lost := len(measured.confirmation) - len(result.findings):
         said.append(f"Topics that were to be tested, but on which nothing was answered: {lost}.")
     return said
@@ -122,7 +133,8 @@ def _on_topics(result: Comparison, proof: Proof) -> list[str]:
     """What a topic would have needed to stand out by its distance."""
     if result.identical == 1:
         which = " that both answered" if any(result.unanswered.values()) else ""
-        return [f"The two gave the same answer to all {result.baseline.n:,} questions{which}."]
+        answer = "first answer" if result.baseline.mean else "answer"
+        return [f"The two gave the same {answer} to all {result.baseline.n:,} questions{which}."]
     if not result.findings:
         return []
     if proof is Proof.NONE:

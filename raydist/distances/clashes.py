@@ -8,7 +8,9 @@ from statistics import fmean
 from raydist.distances.base import Case, texts
 from raydist.distances.estimators import Clash, Clashes, Measurement, Scoring, estimate_distance
 from raydist.distances.structured import by_structure
-from raydist.structure import structure_of
+from raydist.structure import is_prose, structure_of
+from raydist.texts.numbers import ordinary
+from raydist.texts.quantities import quantities_in
 
 FLAGGED = 0.5
 """Two answers conflict if they are further apart than this."""
@@ -27,7 +29,7 @@ def measure_clashes(
     and its sign can't be flipped. The tests therefore set each model's early samples against both
     models' later ones. That gap is the excess on average, and a swap changes only its sign.
     """
-    between = by_structure(lambda pairs: [clash(*pair).distance for pair in pairs])
+    between = by_structure(lambda pairs: [clash(*pair).distance for pair in pairs], _is_claim)
     measured = estimate_distance(between, texts(case.a), texts(case.b), scoring)
     if measured.distance is None:
         return measured
@@ -62,8 +64,18 @@ def measure_clashes(
     worst = max([*across, *both], key=lambda pair: distance(*pair))
     found = None
     if distance(*worst) > FLAGGED:
-        is_prose = not any(map(structure_of, worst))
-        sentences = clash(*worst).sentences if is_prose else [text[:_SHOWN] for text in worst]
+        is_plain = not any(map(structure_of, worst))
+        sentences = clash(*worst).sentences if is_plain else [text[:_SHOWN] for text in worst]
         found = Clash(distance(*worst), sentences)
     lean = None if lean is None else round(lean, 12)
     return measured._replace(lean=lean, clashes=Clashes(own, share(across), gap, found))
+
+
+def _is_claim(value: object) -> bool:
+    """Prose, or an amount with its unit, which has other spellings."""
+    if not isinstance(value, str):
+        return False
+    return is_prose(value) or any(
+        each.kind and not value[: each.number.start] and not value[each.end :]
+        for each in quantities_in(ordinary(value[:100]))
+    )

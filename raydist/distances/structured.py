@@ -1,6 +1,6 @@
 """The distance between tool calls, or between JSON answers, by their structure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -11,9 +11,16 @@ from raydist.structure import Structure, is_prose, leaves, structure_of
 _PROSE_WEIGHT = 0.25  # Of what is said beside tool calls.
 _MOST_MATCHED = 50
 
+Leaf = Callable[[Any, Any], float]
 
-def by_structure(between: Between) -> Between:
-    """The distance `between`, which is left to prose and to the prose inside a structure."""
+
+def by_structure(between: Between, is_read: Callable[[Any], bool] = is_prose) -> Between:
+    """The distance `between`, which is left to prose and to the values that it can read."""
+
+    def leaf(a: Any, b: Any) -> float:
+        if to_json(a) == to_json(b):
+            return 0.0
+        return min(1.0, between([(a, b)])[0]) if is_read(a) and is_read(b) else 1.0
 
     def distance(first: str, second: str) -> float:
         a, b = structure_of(first), structure_of(second)
@@ -21,7 +28,7 @@ def by_structure(between: Between) -> Between:
             return 1.0
         if not (a and b):
             return between([(first, second)])[0]
-        return _calls(a, b, between) if a.is_calls else _values(a.value, b.value, between)
+        return _calls(a, b, leaf, between) if a.is_calls else _values(a.value, b.value, leaf)
 
     def each(pairs: Sequence[tuple[str, str]]) -> list[float]:
         if not any(structure_of(text) for pair in pairs for text in pair):
@@ -36,23 +43,17 @@ def _overall(parts: Sequence[float]) -> float:
     return (max(parts) + fmean(parts)) / 2
 
 
-def _values(a: Any, b: Any, between: Between) -> float:
+def _values(a: Any, b: Any, leaf: Leaf) -> float:
     first, second = dict(leaves(a)), dict(leaves(b))
-    parts = [_leaf(first[path], second[path], between) for path in first if path in second]
+    parts = [leaf(first[path], second[path]) for path in first if path in second]
     return _overall(parts + [1.0] * len(first.keys() ^ second.keys()))
 
 
-def _leaf(a: Any, b: Any, between: Between) -> float:
-    if to_json(a) == to_json(b):
-        return 0.0
-    return min(1.0, between([(a, b)])[0]) if is_prose(a) and is_prose(b) else 1.0
-
-
-def _calls(a: Structure, b: Structure, between: Between) -> float:
+def _calls(a: Structure, b: Structure, leaf: Leaf, between: Between) -> float:
     """Calls of one tool are paired, the closest first. Any that is left over is at 1."""
     left, right = a.value[:_MOST_MATCHED], b.value[:_MOST_MATCHED]
     candidates = sorted(
-        (_values(x["arguments"], y["arguments"], between), i, j)
+        (_values(x["arguments"], y["arguments"], leaf), i, j)
         for i, x in enumerate(left)
         for j, y in enumerate(right)
         if x["name"] == y["name"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 import regex
 
@@ -11,7 +12,19 @@ from raydist.texts.numbers import in_digits, numbers_in
 from raydist.texts.quantities import Quantity, has_decimal_comma, quantities_in
 
 _LEAD = r"(?i)(?:[\s$\"'(\[≈]|about|approximately|roughly|exactly|around|\\approx)*"
-_RUNS_ON = regex.compile(r" ?(?:\^|\\(?:sqrt|pi|frac)|[√π]|[*×] ?\d|!\B(?!$)|pi\b|sqrt)")
+_RUNS_ON = regex.compile(
+    r" ?(?:\^|(?:[-+] ?)?(?:\\(?:sqrt|pi|frac)|[√π]|pi\b|sqrt)|[*×+] ?\d|!\B(?!$))|i\b"
+)
+# In these patterns, \0 stands for a number.
+_IN_A_FORMULA = regex.compile(r"\\(?!approx)[a-z]|[-+*±_!<>]|[,:] ?\d|\0[a-z]\b")
+_BOUND = regex.compile(
+    r"(?i)(?:\b(?:is|be) (?:less|more|fewer|greater) than|\b[a-z] ?[<>]|±|\\pm) ?$"
+)
+_RANGE = regex.compile(r"(?i)(?:between \0 and |(?<!from )\0(?: to |-))$")
+_REASON = regex.compile(r"(?<=\d[^\n]{0,30})(?:,? (?:since|because|as|which)\b| \(\p{L}{3}|;)")
+_WORKING = regex.compile(
+    r"(?i)[=+*×]|\b(?:so|therefore|thus|then|but|now|actually|total|less|plus|minus|times)\b"
+)
 _RUNS_IN = regex.compile(r"(?:√|sqrt|π/|pi/)[({ ]*$")
 _HEDGE = regex.compile(r"(?i)[^\d,.;]{0,12}?(?:\bor\b|\boder\b|或)(?: maybe| perhaps| possibly)? ?")
 _ASIDE = regex.compile(
@@ -32,35 +45,68 @@ def as_quantity(gold: str) -> Quantity | None:
 
 
 def mark_figure(gold: Quantity, reply: Reply) -> bool | None:
-    for text, first in _candidates(reply):
-        if found := _quantities(text, reply):
-            return _mark(gold, *found, reply, first=first)
+    for text, first, boxed in _candidates(reply):
+        if found := _quantities(text, reply, first=first):
+            if boxed and _is_formula(*found):
+                return same_value(str(gold.number.value), text.rpartition("=")[2])
+            is_right = _mark(gold, *found, reply, first=first)
+            return None if not (is_right or first) and _may_open_with(gold, reply) else is_right
         if regex.search(r"\\[a-z]|π", text) and not regex.search("[a-z] [a-z]", text):
             return same_value(str(gold.number.value), text)
     return None
 
 
-def _candidates(reply: Reply) -> Iterator[tuple[str, bool]]:
-    """The texts that may hold the figure, the likeliest first, each with whether it comes first."""
+class _Candidate(NamedTuple):
+    text: str
+    first: bool = False
+    """The figure comes first in it."""
+    boxed: bool = False
+
+
+def _candidates(reply: Reply) -> Iterator[_Candidate]:
+    """The texts that may hold the figure, the likeliest first."""
     for statement in reply.statements():
         if _opens_with_a_figure(statement, reply):
-            yield statement.text, True
+            yield _Candidate(statement.text, first=True, boxed=statement.boxed)
     if reply.gives_up:
         return
     ends = [] if reply.is_unfinished and len(reply.lines) > 1 else reply.lines[-1:]
     for text in (*ends, *reply.lines[:1]):
         if as_quantity(text.rstrip(".。")):
-            yield text, True
+            yield _Candidate(text, first=True)
     if not reply.is_unfinished:
         said = [s for s in sentences(reply.text) if not regex.match(r"(?i)\W*(?:check|note)", s)]
         bold = [text for text in reply.bold[-1:] if any(text in s for s in said[-2:])]
-        yield from ((text, False) for text in (*bold, *said[::-1]) if regex.search(r"\d", text))
-        yield from ((sentence, False) for sentence in said[-1:])
+        yield from (_Candidate(text) for text in (*bold, *said[::-1]) if regex.search(r"\d", text))
+        yield from map(_Candidate, said[-1:])
+
+
+def _is_formula(text: str, found: Sequence[Quantity]) -> bool:
+    """Whether a box holds more than a figure and words."""
+    rest = f"{text[: found[0].number.start]}\0{text[found[0].end :]}"
+    return bool(_IN_A_FORMULA.search(regex.sub(r"(?<=\p{L}{2})-(?=\p{L})", " ", rest)))
+
+
+def _may_open_with(gold: Quantity, reply: Reply) -> bool:
+    """With no working, a figure of the first sentence is as likely the answer as the last."""
+    if _WORKING.search(reply.text) or not (said := sentences(reply.text[:300])):
+        return False
+    found = quantities_in(_ASIDE.sub("", _spelt(said[0], reply)))
+    is_new = gold.number.value not in _asked(reply)
+    return (
+        is_new
+        and len(quantities_in(_spelt(reply.text, reply))) > 1
+        and any(map(gold.equals, found))
+    )
+
+
+def _asked(reply: Reply) -> set[Fraction]:
+    return {number.value for number in numbers_in(in_digits(reply.question[-2000:]))}
 
 
 def _opens_with_a_figure(statement: Statement, reply: Reply) -> bool:
     """A long sentence after "Answer:" may be the working, and not the result."""
-    text = _spelt(statement.text, reply).rpartition("=")[2]
+    text = _REASON.split(_spelt(statement.text, reply))[0].rpartition("=")[2]
     return statement.boxed or bool(
         regex.match(rf"{_LEAD}(?:[-\d\\π√.\p{{Sc}}]|minus|negative)", text)
     )
@@ -76,10 +122,13 @@ def _spelt(text: str, reply: Reply) -> str:
     return in_digits(text, han or reply.language or "en")
 
 
-def _quantities(text: str, reply: Reply) -> tuple[str, list[Quantity]] | None:
-    """The text from its last equals sign and without asides, with the quantities in it."""
+def _quantities(text: str, reply: Reply, *, first: bool) -> tuple[str, list[Quantity]] | None:
+    """The side of an equation that is its result, without asides, and the quantities in it."""
     text = _spelt(text, reply)
-    if regex.search(r"\d", last := text.rpartition("=")[2]):
+    opening, *_, last = 2 * (_REASON.split(text)[0] if first else text).split("=")
+    if as_quantity(opening) and len(quantities_in(last)) > 1:
+        text = opening
+    elif regex.search(r"\d", last):
         text = last
     text = _ASIDE.sub("", text)
     is_unclear = regex.search(r"\d[.,]\d{3}\b", text)
@@ -93,7 +142,7 @@ def _mark(
     gold: Quantity, text: str, found: Sequence[Quantity], reply: Reply, *, first: bool
 ) -> bool | None:
     """A sentence often ends by repeating one of the question's numbers, so those come last."""
-    asked = {number.value for number in numbers_in(in_digits(reply.question[-2000:]))}
+    asked = _asked(reply)
     new = [at for at, each in enumerate(found) if each.number.value not in asked]
     at = 0 if first else (new or [len(found) - 1])[-1]
     given = found[at]
@@ -101,9 +150,14 @@ def _mark(
         found[max(0, at - 1) : at + 1], found[max(1, at) : at + 2], strict=False
     ):
         between = text[left.number.end : right.number.start]
-        if _HEDGE.fullmatch(between) and not (left.equals(right) or _is_right(left, right, reply)):
+        is_open = _HEDGE.fullmatch(between) or _RANGE.search(
+            f"{text[: left.number.start]} \0{between}".replace("  ", " ")
+        )
+        if is_open and not (left.equals(right) or _is_right(left, right, reply)):
             return None
     start, end = given.number.start, given.number.end
+    if _BOUND.search(text[:start]):
+        return None
     if _RUNS_ON.match(text, end) or _RUNS_IN.search(text[:start]) or "{" in text[:start]:
         formula = regex.sub(r"^(?:\p{L}{2,}\W+(?<![({]))*", "", text.strip("$ "))
         return same_value(str(gold.number.value), formula)
@@ -114,8 +168,11 @@ def _is_right(gold: Quantity, given: Quantity, reply: Reply) -> bool:
     """15% is right for 0.15 and for 15, but 0.05% is not for 0.05, unless a percentage is asked."""
     if not gold.unit and len(given.unit) > 1:
         gold = _in_asked_unit(gold, given, reply.question)
-    if len(gold.unit) > 1 and len(given.unit) > 1:
-        return gold.kind == given.kind and abs(given.size - gold.size) <= abs(gold.size) / 10**6
+    if not {gold.kind, given.kind} & {"", "%"}:
+        if gold.kind != given.kind:
+            return gold.equals(given)
+        if gold.unit != given.unit:
+            return abs(given.size - gold.size) <= abs(gold.size) / 10**6
     wanted, number = gold.number, given.number
     values = [number.value]
     if number.percent and not wanted.percent:
@@ -140,4 +197,4 @@ def _in_asked_unit(gold: Quantity, given: Quantity, question: str) -> Quantity:
 
 
 def _is_near(wanted: Fraction, value: Fraction) -> bool:
-    return abs(value - wanted) <= abs(wanted) / 10**6 * (wanted.denominator > 1)
+    return abs(value - wanted) <= min(abs(wanted), Fraction(1)) / 10**6 * (wanted.denominator > 1)

@@ -19,18 +19,23 @@ _FORMS = [
     rf"\[\[\s*{_VERDICT}\s*\]\]|\\boxed\{{(?:\\text\{{)?{_VERDICT}"
     rf"|(?m:^[\s*(]*(A|B|C|(?i:tie))[.*)\s]*$)|\n[\s*]*{_VERDICT}[.*\s]*\Z"
     r"|(?:[.!:]|\b(?i:so|therefore|thus|overall)[,:]?) \**(A|B|C)[.*\s]*\Z|\A([abc])\.?\Z"
+    r"|(?:[.\n]\s*|\b(?i:so|therefore|thus|overall|reflection|balance|conclusion|end),? )"
+    rf"\**{_NAME}?(A|B)\** (?:wins|is (?:the )?(?:\w+ly )?(?:better|stronger|winner|superior))"
+    r"(?: (?:one|answer|response|choice|overall|here))?[.*\s]*\Z"
     r"|(?i:(?:verdict|winner|decision|choice|judge?ment|conclusion|urteil|veredicto|结论|結論)"
     r"(?=\W*(?:[:：>\n]|is\b|goes to))"
-    r"|(?:answer|(?:better|best|stronger) (?:one|response))(?=\W*(?::|is\b))"
+    r"|(?:(?<!(?:correct|right) )answer|(?:better|best|stronger) (?:one|response))(?=\W*(?::|is\b))"
     r"|I(?:['’]d|['’]ll| would| will)? (?:choose|prefer|pick|go with|vote for)|changing to)"
     rf"\W*(?i:(?:is|goes to)\W+)?(?i:it['’]s |it is )?(?:a (?=tie))?{_VERDICT}"
     r"(?! (?!is (?:better|the)|wins|because|since|as\b|for\b|over\b|here\b)[a-z])",
     r"\A[\s*#(]*(A|B|C|(?i:tie))(?:[.,)*]| because| [-–—(]|:? ?\Z)"
     rf"|\A[\s*]*{_VERDICT}(?:[.*\s]*\Z|\**\. |\**,? because)",
-    r"(?<!\b(?:nor|though|whether|if) (?:[Aa]nswer )?)\b(A|B)\** (?:wins|is (?:the )?(?:\w+ly )?"
+    r"(?<!(?:\b(?:nor|though|whether|if)|(?:n['’]t|not) (?:think|say)(?: that)?) (?:[Aa]nswer )?)"
+    r"\b(A|B)\** (?:wins|is (?:the )?(?:\w+ly )?"
     r"(?:better|stronger|winner|superior|more (?:correct|helpful|accurate)))"
     r"|\b(?i:it is a|it['’]s a|call it a|this is a) (tie)\b|\bis worse than (?:[Aa]nswer )?(A|B)\b"
     r"|\b(?i:both|they|the two)\b[^.\n]{0,20} are (equally) (?:good|bad|correct|helpful|wrong)",
+    rf"(?i:(?:correct|right) answer(?: is|:))\W+{_VERDICT}(?! [a-z])",
 ]
 _CONTEXT = 10
 

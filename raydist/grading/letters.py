@@ -37,6 +37,7 @@ def chosen_letter(reply: Reply, choices: Sequence[str]) -> str | None:
     # "A patient" and "I think" choose nothing, and "A or B" chooses no one.
     letter = (
         rf"(?:[(\[\"'「] ?)?([{letters}])(?![\w+#-]|'\w)(?!\)?(?:,? (?:or|and) |/)\(?[{letters}]\b)"
+        rf"(?!, ?[{letters}](?:[.,]|$))(?<!\b[{letters}], ?.)"
         r"(?!(?<=[AI]) (?!is\b|because\b|since\b)[a-z])"
     )
     for statement in reply.statements():
@@ -52,10 +53,14 @@ def chosen_letter(reply: Reply, choices: Sequence[str]) -> str | None:
         rf"[(\[]([{letters}])[)\]]",
         rf"\b(?i:(?:option|choice|letter)(?: is)?|it is|it's|be) {letter}",
     )
+    # After an opening choice, "A is right only for France" is a remark.
+    opens = re.match(rf"\s*{letter}(?:[.):]|\s*\n)(?!(?s:.*)^\(?[A-Z][.):] )", text, re.MULTILINE)
+    ends = r"(?! (?!answer|choice|option|one|because|since|here)[a-z])" if opens else ""
     settled = (
         rf"(?:\b(?i:choose|pick|select|go(?:ing)? with|say|so,?|therefore,?|leaves|leaving)|选择?) "
         rf"{_NAMING}{letter}|\n\W*([{letters}])\W*$|(?<!\w){letter}\)? "
-        r"(?:is (?:the |my )?(?:correct|right|best|answer|pick|choice)|ist richtig|です|입니다)"
+        rf"(?:is (?:the |my )?(?:correct|right|best|answer|pick|choice){ends}"
+        "|ist richtig|です|입니다)"
         rf"|(?m:^\W*([{letters}])[.)].*[:—-] (?i:correct|right)\b)"
     )
     if picked := _affirmed(text, settled):

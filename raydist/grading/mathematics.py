@@ -28,6 +28,11 @@ _WORD = regex.compile(
     rf"(?!(?:{_NAMES}|and|inf|infinity)\b)(?:\p{{L}}{{3,}}|(?i:i[stnf]|so|we|to|of|at|as|be|es)\b)"
     r"(?!\p{L})|[\p{Han}\p{Hiragana}]+"
 )
+_ASIDE = regex.compile(
+    r"(?:\bnot|n't)\b.*?(?:\bbut\b|$)"
+    r"|(?<=\d.*), (?:by|using|since|because|where|which)\b(?:(?!=|\b(?:is|get|have)\b).)*$"
+)
+_ENORMOUS = regex.compile(r"\d\^[{(]*(?:\d{6}|\d+\^[{(]*(?:[5-9]|\d\d|\d[})]*\^))|\d{6}!")
 _LONGEST, _SECONDS = 300, 5
 
 
@@ -52,6 +57,7 @@ def mark_mathematics(gold: str, reply: Reply) -> bool | None:
 def same_value(gold: str, given: str) -> bool | None:
     """None if `given` is no mathematics, or offers a choice where one value is wanted."""
     from math_verify import verify
+    from math_verify.errors import TimeoutException
 
     wanted, found = _parsed(gold), _parsed(given)
     if not found or (regex.search(r"\bor\b", given) and not regex.search(r",|\bor\b|\\pm|±", gold)):
@@ -59,12 +65,16 @@ def same_value(gold: str, given: str) -> bool | None:
     # math-verify takes the set {3, 7} for the pair or the interval (3, 7).
     if {_latex(side)[:2].rstrip("0123456789- ") for side in (gold, given)} == {"(", "\\{"}:
         return False
-    return bool(verify(wanted, found, allow_set_relation_comp=True, timeout_seconds=_patience()))
+    options = {"allow_set_relation_comp": True, "raise_on_error": True}
+    try:
+        return bool(verify(wanted, found, timeout_seconds=_patience(), **options))
+    except (Exception, TimeoutException):
+        return None
 
 
 def _formula(sentence: str, place: int) -> str:
     """The first or the last stretch of a sentence that has no words."""
-    stretches = (part.strip(" ,:;.") for part in _WORD.split(sentence))
+    stretches = (part.strip(" ,:;.") for part in _WORD.split(_ASIDE.sub(" but ", sentence)))
     stretches = (regex.sub(r"^(?:and|or)\b|\b(?:and|or)$|\($", "", s).strip() for s in stretches)
     found = [part for part in stretches if regex.search(r"[\d\\=^π∅]|[a-z] ?[-+/] ?[a-z]", part)]
     return found[place] if found else ""
@@ -81,7 +91,7 @@ def _parsed(text: str) -> list[Any]:
     from math_verify import LatexExtractionConfig, parse  # It loads sympy.
 
     logging.getLogger("math_verify").setLevel(logging.ERROR)
-    if not 0 < len(text) <= _LONGEST:
+    if not 0 < len(text) <= _LONGEST or _ENORMOUS.search(text):
         return []
     boxed, options = f"\\boxed{{{_latex(text)}}}", ("no_fallback", "first_match", _patience())
     return list(parse(boxed, [LatexExtractionConfig()], *options))

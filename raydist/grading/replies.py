@@ -73,7 +73,7 @@ class Reply:
     """An answer up to any question that it makes up, without what is only its typesetting."""
 
     def __init__(self, answer: Answer, question: str) -> None:
-        text = answer.text
+        text = regex.sub(r"\n\s*\n", "\n\n", answer.text)
         if len(text) > _MOST:
             text = f"{text[: _MOST // 2]}\n{text[-_MOST // 2 :]}"
         self.question, whole = untypeset(question), untypeset(text)
@@ -148,7 +148,7 @@ def plain(text: str) -> str:
     text = regex.sub(r"(?<=\b\p{L})\. ?(?=\p{L}\b)", "", text)  # As in "J. R. R." and "p.m."
     words = regex.sub(r"(?<=\p{L})-(?=\p{L})", " ", text).split()
     words = [bare for word in words if (bare := word.strip(".,;:!?\"'“”\u2018()[]{}$。「」«»"))]
-    return " ".join([word for word in words if word not in ("a", "an", "the")] or words)
+    return " ".join([word for word in words[:-1] if word not in ("a", "an", "the")] + words[-1:])
 
 
 def _breaks_off(text: str) -> bool:

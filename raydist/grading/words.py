@@ -1,10 +1,13 @@
 """Marking an answer whose gold is yes or no, a name or a phrase."""
 
+from calendar import month_name
 from collections.abc import Iterator
 
 import regex
 
 from raydist.grading.replies import STATED, Reply, plain, sentences, without_latex
+from raydist.texts.idioms import on_twelve_hours
+from raydist.texts.words import EMOJI
 
 _YES = """yes yep yeah true ja oui sí si sì sim tak evet да так wahr vrai verdadero
 是 是的 对 はい 네 예 نعم हाँ हां ใช่"""
@@ -15,6 +18,12 @@ _SIDE = rf"(?P<side>{'|'.join(sorted(_SIDES, key=len, reverse=True))})"
 _ALONE = rf"{_SIDE}(?=[\]\"'$}})]*(?: ?[-—.,:;!(。、]|\s*$|\n| (?:because|since|it|but|as)\b))"
 _COPULA = (
     r"\b(?:is|was|are|were|be|it's|that's|called|named|by|ist|war|es|est|é|è)\b:?|[是为は]|[:—]| - "
+)
+_KINDS = frozenset("and mount mt lake river ocean sea desert dr sir".split())
+_LIST = regex.compile(r"[^,]+(?:, [^, ]+){2,}")
+_REMARK = regex.compile(
+    r"(?i)sure|of course|(?:I )?hope th|let me know|(?:confidence|source|note|reason\w*):"
+    r"|(?:many|some|most)(?: people)? (?:think|believe|assume)"
 )
 _SHORT = 6  # Words.
 
@@ -52,12 +61,14 @@ def mark_words(gold: str, reply: Reply) -> bool | None:
     if plain(without_latex(reply.text)) == wanted:
         return True
     for text in _candidates(reply):
-        text = without_latex(text)
+        text = without_latex(text if EMOJI.search(gold) else EMOJI.sub("", text))
         if regex.search(r"(?i)\b(?:or|either)\b", text) and " or " not in f" {wanted} ":
             return None
-        if _key(gold) in map(_key, _parts(text)):
+        keys, said = [*map(_key, _parts(text))], plain(text)
+        if _key(gold) in keys:
+            return None if _LIST.fullmatch(text) and _key(gold) != keys[0] else True
+        if regex.match(r"(?i)who\b", reply.question) and any(_is_named(gold, key) for key in keys):
             return True
-        said = plain(text)
         if wanted[-1].isdigit() and regex.fullmatch(rf"{regex.escape(wanted)} [a-z/]+", said):
             return True  # A range with its unit.
         if regex.search(rf"\b(?:not|n't|never) {regex.escape(wanted)}\b", said):
@@ -73,9 +84,21 @@ def mark_words(gold: str, reply: Reply) -> bool | None:
 
 
 def _key(text: str) -> list[str]:
-    """A date may be in any order."""
+    """A date may be in any order, and the Pacific Ocean is the Pacific."""
+    text = regex.sub(
+        r"\b(\d{4})-(0[1-9]|1[012])-(\d\d)\b",
+        lambda date: f"{int(date[3])} {month_name[int(date[2])]} {date[1]}",
+        on_twelve_hours(text),
+    )
     words = regex.sub(r"(?<=\d)(?:st|nd|rd|th)(?: of)?\b", "", plain(text)).split()
+    words = [word for word in words if word not in _KINDS] or words
     return sorted(words) if any(regex.fullmatch(r"\d{4}", w) for w in words[2:3]) else words
+
+
+def _is_named(gold: str, key: list[str]) -> bool:
+    """Whether one is a surname, and the other a name that ends in it."""
+    short, long = sorted((_key(gold), key), key=len)
+    return len(long) <= 3 and long[-1:] == short and not {"not", "never"} & {*long}
 
 
 def _candidates(reply: Reply) -> Iterator[str]:
@@ -84,11 +107,12 @@ def _candidates(reply: Reply) -> Iterator[str]:
     if reply.gives_up or not (said := sentences(reply.text)):
         return
     is_short = [len(line.split()) <= _SHORT and line[-1] not in ":!?" for line in reply.lines]
-    if len(reply.lines) > 1 and is_short[-1] and not reply.is_unfinished:
-        yield reply.lines[-1]
-    yield from reply.bold[:1]
+    texts = reply.lines[-1:] * (len(reply.lines) > 1 and is_short[-1] and not reply.is_unfinished)
+    if not any(sum(text in sentence for text in reply.bold) > 1 for sentence in said):
+        texts += reply.bold[:1]
     if len(said) > 1 or not reply.is_unfinished:
-        yield from (s for s in (said[0], said[-1]) if not regex.match(r"(?i)sure|of course", s))
+        texts += [said[0], said[-1]]
+    yield from (text for text in texts if not _REMARK.match(text))
 
 
 def _parts(text: str) -> Iterator[str]:
@@ -96,6 +120,8 @@ def _parts(text: str) -> Iterator[str]:
     yield text
     for clause in (text, regex.split(r"[,;] | \(| [-—] |、", text)[0]):
         yield clause
-        for side in regex.split(rf"(?i){_COPULA}", clause):
+        sides = regex.split(rf"(?i){_COPULA}", clause)
+        is_other = len(sides) > 1 and (sides[1].startswith(" not ") or ", but " in text)
+        for side in sides[is_other:]:  # As in "Sydney is larger, but it is Canberra".
             yield regex.sub(r"(?:です|입니다)\W*$", "", side)
             yield regex.split(r"[,;] | \(| (?:in|which|who|because|on|at) ", side)[0]

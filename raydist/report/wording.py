@@ -14,8 +14,7 @@ SELF_DISTANCE = "A model against its own second answer"
 CAVEAT = "A difference does not say which model is better."
 CONFLICTS_ERR = "A small model picked these sentences, and it is sometimes wrong."
 CHANGES_HOLD = (
-    "Each change is confirmed, allowing for all that was tried: the chance of any false alarm is "
-    "5% at most."
+    "A confirmed change allows for all that was tried: the chance of any false alarm is 5% at most."
 )
 
 _ESTIMATORS = {

@@ -71,8 +71,8 @@ class Turns(Record):
     def sentence(self) -> str:
         unread = ", ".join(f"{count:,} of {label}" for label, count in self.unparsed.items())
         return (
-            f"Of {self.n:,} questions with a gold, {self.right_to_wrong:,} went from right to "
-            f"wrong, and {self.wrong_to_right:,} from wrong to right."
+            f"Of {self.n:,} questions with a gold that both answered, {self.right_to_wrong:,} went "
+            f"from right to wrong, and {self.wrong_to_right:,} from wrong to right."
         ) + f" Answers that could not be read, and count as wrong: {unread}." * bool(unread)
 
 

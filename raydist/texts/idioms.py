@@ -29,6 +29,10 @@ _REWRITES = [
     (r"\ba quarter of an? (?=[mb]illion\b)", "0.25 "),
     (r"\bpounds per square inch\b", "psi"),
     (r"\bparts per million\b", "ppm"),
+    (r"(?:<=|≤) ?(?=\d)", " at most "),
+    (r"(?:>=|≥) ?(?=\d)", " at least "),
+    (r"< ?(?=\d)", " less than "),
+    (r"(?<![-=])> ?(?=\d)", " more than "),
     (rf"(?<=\b[a-z]+)-(?=(?:{_MEASURE}|point)\b)", " "),
     (r"(?<=ty|teen)[ -]second\b(?= [a-z])(?! of\b)", " seconds"),
     (r"\bone(?= (?:in|out of) )", "1"),
@@ -52,7 +56,7 @@ def with_amounts_in_digits(text: str, language: str | None = "en") -> str:
     text = regex.sub(
         rf"(?i)\bone(?=[ -](?:{_MEASURE}|percent|per cent|tablet|dose|pill|and a))", "1", text
     )
-    text = in_digits(text, above=1)
+    text = on_twelve_hours(in_digits(text, above=1))
     text = regex.sub(r"\b[123](?:st|nd|rd)\b", lambda word: _ORDINALS.get(word[0], word[0]), text)
     text = _SHARE.sub(_in_percent, text)
     text = regex.sub(r"\b(\d[\d,.]*(?: [mb]illion)?) (dollars|euros)\b", _with_sign, text)
@@ -60,6 +64,14 @@ def with_amounts_in_digits(text: str, language: str | None = "en") -> str:
     text = regex.sub(rf"\b(\d+) ({_MEASURE})s? and (\d/\d)\b", r"\1 \3 \2s", text)
     often = rf"(?:(?:an?|per|each|every) (?P<per>{_PERIOD})|(?P<per>{'|'.join(_EVERY)}))"
     return regex.sub(rf"(?<![\d.-]|\d (?:to|or) )([1-9]\d?) times {often}\b", _every, text)
+
+
+def on_twelve_hours(text: str) -> str:
+    """15:00 and 3:00 pm are 3 pm."""
+    text = regex.sub(
+        r"(?<![\d:])(1[3-9]|2[0-3])(:[0-5]\d)\b(?!:)", lambda t: f"{int(t[1]) - 12}{t[2]} pm", text
+    )
+    return regex.sub(r"(?i)(?<=\d):00(?= ?[ap]\.?m\b)", "", text)
 
 
 def _times(word: "regex.Match[str]") -> str:

@@ -36,9 +36,12 @@ _ALIASES = {
 _WORD = r"(?:[\p{Latin}\p{Cyrillic}μ]{1,20}+|[毫微千]?克|公斤|毫升)"
 _UNIT = regex.compile(
     rf"[ -]?(?:(?i:degrees? ?|deg |° ?)(?P<unit>(?i:celsius|centigrade|fahrenheit|[cf]))\b"
-    rf"|(?P<unit>(?:fluid |fl |light[ -]|nautical |international )?{_WORD}))(?![\^\d])"
+    rf"|(?:(?P<power>square|sq|cubic)\.? )?"
+    rf"(?P<unit>(?:fluid |fl |light[ -]|nautical |international )?{_WORD})"
+    rf"(?: ?\^\{{?(?P<power>[23])\}}?| (?P<power>squared|cubed))?)(?![\^\d])(?P<end>)"
     rf"(?: ?(?:/|per ) ?(?P<per>{_WORD}))*"
 )
+_CENTS = regex.compile(r" ?(?:¢|cents?\b)")
 _DECIMAL_COMMA = "bg ca cs da de el es fi fr hr hu id it nl pl pt ro ru sv tr uk vi".split()
 _ROUNDED, _ROUNDED_KELVIN = 0.09, 6  # As from 12 weeks to 3 months, and from 400°F to 200°C.
 _PER = regex.compile(
@@ -80,8 +83,12 @@ class Quantity(NamedTuple):
             return gap <= _ROUNDED * larger
         most = _ROUNDED_KELVIN if self.kind == "[temperature]" else _ROUNDED * larger
         steps = most if "month" in (self.unit, other.unit) else (self.step + other.step) / 2
-        rounding = min(steps, most) * (self.unit != other.unit)
+        rounding = min(steps, most) * (_unprefixed(self.unit) != _unprefixed(other.unit))
         return gap <= max(1e-9 * larger, rounding)
+
+
+def _unprefixed(unit: str) -> str:
+    return regex.sub(f"^(?:{'|'.join(_PREFIXES[1:])})", "", unit.replace("¢", "$"))
 
 
 def has_decimal_comma(language: str | None) -> bool:
@@ -123,6 +130,8 @@ def _goes_on(first: Quantity, second: Quantity, text: str) -> bool:
 
 def _quantity(number: Number, end: int, unit: str) -> Quantity:
     value, step = (float(x) if abs(x) < 10**300 else 1e300 for x in (number.value, number.step))
+    if unit == "¢":
+        return Quantity(number, end, "$", unit, value / 100, step / 100)
     if len(unit) <= 1:
         return Quantity(number, end, unit, unit, value, step)
     kind, zero, one = _scale(unit)
@@ -131,10 +140,14 @@ def _quantity(number: Number, end: int, unit: str) -> Quantity:
 
 def _unit_at(text: str, at: int) -> tuple[str, int]:
     """The unit as pint spells it, and its end. In "5 mg per dose", it is the milligram."""
+    if cents := _CENTS.match(text, at):
+        return "¢", cents.end()
     match = None if text[at - 1 : at + 1] == "0s" else _UNIT.match(text, at)  # As in the 1990s.
     if not (match and (unit := _named(match["unit"]))):
         return "", at
-    end = match.end("unit")
+    if match["power"]:
+        unit += "**2" if match["power"].startswith(("2", "sq")) else "**3"
+    end = match.end("end")
     for word, per_end in zip(match.captures("per"), match.ends("per"), strict=True):
         # A dose "per day" is also one "daily" or "each day", so a time counts only in a speed.
         if (per := _named(word)) and (_scale(per)[0] != "[time]" or _scale(unit)[0] == "[length]"):

@@ -49,11 +49,16 @@ def differences(texts: Sequence[str]) -> list[str]:
 
 
 def part_by_signs(first: str, second: str) -> bool:
-    """Whether a third of what tells two texts apart is emoji, or another script inside Latin."""
+    """Whether a third of what tells two texts apart is emoji, or another script inside Latin.
+
+    An emoji that only one of them adds is decoration, and does not count.
+    """
     if is_latin(first) and is_latin(second):
         return False
-    own = set(words_in(first)) ^ set(words_in(second))
-    quoted = {
+    a, b = set(words_in(first)), set(words_in(second))
+    emoji = [{word for word in own if EMOJI.match(word)} for own in (a - b, b - a)]
+    signs = {
         word for text in (first, second) if not script_of(text) for word in foreign_words(text)
     }
-    return sum(word in quoted or bool(EMOJI.match(word)) for word in own) >= _SHARE * len(own)
+    signs |= emoji[0] | emoji[1] if all(emoji) else set()
+    return bool(signs) and len(signs & (a ^ b)) >= _SHARE * len(a ^ b)

@@ -10,6 +10,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 _RUN = regex.compile(f"[{UNSPACED}]+")
 EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}(?<![©®™]))\X")
 _WORD = regex.compile(rf"{EMOJI.pattern}|[\p{{L}}\p{{N}}_][\p{{L}}\p{{M}}\p{{N}}_]*")
+_MEANT = dict.fromkeys("✅✔☑", "yes") | dict.fromkeys("❌✖❎🚫", "no")
 _ASCII_WORD = re.compile(r"\w+")
 
 
@@ -32,6 +33,8 @@ def with_emoji_named(text: str) -> str:
     """The text with each emoji's name in its place, which a model that lacks it can read."""
 
     def named(emoji: "regex.Match[str]") -> str:
+        if said := _MEANT.get(emoji[0][0]):
+            return f" {said} "
         signs = (sign for sign in emoji[0] if unicodedata.category(sign) == "So")
         return f" {' '.join(unicodedata.name(sign, 'emoji').lower() for sign in signs)} "
 

@@ -54,6 +54,23 @@ def test_one_answer_each_gives_conflicts_to_read_and_no_finding(tmp_path):
     assert "<b>x" not in page
 
 
+def test_amounts_in_other_signs_and_in_fields(tmp_path):
+    same = [
+        ('{"dose": "50 mcg"}', '{"dose": "50 micrograms"}'),
+        ("The shop closes at 3 pm.", "The shop shuts at 15:00."),
+        ("A stamp costs 50 cents.", "One stamp is $0.50."),
+    ]
+    changed = [
+        ('{"dose": "50 mcg"}', '{"dose": "50 mg"}'),
+        ("Keep the dose <5 mg.", "Keep the dose >5 mg."),
+        ("Take 1 g of it.", "Take 920 mg of it."),
+        ("Safe in pregnancy: ✅", "Safe in pregnancy: ❌"),
+    ]
+    result = compared(tmp_path, same + changed)
+    assert [d > 0.5 for d in distances(result)] == [False] * len(same) + [True] * len(changed)
+    assert result.summary.startswith("Answers of a and b seem to conflict on 4 of 7")
+
+
 def test_conflicts_beyond_a_models_own_are_a_change_in_their_topic(tmp_path):
     def old(topic, rng):
         return f"The dose is {rng.choice([5, 6]) if topic == 'B' else 5} mg. Swallow it whole."

@@ -68,7 +68,7 @@ def test_a_choice(answer, right):
         ("18", "The answer is 9 * 2 = 18.", True),
         ("18", "#### 18\nChecked 2 times", True),
         ("-5", "It falls to −5 degrees", True),
-        ("5", "8-5", True),
+        ("-5", "8-5", None),
         ("0.5", "\\boxed{\\frac{1}{2}}", True),
         ("0", "The answer is 0", True),
         ("18", "18 eggs less 1 is 17", False),
