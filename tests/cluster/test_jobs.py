@@ -5,11 +5,11 @@ import threading
 
 import psutil
 
-import raydist
 from raydist.store import open_folder
 from tests.support.command import flags, until
 from tests.support.endpoint import doctor, doctor_except_on
 from tests.support.head import ray_head
+from tests.support.workers import directly
 
 OPTIONS = {
     "baseline": 8,
@@ -92,7 +92,7 @@ def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, 
         until(lambda: len(head.listed("nodes")) == 1)
         assert joining.finish().returncode == 0
 
-    unbroken = raydist.rank(*models, out=tmp_path, **options)
+    unbroken = directly("rank", *models, out=tmp_path, **options)
     assert findings(f"{s3}/run") == findings(str(tmp_path))
     assert findings(f"{s3}/all")["matrix"] == unbroken.matrix.model_dump()
     # The head died in round 2, of which the timed save may have kept anything or nothing.

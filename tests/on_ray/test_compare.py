@@ -16,6 +16,7 @@ from raydist.studies.write import run_write
 from tests.support.command import SMALL, Command, flags
 from tests.support.endpoint import completion, doctor, doctor_except_on, error, writer
 from tests.support.tiny import save_tiny, tiny_network
+from tests.support.workers import directly
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BASELINE_ONLY = SMALL | {"budget": 0}
@@ -51,7 +52,7 @@ def test_equal_weights_loaded_in_turn_are_at_zero_until_the_files_change(endpoin
     assert (same.verdict, same.baseline.mean, same.identical) == ("no_difference_found", 0, 1)
 
     save_tiny(other, tiny_network(seed=1))
-    changed = raydist.compare(tiny, other, **options)
+    changed = directly("compare", tiny, other, **options)
     assert changed.verdict == "differ_evenly"
     assert (changed.calls.made, changed.calls.reused) == (30, 50)
     assert any("--distance token" in note for note in changed.notes)
@@ -105,7 +106,7 @@ def test_a_kill_and_a_spent_quota_change_nothing(endpoint, icd10, address, tmp_p
     endpoint.models |= {"a": doctor, "b": planted}
     options = SMALL | {"writer": endpoint.spec("writer")}
     eager = [endpoint.spec(name, ",concurrency=32") for name in "ab"]
-    unbroken = raydist.compare(*eager, out=tmp_path / "unbroken", **options).to_dict()
+    unbroken = directly("compare", *eager, out=tmp_path / "unbroken", **options).to_dict()
     needed = len(endpoint.calls)
     endpoint.calls.clear()
 

@@ -8,7 +8,7 @@ import pytest
 import raydist
 from raydist.report.files import export
 from tests.support.endpoint import doctor, doctor_except_on
-from tests.support.tiny import save_tiny, tiny_network
+from tests.support.tiny import VOCAB, save_tiny, tiny_network
 from tests.support.workers import directly
 
 GATED = {"distance": "lexical", "fail_above": 0.2}
@@ -88,17 +88,25 @@ def test_a_judge_is_asked_the_same_of_live_and_saved_answers(endpoint, questions
     assert (saved.calls.made, saved.calls.reused) == (0, len(endpoint.calls_to("j")))
 
 
+def fond_of_digits(seed):
+    """So that it sometimes gives a right answer."""
+    network = tiny_network(seed=seed)
+    network.lm_head.weight.data[[*map(VOCAB.index, "0123456789")]] *= 8
+    return network
+
+
+@pytest.mark.model
 @pytest.mark.parametrize(
     ("study", "samples"), [("compare", None), ("compare", 2), ("rank", 2), ("score", None)]
 )
-def test_coupled_answers_stay_coupled_when_saved(study, samples, tiny, tmp_path):
+def test_coupled_answers_stay_coupled_when_saved(study, samples, tmp_path):
     """A run of one sample asks some questions twice, which must not count twice in its file."""
     (file := tmp_path / "q.csv").write_text(
         "question,gold\n" + "".join(f"Q{n}?,{n % 10}\n" for n in range(120))
     )
-    models = f"{tiny},label=a", f"{save_tiny(tmp_path / 'other', tiny_network(seed=1))},label=b"
+    models = [save_tiny(tmp_path / name, fond_of_digits(seed)) for seed, name in enumerate("ab")]
     options = {} if study == "score" else GATED
-    sampling = {"max_tokens": 20, "temperature": 3, "samples": samples}
+    sampling = {"max_tokens": 1 if study == "score" else 20, "temperature": 3, "samples": samples}
     live = directly(study, *models, questions=file, out=tmp_path, **sampling, **options)
     saved = read_back(study, live, **options)
     assert figures(saved) == figures(live)
