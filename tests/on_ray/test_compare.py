@@ -13,7 +13,7 @@ from raydist.report.files import export
 from raydist.run.progress import Progress
 from raydist.settings.gathering import gather
 from raydist.studies.write import run_write
-from tests.support.command import SMALL, Command, flags
+from tests.support.command import SMALL, Command, flags, until
 from tests.support.endpoint import completion, doctor, doctor_except_on, error, writer
 from tests.support.tiny import save_tiny, tiny_network
 from tests.support.workers import directly
@@ -154,7 +154,13 @@ def test_gpus_that_the_cluster_lacks(tiny, tmp_path):
 
 def test_write_edit_compare_and_export(endpoint, icd10, tmp_path):
     planted = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("X")])
-    endpoint.models |= {"a": doctor, "b": planted}
+
+    def after_b(call):
+        """Or `a` may spend all the calls, and leave `b` no answer of its first version."""
+        until(lambda: endpoint.calls_to("b"))
+        return doctor(call)
+
+    endpoint.models |= {"a": after_b, "b": planted}
     file = tmp_path / "questions.csv"
     options = {"writer": endpoint.spec("writer"), "include": "IX-XII", "n": 60, "out": tmp_path}
     settings = gather("write", [], None, options)
