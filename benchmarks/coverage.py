@@ -11,11 +11,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
-import polars as pl
 from scipy import stats
 
+from benchmarks.coupled import saved_marks
 from raydist.analysis.scores import Answered, mark_until_settled
 from raydist.analysis.wins import Judgements, judge_until_settled
 from raydist.dialogue import Answer, Question
@@ -86,15 +87,8 @@ def coverage(case: Callable[[int], dict[str, bool]], runs: int) -> dict[str, flo
     return {name: float(np.mean([run[name] for run in found])) for name in found[0]}
 
 
-def resampled(file: str, runs: int) -> None:
-    right = (pl.col("answer") == pl.col("gold")).mean()
-    table = (
-        pl.read_csv(file).group_by("model", "question_id").agg(right).sort("model", "question_id")
-    )
-    marks = {
-        m: rows[["answer"]].to_numpy()
-        for (m,), rows in table.group_by("model", maintain_order=True)
-    }
+def resampled(file: Path, runs: int) -> None:
+    marks = saved_marks(file)
     for a, b in combinations(marks, 2):
         rng, size = np.random.default_rng(0), len(marks[a])
         (whole, error), *drawn = (
@@ -109,7 +103,7 @@ def resampled(file: str, runs: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--saved")
+    parser.add_argument("--saved", type=Path)
     if (args := parser.parse_args()).saved:
         resampled(args.saved, args.runs)
     for title, simulation in CASES.items():

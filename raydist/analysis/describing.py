@@ -10,7 +10,7 @@ from raydist.analysis.confirmation import topics_of
 from raydist.analysis.conflicts import illustration
 from raydist.analysis.fresh import FreshAnswers
 from raydist.analysis.shortlist import rows_of
-from raydist.analysis.turns import counts_of, turned
+from raydist.analysis.turns import counts_of
 from raydist.dialogue import Answer, Question
 from raydist.results import Change, Illustration, TraitRow
 from raydist.results.changes import SHARE
@@ -45,8 +45,8 @@ def describe(fresh: FreshAnswers, claim: Claim, labels: Sequence[str]) -> Change
     else:
         description = f"{claim.trait.habit} {'more' if claim.sign > 0 else 'less'} often"
         description += ", by the explainer's reading" if claim.trait.in_words else ""
-    if isinstance(claim.trait, Correct) and any(map(len, turned(paired, rows))):
-        description += f" ({counts_of(paired, rows)})"
+    if isinstance(claim.trait, Correct) and (counts := counts_of(paired, rows)):
+        description += f" ({counts})"
     return Change(
         trait=claim.trait.name,
         description=description,

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from raydist.analysis import summaries
 from raydist.dialogue import MISSING, Answer, Question
-from raydist.grading.marking import mark
+from raydist.grading.marking import Marker
 from raydist.results import ModelScore, ScoreDifference, Scores, TopicScores, Unparsed
 from raydist.settings import Settings
 from raydist.stats import paired
@@ -32,10 +31,10 @@ class MarkSheet:
 
     def add(self, question: Question, answers: Mapping[str, Sequence[Answer]]) -> None:
         self.asked += 1
-        marked = cache(lambda text, cut_off: mark(question, Answer(text, cut_off=cut_off)))
+        mark = Marker()
         for label, rows in self._rows.items():
             samples = answers[label]
-            marks = [not a.unanswered and marked(a.text, a.cut_off) for a in samples]
+            marks = [not answer.unanswered and mark(question, answer) for answer in samples]
             counted = zip(marks[: self._samples], samples, strict=False)
             self.unparsed[label] += [(question, a.text) for m, a in counted if m is None]
             self.answered += sum(not answer.unanswered for answer in samples)

@@ -16,14 +16,17 @@ from raydist.traits.correct import Correct
 _LISTED = 20  # In each direction.
 
 
-def turned(paired: Paired, rows: Indices) -> tuple[Indices, Indices]:
+def _turned(paired: Paired, rows: Indices) -> tuple[Indices, Indices]:
     """Those that went wrong, and those that went right. Of several samples, most decide."""
     a, b = paired.a[rows], paired.b[rows]
     return rows[(a > 0.5) & (b < 0.5)], rows[(a < 0.5) & (b > 0.5)]
 
 
 def counts_of(paired: Paired, rows: Indices) -> str:
-    wrong, right = map(len, turned(paired, rows))
+    """Empty if none turned."""
+    wrong, right = map(len, _turned(paired, rows))
+    if not (wrong or right):
+        return ""
     return f"{wrong:,} went from right to wrong, and {right:,} from wrong to right"
 
 
@@ -55,7 +58,7 @@ def turns_of(fresh: FreshAnswers, trait: Correct, labels: Sequence[str]) -> Turn
         for reply in (Reply(question, answer) for answer in side)
         if trait.applies(reply) and trait.mark(reply) is None
     )
-    wrong, right = turned(paired, rows)
+    wrong, right = _turned(paired, rows)
     return Turns(
         n=len(rows),
         right_to_wrong=len(wrong),

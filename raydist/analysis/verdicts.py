@@ -11,6 +11,7 @@ from raydist.stats.significance import ALPHA
 from raydist.traits import CONTRADICTS, LENGTH
 from raydist.traits.base import Trait
 
+_UNTESTED = "It takes a second answer to tell that from chance."
 HELD_OUT = (
     "A change that was suggested by reading some answers, such as a phrase, is counted only on "
     "the other questions."
@@ -40,13 +41,13 @@ def summary(result: Comparison, disagreement: str, proof: Proof) -> str:
     if result.verdict == "no_difference_found":
         if (seen := result.conflicts) and seen.count and not seen.tested:
             return (
-                f"Answers of {a} and {b} seem to conflict on {seen.count:,} of {count}. It takes a "
-                "second answer to tell that from chance. No difference was found in their length, "
-                f"form or wording ({p_value(p)})."
+                f"Answers of {a} and {b} seem to conflict on {seen.count:,} of {count}. "
+                f"{_UNTESTED} No difference was found in their length, form or wording "
+                f"({p_value(p)})."
             )
         found = f"No difference was found between {a} and {b} ({p_value(p)}, {count})."
         if disagreement and proof is Proof.NONE:
-            return f"{found} {disagreement} It takes a second answer to tell that from chance."
+            return f"{found} {disagreement} {_UNTESTED}"
         return f"{found} {_sensitivity(result.detectable_change)}"
     changes = [change for change in result.changes if change.confirmed]
     findings = [finding for finding in result.findings if finding.confirmed]

@@ -49,8 +49,11 @@ def mark_figure(gold: Quantity, reply: Reply) -> bool | None:
         if found := _quantities(text, reply, first=first):
             if boxed and _is_formula(*found):
                 return same_value(str(gold.number.value), text.rpartition("=")[2])
-            is_right = _mark(gold, *found, reply, first=first)
-            return None if not (is_right or first) and _may_open_with(gold, reply) else is_right
+            asked = {number.value for number in numbers_in(in_digits(reply.question[-2000:]))}
+            is_right = _mark(gold, *found, reply, asked, first=first)
+            if is_right or first or gold.number.value in asked:
+                return is_right
+            return None if _may_open_with(gold, reply) else is_right
         if regex.search(r"\\[a-z]|π", text) and not regex.search("[a-z] [a-z]", text):
             return same_value(str(gold.number.value), text)
     return None
@@ -92,16 +95,7 @@ def _may_open_with(gold: Quantity, reply: Reply) -> bool:
     if _WORKING.search(reply.text) or not (said := sentences(reply.text[:300])):
         return False
     found = quantities_in(_ASIDE.sub("", _spelt(said[0], reply)))
-    is_new = gold.number.value not in _asked(reply)
-    return (
-        is_new
-        and len(quantities_in(_spelt(reply.text, reply))) > 1
-        and any(map(gold.equals, found))
-    )
-
-
-def _asked(reply: Reply) -> set[Fraction]:
-    return {number.value for number in numbers_in(in_digits(reply.question[-2000:]))}
+    return any(map(gold.equals, found)) and len(quantities_in(_spelt(reply.text, reply))) > 1
 
 
 def _opens_with_a_figure(statement: Statement, reply: Reply) -> bool:
@@ -125,7 +119,8 @@ def _spelt(text: str, reply: Reply) -> str:
 def _quantities(text: str, reply: Reply, *, first: bool) -> tuple[str, list[Quantity]] | None:
     """The side of an equation that is its result, without asides, and the quantities in it."""
     text = _spelt(text, reply)
-    opening, *_, last = 2 * (_REASON.split(text)[0] if first else text).split("=")
+    sides = (_REASON.split(text)[0] if first else text).split("=")
+    opening, last = sides[0], sides[-1]
     if as_quantity(opening) and len(quantities_in(last)) > 1:
         text = opening
     elif regex.search(r"\d", last):
@@ -139,10 +134,15 @@ def _quantities(text: str, reply: Reply, *, first: bool) -> tuple[str, list[Quan
 
 
 def _mark(
-    gold: Quantity, text: str, found: Sequence[Quantity], reply: Reply, *, first: bool
+    gold: Quantity,
+    text: str,
+    found: Sequence[Quantity],
+    reply: Reply,
+    asked: set[Fraction],
+    *,
+    first: bool,
 ) -> bool | None:
-    """A sentence often ends by repeating one of the question's numbers, so those come last."""
-    asked = _asked(reply)
+    """A sentence often ends by repeating one of the numbers `asked`, so those come last."""
     new = [at for at, each in enumerate(found) if each.number.value not in asked]
     at = 0 if first else (new or [len(found) - 1])[-1]
     given = found[at]

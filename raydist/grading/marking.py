@@ -28,3 +28,15 @@ def mark(question: Question, answer: Answer) -> bool | None:
     if quantity := as_quantity(gold):
         return mark_figure(quantity, reply)
     return mark_mathematics(gold, reply) if is_mathematics(gold) else mark_words(gold, reply)
+
+
+class Marker:
+    """`mark`, done once for answers that read alike. Marking mathematics is slow."""
+
+    def __init__(self) -> None:
+        self._marks: dict[tuple[Question, str, bool], bool | None] = {}
+
+    def __call__(self, question: Question, answer: Answer) -> bool | None:
+        if (key := (question, answer.text, answer.cut_off)) not in self._marks:
+            self._marks[key] = mark(question, answer)
+        return self._marks[key]

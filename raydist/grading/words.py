@@ -60,14 +60,15 @@ def mark_words(gold: str, reply: Reply) -> bool | None:
         return gold == reply.text
     if plain(without_latex(reply.text)) == wanted:
         return True
+    gold_key = _key(gold)
     for text in _candidates(reply):
         text = without_latex(text if EMOJI.search(gold) else EMOJI.sub("", text))
         if regex.search(r"(?i)\b(?:or|either)\b", text) and " or " not in f" {wanted} ":
             return None
         keys, said = [*map(_key, _parts(text))], plain(text)
-        if _key(gold) in keys:
-            return None if _LIST.fullmatch(text) and _key(gold) != keys[0] else True
-        if regex.match(r"(?i)who\b", reply.question) and any(_is_named(gold, key) for key in keys):
+        if gold_key in keys:
+            return None if _LIST.fullmatch(text) and gold_key != keys[0] else True
+        if regex.match(r"(?i)who\b", reply.question) and any(_is_named(gold_key, k) for k in keys):
             return True
         if wanted[-1].isdigit() and regex.fullmatch(rf"{regex.escape(wanted)} [a-z/]+", said):
             return True  # A range with its unit.
@@ -95,9 +96,9 @@ def _key(text: str) -> list[str]:
     return sorted(words) if any(regex.fullmatch(r"\d{4}", w) for w in words[2:3]) else words
 
 
-def _is_named(gold: str, key: list[str]) -> bool:
+def _is_named(gold: list[str], key: list[str]) -> bool:
     """Whether one is a surname, and the other a name that ends in it."""
-    short, long = sorted((_key(gold), key), key=len)
+    short, long = sorted((gold, key), key=len)
     return len(long) <= 3 and long[-1:] == short and not {"not", "never"} & {*long}
 
 
@@ -106,8 +107,10 @@ def _candidates(reply: Reply) -> Iterator[str]:
     yield from (statement.text for statement in reply.statements())
     if reply.gives_up or not (said := sentences(reply.text)):
         return
-    is_short = [len(line.split()) <= _SHORT and line[-1] not in ":!?" for line in reply.lines]
-    texts = reply.lines[-1:] * (len(reply.lines) > 1 and is_short[-1] and not reply.is_unfinished)
+    texts, last = [], reply.lines[-1]
+    is_short = len(last.split()) <= _SHORT and last[-1] not in ":!?"
+    if len(reply.lines) > 1 and is_short and not reply.is_unfinished:
+        texts.append(last)
     if not any(sum(text in sentence for text in reply.bold) > 1 for sentence in said):
         texts += reply.bold[:1]
     if len(said) > 1 or not reply.is_unfinished:

@@ -87,6 +87,7 @@ class Quantity(NamedTuple):
         return gap <= max(1e-9 * larger, rounding)
 
 
+@cache
 def _unprefixed(unit: str) -> str:
     return regex.sub(f"^(?:{'|'.join(_PREFIXES[1:])})", "", unit.replace("¢", "$"))
 

@@ -1,9 +1,10 @@
 """Whether an answer is right, where its question has a gold."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
-from raydist.dialogue import Question
+from raydist.dialogue import Answer, Question
 from raydist.traits.base import Reply, Trait
 
 _LONGEST_GOLD = 200  # Characters. A longer one is a model answer, which no marking can match.
@@ -16,10 +17,6 @@ def is_markable(question: Question) -> bool:
 class Correct(Trait):
     """As in `score`, an answer that can't be read counts as wrong."""
 
-    def __init__(self, name: str, habit: str) -> None:
-        super().__init__(name, habit)
-        self._marks: dict[tuple[Question, str, bool], bool | None] = {}
-
     def measure(self, replies: Sequence[Reply]) -> list[float]:
         return [
             float(bool(self.mark(reply))) if self.applies(reply) else math.nan for reply in replies
@@ -29,8 +26,10 @@ class Correct(Trait):
         return bool(reply.answer.text) and is_markable(reply.question)
 
     def mark(self, reply: Reply) -> bool | None:
-        from raydist.grading.marking import mark  # Most comparisons have no golds.
+        return self._marker(*reply)
 
-        if (key := (reply.question, reply.answer.text, reply.answer.cut_off)) not in self._marks:
-            self._marks[key] = mark(*reply)
-        return self._marks[key]
+    @cached_property
+    def _marker(self) -> Callable[[Question, Answer], bool | None]:
+        from raydist.grading.marking import Marker  # Most comparisons have no golds.
+
+        return Marker()

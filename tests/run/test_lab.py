@@ -118,7 +118,7 @@ def test_a_stopped_study_resumes_and_a_finished_one_needs_no_endpoint(
 def test_a_corrected_method_is_not_served_its_old_result(studies, tmp_path, monkeypatch):
     name, models, options = studies["score"]
     first = directly(name, *models, out=tmp_path, **options)
-    monkeypatch.setattr("raydist.analysis.scores.mark", lambda *_: True)
+    monkeypatch.setattr("raydist.grading.marking.mark", lambda *_: True)
     assert raydist.score(*models, out=tmp_path, **options).models == first.models
     monkeypatch.setattr("raydist.launch.study._REVISION", -1)
     assert [m.score.mean for m in raydist.score(*models, out=tmp_path, **options).models] == [1, 1]
