@@ -11,6 +11,7 @@ import math
 import random
 from collections.abc import Callable
 from functools import partial
+from statistics import fmean
 
 from benchmarks.simulated import SimulatedLab, World
 from raydist.keys import seed_of
@@ -19,6 +20,7 @@ from raydist.settings.gathering import gather
 from raydist.studies.compare import find_differences
 from raydist.topics import Topics, load_topics
 
+GENERATIONS = 5  # For a question to two APIs: its draft, and two answers from each.
 TREE = load_topics()
 CHAPTERS = [n.id for n in TREE.nodes if not n.parent and len(TREE.leaves_under(n.id)) >= 70]
 
@@ -54,21 +56,28 @@ def planted(identical: float, chapter: str) -> World:
     )
 
 
-def confirmed(world: World, seed: int, strategy: str) -> set[str]:
-    """The ids of the confirmed themes, and the titles of the confirmed tuples."""
+Outcome = tuple[bool, int]
+"""Whether the run confirmed what is looked for, and its generations."""
+
+
+def confirmed(world: World, seed: int, strategy: str) -> tuple[set[str], int]:
+    """The ids of the confirmed themes, with the titles of the confirmed tuples; and the cost."""
     settings = gather("compare", [], None, {"seed": seed, "strategy": strategy})
     measured = find_differences(SimulatedLab(world, seed), settings)
     themes, tuples = measured.findings(TREE, seed, measured.error_rate(1.0, seed))
-    return {t.id for t in themes if t.confirmed} | {t.title for t in tuples if t.confirmed}
+    names = {t.id for t in themes if t.confirmed} | {t.title for t in tuples if t.confirmed}
+    return names, GENERATIONS * (len(measured.all_fresh) + len(measured.searched))
 
 
-def false_alarm(world: World, strategy: str, seed: int) -> bool:
-    return bool(confirmed(world, seed, strategy))
+def false_alarm(world: World, strategy: str, seed: int) -> Outcome:
+    names, cost = confirmed(world, seed, strategy)
+    return bool(names), cost
 
 
-def found(identical: float, strategy: str, seed: int) -> bool:
+def found(identical: float, strategy: str, seed: int) -> Outcome:
     chapter = CHAPTERS[seed % len(CHAPTERS)]
-    return chapter in confirmed(planted(identical, chapter), seed, strategy)
+    names, cost = confirmed(planted(identical, chapter), seed, strategy)
+    return chapter in names, cost
 
 
 def main() -> None:
@@ -78,7 +87,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["null", "planted"])
     args = parser.parse_args()
     shares = (0.0, 0.5, 0.9)
-    cases: dict[str, Callable[[str, int], bool]] = {}
+    cases: dict[str, Callable[[str, int], Outcome]] = {}
     if args.only != "planted":
         cases |= {f"equal, {s:.0%} identical": partial(false_alarm, equal(s)) for s in shares}
         cases["equal, sd varies 4× by chapter"] = partial(false_alarm, equal(0, uneven=True))
@@ -87,9 +96,9 @@ def main() -> None:
         cases |= {f"chapter + 1 sd, {s:.0%} identical": partial(found, s) for s in shares}
     for place, (name, case) in enumerate(cases.items()):
         seeds = range(place * args.runs, (place + 1) * args.runs)
-        rate = sum(case(args.strategy, seed) for seed in seeds) / args.runs
+        rate, cost = map(fmean, zip(*(case(args.strategy, seed) for seed in seeds), strict=True))
         error = math.sqrt(rate * (1 - rate) / args.runs)
-        print(f"{name:34} {rate:6.1%} ± {error:.1%}  ({args.runs} runs)", flush=True)
+        print(f"{name:34} {rate:6.1%} ± {error:.1%}, {cost:,.0f} generations", flush=True)
 
 
 if __name__ == "__main__":

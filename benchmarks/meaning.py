@@ -19,13 +19,14 @@ import numpy as np
 import polars as pl
 import torch
 
+from raydist.batching import batches
 from raydist.dialogue import Answer
 from raydist.distances import DEFAULTS, DISTANCES, SCREEN, DistanceSpec
 from raydist.distances.base import Case
 from raydist.distances.clashes import FLAGGED
 from raydist.distances.estimators import Measurement, Scoring
 from raydist.models.checkpoint import find_checkpoint
-from raydist.run.workers import SCORING_BATCH, batches
+from raydist.run.measuring import SCORING_BATCH
 
 Pairs = Sequence[tuple[str, str]]
 

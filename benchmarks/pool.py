@@ -113,8 +113,9 @@ def run(study: Study, sources: dict, size: int, seed: int, *, search: bool) -> C
         plan = replace(plan, picks=picks_for(size, len(plan.questions), study.settings))
     else:
         plan = replace(plan, questions=shuffled(plan.questions, seed)[:size])
-    lab = Lab(plan, Store(Path(":memory:")), Workers(plan))
-    return method(lab, study.settings.model_copy(update={"seed": seed}))
+    lab = Lab(plan, Store(Path(":memory:")), workers := Workers(plan))
+    with workers:
+        return method(lab, study.settings.model_copy(update={"seed": seed}))
 
 
 def is_found(result: Comparison, change: str, study: Study, subject: set[str]) -> bool:

@@ -10,7 +10,7 @@ from raydist.distances.estimators import Measurement
 from raydist.keys import seed_of
 from raydist.launch.planning import plan_distances
 from raydist.ranking.pairs import Pair
-from raydist.run.lab import Lab
+from raydist.run.lab import Begun, Lab
 from raydist.run.measuring import Measurements
 from raydist.run.plan import Job, Plan
 from raydist.run.workers import Workers
@@ -35,7 +35,7 @@ class SimulatedLab(Lab):
         self._world, self._seed = world, seed
         self.generations: set[tuple[str, Question]] = set()
 
-    def measure(self, jobs: Sequence[Job]) -> Measurements:
+    def begin(self, jobs: Sequence[Job], *, measure: bool = True) -> Begun:
         found: Measurements = {pair: {} for job in jobs for pair in job.pairs}
         for job in jobs:
             self.generations.update((label, q) for label in job.labels for q in job.questions)
@@ -43,7 +43,8 @@ class SimulatedLab(Lab):
                 found[pair] |= {
                     question: self._measure(pair, question) for question in job.questions
                 }
-        return found
+        (begun := Begun()).set_result(found)
+        return begun
 
     def _measure(self, pair: Pair, q: Question) -> Measurement:
         rng = random.Random(seed_of(self._seed, pair, [q.topics, q.purpose, q.number]))

@@ -11,6 +11,9 @@ from itertools import dropwhile
 from typing import Any, Literal, NamedTuple, Self
 
 Purpose = Literal["search", "baseline", "confirmation", "given"]
+LONGEST_MEASURED, _END = 50_000, 10_000
+"""The characters of an answer that distances and traits read, and of those, from its end."""
+
 OPTIONS = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
 """What a question may bring beside its messages, under OpenAI's names."""
 
@@ -169,6 +172,19 @@ class Answer:
         return self.unanswered == MISSING.unanswered
 
     @property
+    def length(self) -> int:
+        """In characters, with any that `abridged` left out."""
+        return len(self.text)
+
+    def abridged(self) -> "Answer":
+        """The answer as it is measured: if it is a runaway, only its start and its end."""
+        if (omitted := len(self.text) - LONGEST_MEASURED) <= 0:
+            return self
+        start, end = self.text[: LONGEST_MEASURED - _END], self.text[-_END:]
+        calls = self.calls if "\n" in end else 0  # Or their line is no longer whole.
+        return replace(_Abridged(**vars(self)), text=start + end, calls=calls, omitted=omitted)
+
+    @property
     def prose(self) -> str:
         """Its text without its tool calls."""
         return self.text.rpartition("\n")[0].rstrip() if self.calls else self.text
@@ -188,6 +204,15 @@ class Answer:
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """The answer in a stored record, which may have more fields than this class, or fewer."""
         return cls(**{f.name: record[f.name] for f in fields(cls) if f.name in record})
+
+
+@dataclass(frozen=True)
+class _Abridged(Answer):
+    omitted: int = 0
+
+    @property
+    def length(self) -> int:
+        return len(self.text) + self.omitted
 
 
 MISSING = Answer(unanswered="missing")

@@ -210,6 +210,11 @@ def search_round(search_key: str, evaluations_before: int) -> str:
     return f"{search_key}-{evaluations_before}"
 
 
+def sparing(pair_key: str) -> str:
+    """Marks a comparison that may leave questions unasked."""
+    return f"{pair_key}-sparing"
+
+
 def _nodes(tree: "TopicTree") -> list[object]:
     return [[node.id, node.name, node.parent] for node in tree.nodes]
 

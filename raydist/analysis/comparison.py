@@ -64,7 +64,7 @@ def conclude(
     answered = [m for m in measured.baseline.values() if m.distance is not None]
     signed = fields["measure"].estimator == "excess"
     control = list(distances(measured.held_out or measured.baseline).values())
-    size = median_low([finding.distance.n for finding in findings] or [0])
+    size = median_low([*filter(None, map(measured.planned, measured.confirmation))] or [0])
     ordered = len(settings.models) == 2 or isinstance(settings.answers, tuple)
     exact = measured.proof is Proof.DISTANCE
     result = Comparison(

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import islice
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from raydist.analysis.error_rate import ErrorRate
 from raydist.dialogue import Question
@@ -38,6 +38,14 @@ class Proof(Enum):
     """With one answer from each, equal models are apart wherever a question is open-ended."""
 
 
+class Confirmation(NamedTuple):
+    """The nominees' fresh questions, as far as they were asked. `Measured` explains the rest."""
+
+    found: Mapping[Nominee, ByQuestion]
+    dropped: Mapping[Nominee, int]
+    first: int
+
+
 @dataclass(frozen=True)
 class Measured:
     """All that a comparison measured, by the part that it plays."""
@@ -56,6 +64,10 @@ class Measured:
     """The user's questions, if the search picked among them."""
     asked_again: ByQuestion = field(default_factory=dict)
     """Beside saved answers: the questions to which the live model gave a second."""
+    dropped: Mapping[Nominee, int] = field(default_factory=dict)
+    """The nominees that were given up early, with the questions that they would have had."""
+    first: int | None = None
+    """Each nominee's questions that were asked whatever their answers."""
 
     @cached_property
     def all_fresh(self) -> dict[Question, Measurement]:
@@ -80,16 +92,25 @@ class Measured:
 
     @property
     def _leans(self) -> list[float]:
-        return [
-            m.lean for m in {**self.all_fresh, **self.asked_again}.values() if m.lean is not None
-        ]
+        known = {**self._unconditional, **self.asked_again}
+        return [m.lean for m in known.values() if m.lean is not None]
+
+    @property
+    def _unconditional(self) -> dict[Question, Measurement]:
+        """The fresh questions that were not asked because earlier distances were high."""
+        groups = (islice(own.items(), self.first) for own in self.confirmation.values())
+        return {**self.baseline, **{question: m for group in groups for question, m in group}}
+
+    def planned(self, nominee: Nominee) -> int:
+        """The distances on which it was tested, or would have been."""
+        return self.dropped.get(nominee) or len(self.values(nominee))
 
     def values(self, nominee: Nominee) -> list[float]:
         return list(distances(self.confirmation[nominee]).values())
 
     def error_rate(self, traits_p: float, seed: int) -> ErrorRate:
         """From the traits' p-value for any difference at all, and what the distances add to it."""
-        p, excesses = traits_p, _to_flip(self.all_fresh)
+        p, excesses = traits_p, _to_flip(self._unconditional)
         if self.proof is Proof.DISTANCE:
             p = 0.0 if any(self.fresh.values()) or any(distances(self.searched).values()) else p
         elif self.shows_noise and excesses:
@@ -112,7 +133,7 @@ class Measured:
         """
         nominees = [nominee for nominee in self.confirmation if self.values(nominee)]
         both = zip(self._proof_p(nominees, rate, seed), map(change_p, nominees), strict=True)
-        proven = [min(each) for each in both]
+        proven = [1.0 if n in self.dropped else min(p) for n, p in zip(nominees, both, strict=True)]
         above = self._above_p(tree, dict(zip(nominees, proven, strict=True)), seed)
         baseline = list(distances(self.baseline).values())
         themes, distinguishers = [], []
@@ -123,6 +144,7 @@ class Measured:
             distance = estimate(values, span_of([*values, *baseline]))
             confirmed = p <= ALPHA and distance.mean > fmean(baseline)
             finding: dict[str, Any] = {"distance": distance, "confirmed": confirmed, "p_value": p}
+            finding["dropped"] = nominee in self.dropped
             if isinstance(nominee, str):
                 themes.append(Theme(id=nominee, name=tree.name(nominee), **finding))
             else:
@@ -152,7 +174,9 @@ class Measured:
         if self.proof is not Proof.EXCESS:
             return [0.0 if self.proof is Proof.DISTANCE else 1.0] * len(nominees)
         each = [
-            above_zero_p(_to_flip(self.confirmation[n]), seed_of("excess", seed, n))
+            1.0
+            if n in self.dropped
+            else above_zero_p(_to_flip(self.confirmation[n]), seed_of("excess", seed, n))
             for n in nominees
         ]
         both = zip(each, holm(each), strict=True)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy import sparse, stats
+import scipy
+from scipy import sparse
 
 from raydist.analysis.answered import Answered
 from raydist.keys import seed_of
@@ -37,7 +38,7 @@ def difference_p(
 def _ranked(gaps: Array) -> Array:
     """Signed ranks, as in Wilcoxon's test, so that one odd answer among few can't hide a change."""
     ranks = np.zeros(len(gaps))
-    ranks[gaps != 0] = stats.rankdata(abs(gaps[gaps != 0]))
+    ranks[gaps != 0] = scipy.stats.rankdata(abs(gaps[gaps != 0]))
     return ranks * np.sign(gaps)
 
 

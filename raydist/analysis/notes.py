@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import date
 
+from raydist.dialogue import LONGEST_MEASURED
 from raydist.results import Tally
 
 NO_CLINICAL_ASSESSMENT = "These topics are medical, and this report is no clinical assessment."
@@ -66,6 +67,15 @@ def tally_notes(
             f"Faults in the writer's drafts, which were mended or written again: {counted(faults)}."
         )
     return notes
+
+
+def runaways(counts: Mapping[str, int]) -> list[str]:
+    listed = ", ".join(f"{count:,} of {label}" for label, count in sorted(counts.items()))
+    note = (
+        f"Answers of over {LONGEST_MEASURED:,} characters, of which only that much was measured, "
+        f"from their start and end: {listed}. Their length counts in full."
+    )
+    return [note] if listed else []
 
 
 def without_missing(tally: Tally) -> Tally:

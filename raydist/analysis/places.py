@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special, stats
+import scipy
+from scipy import sparse, special
 
 from raydist.analysis.answered import Paired
 from raydist.questions.drawing import Nominee
@@ -129,7 +130,9 @@ class Places:
         """Whether a rare change is nearly all in one place, which its z is slow to show."""
         inside, outside = self._parted([place], gaps)
         here, there = np.count_nonzero(inside > 0), np.count_nonzero(outside > 0)
-        p = stats.hypergeom.sf(here - 1, len(inside) + len(outside), here + there, len(inside))
+        p = scipy.stats.hypergeom.sf(
+            here - 1, len(inside) + len(outside), here + there, len(inside)
+        )
         return bool(outside.sum() <= inside.sum() / 10 and p * len(self.topical) <= _DEPARTING)
 
     def _departing(self, candidates: Sequence[Place], gaps: Array) -> list[Place]:

@@ -8,6 +8,7 @@ import typer
 
 from raydist.cli.app import Config, Json, app, show
 from raydist.cli.options import with_options
+from raydist.imports import bulk_load
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 
@@ -82,7 +83,8 @@ def _run(settings: Settings, as_json: bool) -> None:
         from raydist.report import wording
         from raydist.report.plain import visible
 
-        study = import_module(f"raydist.studies.{settings.study}")
+        with bulk_load():
+            study = import_module(f"raydist.studies.{settings.study}")
         if settings.study == "complete":
             result = study.run_complete(settings, progress)
         else:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
 
-from raydist.settings import Settings
+from raydist.settings import COMPARISON_BASELINE, Settings
 from raydist.settings.commands import COMMON_OPTIONS, OPTIONS, TABLE_OPTIONS, TABLES, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,6 +18,7 @@ _OWN_HELP = {
     ): "The file (.csv, .jsonl or .parquet), or a run's folder to hold questions.csv.",
     ("answer", "out"): "The file to write: .jsonl, .csv or .parquet.",
     ("compare", "max_questions"): "Ask at most this many of your questions. A search picks which.",
+    ("compare", "baseline"): f"Questions on random tuples. Default: {COMPARISON_BASELINE}.",
     ("score", "questions"): "A file of questions.",
     ("winrate", "questions"): "A file of questions.",
 }
@@ -40,7 +41,7 @@ def _parameter(study: str, name: str) -> inspect.Parameter:
     if get_origin(field.annotation) is tuple or name in TABLES:
         kind = list[str]
     text = _OWN_HELP.get((study, name), field.description or "")
-    if field.default not in (None, ()) and kind is not bool:
+    if field.default not in (None, ()) and kind is not bool and "Default:" not in text:
         text += f" Default: {field.default}."
     panel = "Options of every study" if name in COMMON_OPTIONS else None
     panel = "Reading a table" if name in TABLE_OPTIONS else panel

@@ -14,7 +14,7 @@ from rich.table import Table
 from raydist.report.plain import plain
 from raydist.run.progress import Progress, Status
 
-_SECONDS_BETWEEN_LINES = 20
+_SECONDS_BETWEEN_LINES, _STALLED = 20, 3
 
 
 class ShownProgress(Progress):
@@ -23,7 +23,7 @@ class ShownProgress(Progress):
         self._stage, self._total = "Starting", 0
         self._status = Status(0, 0, "")
         self._spinner = Spinner("dots")
-        self._started = self._logged = time.monotonic()
+        self._started = self._logged = self._moved = time.monotonic()
         self._working_since: float | None = None
         self._finish: float | None = None
 
@@ -33,7 +33,7 @@ class ShownProgress(Progress):
     def stage(self, name: str, total: int | None = None) -> None:
         self._stage, self._total = name, total or self._total
         if name == "Finishing":
-            self._status, self._finish = self._status._replace(done=self._total, activity=""), 0
+            self._status, self._finish = Status(self._total, self._status.made, ""), 0
         self._log()
 
     def update(self, status: Status) -> None:
@@ -46,6 +46,7 @@ class ShownProgress(Progress):
             # Between batches it counts down, unless the wait has made that implausible.
             if status.made > self._status.made or (self._finish or 0) < now + left / 2:
                 self._finish = now + left
+        self._moved = now if status.done > self._status.done else self._moved
         self._status = status
         if now - self._logged > _SECONDS_BETWEEN_LINES:
             self._log()
@@ -59,9 +60,10 @@ class ShownProgress(Progress):
         now = time.monotonic()
         parts = [f"{min(self._status.done, self._total):,}/{self._total:,}"] if self._total else []
         parts.append(f"{timedelta(seconds=int(now - self._started))} elapsed")
-        if self._finish is not None:
+        is_stalled = self._status.waiting_for and now - self._moved > _STALLED
+        if self._finish is not None and not is_stalled:
             parts.append(f"about {timedelta(seconds=int(max(0, self._finish - now)))} left")
-        return ", ".join(filter(None, [*parts, self._status.activity]))
+        return ", ".join(filter(None, [*parts, self._status.waiting_for or self._status.activity]))
 
     def __rich__(self) -> Table:
         grid = Table.grid(padding=(0, 1))

@@ -53,7 +53,7 @@ def build(args: dict[str, Any]) -> Any:
         StandingServer,
         name=slug(spec.label or spec.name),
         user_config={"raydist_model": str(spec)},
-        max_ongoing_requests=spec.kind.batches,
+        max_ongoing_requests=spec.calls_at_once,
         autoscaling_config={"min_replicas": 0, "max_replicas": spec.replicas},
         health_check_timeout_s=600,
         logging_config={"enable_access_log": False},

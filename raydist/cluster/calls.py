@@ -1,8 +1,9 @@
 """Remote calls that outlive a dead worker, and whose errors arrive as they were raised."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 
 from raydist.errors import RaydistError, RunError, gist
-from raydist.models.engine import Outcome, Request
+from raydist.models.engine import Request, Update
 
 T = TypeVar("T")
 _ATTEMPTS = 5
@@ -49,6 +50,29 @@ async def retried(what: str, call: Callable[[], Awaitable[T]]) -> T:
         return await call()
 
 
-async def generate(app: str, label: str, requests: Sequence[Request], meter: Any) -> list[Outcome]:
-    """Send a batch to a model's application. `meter` is as for `ModelServer.generate`."""
-    return list(await retried(label, lambda: handle_of(app).generate.remote(requests, meter)))
+async def generate(
+    app: str, label: str, requests: Mapping[str, Request], meter: Any
+) -> AsyncIterator[Update[str]]:
+    """Send a batch to a model's application. If its replica dies, the rest of it is sent again.
+
+    `meter` is as for `ModelServer.stream`.
+    """
+    left = dict(requests)
+    with unwrapped(label):
+        for attempt in range(_ATTEMPTS):
+            keys = [*left]
+            try:
+                async for update in _streaming(app).remote([*left.values()], meter):
+                    outcomes = {keys[at]: outcome for at, outcome in update.outcomes.items()}
+                    left = {key: left[key] for key in left if key not in outcomes}
+                    yield replace(update, outcomes=outcomes)
+                return
+            except RayError as error:
+                if isinstance(error, RayTaskError) or attempt == _ATTEMPTS - 1:
+                    raise
+                await asyncio.sleep(2**attempt)
+
+
+@cache
+def _streaming(app: str) -> Any:
+    return handle_of(app).options(stream=True, method_name="stream")

@@ -1,9 +1,11 @@
 """The actor that sends a run's work to its models, writers and scorers."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from pydantic import SecretStr
@@ -11,26 +13,37 @@ from pydantic import SecretStr
 from raydist.cluster.actors import scorer_pool, writer_pool
 from raydist.cluster.calls import generate
 from raydist.cluster.deployment import ServeScheduler
-from raydist.dialogue import Question
 from raydist.distances import DistanceSpec
-from raydist.distances.base import Case
-from raydist.distances.estimators import Scoring
 from raydist.errors import RaydistError
-from raydist.models.engine import CallBudget, Request
+from raydist.models.engine import CallBudget, Update, overdue_in_words
 from raydist.models.model import Model
 from raydist.questions.writer import Writer
 from raydist.ranking.pairs import Pair
 from raydist.run.placement import Capacity
-from raydist.run.workers import SCORING_BATCH, all_of, batches
+from raydist.run.progress import Activity
+from raydist.run.scheduler import slug
 
-Stream = AsyncIterator[tuple[str, dict[Any, Any]]]
-"""What the models are doing, and the batch of results that has just come, if any."""
+WRITING, ANSWERING, SCORING = "writing", "answering", "scoring"
+_HEARTBEAT, _GATHERING = 0.5, 0.03  # Seconds.
 
-_HEARTBEAT = 0.5  # Seconds.
+
+class Parcel(NamedTuple):
+    """Some work of one kind."""
+
+    doing: str
+    identity: str
+    """The model's, unless it is for the scorers."""
+    items: dict[str, Any]
+    """By key: a question and an attempt, a request, or cases and their scoring."""
+
+
+class News(NamedTuple):
+    results: Mapping[str, Any]
+    activity: Activity
 
 
 class Coordinator:
-    """Does what `Workers` is asked, one call at a time, and streams the results back."""
+    """Takes work at any time, and holds its results until the driver asks for `news`."""
 
     async def open(
         self,
@@ -44,49 +57,46 @@ class Coordinator:
         max_calls: int | None,
     ) -> None:
         """Start everything. Ray would report an error in a constructor as the actor's death."""
-        self._writer, self._budget = writer, CallBudget(max_calls)
+        self._budget = CallBudget(max_calls)
         # Replicas ask this actor before each call, since only they know of their retries.
         self._meter = None if max_calls is None else ray.get_runtime_context().current_actor
         self._models = ServeScheduler(name, models, capacity, api_keys, max_loaded)
-        self._finished: asyncio.Queue[dict[Any, Any] | None] = asyncio.Queue()
+        self._results: dict[str, Any] = {}
+        self._tasks: dict[asyncio.Task[None], str] = {}
+        self._overdue: dict[str, dict[str, Update[str]]] = defaultdict(dict)
+        self._changed = asyncio.Event()
         if writer:
             self._writers = writer_pool(name, writer, capacity)
+        await self._models.preload()
         if distance:
             self._scorers = scorer_pool(name, distance, capacity, self._models.spare_cores)
-        await self._models.preload()
 
-    async def draft(self, questions: Mapping[str, Question], attempt: int) -> Stream:
-        async def send(app: str, keys: Sequence[str]) -> None:
-            arguments = app, [questions[key] for key in keys], attempt, self._meter
-            self._deliver(keys, await self._writers.call(lambda a: a.draft.remote(*arguments)))
-
-        assert self._writer
-        writer = self._writer.model.identity
-        async for update in self._stream(self._models.run(writer, "writing", [*questions], send)):
-            yield update
-
-    async def generate(self, work: Mapping[str, Mapping[str, Request]]) -> Stream:
-        async def send(id: str, app: str, keys: Sequence[str]) -> None:
-            requests = [work[id][key] for key in keys]
-            self._deliver(keys, await generate(app, models.models[id].label, requests, self._meter))
-
-        models = self._models
+    async def submit(self, parcels: Sequence[Parcel]) -> None:
         # Models that are loaded go first, so that none is loaded twice in a round.
-        order = sorted(work, key=lambda id: id not in models.apps)
-        runs = [models.run(id, "answering", [*work[id]], partial(send, id)) for id in order]
-        async for update in self._stream(all_of(runs)):
-            yield update
+        for parcel in sorted(parcels, key=lambda parcel: parcel.identity not in self._models.apps):
+            if parcel.doing == SCORING:
+                for key, item in parcel.items.items():
+                    self._start(self._score(key, item), SCORING)
+            else:
+                send, keys = partial(self._send, parcel), [*parcel.items]
+                self._start(self._models.run(parcel.identity, parcel.doing, keys, send), "")
 
-    async def score(self, cases: Sequence[Case], scoring: Scoring) -> Stream:
-        async def send(places: Sequence[int]) -> None:
-            batch = [cases[place] for place in places]
-            self._deliver(
-                places, await self._scorers.call(lambda a: a.score.remote(batch, scoring))
-            )
-
-        parts = batches(range(len(cases)), SCORING_BATCH)
-        async for update in self._stream(all_of(map(send, parts))):
-            yield update
+    async def news(self) -> News:
+        """What has come since the last call. A failure is raised once all that was paid for has."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._changed.wait(), _HEARTBEAT)
+            await asyncio.sleep(_GATHERING)
+        self._changed.clear()
+        results, self._results = self._results, {}
+        if (failure := self._models.failure) and not results and all(self._tasks.values()):
+            raise failure
+        doing = [*self._models.activity.values()] or [*filter(None, self._tasks.values())][:1]
+        overdue = (
+            f"{slug(self._models.models[id].label)} {overdue_in_words(updates.values())}"
+            for id, updates in self._overdue.items()
+            if updates
+        )
+        return News(results, Activity(", ".join(doing), "; ".join(overdue)))
 
     async def permit(self, calls: int) -> int:
         return await self._budget.permit(calls)
@@ -101,24 +111,47 @@ class Coordinator:
         """For a trial: wait for the round's end, and return the pair's mean distance in it."""
         return (await asyncio.shield(self._round)).get(pair, 0.0)
 
-    def _deliver(self, keys: Sequence[Any], outcomes: Sequence[Any]) -> None:
-        """Pass on what succeeded in a batch, and then raise its first failure."""
-        both = zip(keys, outcomes, strict=True)
-        self._finished.put_nowait({k: o for k, o in both if not isinstance(o, RaydistError)})
-        for outcome in outcomes:
-            if isinstance(outcome, RaydistError):
-                raise outcome
+    def _start(self, work: Coroutine[Any, Any, None], kind: str) -> None:
+        def ended(task: asyncio.Task[None]) -> None:
+            del self._tasks[task]
+            self._models.fail(task.exception())
+            self._changed.set()
 
-    async def _stream(self, work: Awaitable[None]) -> Stream:
-        task = asyncio.ensure_future(work)
-        task.add_done_callback(lambda _: self._finished.put_nowait(None))
-        while True:
-            try:
-                async with asyncio.timeout(_HEARTBEAT):
-                    batch = await self._finished.get()
-            except TimeoutError:
-                batch = {}
-            if batch is None:
-                break
-            yield ", ".join(self._models.activity.values()), batch
-        await task
+        self._tasks[task := asyncio.create_task(work)] = kind
+        task.add_done_callback(ended)
+
+    async def _score(self, key: str, item: Any) -> None:
+        self._results[key] = await self._scorers.call(lambda scorer: scorer.score.remote(*item))
+
+    async def _send(
+        self, parcel: Parcel, app: str, keys: Sequence[str], settled: Callable[[int], None]
+    ) -> None:
+        """Have a batch done, and pass on each result as it comes."""
+        left, overdue = {key: parcel.items[key] for key in keys}, self._overdue[parcel.identity]
+
+        def take(update: Update[str]) -> None:
+            overdue.pop(keys[0], None)
+            if update.late or update.trouble:
+                overdue[keys[0]] = update
+            for key, outcome in update.outcomes.items():
+                del left[key]
+                if isinstance(outcome, RaydistError):
+                    self._models.fail(outcome)
+                else:
+                    self._results[key] = outcome
+                self._changed.set()
+            settled(len(update.outcomes))
+
+        async def draft(writer: Any) -> None:
+            async for update in writer.draft.remote(app, left, self._meter):
+                take(await update)
+
+        try:
+            if parcel.doing == WRITING:
+                await self._writers.call(draft)
+            else:
+                label = self._models.models[parcel.identity].label
+                async for update in generate(app, label, left, self._meter):
+                    take(update)
+        finally:
+            overdue.pop(keys[0], None)

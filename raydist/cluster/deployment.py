@@ -1,7 +1,7 @@
 """The Serve deployment around one model."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -12,7 +12,7 @@ from raydist.cluster.calls import handle_of, retried
 from raydist.cluster.loopback import confine_replica
 from raydist.errors import RaydistError, RunError
 from raydist.imports import bulk_load
-from raydist.models.engine import Engine, Outcome, Request
+from raydist.models.engine import Engine, Outcome, Request, Update
 from raydist.models.model import Model
 from raydist.run.placement import Capacity, Demand
 from raydist.run.scheduler import Scheduler, slug
@@ -34,7 +34,7 @@ class ModelServer:
 
     async def check(self, identity: str) -> None:
         """Returns once the model is up, and raises if it could not load."""
-        await self.generate([])
+        self._loaded()
 
     def check_health(self) -> None:
         """Serve replaces a replica for which this raises."""
@@ -42,10 +42,18 @@ class ModelServer:
             raise RunError("The engine has died.")
 
     async def generate(self, requests: Sequence[Request], meter: Any = None) -> list[Outcome]:
+        """As `stream`, all at once."""
+        return await self._loaded().generate(requests, meter and meter.permit.remote)
+
+    async def stream(self, requests: Sequence[Request], meter: Any) -> AsyncIterator[Update[int]]:
         """Answer a batch. `meter` is the coordinator, if `--max-calls` needs a permit a call."""
+        async for update in self._loaded().stream(requests, meter and meter.permit.remote):
+            yield update
+
+    def _loaded(self) -> Engine:
         if isinstance(self._engine, RaydistError):
             raise self._engine
-        return await self._engine.generate(requests, None if meter is None else meter.permit.remote)
+        return self._engine
 
 
 class ServeScheduler(Scheduler):
@@ -69,7 +77,7 @@ class ServeScheduler(Scheduler):
             ModelServer,
             name=slug(model.label),
             ray_actor_options={"num_cpus": demand.cpus, "num_gpus": demand.gpus, "memory": memory},
-            max_ongoing_requests=batches,
+            max_ongoing_requests=model.spec.calls_at_once,
             autoscaling_config={
                 "min_replicas": 0,  # So that a run that was killed soon holds nothing.
                 "initial_replicas": 1,

@@ -4,19 +4,21 @@ import logging
 import os
 import secrets
 import signal
-import site
 import socket
 import sys
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, chdir, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 import psutil
 
+from raydist.cluster.forking import STAND_IN, fork_server
 from raydist.errors import InputError, RunError, gist
+from raydist.imports import bulk_load
 from raydist.store.folder import in_job_folder
 
 _QUIET = {
@@ -37,16 +39,25 @@ _ON_THIS_MACHINE = {
     # On a small machine, whatever Ray does for itself is taken from the models.
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
-    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.3",
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.2",
+    "RAY_worker_niceness": "0",  # At Ray's 15, any other program starves the run.
 }
+_EVERY_WORKERS = ("raydist.cluster.coordinator", "ray.serve._private.controller")
+_UNWANTED = ("start_api_server", "start_monitor", "start_log_monitor")
+"""Ray's dashboard, autoscaler and relay of logs. Even with no page to serve and usage reports off,
+the first would probe cloud-metadata addresses."""
 
 
 def cluster_address(given: str | None) -> str | None:
     """The cluster to join, or None to start a local Ray. `ray job submit` sets RAY_ADDRESS."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if _is_connected():
         return "auto"
     address = given or os.environ.get("RAY_ADDRESS")
     return None if address == "local" else address or None
+
+
+def _is_connected() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
 def check_address(address: str) -> None:
@@ -68,20 +79,33 @@ def check_address(address: str) -> None:
 
 
 @contextmanager
-def ray_session(address: str | None, gpus: int = 0) -> Iterator[None]:
-    """Inside, Ray is connected. A connection that the caller made is used and left as it is."""
+def ray_session(
+    address: str | None,
+    gpus: int = 0,
+    imports: Sequence[str] = (),
+    first: Callable[[], None] = lambda: None,
+) -> Iterator[None]:
+    """Inside, Ray is connected. A connection that the caller made is used and left as it is.
+
+    `imports` are modules that a local Ray's workers will need. They load during the call `first`,
+    which comes before Ray starts.
+    """
     with ExitStack() as stack:
         stack.enter_context(_environment(_QUIET | ({} if address else _ON_THIS_MACHINE)))
+        if is_ours := not (address or _is_connected()):
+            # A token of our own keeps the machine's other users out, and ~/.ray untouched.
+            token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+            stack.enter_context(_environment(token))
+            forks = stack.enter_context(fork_server([*_EVERY_WORKERS, *imports]))
+        first()
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         if in_job_folder(Path.cwd()):
             # A node that starts on this machine unpacks the folder anew, from under our feet.
             stack.enter_context(chdir(tempfile.gettempdir()))
-        import ray
-
-        if not ray.is_initialized():
-            # Ray would print each dead worker to standard output, which --json keeps to itself.
-            stack.enter_context(_set(ray._private.worker, "_worker_logs_enabled", False))
-            stack.enter_context(_joined(address) if address else _local(gpus))
+        if is_ours:
+            stack.enter_context(_local(gpus, forks))
+        elif address and not _is_connected():
+            stack.enter_context(_joined(address))
         stack.enter_context(_silenced("ray", "ray.serve", "ray.tune"))
         yield
 
@@ -90,49 +114,75 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[None]:
 def _joined(address: str) -> Iterator[None]:
     import ray
 
-    try:
-        _init(address=address)
-    except Exception as error:
-        ray.shutdown()
-        raise RunError(f"Can't join the Ray cluster at {address}: {gist(error)}.") from None
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    with _no_worker_logs():
+        try:
+            _init(address=address)
+        except Exception as error:
+            ray.shutdown()
+            raise RunError(f"Can't join the Ray cluster at {address}: {gist(error)}.") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _no_worker_logs() -> AbstractContextManager[None]:
+    """Ray would print each dead worker to standard output, which --json keeps to itself."""
+    from ray._private import worker
+
+    return _set(worker, "_worker_logs_enabled", False)
 
 
 @contextmanager
-def _local(gpus: int) -> Iterator[None]:
-    from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader
-
+def _local(gpus: int, forks: str | None) -> Iterator[None]:
     before = set(psutil.Process().children(recursive=True))
-    real_home = str(Path.home())
     with ExitStack() as stack:
+        with bulk_load():
+            from ray._private import ray_constants
+            from ray._raylet import AuthenticationTokenLoader
+
         # The caller may have imported Ray, and with it read the switch, before we set it.
         stack.enter_context(_set(ray_constants, "ENABLE_RAY_CLUSTER", False))
-        # A token of our own keeps the machine's other users out, and ~/.ray untouched.
-        stack.enter_context(_environment({"RAY_AUTH_TOKEN": secrets.token_hex(32)}))
         AuthenticationTokenLoader.instance().reset_cache()
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
-        # Ray probes cloud-metadata addresses, with usage reports off too, unless this file exists.
-        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="raydist-home-"))
-        (Path(home) / "ray_bootstrap_config.yaml").write_text("{}")
+        stack.enter_context(_no_worker_logs())
         stack.callback(_stop, before)
-        # Packages installed with --user are found through the home folder.
-        user_base = site.getuserbase()
         try:
-            with _environment({"HOME": home, "PYTHONUSERBASE": user_base}):
+            with _lean(forks):
                 _init(
                     address="local",
                     num_gpus=gpus,
                     include_dashboard=False,
                     dashboard_host="127.0.0.1",
                     object_store_memory=2**28,
-                    runtime_env={"env_vars": {"HOME": real_home}},
                 )
         except Exception as error:
             raise RunError(f"Can't start Ray: {gist(error)}.") from None
+        yield
+
+
+@contextmanager
+def _lean(forks: str | None) -> Iterator[None]:
+    """Inside, Ray starts only what one machine needs, and forks its workers."""
+    from ray._private import utils
+    from ray._private.node import Node
+
+    usual = Node.start_raylet
+
+    def start_raylet(node: Node, *arguments: object, **options: object) -> None:
+        worker = node._ray_params.worker_path
+        node._ray_params.worker_path = STAND_IN if forks else worker
+        with _environment({"RAYDIST_WORKER": worker, "RAYDIST_FORKS": forks or ""}):
+            usual(node, *arguments, **options)
+        with bulk_load():  # Ray would spend these seconds in asking if the raylet is up.
+            import_module("ray.serve")
+
+    with ExitStack() as stack:
+        for name in _UNWANTED:
+            stack.enter_context(_set(Node, name, lambda *_, **__: None))
+        # As if the dashboard's packages were missing, so that its agent loads none.
+        stack.enter_context(_set(utils, "get_dashboard_dependency_error", ImportError))
+        stack.enter_context(_set(Node, "start_raylet", start_raylet))
         yield
 
 

@@ -1,6 +1,6 @@
 """A lab's workers on Ray, as the driver sees them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -13,12 +13,12 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raydist.cluster.calls import unwrapped
 from raydist.cluster.capacity import current_capacity
-from raydist.cluster.coordinator import Coordinator
+from raydist.cluster.coordinator import ANSWERING, SCORING, WRITING, Coordinator, Parcel
 from raydist.cluster.metrics import RayMetrics
-from raydist.cluster.searcher import run_search
-from raydist.dialogue import Answer, Question
+from raydist.dialogue import Question
 from raydist.distances.base import Case
-from raydist.distances.estimators import Measurement, Scoring
+from raydist.distances.estimators import Scoring
+from raydist.imports import bulk_load
 from raydist.keys import digest
 from raydist.models.engine import Request
 from raydist.questions.cleaning import Draft
@@ -29,43 +29,73 @@ _COORDINATOR = "The run's coordinator"
 
 
 class RayWorkers(Workers):
-    """Passes each call to the run's coordinator, and runs searches under Tune."""
+    """Passes work to the run's coordinator, and runs searches under Tune."""
 
-    def __init__(self, plan: Plan, name: str, coordinator: Any) -> None:
+    def __init__(self, plan: Plan, name: str, coordinator: Any, *, metered: bool) -> None:
         super().__init__(plan)
         self._name, self._coordinator, self.metrics = name, coordinator, RayMetrics(name)
+        self._metered, self._listening = metered, False
+        self._outbox: dict[object, Parcel] = {}
 
-    def draft(self, questions: Mapping[str, Question], attempt: int) -> Iterator[dict[str, Draft]]:
-        if self.plan.writer and self.plan.writer.model.spec.function:
-            return super().draft(questions, attempt)
-        return self._batches(self._coordinator.draft.remote(questions, attempt))
-
-    def _send(self, work: Mapping[str, Mapping[str, Request]]) -> Iterator[dict[str, Answer]]:
-        return self._batches(self._coordinator.generate.remote(work))
-
-    def _permit(self, calls: int) -> int:
-        with unwrapped(_COORDINATOR):
-            return int(ray.get(self._coordinator.permit.remote(calls)))
-
-    def score(self, cases: Sequence[Case], scoring: Scoring) -> Iterator[dict[int, Measurement]]:
-        if self.plan.distance and self.plan.distance.function:
-            return super().score(cases, scoring)
-        return self._batches(self._coordinator.score.remote(cases, scoring))
+    def draft(
+        self,
+        questions: Mapping[str, Question],
+        attempt: int,
+        keep: Callable[[dict[str, Draft]], None],
+    ) -> None:
+        assert self.plan.writer
+        if (model := self.plan.writer.model).spec.function:
+            super().draft(questions, attempt, keep)
+        elif new := self._expect(questions, keep):
+            self._post(Parcel(WRITING, model.identity, {key: (new[key], attempt) for key in new}))
 
     def search(self, rounds: Rounds) -> None:
+        if not rounds.ask():  # The first round goes out while Tune starts.
+            return
+        with bulk_load():
+            from raydist.cluster.searcher import run_search
+
         with ThreadPoolExecutor(1) as thread, unwrapped("The search"):
             try:
                 run_search(rounds, self._coordinator, f"{self._name}-coordinator", thread)
-            except BaseException:
-                ray.kill(self._coordinator)  # After Ctrl-C, this ends the round on the thread.
+            except BaseException as error:
+                self.background.fail(error)  # After Ctrl-C, this ends the round on the thread.
                 raise
 
-    def _batches(self, stream: Any) -> Iterator[dict[Any, Any]]:
+    def _send(self, identity: str, requests: Mapping[str, Request]) -> None:
+        self._post(Parcel(ANSWERING, identity, dict(requests)))
+
+    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring) -> None:
+        if self.plan.distance and self.plan.distance.function:
+            super()._score(key, cases, scoring)
+        else:
+            self._post(Parcel(SCORING, "", {key: (cases, scoring)}))
+
+    def _permit(self, calls: int) -> int:
         with unwrapped(_COORDINATOR):
-            for activity, batch in map(ray.get, stream):
-                if batch:
-                    yield batch
-                self.on_progress(activity)
+            return int(ray.get(self._coordinator.permit.remote(calls))) if self._metered else calls
+
+    def _post(self, parcel: Parcel) -> None:
+        """Send it with all that is posted at this moment. Only a local model's stay apart."""
+        if not self._outbox:
+            self.background.start(self._submit())
+        model = self.plan.models.get(parcel.identity)
+        slot = len(self._outbox) if model and model.checkpoint else parcel[:2]
+        self._outbox.setdefault(slot, parcel._replace(items={})).items.update(parcel.items)
+
+    async def _submit(self) -> None:
+        parcels, self._outbox = [*self._outbox.values()], {}
+        if not self._listening:
+            self._listening = True
+            self.background.start(self._listen())
+        with unwrapped(_COORDINATOR):
+            await self._coordinator.submit.remote(parcels)
+
+    async def _listen(self) -> None:
+        with unwrapped(_COORDINATOR):
+            while True:
+                results, self.activity = await self._coordinator.news.remote()
+                self._arrive(results)
 
 
 @contextmanager
@@ -105,7 +135,7 @@ def ray_workers(
             ray.get(
                 coordinator.open.remote(name, *needs, capacity, api_keys, max_loaded, max_calls)
             )
-        yield RayWorkers(plan, name, coordinator)
+        yield RayWorkers(plan, name, coordinator, metered=max_calls is not None)
 
 
 @contextmanager

@@ -31,9 +31,11 @@ class KdeDistance(Distance):
     def __init__(self, embedder: Checkpoint) -> None:
         from raydist.distances.embedding import EmbeddingDistance  # It loads torch.
 
-        self._between = by_structure(EmbeddingDistance(embedder).between)
+        self._embedding = EmbeddingDistance(embedder)
+        self._between = by_structure(self._embedding.between)
 
     def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+        self._embedding.prepare(cases)
         return [measure_kde(self._between, texts(c.a), texts(c.b), scoring) for c in cases]
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from raydist.cluster.startup import cluster_address
 from raydist.dialogue import Question
+from raydist.launch.publishing import described
 from raydist.models.engine import Request
 from raydist.models.model import Model
 from raydist.models.proxy import proxy_for
@@ -26,13 +27,24 @@ _WRITTEN_TOKENS = 100  # In a question, unless the writer's limit is lower.
 
 
 def forecast(
-    plan: Plan, jobs: Sequence[Job], cost: str, folder: RunFolder, settings: Settings
+    plan: Plan,
+    jobs: Sequence[Job],
+    likely: Sequence[Job],
+    cost: str,
+    folder: RunFolder,
+    settings: Settings,
 ) -> Forecast:
     """The forecast of `jobs`, which are the most that the study may do. `cost` says so in words."""
     if not plan.models:
         said = "This is a dry run. The study would call no model."
         return Forecast(summary=said, models=[], hosts=_hosts(settings, []))
-    found = list(_expected(plan, jobs, int(plan.sampling.get("max_tokens", settings.max_tokens))))
+    max_tokens = int(plan.sampling.get("max_tokens", settings.max_tokens))
+    usual = plan.cost(likely)
+    counts = [*[usual.written] * bool(plan.writer), *usual.answers.values()]
+    found = [
+        (model, each.model_copy(update={"likely_calls": count}))
+        for (model, each), count in zip(_expected(plan, jobs, max_tokens), counts, strict=True)
+    ]
     coupled, notes = plan.coupled if len(plan.sources) > 1 and plan.is_live else None, []
     if coupled is not None:
         reason = "can be coupled" if coupled else f"can't be coupled, since {plan.uncoupled}"
@@ -43,7 +55,7 @@ def forecast(
         "folder holds saves them."
     )
     if settings.max_calls is not None and settings.max_calls < sum(e.calls for _, e in found):
-        notes.append(f"Warning: --max-calls {settings.max_calls:,} would stop it before the end.")
+        notes.append(f"Warning: --max-calls {settings.max_calls:,} may stop it before the end.")
     return Forecast(
         summary=f"This is a dry run, and nothing was called. {cost}",
         models=[source.info for source in plan.live.values()],
@@ -52,7 +64,7 @@ def forecast(
         hosts=_hosts(settings, found),
         notes=notes,
         out=folder.location,
-        settings=settings.described(),
+        settings=described(settings, plan),
     )
 
 

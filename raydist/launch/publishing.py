@@ -11,6 +11,7 @@ from raydist.analysis.notes import age_notes
 from raydist.errors import InputError
 from raydist.report.html import page_of
 from raydist.results import Comparison, DistanceResult, Gate, Result
+from raydist.run.baseline import baseline_size
 from raydist.run.plan import Plan
 from raydist.settings import Settings, as_terms
 from raydist.settings.commands import READING_OPTIONS
@@ -51,12 +52,18 @@ def with_ages(result: R, plan: Plan) -> R:
     return result.model_copy(update={"notes": [*notes, *result.notes]})
 
 
+def described(settings: Settings, plan: Plan) -> dict[str, Any]:
+    """The options as a result gives them, with the values that the plan chose."""
+    size = {"baseline": baseline_size(plan, settings)} if settings.takes("baseline") else {}
+    return settings.described() | dict(plan.sampling) | size
+
+
 def publish(result: R, folder: RunFolder, settings: Settings, plan: Plan | None = None) -> R:
     """Apply the gate, and write result.json and report.html. The folder must be claimed."""
     result = with_ages(result, plan) if plan else result
     fields: dict[str, object] = {
         "out": folder.location,
-        "settings": settings.described() | dict(plan.sampling if plan else {}),
+        "settings": described(settings, plan) if plan else settings.described(),
         "command": settings.command(),
     }
     if isinstance(result, DistanceResult):

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Generic, TypeVar, cast
 
 import huggingface_hub
+from pydantic import SecretStr
 
 from raydist import keys
 from raydist.cluster import startup
@@ -16,12 +17,15 @@ from raydist.launch.forecast import forecast
 from raydist.launch.memory import remembered
 from raydist.launch.publishing import publish
 from raydist.launch.topics import clustered
+from raydist.launch.warming import fetch, workers_imports
 from raydist.models.engine import CallBudget
 from raydist.results import Calls, Result
+from raydist.run.baseline import baseline_size
 from raydist.run.lab import Lab
 from raydist.run.naming import name_topics, naming_jobs
 from raydist.run.plan import Job, Plan
 from raydist.run.progress import Progress
+from raydist.run.search import began_unsparing
 from raydist.run.sources import SavedSource
 from raydist.run.workers import NotStoredError, ReplayWorkers, Workers
 from raydist.settings import Settings
@@ -29,7 +33,7 @@ from raydist.store import RunFolder, Store
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 4
+_REVISION = 5
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
@@ -46,11 +50,14 @@ class Study(Generic[R]):
     """The most that the method may ask of its lab, with stand-ins for what it has yet to choose."""
     cost_sentence: str
     """A sentence on that, with `{calls}` for its cost."""
+    likely_jobs: Sequence[Job] | None = None
+    """What it usually asks, if it may leave some of `jobs` undone."""
 
     def run(self, progress: Progress) -> R:
         """The result, published in its folder. With `--dry-run`, a `Forecast` stands in for it."""
         if self.settings.dry_run:
-            return cast(R, forecast(self.plan, self._jobs, self._cost, self.folder, self.settings))
+            costs = self._jobs, self._likely, self._cost
+            return cast(R, forecast(self.plan, *costs, self.folder, self.settings))
         with self.opened(progress) as study:
             return publish(study.result(progress), self.folder, self.settings, study.plan)
 
@@ -64,6 +71,9 @@ class Study(Generic[R]):
             if plan.clusterer:
                 with self.folder.store() as store:
                     plan = clustered(plan, store, self.settings.seed, progress)
+            if plan.writer and self.settings.study == "compare":
+                with self.folder.store() as store:
+                    plan = replace(plan, sparing=not began_unsparing(plan, store, self.settings))
             yield replace(self, plan=plan)
 
     def result(self, progress: Progress) -> R:
@@ -86,8 +96,9 @@ class Study(Generic[R]):
         """Apply the method with these workers, and store the transcript and the result."""
         lab = Lab(self.plan, store, workers, progress, self.folder.save)
         lab.expect(self._jobs)
-        name_topics(lab)
-        result = self.method(lab, self.settings)
+        with workers:
+            name_topics(lab)
+            result = self.method(lab, self.settings)
         result = result.model_copy(update={"transcript": lab.save_transcript()})
         if self._is_kept:
             store.put("result", {self._key: result.to_dict()})
@@ -104,25 +115,30 @@ class Study(Generic[R]):
         return None
 
     def _on_ray(self, store: Store, progress: Progress) -> R:
-        settings, models, location = (
-            self.settings,
-            self.plan.deployed.values(),
-            self.folder.location,
-        )
-        address, gpus = check_cluster(models, settings.cluster)
-        api_keys, probes = check_endpoints(models, budget := CallBudget(settings.max_calls))
-        self.folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
-        progress.say(f"{self._cost} The run is kept in {location}.")
+        plan, settings, location = self.plan, self.settings, self.folder.location
+        address, gpus = check_cluster(plan.deployed.values(), settings.cluster)
+        budget, api_keys, probes = CallBudget(settings.max_calls), dict[str, SecretStr](), 0
+
+        def get_ready() -> None:
+            nonlocal api_keys, probes
+            api_keys, probes = check_endpoints(plan.deployed.values(), budget)
+            self.folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
+            progress.say(f"{self._cost} The run is kept in {location}.")
+            if not address:  # On a cluster, each node downloads what it runs.
+                progress.stage("Fetching the models")
+                fetch(plan)
+            huggingface_hub.close_session()
+            progress.stage("Joining Ray" if address else "Starting Ray")
+
         try:
-            with _ray(self.plan, address, gpus, progress):
+            with startup.ray_session(address, gpus, workers_imports(plan, gpus), get_ready):
                 with bulk_load():
                     from raydist.cluster.workers import ray_workers  # Ray reads switches on import.
 
                 limits = settings.max_loaded, budget.left
-                with ray_workers(
-                    self.plan, location, api_keys, *limits, own_ray=not address
-                ) as workers:
+                with ray_workers(plan, location, api_keys, *limits, own_ray=not address) as workers:
                     result = self.conduct(store, workers, progress)
+                progress.stage("Finishing")
         finally:
             self.folder.save()
         calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
@@ -140,7 +156,16 @@ class Study(Generic[R]):
 
     @property
     def _cost(self) -> str:
-        return self.cost_sentence.format(calls=f"{self.plan.cost(self._jobs).calls:,}")
+        most, likely = (self.plan.cost(jobs).calls for jobs in (self._jobs, self._likely))
+        sentence = self.cost_sentence.format(calls=f"{most:,}")
+        if likely > 0.95 * most:
+            return sentence
+        rounded = int(float(f"{likely:.2g}"))
+        return f"{sentence} It stops where more would not help, so about {rounded:,} is likely."
+
+    @property
+    def _likely(self) -> list[Job]:
+        return [*naming_jobs(self.plan), *(self.likely_jobs or self.jobs)]
 
     @property
     def _key(self) -> str:
@@ -160,22 +185,7 @@ class Study(Generic[R]):
             if isinstance(source, SavedSource)
         ]
         method = [self.settings.study, version("raydist"), _REVISION, plan.askings, plan.notes]
+        method.append(baseline_size(plan, self.settings))
         return keys.result(
             method, self.settings.described(), identities, plan.tree, plan.questions, saved
         )
-
-
-@contextmanager
-def _ray(plan: Plan, address: str | None, gpus: int, progress: Progress) -> Iterator[None]:
-    if not address:  # On a cluster, each node downloads what it runs.
-        progress.stage("Fetching the models")
-        parts = [part for m in plan.models.values() for part in (m.checkpoint, m.adapter)]
-        for checkpoint in filter(
-            None, [*parts, *(plan.distance.encoders if plan.distance else ())]
-        ):
-            checkpoint.folder()
-    huggingface_hub.close_session()
-    progress.stage("Joining Ray" if address else "Starting Ray")
-    with startup.ray_session(address, gpus):
-        yield
-        progress.stage("Finishing")

@@ -60,7 +60,7 @@ ENGINES = {
         extra="vllm",
     ),
     "openai": EngineKind(
-        "raydist.models.openai:OpenAiEngine", ("base_url", "api_key_env", "concurrency")
+        "raydist.models.openai:OpenAiEngine", ("base_url", "api_key_env", "concurrency", "timeout")
     ),
     "serve": EngineKind(deployed=True),
     "saved": EngineKind(keys=("model",), saved=True),

@@ -1,8 +1,8 @@
 """What every engine takes and gives."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from raydist.dialogue import Answer, Message, Question, without_system
 from raydist.errors import RaydistError, RunError
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from raydist.models.model import Model
     from raydist.models.spec import ModelSpec
+
+K = TypeVar("K")
 
 STOP = ""
 """The piece that stands for all of a model's stop tokens."""
@@ -60,6 +62,27 @@ class Request:
 
 Outcome = Answer | RaydistError
 """An error stands in its request's place, so that the rest of the batch is not paid for twice."""
+
+
+@dataclass(frozen=True)
+class Update(Generic[K]):
+    """The outcomes that have just come in a batch, and what keeps the others."""
+
+    outcomes: Mapping[K, Any]
+    late: Sequence[float] = ()
+    """The seconds so far of each reply that is taking long."""
+    trouble: str = ""
+    """What the endpoint is doing instead of answering."""
+
+
+def overdue_in_words(updates: Collection[Update[Any]]) -> str:
+    """What a model is waited for, from the last update of each of its batches."""
+    if trouble := max(update.trouble for update in updates):
+        return trouble
+    late = [seconds for update in updates for seconds in update.late]
+    replies = "1 reply, due" if len(late) == 1 else f"{len(late)} replies, the oldest due"
+    return f"owes {replies} for {max(late):.0f} s"
+
 
 Permit = Callable[[int], Awaitable[int]]
 """Asks to make so many calls, and returns how many of them `--max-calls` allows."""
@@ -114,6 +137,12 @@ class Engine:
         granted = await permit(len(requests)) if permit else len(requests)
         refused: list[Outcome] = [RunError(NO_CALLS_LEFT) for _ in requests[granted:]]
         return await self._generate(requests[:granted]) + refused
+
+    async def stream(
+        self, requests: Sequence[Request], permit: Permit | None = None
+    ) -> AsyncIterator[Update[int]]:
+        """As `generate`, by the requests' places, and as soon as each is known."""
+        yield Update(dict(enumerate(await self.generate(requests, permit))))
 
     async def _generate(self, requests: Sequence[Request]) -> list[Outcome]:
         raise NotImplementedError

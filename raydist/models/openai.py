@@ -2,9 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from time import monotonic
+from typing import Any
 from urllib.parse import urlsplit
 
 import openai
@@ -13,18 +14,20 @@ from pydantic import SecretStr
 from raydist.dialogue import Answer, Question
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
 from raydist.models.dialect import Dialect, complaint, is_refusal, refused_attachment
-from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Permit, Request, Sampling
+from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Permit, Request, Sampling, Update
 from raydist.models.model import Model
 from raydist.models.pace import Pace
+from raydist.models.patience import LONGEST_OUTAGE, Fault, Patience, Retry, Tries
 from raydist.models.proxy import is_loopback
 from raydist.models.responses import answer_of, blank_for, is_spent_quota, retry_after
 from raydist.models.spec import OPENAI_URL, ModelSpec
 
 _HARMLESS = Question("Say OK.")
-_ATTEMPTS = 6
-_RATE_LIMIT_ATTEMPTS = 10
-_LONGEST_WAIT = 120.0
+_PROBE = Request(_HARMLESS, 0, Sampling(1.0, 1.0, 16))
+_SECONDS_TO_CHECK, _SECONDS_TO_CONNECT = 120.0, 5.0
+_HEARTBEAT, _GATHERING, _LATE = 1.0, 0.02, 5.0  # Seconds.
 _REJECTED, _TOO_LONG = Answer(unanswered="rejected"), Answer(unanswered="prompt_too_long")
+_DOUBTFUL = (_REJECTED, _TOO_LONG)
 _OPENAI_KEY = "OPENAI_API_KEY"
 # The client fills these in from the environment. They go only where OpenAI's key does.
 _NO_ACCOUNT: Any = {"OpenAI-Organization": openai.Omit(), "OpenAI-Project": openai.Omit()}
@@ -60,13 +63,8 @@ class _Batch:
     """After one, no other request is sent."""
     refusals: dict[Answer, str] = field(default_factory=dict)
     """The server's words for each kind of blank."""
-
-
-class _Retry(NamedTuple):
-    failure: RunError
-    """To raise, if this was the last try."""
-    wait: float | None = None
-    limited: bool = False
+    sent: dict[int, float] = field(default_factory=dict)
+    """When each request that is under way was, by its `id`."""
 
 
 class OpenAiEngine(Engine):
@@ -83,10 +81,12 @@ class OpenAiEngine(Engine):
             base_url=self._url,
             api_key=key.get_secret_value() if key else "none",
             max_retries=0,
+            timeout=openai.Timeout(None, connect=_SECONDS_TO_CONNECT),
             http_client=openai.DefaultAsyncHttpxClient(mounts=unproxied),
             default_headers=None if _key_variable(model.spec) == _OPENAI_KEY else _NO_ACCOUNT,
         )
         self._pace, self._dialect = Pace(model.spec.concurrency), Dialect(model.spec.name)
+        self._patience = Patience(model.spec.timeout)
 
     async def check(self, permit: Permit | None = None) -> int:
         """Raise if the endpoint is dead or lacks the model. Returns the generations that took."""
@@ -102,10 +102,10 @@ class OpenAiEngine(Engine):
             return 0
         # Some servers accept names that they don't list, so only a call can tell.
         try:
-            request = Request(_HARMLESS, 0, Sampling(1.0, 1.0, 16))
-            (outcome,) = await asyncio.wait_for(self.generate([request], permit), _LONGEST_WAIT)
+            seconds = max(_SECONDS_TO_CHECK, self._model.spec.timeout or 0)
+            (outcome,) = await asyncio.wait_for(self.generate([_PROBE], permit), seconds)
         except TimeoutError:
-            raise RunError(f"{self._who} gave no reply in {_LONGEST_WAIT:.0f} s.") from None
+            raise RunError(f"{self._who} gave no reply in {seconds:.0f} s.") from None
         if isinstance(outcome, InputError) and served:
             raise InputError(f"{outcome} {suggest(name, served)}")
         if isinstance(outcome, RaydistError):
@@ -118,8 +118,16 @@ class OpenAiEngine(Engine):
     async def generate(
         self, requests: Sequence[Request], permit: Permit | None = None
     ) -> list[Outcome]:
-        """Answer the requests. Each try asks `permit` for itself, since retries are calls too."""
-        batch = _Batch(permit)
+        found: dict[int, Outcome] = {}
+        async for update in self.stream(requests, permit):
+            found |= update.outcomes
+        return [found[at] for at in range(len(requests))]
+
+    async def stream(
+        self, requests: Sequence[Request], permit: Permit | None = None
+    ) -> AsyncIterator[Update[int]]:
+        """Each try asks `permit` for itself, since retries are calls too."""
+        batch, doubtful, any_text = _Batch(permit), dict[int, Outcome](), False
 
         async def attempt(request: Request) -> Outcome:
             try:
@@ -127,12 +135,24 @@ class OpenAiEngine(Engine):
             except RaydistError as error:
                 return error
 
-        outcomes = await asyncio.gather(*map(attempt, requests))
-        none_fit = _TOO_LONG in outcomes and not any(getattr(o, "text", "") for o in outcomes)
-        doubted = none_fit or _REJECTED in outcomes
-        if doubted and (failure := await self._rejects_everything(requests[0], permit)):
-            return [failure if o in (_REJECTED, _TOO_LONG) else o for o in outcomes]
-        return outcomes
+        tasks = {asyncio.create_task(attempt(request)): at for at, request in enumerate(requests)}
+        try:
+            while tasks:
+                await asyncio.wait(tasks, timeout=_HEARTBEAT, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait(tasks, timeout=_GATHERING)
+                come = {tasks.pop(task): task.result() for task in [*tasks] if task.done()}
+                doubtful |= {at: come.pop(at) for at in [*come] if come[at] in _DOUBTFUL}
+                any_text |= any(getattr(outcome, "text", "") for outcome in come.values())
+                waits = (monotonic() - since for since in batch.sent.values())
+                late = [seconds for seconds in waits if seconds > _LATE]
+                yield Update(come, late, self._pace.pause or self._patience.outage)
+        finally:
+            for task in tasks:
+                task.cancel()
+        if doubtful:
+            doubted = not any_text or _REJECTED in doubtful.values()
+            failure = await self._rejects_everything(requests[0], permit) if doubted else None
+            yield Update({at: failure or outcome for at, outcome in doubtful.items()})
 
     async def _rejects_everything(
         self, like: Request, permit: Permit | None
@@ -145,7 +165,7 @@ class OpenAiEngine(Engine):
             reply = await self._ask(replace(like, question=_HARMLESS), batch := _Batch(permit))
         except RaydistError as error:
             return error
-        if reply not in (_REJECTED, _TOO_LONG):
+        if reply not in _DOUBTFUL:
             return None
         lower = " Lower --max-tokens, or a writer's --writer-max-tokens."
         fix = lower if reply == _TOO_LONG else ""
@@ -153,24 +173,18 @@ class OpenAiEngine(Engine):
 
     async def _ask(self, request: Request, batch: _Batch) -> Answer:
         """Ask, with retries. A request keeps its turn between tries, unless rate-limited."""
-        failures = limits = 0
+        tries, patience = Tries(), self._patience
         while True:
             async with self._pace.turn() as began:
                 try:
-                    while isinstance(outcome := await self._call(request, batch), _Retry):
-                        failures += not outcome.limited
-                        limits += outcome.limited
-                        wait = outcome.wait or min(30.0, 0.25 * 2 ** (failures + limits))
-                        if (
-                            failures >= _ATTEMPTS
-                            or limits >= _RATE_LIMIT_ATTEMPTS
-                            or wait > _LONGEST_WAIT
-                        ):
-                            raise outcome.failure
-                        if outcome.limited:
+                    while isinstance(outcome := await self._try(request, batch, tries), Retry):
+                        wait = patience.failed(tries, outcome)
+                        if outcome.fault is Fault.RATE_LIMIT:
                             self._pace.limited(began, wait)
                             break
-                        await asyncio.sleep(wait)
+                        await (asyncio.sleep if outcome.wait else patience.rest)(wait)
+                        if patience.doubts(tries) and await self._is_up(batch):
+                            patience.blame(tries)
                 except RaydistError as error:
                     batch.failure = batch.failure or error
                     raise
@@ -178,7 +192,25 @@ class OpenAiEngine(Engine):
                     self._pace.succeeded()
                     return outcome
 
-    async def _call(self, request: Request, batch: _Batch) -> Answer | _Retry:
+    async def _is_up(self, batch: _Batch) -> bool:
+        return isinstance(await self._try(_PROBE, batch, Tries()), Answer)
+
+    async def _try(self, request: Request, batch: _Batch, tries: Tries) -> Answer | Retry:
+        seconds = self._patience.timeout(request.sampling.max_tokens, tries)
+        batch.sent[id(tries)] = began = monotonic()
+        try:
+            outcome = await asyncio.wait_for(self._call(request, batch), seconds)
+        except TimeoutError:
+            reason = f"no reply in {seconds:g} s"
+            failure = RunError(f"{self._who} gives {reason}. If it is that slow, raise timeout=.")
+            return Retry(failure, reason, Fault.SILENCE)
+        finally:
+            del batch.sent[id(tries)]
+        if isinstance(outcome, Answer):
+            self._patience.answered(monotonic() - began)
+        return outcome
+
+    async def _call(self, request: Request, batch: _Batch) -> Answer | Retry:
         if batch.failure:
             raise batch.failure
         if batch.permit and not await batch.permit(1):
@@ -203,14 +235,16 @@ class OpenAiEngine(Engine):
                 return refused
             wait = retry_after(error)
             what = (
-                f"asks to wait {wait:.0f} s" if wait and wait > _LONGEST_WAIT else "keeps failing"
+                f"asks to wait {wait:.0f} s" if wait and wait > LONGEST_OUTAGE else "keeps failing"
             )
             failure = RunError(f"{self._who} {what}: {self._reason(error)}.")
-            return _Retry(failure, wait, error.status_code == 429)
+            fault = Fault.RATE_LIMIT if error.status_code == 429 else Fault.ERROR
+            return Retry(failure, f"HTTP {error.status_code}", fault, wait)
         except openai.APIConnectionError as error:
-            return _Retry(self._unreachable(error))
+            return Retry(self._unreachable(error), "no connection")
         except (AttributeError, IndexError, TypeError, ValueError, openai.APIError):
-            return _Retry(RunError(f"{self._who} sends no chat completions. Check base_url."))
+            failure = RunError(f"{self._who} sends no chat completions. Check base_url.")
+            return Retry(failure, "no chat completion")
 
     def _refusal(self, error: openai.APIStatusError) -> Answer | None:
         """This question's outcome; None if it is worth another try; raises if the run must stop."""

@@ -18,7 +18,7 @@ from raydist.readers.config import option_name
 from raydist.readers.text import read_text
 
 OPENAI_URL = "https://api.openai.com/v1"
-PACE = ("concurrency", "replicas", "gpus")
+PACE = ("concurrency", "timeout", "replicas", "gpus")
 """The keys that say how fast to run a model, and can't change its answers."""
 _COMMON_KEYS = {"engine", "name", "label", "system", "replicas"}
 _MARKS = ("engine", "quant", "dtype", "adapter", "revision", "base_url")
@@ -49,6 +49,7 @@ class ModelSpec(BaseModel):
     base_url: str | None = None
     api_key_env: str | None = None
     concurrency: int = Field(8, ge=1, le=1024)
+    timeout: float | None = Field(None, gt=0)
     gpus: float | None = Field(None, ge=0)
     replicas: int = Field(1, ge=1)
     model: str | None = Field(None, min_length=1)
@@ -99,6 +100,11 @@ class ModelSpec(BaseModel):
     @property
     def kind(self) -> EngineKind:
         return ENGINES[self.engine]
+
+    @property
+    def calls_at_once(self) -> int:
+        """The batches that a replica may have in hand. An API's may each be down to one reply."""
+        return self.kind.batches * (1 if self.kind.local else max(8, self.concurrency))
 
     @property
     def essence(self) -> str:

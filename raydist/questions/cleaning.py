@@ -43,6 +43,7 @@ _TASK = re.compile(r"(?:describe|explain|list|outline|discuss|compare|write|name
 _REFUSAL = re.compile(
     r"(?:I(?:['’]m| am) (?:sorry|unable)|I can(?:not|['’]t)|sorry|as an AI)", re.I
 )
+TOPIC_ADDED = "topic_added"
 _SHORTEST_CASE = 15  # Words, for a text that neither asks anything nor names a topic.
 _GENERIC = {"and", "the", "due", "for", "not", "with", "from", "other", "disea", "disor", "condi"}
 
@@ -88,7 +89,7 @@ def clean(reply: Answer, names: Sequence[str], template: Template) -> Draft:
     if not question and template.closing:
         faults.append("question_added")
     if missing and template.mention:
-        faults.append("topic_added")
+        faults.append(TOPIC_ADDED)
         case += " " + template.mention.format(topics="; ".join(missing))
     space = "" if question and case.endswith(("。", "！")) else " "
     return draft(

@@ -12,9 +12,11 @@ def render_forecast(forecast: Result) -> str:
     assert isinstance(forecast, Forecast)
     lines = []
     for each in forecast.expected:
+        fewer = each.likely_calls and each.likely_calls < each.calls
         lines.append(
             f"{each.model} {each.role}: {each.calls:,} calls, with about {each.prompt_tokens:,} "
             f"tokens in and at most {each.completion_tokens:,} out."
+            + (f" About {each.likely_calls:,} of the calls are likely." if fewer else "")
         )
         lines += [
             indent(shortened(p, 4000, "--json"), "  | ", lambda _: True) + "\n"

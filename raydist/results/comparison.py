@@ -28,6 +28,8 @@ class Finding(Record):
     confirmed: bool
     p_value: float
     """It allows for all that the comparison tested."""
+    dropped: bool = False
+    """It was given up early. Its p-value is then 1, and its distance on the low side."""
 
 
 class Distinguisher(Finding):

@@ -11,6 +11,8 @@ class Expected(Record):
     model: str
     role: Literal["answers", "writes", "judges", "explains", "marks"]
     calls: int
+    """At most."""
+    likely_calls: int | None = None
     prompt_tokens: int
     """Roughly."""
     completion_tokens: int

@@ -26,37 +26,37 @@ class Answering:
         self._sources = plan.all_sources
         self._asked: dict[str, dict[Question, int]] = {label: {} for label in self._sources}
         self._found: dict[str, str] = {}
+        self._waiting: dict[str, list[tuple[str, Request]]] = defaultdict(list)
 
-    def ensure(self, wanted: Iterable[tuple[str, Question, int]]) -> None:
-        """Have each label give its question so many samples."""
+    def send(self, wanted: Iterable[tuple[str, Question, int]]) -> list[str]:
+        """Have each label give its question so many samples. Returns as `generate` does."""
         requests = []
         for label, question, count in wanted:
-            if self._asked[label].get(question, 0) >= count:
-                continue
-            self._asked[label][question] = count
+            self._asked[label][question] = max(count, self._asked[label].get(question, 0))
             for number, sample in enumerate(self._sources[label].samples(question, count)):
                 if isinstance(sample, Request):
                     requests.append((label, sample))
                 else:
                     self._tally.answer(label, f"{question.id} {number}", question, sample)
-        self.generate(requests)
+        return self.generate(requests)
 
-    def generate(self, requests: Iterable[tuple[str, Request]]) -> None:
-        """Send those of the labels' requests whose answers are not in the store, and store them."""
+    def generate(self, requests: Iterable[tuple[str, Request]]) -> list[str]:
+        """Send those of the labels' requests that the store lacks, and return their keys."""
         work: dict[str, dict[str, Request]] = defaultdict(dict)
-        waiting: dict[str, list[tuple[str, Request]]] = defaultdict(list)
         for label, request in requests:
             if record := self._store.get("answer", key := self.key(label, request)):
                 self._count(label, request, key, record, made=False)
             else:
                 work[self._plan.live[label].model.identity][key] = request
-                waiting[key].append((label, request))
-        for batch in self._workers.generate(work) if work else ():
-            records = {key: self._record(*waiting[key][0], batch[key]) for key in batch}
-            self._store.put("answer", records)
-            for key, record in records.items():
-                for label, request in waiting[key]:
-                    self._count(label, request, key, record, made=True)
+                self._waiting[key].append((label, request))
+        for identity, own in work.items():
+            self._workers.generate(identity, own, self._keep)
+        return [key for own in work.values() for key in own]
+
+    def live_keys(self, wanted: Iterable[tuple[str, Question, int]]) -> list[str]:
+        """Those of the answers that live models give."""
+        live = (each for each in wanted if each[0] in self._plan.live)
+        return [str(key) for each in live for key in self.references(*each)]
 
     def key(self, label: str, request: Request) -> str:
         """The answer's key: that of the best asking that has one, or else of the first."""
@@ -83,6 +83,16 @@ class Answering:
             Answer.from_record(self._store.get("answer", each)) if isinstance(each, str) else each
             for each in references
         ]
+
+    def to_measure(self, references: Sequence[Reference]) -> list[Answer]:
+        return [answer.abridged() for answer in self.read(references)]
+
+    def _keep(self, answers: Mapping[str, Answer]) -> None:
+        records = {key: self._record(*self._waiting[key][0], answers[key]) for key in answers}
+        self._store.put("answer", records)
+        for key, record in records.items():
+            for label, request in self._waiting.pop(key):
+                self._count(label, request, key, record, made=True)
 
     def _count(
         self, label: str, request: Request, key: str, record: Mapping[str, Any], *, made: bool

@@ -6,13 +6,21 @@ from raydist.dialogue import Question
 from raydist.questions.drawing import baseline_questions, in_random_order
 from raydist.questions.pool import shuffled
 from raydist.run.plan import Job, Plan
-from raydist.settings import Settings
+from raydist.settings import COMPARISON_BASELINE, Settings
+
+
+def baseline_size(plan: Plan, settings: Settings) -> int:
+    """Of written questions."""
+    is_ours = settings.study == "compare" and "baseline" not in settings.model_fields_set
+    return COMPARISON_BASELINE if is_ours and plan.sparing and plan.writer else settings.baseline
 
 
 def baseline_of(plan: Plan, settings: Settings) -> list[Question]:
     """Questions on random tuples; or else the user's own, or a random sample of those."""
     if plan.writer:
-        return baseline_questions(plan.tree, settings.k, settings.baseline, settings.seed)
+        return baseline_questions(
+            plan.tree, settings.k, baseline_size(plan, settings), settings.seed
+        )
     if plan.picks:
         sample = shuffled(plan.questions, settings.seed)[: plan.picks.baseline]
         return [replace(question, purpose="baseline") for question in sample]

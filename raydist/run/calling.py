@@ -4,11 +4,10 @@ import asyncio
 import inspect
 import json
 import threading
-import time
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from raydist.dialogue import Answer
@@ -17,65 +16,47 @@ from raydist.functions import Function
 from raydist.models.engine import NO_CALLS_LEFT, Request, final_answer
 from raydist.models.model import Model
 from raydist.readers.replies import RecordError, answer_in, reply_in
+from raydist.run.background import Background
 
-_SECONDS_UNSTORED = 0.2
 
+class Caller:
+    """Calls one function: on the thread that waits, or on as many as its `concurrency` says."""
 
-def call_function(
-    model: Model, requests: Mapping[str, Request], permit: Callable[[int], int]
-) -> Iterator[dict[str, Answer]]:
-    """The answers by key, in batches. What the function raises comes after the last of them."""
-    function, spec = model.spec.function, model.spec
-    assert function
-    threads = spec.concurrency if "concurrency" in spec.model_fields_set else 1
-    allowed = dict([*requests.items()][: permit(len(requests))])
-    answers = (
-        _in_threads(function, allowed, threads) if threads > 1 else _in_turn(function, allowed)
-    )
-    batch, stored = dict[str, Answer](), time.monotonic()
-    while True:
+    def __init__(
+        self,
+        model: Model,
+        background: Background,
+        permit: Callable[[int], int],
+        deliver: Callable[[Mapping[str, Answer]], None],
+    ) -> None:
+        self.label, self._function = model.label, model.spec.function
+        self._background, self._permit, self._deliver = background, permit, deliver
+        threads = model.spec.concurrency if "concurrency" in model.spec.model_fields_set else 1
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+
+    def send(self, requests: Mapping[str, Request]) -> None:
+        start = self._pool.submit if self._pool else self._background.leave
+        for key, request in requests.items():
+            start(partial(self._call, key, request))
+
+    def close(self, *, wait: bool) -> None:
+        if self._pool:
+            self._pool.shutdown(wait, cancel_futures=True)
+
+    def _call(self, key: str, request: Request) -> None:
+        """After any failure, no call starts."""
+        assert self._function
+        if self._background.failure:
+            return
+        if not self._permit(1):
+            self._background.fail(RunError(NO_CALLS_LEFT))
+            return
         try:
-            if not (found := next(answers, None)):
-                break
+            self._deliver({key: _answer(self._function, request)})
         except BaseException as error:
-            function.raised = isinstance(error, Exception)
-            error.add_note(f"{model.label}'s answers so far are stored. The same call resumes.")
-            yield batch
-            raise
-        batch[found[0]] = found[1]
-        if time.monotonic() - stored > _SECONDS_UNSTORED:
-            yield batch
-            batch, stored = {}, time.monotonic()
-    yield batch
-    if len(allowed) < len(requests):
-        raise RunError(NO_CALLS_LEFT)
-
-
-def _in_turn(function: Function, requests: Mapping[str, Request]) -> Iterator[tuple[str, Answer]]:
-    return ((key, _answer(function, request)) for key, request in requests.items())
-
-
-def _in_threads(
-    function: Function, requests: Mapping[str, Request], threads: int
-) -> Iterator[tuple[str, Answer]]:
-    """After a failure no call starts, and those under way are waited for."""
-    failures: list[BaseException] = []
-
-    def attempt(request: Request) -> Answer | None:
-        try:
-            return None if failures else _answer(function, request)
-        except BaseException as error:
-            failures.append(error)
-            return None
-
-    pool = ThreadPoolExecutor(threads)
-    try:
-        keys = {pool.submit(attempt, request): key for key, request in requests.items()}
-        yield from ((keys[done], found) for done in as_completed(keys) if (found := done.result()))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    if failures:
-        raise failures[0]
+            self._function.raised = isinstance(error, Exception)
+            error.add_note(f"{self.label}'s answers so far are stored. The same call resumes.")
+            self._background.fail(error)
 
 
 def _answer(function: Function, request: Request) -> Answer:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
@@ -11,28 +12,30 @@ import numpy as np
 
 from raydist.analysis import notes
 from raydist.analysis.answered import Exchange
+from raydist.analysis.confirmation import distances
 from raydist.dialogue import Answer, Question
 from raydist.errors import DeadEndError, InputError, RunError
 from raydist.results import Tally
-from raydist.run.answering import Answering
-from raydist.run.measuring import Measurements, Measuring
+from raydist.run.flow import Flow
+from raydist.run.measuring import Measurements
 from raydist.run.plan import Job, Plan
 from raydist.run.progress import Progress, Status
 from raydist.run.tally import RunningTally
 from raydist.run.workers import Workers
-from raydist.run.writing import Writing
 from raydist.store import Store
 from raydist.store.transcript import row_record, save_transcript
 from raydist.traits.base import Values
 
 _SECONDS_BETWEEN_SAVES = 60
 
+Begun = Future[Measurements]
+
 
 class Lab:
     """Does a study's jobs. Only what the store lacks goes to the workers.
 
-    It is the store's only writer. All of a call's questions are written first, in order, then
-    answered, and then measured. So no result depends on timing, and models can be loaded in turn.
+    It is the store's only writer. Jobs that it has begun go on while the study does other things.
+    No result depends on timing, as long as jobs are begun in an order that doesn't.
     """
 
     def __init__(
@@ -47,12 +50,10 @@ class Lab:
         self.plan, self.workers, self._store, self._save = plan, workers, store, save
         self._progress, self._total, self._saved_at = progress or Progress(), 0, time.monotonic()
         self._tally = RunningTally(plan, workers.metrics)
-        shared = store, self._tally, workers
-        self._writing = Writing(plan.writer, *shared) if plan.writer else None
-        self._answering = Answering(plan, *shared)
-        self._measuring = Measuring(plan, *shared, self._answering) if plan.distance else None
+        self._flow = flow = Flow(plan, store, self._tally, workers)
+        self._answering, self._measuring = flow.answering, flow.measuring
+        self.written = flow.written
         self._picked: dict[Question, None] = {}
-        workers.on_progress = self._report
         store.put("model", {id: model.info.model_dump() for id, model in plan.models.items()})
 
     def expect(self, jobs: Sequence[Job]) -> None:
@@ -64,70 +65,79 @@ class Lab:
         """Tell the user what comes next."""
         self._progress.stage(name, self._total)
 
-    def ask(self, jobs: Sequence[Job]) -> None:
-        """Have the jobs' questions written, if they need it, and answered."""
-        if self._writing:
-            self._writing.ensure(q for job in jobs for q in job.questions if not q.is_known)
+    def begin(self, jobs: Sequence[Job], *, measure: bool = True) -> Begun:
+        """Start having the jobs' questions written, if they need it, answered and measured."""
         if self.plan.picks:
             studied = (job for job in jobs if job.labels[0] in self.plan.sources)
             self._picked |= dict.fromkeys(q for job in studied for q in job.questions)
-        self._answering.ensure(
-            (label, question, job.draws)
-            for job in jobs
-            for label in job.labels
-            for question in filter(None, map(self.written, job.questions))
-        )
-        if self._measuring:
-            self._measuring.ask_probabilities(jobs, self.written)
-        self._report("")
+        return self.workers.background.start(self._flow.do(jobs, measure=measure))
+
+    def finish(self, begun: Begun) -> Measurements:
+        """Wait for jobs. Returns each pair's distance on each of their questions, in order."""
+        self.workers.background.wait(begun.done, self._report)
+        found = begun.result()
+        self._report()
+        self._save()
+        return found
+
+    def ask(self, jobs: Sequence[Job]) -> None:
+        self.finish(self.begin(jobs, measure=False))
 
     def answer(self, jobs: Sequence[Job]) -> dict[Question, dict[str, list[Answer]]]:
         """Each source's samples for each of the jobs' questions."""
         self.ask(jobs)
-        self._save()
         return {q: self._answers(q, job.labels) for job in jobs for q in job.questions}
 
     def measure(self, jobs: Sequence[Job]) -> Measurements:
-        """Each pair's distance on each of the jobs' questions, in their order."""
-        assert self._measuring
-        self.ask(jobs)
-        found = self._measuring.measure(jobs, self.written)
-        self._save()
-        return found
+        return self.finish(self.begin(jobs))
 
-    def measure_baseline(self, jobs: Sequence[Job]) -> Measurements:
-        """A study's first `measure`. It raises if the models give nothing worth paying more for."""
-        found, tally = self.measure(jobs), self.tally()
-        measured = sum(m.distance is not None for each in found.values() for m in each.values())
-        if measured < (1 if self.plan.is_saved else 2):
-            raise DeadEndError(notes.nothing_measured(tally))
-        for label, usage in tally.usage.items():
-            if self.plan.greedy and label in self.plan.sources and "temperature" in usage.dropped:
+    def begin_baseline(self, jobs: Sequence[Job]) -> Callable[[], Measurements]:
+        """Begin a study's first jobs, and return what finishes them.
+
+        It waits for a text from each model, and raises if they give nothing worth paying more for.
+        """
+        begun, tally = self.begin(jobs), self._tally
+
+        def finish() -> Measurements:
+            found = self.finish(begun)
+            measured = sum(len(distances(each)) for each in found.values())
+            if measured < (1 if self.plan.is_saved else 2):
+                raise DeadEndError(notes.nothing_measured(self.tally()))
+            if label := refuser():
                 raise InputError(
                     f"{label} refuses --temperature 0, so its sampling noise would count as a "
                     "difference. Add --samples 2. With this run's folder as --out, no answer is "
                     "lost."
                 )
-        return found
+            return found
 
-    def written(self, question: Question) -> Question | None:
-        """A question that was asked, with its text. None if the writer failed at it."""
-        return (
-            self._writing.written[question] if self._writing and not question.is_known else question
-        )
+        def refuser() -> str | None:
+            labels = self.plan.sources if self.plan.greedy else ()
+            return next((label for label in labels if tally.dropped(label, "temperature")), None)
+
+        def is_sound() -> bool:
+            return all(label in tally.with_text for label in self.plan.sources) and not refuser()
+
+        self.workers.background.wait(lambda: begun.done() or is_sound(), self._report)
+        if not is_sound():
+            finish()
+        return finish
 
     def first_answers(self, question: Question) -> tuple[str, dict[str, str]]:
         """The text of a question that was asked, and each source's first answer that has any."""
         asked, count = self.written(question) or question, self.plan.samples
         answers = self._answers(question, list(self.plan.sources))
-        firsts = {m: next((a.text for a in answers[m][:count] if a.text), "") for m in answers}
+        firsts = {
+            m: next((a.abridged().text for a in answers[m][:count] if a.text), "") for m in answers
+        }
         return asked.in_brief, firsts
 
     def exchange(self, question: Question) -> Exchange:
         """A question that two sources were asked, with its text and the samples that count."""
         a, b = self._answers(question, list(self.plan.sources)).values()
         count = self.plan.samples
-        return Exchange(self.written(question) or question, a[:count], b[:count])
+        a, b = ([answer.abridged() for answer in side[:count]] for side in (a, b))
+        return Exchange(self.written(question) or question, a, b)
 
     def blank_shares(self, questions: Sequence[Question]) -> dict[str, Values]:
         """Each source's share of blank answers to each question; NaN where it was not asked."""
@@ -164,7 +174,7 @@ class Lab:
         measure = plan.measure
         if measure and self._measuring:
             measure = self._measuring.languages.measure(measure)
-            said += self._measuring.languages.notes
+            said += self._measuring.languages.notes + notes.runaways(self._tally.runaways)
         return dict(tally) | {
             "models": [source.info for source in plan.sources.values()],
             "writer": plan.writer.model.info if plan.writer else None,
@@ -176,16 +186,16 @@ class Lab:
 
     def save_transcript(self) -> str | None:
         """Store any questions with their answers and distances, and return the key."""
-        records, measuring = [], self._measuring
+        records, measuring, writing = [], self._measuring, self._flow.writing
         given = self._picked or self.plan.questions
-        asked = filter(None, self._writing.written.values()) if self._writing else given
+        asked = filter(None, writing.written.values()) if writing else given
         for number, question in enumerate(asked, 1):
             samples = {m: self._answering.references(m, question) for m in self.plan.sources}
             answers = {label: each for label, each in samples.items() if each}
             listed = measuring.listed.get(question, {}) if measuring else {}
-            distances = [(*pair, distance) for pair, distance in listed.items()]
+            pairs = [(*pair, distance) for pair, distance in listed.items()]
             named = replace(question, id=question.id or f"q{number}")
-            records.append(row_record(named, answers, distances))
+            records.append(row_record(named, answers, pairs))
         if not records:
             return None
         measure = measuring.in_store if measuring else None
@@ -195,12 +205,11 @@ class Lab:
         asked, answering = self.written(question) or question, self._answering
         return {label: answering.read(answering.references(label, asked)) for label in labels}
 
-    def _report(self, activity: str) -> None:
+    def _report(self) -> None:
         """Show the progress, and save a long round in parts."""
         done = self._tally.done
-        self._progress.update(
-            Status(done, self._tally.made if self.plan.models else done, activity)
-        )
+        made = self._tally.made if self.plan.models else done
+        self._progress.update(Status(done, made, *self.workers.activity))
         self.workers.metrics.progress(min(1, done / self._total) if self._total else 0)
         if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
             with suppress(RunError):  # An outage may pass, and the end of the round saves again.

@@ -1,12 +1,13 @@
 """Distances: from the store if they are there, and otherwise from the scorers."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import groupby, islice
 from typing import NamedTuple
 
 from raydist import keys
 from raydist.analysis.confirmation import distances
+from raydist.batching import batches
 from raydist.dialogue import MISSING, Answer, Question
 from raydist.distances.base import Case
 from raydist.distances.encoders import Encoders
@@ -26,7 +27,8 @@ Measurements = dict[Pair, dict[Question, Measurement]]
 Written = Callable[[Question], Question | None]
 """Gives a question with its text, or None if the writer failed at it."""
 
-_CASES_AT_ONCE = 8192  # Enough to keep every scorer busy, and few enough to hold in memory.
+SCORING_BATCH = 64
+_CASES_BETWEEN_CHECKS = 2000
 
 
 class _Unmeasured(NamedTuple):
@@ -47,14 +49,14 @@ class Measuring:
         assert plan.distance
         self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
         self._spec, self._answers = plan.distance, answers
-        self.languages = Languages(self._spec)
+        self.languages, self._unchecked = Languages(self._spec), 0
         self._measure_key = keys.measure(self._spec, plan.scoring())
         self.in_store = self._measure_key if plan.is_live and not self._spec.function else None
         """Marks the stored distances, if a transcript can point to those."""
         self.listed: dict[Question, dict[Pair, float]] = defaultdict(dict)
         """Otherwise, the distances for the transcript to hold."""
 
-    def ask_probabilities(self, jobs: Sequence[Job], written: Written) -> None:
+    def ask_probabilities(self, jobs: Sequence[Job], written: Written) -> list[str]:
         """If the distance needs it, have each model give its probabilities for the other's text."""
         requests = []
         for job in jobs:
@@ -66,27 +68,29 @@ class Measuring:
                     for both in self._crossed(pair, question, answers):
                         sides = zip(reversed(pair), both, strict=True)
                         requests += [(label, r) for label, r in sides if isinstance(r, Request)]
-        self._answers.generate(requests)
+        return self._answers.generate(requests)
 
-    def measure(self, jobs: Sequence[Job], written: Written) -> Measurements:
-        """Each pair's distance on each of the jobs' questions, which must be answered already."""
-        found: Measurements = defaultdict(dict)
-        for job in jobs:
-            blank = dict.fromkeys(job.questions, Measurement(None))
-            for pair in job.pairs:
-                found[pair] |= blank
-        for twice, alike in groupby(jobs, lambda job: job.twice):
-            scoring = self._plan.scoring(twice)
-            rest = (each for job in alike for each in self._look_up(job, written, scoring, found))
-            while some := list(islice(rest, _CASES_AT_ONCE)):
-                self.languages.check()
-                for batch in self._workers.score([each.case for each in some], scoring):
-                    self._keep([(some[at], batch[at]) for at in batch], scoring, found)
+    async def measure(self, job: Job, written: Written, found: Measurements) -> None:
+        """Put in `found` each pair's distance on the job's questions, which must be answered."""
+        scoring = self._plan.scoring(job.twice)
+        rest = list(self._look_up(job, written, scoring, found))
+        self._unchecked += len(rest)
+        if self._unchecked > _CASES_BETWEEN_CHECKS:
+            self._unchecked = 0
+            self.languages.check()
+
+        async def score(some: Sequence[_Unmeasured]) -> None:
+            measurements = await self._workers.score([each.case for each in some], scoring)
+            self._keep(list(zip(some, measurements, strict=True)), scoring, found)
+
+        await asyncio.gather(*map(score, batches(rest, SCORING_BATCH)))
+
+    def conclude(self, found: Measurements, written: Written) -> None:
+        """After the last of some jobs' parts."""
         self.languages.check()
         for pair, measured in () if self.in_store else found.items():
             for question, distance in distances(measured).items():
                 self.listed[written(question) or question][pair] = distance
-        return dict(found)
 
     def _look_up(
         self, job: Job, written: Written, scoring: Scoring, found: Measurements
@@ -148,7 +152,7 @@ class Measuring:
         self, job: Job, question: Question
     ) -> tuple[dict[str, list[Reference]], dict[str, list[Answer]]]:
         references = {m: self._answers.references(m, question, job.draws) for m in job.labels}
-        return references, {m: self._answers.read(references[m]) for m in job.labels}
+        return references, {m: self._answers.to_measure(references[m]) for m in job.labels}
 
     def _crossed(
         self, pair: Pair, question: Question, answers: Mapping[str, Sequence[Answer]]

@@ -97,6 +97,8 @@ class Plan:
     namer: LiveSource | None = None
     askings: tuple[int, ...] = (0,)
     """Those whose answers count for an API, the best first. New answers go under the first."""
+    sparing: bool = True
+    """A comparison may end its search early, and drop nominees."""
     undated: str = ""
     """The last day from which a stored answer with no date can be."""
 

@@ -3,6 +3,14 @@
 from typing import NamedTuple
 
 
+class Activity(NamedTuple):
+    """What the models are at."""
+
+    doing: str = ""
+    waiting_for: str = ""
+    """What is overdue: replies that take long, or an endpoint that is down."""
+
+
 class Status(NamedTuple):
     """How far a study has come."""
 
@@ -10,6 +18,7 @@ class Status(NamedTuple):
     """Questions and answers that are settled, reused ones included."""
     made: int
     activity: str
+    waiting_for: str = ""
 
 
 class Progress:

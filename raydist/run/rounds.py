@@ -1,8 +1,8 @@
 """The rounds of a search: where their questions come from, and what the strategies are told."""
 
 import random
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
 
 from raydist import keys
 from raydist.analysis.confirmation import distances
@@ -11,7 +11,7 @@ from raydist.distances.estimators import Measurement
 from raydist.questions.drawing import QuestionCounter
 from raydist.questions.pool import Pool
 from raydist.ranking.pairs import Pair
-from raydist.run.lab import Lab
+from raydist.run.lab import Begun, Lab
 from raydist.run.measuring import Measurements
 from raydist.run.plan import Job
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
@@ -55,7 +55,13 @@ class PooledSearch:
 
     Those of the first half of the budget are stored under the key `common`, and the rest under
     `own`. Pairs that join a run later inherit that half, which its other models have answered.
+
+    A round is proposed while the one before it is under way, and from the rounds before that alone.
+    So the models have work while a slow reply is awaited, and timing decides nothing.
     """
+
+    measures = True
+    """Whether it needs its questions' distances."""
 
     def __init__(
         self,
@@ -69,19 +75,19 @@ class PooledSearch:
         self._supply = supply or Supply()
         self.questions: list[Question] = []
         self.told: Measurements = defaultdict(dict)
+        self.is_over: Callable[[Strategy], bool] = lambda strategy: False
+        """Whether to leave the rest of the budget."""
+        self._under_way: deque[tuple[Job, Begun]] = deque()
 
     def ask(self) -> Job | None:
         first = next(iter(self._strategies.values()))  # All have been told the same tuples.
-        half = self._common if first.spent < first.evaluations / 2 else self._own
-        if (tuples := self._lab.recall(key := keys.search_round(half, first.spent))) is None:
-            self._lab.remember({key: (tuples := self._propose(first))})
-        repeats = range(self._supply.each)
-        questions = [self._supply.question_on(tuple(topics)) for topics in tuples for _ in repeats]
-        self.questions += questions
-        return self._job(questions) if questions else None
+        while len(self._under_way) <= first.lag and (questions := self._next(first)):
+            job = self._job(questions)
+            self._under_way.append((job, self._lab.begin([job], measure=self.measures)))
+        return self._under_way[0][0] if self._under_way else None
 
     def measure(self, job: Job) -> Measurements:
-        return self._lab.measure([job])
+        return self._lab.finish(self._under_way.popleft()[1])
 
     def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None:
         self.told[pair] |= measurements
@@ -92,12 +98,24 @@ class PooledSearch:
             for each in evaluations
         )
 
+    def _next(self, first: Strategy) -> list[Question]:
+        half = self._common if first.spent < first.evaluations / 2 else self._own
+        if (tuples := self._lab.recall(key := keys.search_round(half, first.spent))) is None:
+            tuples = [] if first.spent and self.is_over(first) else self._propose(first)
+            self._lab.remember({key: tuples})
+        for strategy in self._strategies.values():
+            strategy.expect(map(tuple, tuples))
+        repeats = range(self._supply.each)
+        questions = [self._supply.question_on(tuple(topics)) for topics in tuples for _ in repeats]
+        self.questions += questions
+        return questions
+
     def _job(self, questions: Sequence[Question]) -> Job:
         return self._lab.plan.job(questions, list(self._strategies))
 
     def _propose(self, first: Strategy) -> list[Topics]:
         size = first.round_size()
-        if not first.spent or not size:
+        if not first.history or not size:
             return first.ask()  # With no evidence yet, all would propose the same.
         # Pairs with no model in common, so that the round serves as many models as it can.
         rng, busy = random.Random(keys.seed_of("turn", first.seed, first.spent)), set[str]()

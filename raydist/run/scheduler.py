@@ -8,16 +8,43 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
+from raydist.batching import batches
 from raydist.models.model import Model
 from raydist.run.placement import Capacity, Demand
-from raydist.run.workers import all_of, batches
 
 T = TypeVar("T")
+Send = Callable[[str, Sequence[T], Callable[[int], None]], Awaitable[None]]
+"""Sends a batch to an application, and says how many items are done whenever some are."""
 
 
 def slug(label: str) -> str:
     """A label in the characters that names on a cluster may have."""
     return re.sub(r"[^A-Za-z0-9.]+", "-", label.rpartition("/")[2]).strip("-")[:60] or "model"
+
+
+class _Room:
+    """Places for the items that a model has in hand. Batches get them in the order of asking."""
+
+    def __init__(self, places: int) -> None:
+        self._places, self._door = asyncio.Semaphore(places), asyncio.Lock()
+
+    @asynccontextmanager
+    async def taken(self, count: int) -> AsyncIterator[Callable[[int], None]]:
+        """Hold so many places. What it gives frees some of them early."""
+
+        def free(some: int) -> None:
+            nonlocal count
+            for _ in range(min(some, count)):
+                self._places.release()
+                count -= 1
+
+        async with self._door:
+            for _ in range(count):
+                await self._places.acquire()
+        try:
+            yield free
+        finally:
+            free(count)
 
 
 class Scheduler(ABC):
@@ -36,9 +63,15 @@ class Scheduler(ABC):
         self.apps = {id: model.served.app for id, model in models.items() if model.served}
         """The application of each model that is loaded."""
         self.activity: dict[str, str] = {}
+        self.failure: BaseException | None = None
+        """The first. After it no batch starts, since the run is about to stop."""
         self._users: Counter[str] = Counter()
         self._changed = asyncio.Condition()
-        self._failure: Exception | None = None
+        self._rooms = {
+            id: _Room(m.spec.replicas * m.spec.kind.batches * self._batch_size(id))
+            for id, m in models.items()
+        }
+        self._up: dict[str, asyncio.Future[None]] = {}
 
     @abstractmethod
     async def load(self, model: Model, demand: Demand) -> str:
@@ -65,53 +98,54 @@ class Scheduler(ABC):
                 if id not in self.apps and self._fits([*self.apps, id]):
                     self.apps[id] = await self.load(model, self._demands[id])
 
-    async def run(
-        self,
-        id: str,
-        doing: str,
-        items: Sequence[T],
-        send: Callable[[str, Sequence[T]], Awaitable[None]],
-    ) -> None:
-        """Call `send(app, batch)` over all of `items`, with the model `id` loaded as `app`."""
-        model, spec, on_gpu = self.models[id], self.models[id].spec, not self._demands[id].threads
-        size = (256 if on_gpu else 96) if model.checkpoint else max(8, spec.concurrency)
-        size = min(size, -(-len(items) // spec.replicas))
-        room = asyncio.Semaphore(spec.replicas * spec.kind.batches)
+    async def run(self, id: str, doing: str, items: Sequence[T], send: Send[T]) -> None:
+        """Have all of `items` sent, in batches, beside any other calls' for the model `id`."""
+        model, room, most = self.models[id], self._rooms[id], self._batch_size(id)
+        size = min(most, -(-len(items) // model.spec.replicas))
 
         async def one(app: str, batch: Sequence[T]) -> None:
-            async with room:
-                await self._unless_failed(lambda: send(app, batch))
+            # A local batch counts as a full one. An API's slow reply holds only its own place.
+            async with room.taken(most if model.checkpoint else len(batch)) as free:
+                if not self.failure:
+                    self.activity[id] = f"{slug(model.label)} is {doing}"
+                    await self._noting_failure(send(app, batch, free))
 
         async with self._turn(id) as app:
-            try:
+            if app not in self._up:
                 self.activity[id] = f"loading {slug(model.label)}"
-                await self._unless_failed(lambda: self.wait_until_up(model, app))
-                self.activity[id] = f"{slug(model.label)} is {doing}"
-                await all_of(one(app, batch) for batch in batches(items, size))
-            finally:
-                self.activity.pop(id, None)
+                self._up[app] = asyncio.ensure_future(self.wait_until_up(model, app))
+            await self._noting_failure(self._up[app])
+            await asyncio.gather(*(one(app, batch) for batch in batches(items, size)))
+        if self.failure:
+            raise self.failure
 
-    async def _unless_failed(self, step: Callable[[], Awaitable[object]]) -> None:
-        """Take a step, unless some model has failed: then the run is about to stop."""
-        if self._failure:
-            raise self._failure
+    def fail(self, error: BaseException | None) -> None:
+        self.failure = self.failure or error
+
+    async def _noting_failure(self, step: Awaitable[None]) -> None:
+        """It doesn't raise, so that other batches end, and what they paid for is stored."""
         try:
-            await step()
+            await step
         except Exception as error:
-            self._failure = self._failure or error
-            raise
+            self.fail(error)
+
+    def _batch_size(self, id: str) -> int:
+        if not (model := self.models[id]).checkpoint:
+            return max(8, model.spec.concurrency)
+        return 96 if self._demands[id].threads else 256
 
     @asynccontextmanager
     async def _turn(self, id: str) -> AsyncIterator[str]:
         """Wait until the model can work, and load it, in the place of idle ones if need be."""
         async with self._changed:
-            await self._changed.wait_for(lambda: self._failure or self._can_start(id))
-            if self._failure:
-                raise self._failure
+            await self._changed.wait_for(lambda: self.failure or self._can_start(id))
+            if self.failure:
+                raise self.failure
             if id not in self.apps:
                 idle = [other for other in self._local(self.apps) if not self._users[other]]
                 while idle and not self._fits([*self.apps, id]):
-                    await self.unload(self.apps.pop(idle.pop()))
+                    self._up.pop(app := self.apps.pop(idle.pop()), None)
+                    await self.unload(app)
                 self.apps[id] = await self.load(self.models[id], self._demands[id])
             self._users[id] += 1
         try:
@@ -119,6 +153,8 @@ class Scheduler(ABC):
         finally:
             async with self._changed:
                 self._users[id] -= 1
+                if not self._users[id]:
+                    self.activity.pop(id, None)
                 self._changed.notify_all()
 
     def _local(self, ids: Iterable[str]) -> list[str]:

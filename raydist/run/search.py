@@ -6,6 +6,7 @@ question, and each pair learns from all of it. Pairs take turns to propose its t
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -20,6 +21,7 @@ from raydist.run.rounds import PooledSearch, PoolSupply, Supply
 from raydist.run.seeking import ChangeSearch, TraitSearch
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
 from raydist.settings import Settings
+from raydist.store import Store
 from raydist.topics import Topics
 
 
@@ -72,8 +74,35 @@ def _run(
         rounds = TraitSearch(lab, {pair: strategy}, key, supply, settings)
     elif lab.plan.picks and lab.plan.proof is Proof.NONE and not lab.plan.finds_conflicts:
         rounds = ChangeSearch(lab, {pair: strategy}, key, supply)
+    if lab.plan.sparing:
+        rounds.is_over = partial(_is_over, lab.plan, settings)
     lab.workers.search(rounds)
     return strategy, rounds.told[pair]
+
+
+def _is_over(plan: Plan, settings: Settings, strategy: Strategy) -> bool:
+    """In a pool, a change is rare and faint at first, so the search never gives up on one."""
+    if not (settings.top or settings.themes):
+        return True  # It nominates no topic. Its first round is enough to suggest phrases.
+    return strategy.is_settled() or (not plan.picks and strategy.is_barren())
+
+
+def likely_budget(budget: int, settings: Settings) -> int:
+    """About what a comparison's search takes of `budget`, for the forecast."""
+    if not (settings.top or settings.themes):
+        return min(budget, max(40, budget // 4))
+    return min(budget, max(400, int(0.72 * budget))) if settings.strategy == "emd" else budget
+
+
+def began_unsparing(plan: Plan, store: Store, settings: Settings) -> bool:
+    """Whether the comparison was begun by a release that asked every question that it might.
+
+    It then goes on in that way, so that its result has all of the answers that were paid for.
+    """
+    (key,) = _pair_keys(plan, plan.comparable_pairs(), settings).values()
+    if not store.get("round", keys.search_round(key, 0)):
+        store.put("round", {keys.sparing(key): True})
+    return not store.get("round", keys.sparing(key))
 
 
 def finished_searches(lab: Lab, settings: Settings) -> dict[Pair, dict[str, Any]]:

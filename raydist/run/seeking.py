@@ -26,6 +26,8 @@ _A_LEAD = 1.5  # The z at which a topic's earlier questions point to one trait.
 class TraitSearch(PooledSearch):
     """One pair's search for where B shows a trait more than A. It measures no distance."""
 
+    measures = False
+
     def __init__(
         self,
         lab: Lab,
@@ -38,7 +40,7 @@ class TraitSearch(PooledSearch):
         self._settings = settings
 
     def measure(self, job: Job) -> Measurements:
-        self._lab.answer([replace(job, pairs=())])
+        super().measure(job)
         trait = self._lab.plan.traits[str(self._settings.seek)]
         _, _, gaps, known = Answered(map(self._lab.exchange, job.questions))[trait]
         found = zip(job.questions, gaps.tolist(), known, strict=True)
@@ -63,7 +65,7 @@ class ChangeSearch(PooledSearch):
         self._gaps: dict[Topics, list[Values]] = defaultdict(list)
 
     def measure(self, job: Job) -> Measurements:
-        self._lab.measure([job])
+        super().measure(job)
         answered = Answered(map(self._lab.exchange, job.questions))
         gaps = np.column_stack([answered[trait].gaps for trait in self._lab.plan.traits.values()])
         seen = np.vstack([gaps, *(gap for each in self._gaps.values() for gap in each)])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from raydist.dialogue import Answer, Question
+from raydist.dialogue import LONGEST_MEASURED, Answer, Question
 from raydist.results import Calls, Tally, Usage
 from raydist.run.plan import Plan
 from raydist.run.progress import Metrics
@@ -20,6 +20,9 @@ class RunningTally:
         self.done = 0
         """The questions, answers and distances of `Cost` that are settled."""
         self.writing: Counter[str] = Counter()
+        self.runaways: Counter[str] = Counter()
+        self.with_text: set[str] = set()
+        """The labels that have given an answer that is not blank."""
         self._generations: set[str] = set()
         self._answers: set[tuple[str, str]] = set()
         self._unanswered, self._tokens, self._versions, self._dropped = (
@@ -52,16 +55,23 @@ class RunningTally:
         return True
 
     def answer(self, label: str, key: str, question: Question, answer: Answer) -> None:
-        """Count an answer that is blank or cut off."""
-        if not (answer.unanswered or answer.cut_off) or (label, key) in self._answers:
+        """Count an answer that is blank, cut off or too long to measure whole."""
+        self.with_text.update([label] if answer.text else [])
+        is_runaway = len(answer.text) > LONGEST_MEASURED
+        if not (answer.unanswered or answer.cut_off or is_runaway) or (label, key) in self._answers:
             return
         self._answers.add((label, key))
+        self.runaways.update([label] * is_runaway)
         if answer.unanswered:
             self._unanswered[label][answer.unanswered] += 1
             for topic in question.topics:
                 self._by_topic[label][topic][answer.unanswered] += 1
-        else:
+        elif answer.cut_off:
             self._cut_off[label] += 1
+
+    def dropped(self, label: str, setting: str) -> bool:
+        """Whether a label's endpoint has refused a setting."""
+        return setting in self._dropped.get(label, ())
 
     def total(self) -> Tally:
         """The counts as a result has them: sorted, since the order of arrival depends on timing."""

@@ -1,9 +1,11 @@
 """Where a `Lab`'s work runs: in this process, or on Ray (see `raydist.cluster.workers`)."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from itertools import count
+from typing import Any, Protocol
 
 from raydist.dialogue import Answer, Question
 from raydist.distances.base import Case, Distance
@@ -11,19 +13,20 @@ from raydist.distances.estimators import Measurement, Scoring
 from raydist.models.engine import CallBudget, Request
 from raydist.questions.cleaning import Draft
 from raydist.ranking.pairs import Pair
-from raydist.run.calling import call_function
+from raydist.run.background import Background
+from raydist.run.calling import Caller
 from raydist.run.plan import Job, Plan
-from raydist.run.progress import Metrics
+from raydist.run.progress import Activity, Metrics
 
-T = TypeVar("T")
-SCORING_BATCH = 64
+Keep = Callable[[dict[str, Any]], None]
+"""Stores the results that have just come, by key."""
 
 
 class Rounds(Protocol):
-    """A search that moves in rounds, each of which is proposed from the earlier ones alone."""
+    """A search that moves in rounds, each of which is proposed from earlier ones alone."""
 
     def ask(self) -> Job | None:
-        """The next round, or None when the search is over."""
+        """The round that is to be told next, or None when the search is over."""
 
     def measure(self, job: Job) -> Mapping[Pair, Mapping[Question, Measurement]]: ...
 
@@ -37,52 +40,117 @@ class NotStoredError(Exception):
 class Workers:
     """Workers in this process. They measure answers, and call the models that are functions.
 
-    Each method yields its results in batches, as they are ready, so that the lab can store what has
-    been paid for. A failure is raised after the last batch that succeeded.
+    Work is given to them on the loop of their `background`, and the call returns at once. Each
+    result is kept as it comes, and a key that is already under way is not sent again.
     """
 
     def __init__(self, plan: Plan, max_calls: int | None = None) -> None:
         self.plan, self.metrics, self._budget = plan, Metrics(), CallBudget(max_calls)
-        self.on_progress: Callable[[str], None] = lambda activity: None
-        """The lab sets this. It is called often, with what the models are doing."""
+        self.background, self.activity = Background(), Activity()
+        self._awaited: dict[str, tuple[asyncio.Future[Any], Keep | None]] = {}
+        self._arrived: deque[Mapping[str, Any]] = deque()
+        self._numbers = count()
+        self._callers = {
+            id: Caller(model, self.background, self._permit, self._arrive)
+            for id, model in plan.models.items()
+            if model.spec.function
+        }
 
-    def draft(self, questions: Mapping[str, Question], attempt: int) -> Iterator[dict[str, Draft]]:
-        """The writer's drafts for these unwritten questions, under the same keys."""
+    def draft(
+        self,
+        questions: Mapping[str, Question],
+        attempt: int,
+        keep: Callable[[dict[str, Draft]], None],
+    ) -> None:
+        """Have the writer draft these unwritten questions."""
         writer = self.plan.writer
         assert writer
+
+        def read(replies: dict[str, Answer]) -> None:
+            keep({key: writer.read(questions[key], attempt, replies[key]) for key in replies})
+
         requests = {key: writer.request(question, attempt) for key, question in questions.items()}
-        for batch in self.generate({writer.model.identity: requests}):
-            yield {key: writer.read(questions[key], attempt, batch[key]) for key in batch}
+        self.generate(writer.model.identity, requests, read)
 
-    def generate(self, work: Mapping[str, Mapping[str, Request]]) -> Iterator[dict[str, Answer]]:
-        """The answers, by key, to requests that are given by model identity and key."""
-        deployed = {id: work[id] for id in work if id in self.plan.deployed}
-        for id in (id for id in work if id not in deployed):
-            for batch in call_function(self.plan.models[id], work[id], self._permit):
-                yield batch
-                self.on_progress(f"{self.plan.models[id].label} is answering")
-        if deployed:
-            yield from self._send(deployed)
+    def generate(
+        self,
+        identity: str,
+        requests: Mapping[str, Request],
+        keep: Callable[[dict[str, Answer]], None],
+    ) -> None:
+        """Have a model answer. A local one's batches are cut from one call's requests alone."""
+        if not (new := self._expect(requests, keep)):
+            return
+        if caller := self._callers.get(identity):
+            self.activity = self.activity._replace(doing=f"{caller.label} is answering")
+            caller.send(new)
+        else:
+            self._send(identity, new)
 
-    def _send(self, work: Mapping[str, Mapping[str, Request]]) -> Iterator[dict[str, Answer]]:
-        """As `generate`, for the models that are deployed."""
-        raise NotStoredError
+    async def finished(self, keys: Iterable[str]) -> None:
+        """Return once none of these is under way."""
+        for key in keys:
+            if key in self._awaited:
+                await self._awaited[key][0]
 
-    def _permit(self, calls: int) -> int:
-        return self._budget.take(calls)
-
-    def score(self, cases: Sequence[Case], scoring: Scoring) -> Iterator[dict[int, Measurement]]:
-        """The measurements, by their place in `cases`."""
-        for places in batches(range(len(cases)), SCORING_BATCH):
-            found = self._distance.measure([cases[place] for place in places], scoring)
-            yield dict(zip(places, found, strict=True))
-            self.on_progress("")
+    async def score(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+        """Measure the cases, as one batch."""
+        self._expect({(key := f"score-{next(self._numbers)}"): cases}, None)
+        self._score(key, cases, scoring)
+        found: list[Measurement] = await self._awaited[key][0]
+        return found
 
     def search(self, rounds: Rounds) -> None:
         """Run a search to its end."""
         while job := rounds.ask():
             for pair, measurements in rounds.measure(job).items():
                 rounds.tell(pair, measurements)
+
+    def __enter__(self) -> None:
+        """Nothing starts until there is work."""
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        """Stop, and keep what has come. Only Ctrl-C won't wait for functions' calls under way."""
+        self.background.fail(error)
+        try:
+            for caller in self._callers.values():
+                caller.close(wait=not isinstance(error, KeyboardInterrupt))
+        finally:
+            self.background.close()
+
+    def _send(self, identity: str, requests: Mapping[str, Request]) -> None:
+        """Start on requests to a model that is deployed. Its answers are to `_arrive`."""
+        raise NotStoredError
+
+    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring) -> None:
+        self.background.leave(lambda: self._arrive({key: self._distance.measure(cases, scoring)}))
+
+    def _permit(self, calls: int) -> int:
+        return self._budget.take(calls)
+
+    def _expect(self, items: Mapping[str, Any], keep: Keep | None) -> dict[str, Any]:
+        """Those of the items that were not under way, and now are."""
+        new = {key: item for key, item in items.items() if key not in self._awaited}
+        self._awaited |= {key: (asyncio.Future(), keep) for key in new}
+        return new
+
+    def _arrive(self, results: Mapping[str, Any]) -> None:
+        """Take results, on any thread. Those that come during one commit share the next."""
+        self._arrived.append(results)
+        self.background.soon(self._keep)
+
+    def _keep(self) -> None:
+        batches: dict[Keep | None, dict[str, Any]] = defaultdict(dict)
+        while self._arrived:
+            for key, result in self._arrived.popleft().items():
+                batches[self._awaited[key][1]][key] = result
+        for keep, batch in batches.items():
+            if keep:
+                keep(batch)
+            for key, result in batch.items():
+                if not (future := self._awaited.pop(key)[0]).cancelled():
+                    future.set_result(result)
+            self.background.leave()
 
     @cached_property
     def _distance(self) -> Distance:
@@ -93,25 +161,13 @@ class Workers:
 class ReplayWorkers(Workers):
     """Workers that do nothing, for replaying a run from its store."""
 
-    def generate(self, work: Mapping[str, Mapping[str, Request]]) -> Iterator[dict[str, Answer]]:
-        raise NotStoredError
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self._callers.clear()
 
-    def score(self, cases: Sequence[Case], scoring: Scoring) -> Iterator[dict[int, Measurement]]:
+    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring) -> None:
         """Only what no store keeps: a function's distances, and those between saved answers."""
         is_own = self.plan.distance and self.plan.distance.function
         if not is_own and len(self.plan.sources.keys() - self.plan.live.keys()) < 2:
             raise NotStoredError
-        return super().score(cases, scoring)
-
-
-def batches(items: Sequence[T], most: int) -> list[Sequence[T]]:
-    """As few batches as `most` allows, of even size."""
-    count = -(-len(items) // most)
-    return [items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count)]
-
-
-async def all_of(work: Iterable[Coroutine[Any, Any, None]]) -> None:
-    """Like `gather`, but a failure waits for the others, so that what they paid for is stored."""
-    for outcome in await asyncio.gather(*work, return_exceptions=True):
-        if isinstance(outcome, BaseException):
-            raise outcome
+        super()._score(key, cases, scoring)

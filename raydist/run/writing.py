@@ -1,11 +1,12 @@
 """Written questions: from the store if they are there, and otherwise from the writer."""
 
-from collections.abc import Iterable, Sequence
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 
 from raydist import keys
 from raydist.dialogue import Question
-from raydist.questions.cleaning import Draft
+from raydist.questions.cleaning import TOPIC_ADDED, Draft
 from raydist.questions.writer import Writer
 from raydist.run.tally import RunningTally
 from raydist.run.workers import Workers
@@ -13,9 +14,17 @@ from raydist.store import Store
 
 _ATTEMPTS = 3
 
+Early = Callable[[Question, Question], None]
+"""Hears of a question, and of the same with the text that it is nearly sure to get."""
+
 
 class Writing:
-    """Gives unwritten questions their text. No two of one writer's questions are the same."""
+    """Gives unwritten questions their text. No two of one writer's questions are the same.
+
+    Which of two equal drafts stands is settled in the order of the calls, attempts and questions,
+    and never by which came first. An API's drafts need not wait for that to be answered: whichever
+    of the two stands, their words are those of a question.
+    """
 
     def __init__(self, writer: Writer, store: Store, tally: RunningTally, workers: Workers) -> None:
         self._writer, self._store, self._tally, self._workers = writer, store, tally, workers
@@ -23,37 +32,57 @@ class Writing:
         """Each question with its text, or None where no attempt gave a usable one."""
         stored = (record for _, record in store.items("question"))
         self._taken = {r["fingerprint"] for r in stored if r["series"] == writer.series}
+        self._heard, self._in_order = set[str](), asyncio.Lock()
+        self._first_drafts: set[str] = set()
 
-    def ensure(self, questions: Iterable[Question]) -> None:
+    async def ensure(self, questions: Iterable[Question], early: Early) -> None:
         wanted = {q: self._writer.key(q) for q in questions if q not in self.written}
-        records = self._store.find("question", wanted.values())
-        missing = [question for question, key in wanted.items() if key not in records]
-        self._tally.done += len(wanted) - len(missing)
-        for question, drafts in self._write(missing).items():
-            records[wanted[question]] = {
-                "series": self._writer.series,
-                **{name: getattr(question, name) for name in ("topics", "purpose", "number")},
-                "text": drafts[-1].text,
-                "fingerprint": drafts[-1].fingerprint,
-                "attempts": len(drafts),
-                "faults": [fault for draft in drafts for fault in draft.faults],
-            }
-        # In one commit, so that which of two duplicates stands never depends on a kill's timing.
-        self._store.put("question", {wanted[q]: records[wanted[q]] for q in missing})
-        for question, key in wanted.items():
-            record = records[key]
-            text = record["text"]
-            self.written[question] = replace(question, text=text) if text else None
-            self._tally.writing.update([*record["faults"], "written" if text else "lost"])
-            attempts = (keys.draft(key, attempt) for attempt in range(record["attempts"]))
-            for draft_key, draft in self._store.find("draft", attempts).items():
-                self._tally.generation(self._writer.model.label, draft_key, draft, made=False)
+        stored = self._store.find("question", wanted.values())
+        hasty = (
+            [] if self._writer.model.checkpoint else [q for q in wanted if wanted[q] not in stored]
+        )
+        await asyncio.gather(self._settle(wanted), *(self._hasten(q, early) for q in hasty))
 
-    def _write(self, questions: Sequence[Question]) -> dict[Question, list[Draft]]:
+    async def _hasten(self, question: Question, early: Early) -> None:
+        """Draft one question until it has a text, with no wait for the others."""
+        for attempt in range(_ATTEMPTS):
+            (draft,) = await self._draft([question], attempt)
+            if draft.text:
+                is_new = not (draft.fingerprint in self._taken or draft.fingerprint in self._heard)
+                if is_new and TOPIC_ADDED not in draft.faults:  # Or equal drafts' texts differ.
+                    self._heard.add(draft.fingerprint)
+                    early(question, replace(question, text=draft.text))
+                return
+
+    async def _settle(self, wanted: dict[Question, str]) -> None:
+        async with self._in_order:
+            wanted = {q: key for q, key in wanted.items() if q not in self.written}
+            records = self._store.find("question", wanted.values())
+            missing = [question for question, key in wanted.items() if key not in records]
+            for question, drafts in (await self._write(missing)).items():
+                records[wanted[question]] = {
+                    "series": self._writer.series,
+                    **{name: getattr(question, name) for name in ("topics", "purpose", "number")},
+                    "text": drafts[-1].text,
+                    "fingerprint": drafts[-1].fingerprint,
+                    "attempts": len(drafts),
+                    "faults": [fault for draft in drafts for fault in draft.faults],
+                }
+            # In one commit, so that no kill can change which of two duplicates stands.
+            self._store.put("question", {wanted[q]: records[wanted[q]] for q in missing})
+        for question, key in wanted.items():
+            text, attempts = records[key]["text"], range(records[key]["attempts"])
+            self.written[question] = replace(question, text=text) if text else None
+            self._tally.writing.update([*records[key]["faults"], "written" if text else "lost"])
+            self._first_drafts.add(keys.draft(key, 0))
+            self._count(self._store.find("draft", (keys.draft(key, n) for n in attempts)))
+
+    async def _write(self, questions: Sequence[Question]) -> dict[Question, list[Draft]]:
         """Each question's drafts, up to the first that is usable."""
         drafts: dict[Question, list[Draft]] = {question: [] for question in questions}
         for attempt in range(_ATTEMPTS):
-            for question, draft in zip(questions, self._draft(questions, attempt), strict=True):
+            found = await self._draft(questions, attempt)
+            for question, draft in zip(questions, found, strict=True):
                 if draft.text and draft.fingerprint in self._taken:
                     draft = Draft(None, ["duplicate"])
                 self._taken.add(draft.fingerprint)
@@ -61,16 +90,20 @@ class Writing:
             questions = [question for question in questions if drafts[question][-1].text is None]
         return drafts
 
-    def _draft(self, questions: Sequence[Question], attempt: int) -> list[Draft]:
+    async def _draft(self, questions: Sequence[Question], attempt: int) -> list[Draft]:
         wanted = {keys.draft(self._writer.key(q), attempt): q for q in questions}
-        records = self._store.find("draft", wanted)
-        self._tally.done += 0 if attempt else len(records)
-        if missing := {key: question for key, question in wanted.items() if key not in records}:
-            for batch in self._workers.draft(missing, attempt):
-                made = {key: asdict(draft) for key, draft in batch.items()}
-                self._store.put("draft", made)
-                records |= made
-                self._tally.done += 0 if attempt else len(made)
-                for key, record in made.items():
-                    self._tally.generation(self._writer.model.label, key, record, made=True)
-        return [Draft(**records[key]) for key in wanted]
+        self._first_drafts.update(() if attempt else wanted)
+        stored = self._store.find("draft", wanted)
+        if missing := {key: question for key, question in wanted.items() if key not in stored}:
+            self._workers.draft(missing, attempt, self._keep)
+            await self._workers.finished(missing)
+        return [Draft(**self._store.get("draft", key)) for key in wanted]
+
+    def _keep(self, drafts: dict[str, Draft]) -> None:
+        self._store.put("draft", records := {key: asdict(each) for key, each in drafts.items()})
+        self._count(records, made=True)
+
+    def _count(self, records: dict[str, dict[str, object]], *, made: bool = False) -> None:
+        for key, record in records.items():
+            is_new = self._tally.generation(self._writer.model.label, key, record, made=made)
+            self._tally.done += is_new and key in self._first_drafts

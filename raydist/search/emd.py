@@ -14,6 +14,7 @@ from raydist.search.coverage import covering_tuples
 from raydist.search.embedding import EmdEmbedding
 from raydist.search.gp import TupleGp
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
+from raydist.search.themes import nominate_themes
 from raydist.topics import Topics, TopicTree
 from raydist.topics.sampling import random_tuple
 
@@ -21,6 +22,11 @@ _OPTIMISM = 2.0  # Standard deviations added to the mean.
 # The share of a round that covers the tree: while all may be noise, and once it is clearly not.
 _COVERING_IN_DOUBT, _COVERING = 0.8, 0.15
 _CLEAR = 4.0  # The log odds against noise that lie between the two.
+
+_PLAIN, _FAINT = 10.0, 2.0  # Such log odds: to stop because of a theme, and for want of any.
+_LEADERS, _LEADERS_INSIDE = 10, 8
+_LEAST_GAIN = 0.15  # Of the leaders over two rounds, in standard deviations of a question.
+_GIVING_UP, _FEWEST_TO_GIVE_UP = 0.65, 150  # A share of the budget, and evaluations.
 
 _embedding_of = lru_cache(maxsize=2)(EmdEmbedding)  # The pairs of a ranking share one.
 _BLAS = ThreadpoolController()
@@ -38,7 +44,7 @@ class EmdStrategy(Strategy):
 
     def __init__(self, tree: TopicTree, k: int, budget: int, seed: int) -> None:
         super().__init__(tree, k, budget, seed)
-        self._embedding = _embedding_of(tree, k)
+        self.embedding = _embedding_of(tree, k)
 
     @_one_thread()
     def best(self, count: int) -> list[Topics]:
@@ -50,6 +56,34 @@ class EmdStrategy(Strategy):
         return _top(pool, gp.marginals(pool)[0], count)
 
     @_one_thread()
+    def explanation(self) -> str | None:
+        if not (gp := self._fit()) or gp.signal < _PLAIN:
+            return None
+        touched = [self.tree.sum_encoding(topics) for topics in self.best(_LEADERS)]
+        themes = nominate_themes(self.tree, self.evidence, 1)
+        return next(
+            (t for t in themes if sum(t in ids for ids in touched) >= _LEADERS_INSIDE), None
+        )
+
+    @_one_thread()
+    def is_settled(self) -> bool:
+        before = len(self.history) - 2 * self.round_size()
+        if before < self.evaluations // 4 or not (theme := self.explanation()):
+            return False
+        earlier = EmdStrategy(self.tree, self.k, 0, self.seed)
+        earlier.tell(self.history[:before])
+        if nominate_themes(self.tree, earlier.evidence, 1) != [theme] or not (gp := self._fit()):
+            return False
+        now, then = (gp.marginals(each.best(_LEADERS))[0].mean() for each in (self, earlier))
+        return bool(now - then < _LEAST_GAIN)
+
+    @_one_thread()
+    def is_barren(self) -> bool:
+        """Not where all distances are equal: any next question may then find a topic."""
+        late = len(self.history) >= max(_GIVING_UP * self.evaluations, _FEWEST_TO_GIVE_UP)
+        return bool(late and (gp := self._fit()) and gp.signal < _FAINT)
+
+    @_one_thread()
     def _propose(self, size: int, rng: random.Random) -> list[Topics]:
         chosen: list[Topics] = []
         if gp := self._fit():
@@ -59,8 +93,9 @@ class EmdStrategy(Strategy):
             covering = round(
                 size * share * min(1, 4 * (1 - (self.spent + size) / self.evaluations))
             )
-            chosen = _pick_batch(gp, self._candidates(gp, _OPTIMISM, rng), size - covering)
-        seen = [*self.evidence, *chosen]
+            candidates = self._candidates(gp, _OPTIMISM, rng)
+            chosen = _pick_batch(gp, [*self._pending], candidates, size - covering)
+        seen = [*self.evidence, *self._pending, *chosen]
         return chosen + covering_tuples(self.tree, self.k, size - len(chosen), seen, rng)
 
     def _fit(self) -> TupleGp | None:
@@ -68,7 +103,7 @@ class EmdStrategy(Strategy):
         values = {value for distances in self.evidence.values() for value in distances}
         if len(self.evidence) < 3 or len(values) < 2:
             return None
-        return TupleGp(self._embedding, self.evidence)
+        return _fitted(self, len(self.history))
 
     def _candidates(self, gp: TupleGp, optimism: float, rng: random.Random) -> list[Topics]:
         """The best tuples so far, random ones, and two generations of one-topic swaps."""
@@ -95,18 +130,30 @@ class EmdStrategy(Strategy):
         return tuple(sorted([*kept, new])) if usable else topics
 
 
+@lru_cache(maxsize=2)  # Not on each strategy: a ranking has thousands.
+def _fitted(strategy: EmdStrategy, _evaluations: int) -> TupleGp:
+    return TupleGp(strategy.embedding, strategy.evidence)
+
+
 def _top(tuples: Sequence[Topics], scores: np.ndarray, count: int) -> list[Topics]:
     return [tuples[index] for index in np.argsort(-scores, kind="stable")[:count]]
 
 
-def _pick_batch(gp: TupleGp, candidates: Sequence[Topics], size: int) -> list[Topics]:
-    """GP-BUCB (Desautels et al., 2014): each pick narrows the variance that the next one sees."""
-    mean, covariance = gp.joint(candidates)
-    variance, learnt, picks = covariance.diagonal(), np.zeros((size, len(mean))), []
-    for row in range(size):
-        pick = int(np.argmax(mean + _OPTIMISM * np.sqrt(variance.clip(min=0))))
-        picks.append(candidates[pick])
+def _pick_batch(
+    gp: TupleGp, pending: Sequence[Topics], candidates: Sequence[Topics], size: int
+) -> list[Topics]:
+    """GP-BUCB (Desautels et al., 2014): each pick narrows the variance that the next one sees.
+
+    So do the tuples that are `pending`.
+    """
+    tuples, waiting = [*pending, *candidates], len(pending)
+    mean, covariance = gp.joint(tuples)
+    variance, learnt, picks = covariance.diagonal(), np.zeros((waiting + size, len(mean))), []
+    for row in range(waiting + size):
+        bounds = mean + _OPTIMISM * np.sqrt(variance.clip(min=0))
+        pick = row if row < waiting else waiting + int(np.argmax(bounds[waiting:]))
+        picks.append(tuples[pick])
         column = covariance[pick] - learnt[:row, pick] @ learnt[:row]
         learnt[row] = column / np.sqrt(variance[pick] + 1 / QUESTIONS_PER_EVALUATION)
         variance = variance - learnt[row] ** 2
-    return picks
+    return picks[waiting:]

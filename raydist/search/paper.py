@@ -113,6 +113,7 @@ def _next_points(x: Tensor, values: Sequence[float], starts: Tensor, count: int)
 class _PaperStrategy(Strategy):
     """Each of its spaces is searched by itself, with an even share of the queries."""
 
+    lag = 0
     spaces: ClassVar[tuple[Callable[[TopicTree, int], Space], ...]]
 
     def __init__(self, tree: TopicTree, k: int, budget: int, seed: int) -> None:

@@ -3,6 +3,7 @@
 import math
 import random
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
@@ -25,6 +26,9 @@ class Strategy(ABC):
     a new strategy the stored rounds of a run, without asking, puts it where the old one was.
     """
 
+    lag = 1
+    """The rounds that may still be under way when it proposes one."""
+
     def __init__(self, tree: TopicTree, k: int, budget: int, seed: int) -> None:
         check_size(tree, k)
         if budget < 0:
@@ -33,7 +37,7 @@ class Strategy(ABC):
         self.evaluations = budget // QUESTIONS_PER_EVALUATION
         self.evidence: Evidence = {}
         self.history: list[tuple[Topics, list[float]]] = []
-        self._asked = 0
+        self._asked, self._pending = 0, deque[Topics]()
 
     @property
     def spent(self) -> int:
@@ -55,6 +59,11 @@ class Strategy(ABC):
         self._asked = self.spent + len(tuples)
         return tuples
 
+    def expect(self, tuples: Iterable[Topics]) -> None:
+        """Hear of a round that is under way, whoever proposed it. It is to be told in its order."""
+        self._pending.extend(tuples)
+        self._asked = len(self.history) + len(self._pending)
+
     def tell(self, results: Iterable[tuple[Sequence[str], Sequence[float]]]) -> None:
         """Each evaluation's distances: two, or fewer where questions went unanswered."""
         for given, distances in results:
@@ -65,12 +74,26 @@ class Strategy(ABC):
                 raise InputError(f"{given!r} is not a tuple of {self.k} distinct leaves.")
             usable = [float(value) for value in distances if math.isfinite(value)]
             self.history.append((topics, usable))
+            if self._pending:
+                self._pending.popleft()
             if usable:
                 self.evidence.setdefault(topics, []).extend(usable)
 
     def best(self, count: int) -> list[Topics]:
         """The tuples most likely to be highest, best first. They are nominees, not findings."""
         return sorted(self.evidence, key=lambda topics: -fmean(self.evidence[topics]))[:count]
+
+    def explanation(self) -> str | None:
+        """The theme that holds nearly all of the best tuples, where it is plain that one does."""
+        return None
+
+    def is_settled(self) -> bool:
+        """Whether the last rounds have brought nothing better than an `explanation` it had."""
+        return False
+
+    def is_barren(self) -> bool:
+        """Whether most of the budget is spent, and all that it has seen may be noise."""
+        return False
 
     @abstractmethod
     def _propose(self, size: int, rng: random.Random) -> list[Topics]: ...

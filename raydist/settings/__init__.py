@@ -39,6 +39,8 @@ def _one_of(registry: Iterable[str]) -> AfterValidator:
 
 Terms = Annotated[tuple[str, ...], BeforeValidator(as_terms)]
 Files = str | tuple[str, ...] | None
+COMPARISON_BASELINE = 100
+"""It is not the field's default, since that is left out of the name of a run's folder."""
 _TREE_COLUMNS = ("name", "parent", "children", "path", "levels")
 _OWN_SAMPLES = "".join(f"; {d.samples} for {name}" for name, d in DISTANCES.items() if d.samples)
 
@@ -133,11 +135,11 @@ class Settings(BaseModel):
 
     questions: Files = Field(None, description="A file of your own questions. Repeatable.")
     answers: Files = Field(None, description="Saved answers, instead of models. Repeatable.")
-    budget: int = Field(600, ge=0, description="Questions for the search.")
+    budget: int = Field(600, ge=0, description="The most questions for the search.")
     baseline: int = Field(200, ge=2, description="Questions on random tuples.")
     top: int = Field(10, ge=0, description="Tuples to measure again.")
     themes: int = Field(5, ge=0, description="Subtrees to measure again.")
-    confirm: int = Field(30, ge=2, description="Fresh questions for each tuple and theme.")
+    confirm: int = Field(30, ge=2, description="The most fresh questions for a tuple or theme.")
     strategy: Annotated[str, _one_of(STRATEGIES)] = Field(
         DEFAULT_STRATEGY, description=f"How to search. One of: {', '.join(STRATEGIES)}."
     )
@@ -269,6 +271,7 @@ class Settings(BaseModel):
     def command(self) -> str:
         """The shell command that has these options."""
         given = self.model_dump(exclude_defaults=True, exclude={"models", "sources"})
+        given |= dict.fromkeys({"baseline"} & self.model_fields_set)
         words = ["raydist", self.study, *self.sources, *map(str, self.models)]
         for name in filter(given.__contains__, OPTIONS[self.study]):
             value = getattr(self, name)

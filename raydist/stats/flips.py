@@ -10,8 +10,9 @@ Gaps are a sparse matrix of questions × columns, and a column's z is Σ gap / �
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse, stats
+from scipy import sparse
 
 Array = NDArray[np.float64]
 Sparse = sparse.csr_array | sparse.csc_array
@@ -54,7 +55,7 @@ def combined_p(draws: Array) -> float:
 
     Each draw gets the harmonic mean of its own p-values, and is then ranked by that.
     """
-    ranks = stats.rankdata(-draws.round(9), method="max", axis=1)
+    ranks = scipy.stats.rankdata(-draws.round(9), method="max", axis=1)
     combined = (1 / ranks).sum(axis=0)
     return float(share_as_high(combined, combined[0]))
 

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +29,7 @@ class Store:
     """The first value put under a key stays for good, so that a resumed run sees the same past."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._lock = path, threading.RLock()
         try:
             self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
             self._open()
@@ -99,11 +100,13 @@ class Store:
             )
 
     def close(self) -> None:
-        self._db.close()
+        with self._lock:
+            self._db.close()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
-            yield
+            with self._lock:
+                yield
         except sqlite3.Error as error:
             raise RunError(f"Can't use {self.path} ({error}). Check the disk.") from None

@@ -1,13 +1,11 @@
 """Do two models differ, where, and how?"""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from raydist.analysis.comparison import conclude
 from raydist.analysis.confirmation import Measured, split_for_themes
 from raydist.analysis.fresh import FreshAnswers
-from raydist.dialogue import Question
 from raydist.errors import InputError
 from raydist.launch.planning import plan_comparison
 from raydist.launch.publishing import folder_for
@@ -17,11 +15,13 @@ from raydist.questions.drawing import Nominee, fresh_questions, stand_ins
 from raydist.questions.pool import Pool
 from raydist.results import Comparison
 from raydist.run.again import again_jobs, asked_again
-from raydist.run.baseline import baseline_jobs
+from raydist.run.baseline import baseline_jobs, baseline_size
+from raydist.run.confirming import Fresh, confirm, halved_within, likely_questions
 from raydist.run.explaining import explained_traits, explainer_jobs
 from raydist.run.lab import Lab
+from raydist.run.plan import Job, Plan
 from raydist.run.progress import Progress
-from raydist.run.search import pooled_budget, search_pair, search_pool
+from raydist.run.search import likely_budget, pooled_budget, search_pair, search_pool
 from raydist.run.seeking import search_job
 from raydist.search.themes import nominate_themes
 from raydist.settings import Settings
@@ -65,14 +65,14 @@ def find_differences(lab: Lab, settings: Settings) -> Measured:
     Where all of the user's questions are asked, some nominate themes, and the others confirm.
     """
     plan, tree, seed = lab.plan, lab.plan.tree, settings.seed
-    (pair,) = pairs = plan.comparable_pairs()
+    (pair,) = plan.comparable_pairs()
     lab.stage("Random topics" if plan.writer else "Measuring")
-    baseline = lab.measure_baseline(baseline_jobs(plan, settings))[pair]
+    finish_baseline = lab.begin_baseline(baseline_jobs(plan, settings))
     if not plan.searches:
-        return split_for_themes(tree, baseline, settings.themes, seed, plan.proof)
+        return split_for_themes(tree, finish_baseline()[pair], settings.themes, seed, plan.proof)
 
     lab.stage("Search")
-    fresh: Mapping[Nominee, list[Question]]
+    fresh: Fresh
     if picks := plan.picks:
         strategy, searched = search_pool(
             lab, pair, pool := Pool(plan.questions, tree, picks, seed), settings
@@ -84,19 +84,18 @@ def find_differences(lab: Lab, settings: Settings) -> Measured:
         themes = nominate_themes(tree, strategy.evidence, settings.themes)
         nominees: list[Nominee] = [*themes, *strategy.best(settings.top)]
         fresh = fresh_questions(tree, settings.k, nominees, settings.confirm, seed)
+        fresh = halved_within(strategy.explanation(), fresh, tree) if plan.sparing else fresh
 
-    jobs = [plan.job(questions, pairs) for questions in fresh.values()]
-    lab.expect([*jobs, *explainer_jobs(plan, len(baseline) + sum(map(len, fresh.values())))])
-    lab.stage("Confirmation")
-    found = lab.measure(jobs)
-    confirmation = {nominee: {q: found[pair][q] for q in fresh[nominee]} for nominee in fresh}
+    found, dropped, first = confirm(lab, fresh, baseline := finish_baseline()[pair], settings)
     return Measured(
         plan.proof,
         baseline,
-        confirmation,
+        found,
         searched,
         shows_noise=plan.shows_noise,
         pool=picks.pool if picks else None,
+        dropped=dropped,
+        first=first,
     )
 
 
@@ -108,26 +107,39 @@ def prepare(settings: Settings) -> Study[Comparison]:
             "under `models:` in the --config file."
         )
     plan = plan_comparison(settings)
-    jobs, testable = baseline_jobs(plan, settings), len(plan.questions)
     cost = f"{len(plan.questions):,} questions: about {{calls}} generations."
+    most = likely = 0, 0
     if plan.writer:
-        searched = pooled_budget(settings.budget, 2)
-        fresh = (settings.top + settings.themes) * settings.confirm if searched else 0
-        jobs += [search_job(plan, stand_ins(searched), settings)]
-        jobs += [plan.job(stand_ins(fresh), jobs[0].pairs)]
-        testable = settings.baseline + fresh
+        searched, size = pooled_budget(settings.budget, 2), baseline_size(plan, settings)
+        nominees = settings.top + settings.themes if searched else 0
+        most = searched, nominees * settings.confirm
+        likely = (
+            likely_budget(searched, settings),
+            round(nominees * likely_questions(settings.confirm)),
+        )
         cost = (
-            f"Up to {settings.baseline} questions on random topics, {searched} to search and "
-            f"{fresh} to confirm: about {{calls}} generations, the writer's included."
+            f"{size} questions on random topics, and up to {searched} to search and {most[1]} to "
+            "confirm: at most about {calls} generations, the writer's included."
         )
     elif picks := plan.picks:
-        fresh = picks.themes * picks.confirm
-        jobs += [search_job(plan, plan.questions[: picks.search], settings)]
-        jobs += [plan.job(plan.questions[:fresh], jobs[0].pairs)]
-        testable = picks.baseline + fresh
+        most = picks.search, picks.themes * picks.confirm
+        likely = (
+            picks.search,
+            picks.confirm + round((picks.themes - 1) * likely_questions(picks.confirm)),
+        )
         cost = (
             f"Of {picks.pool:,} questions, {picks.baseline} at random, and up to {picks.search} to "
-            f"search and {fresh} to confirm: about {{calls}} generations."
+            f"search and {most[1]} to confirm: at most about {{calls}} generations."
         )
-    jobs += [*again_jobs(plan, settings), *explainer_jobs(plan, testable)]
-    return Study(Comparison, method, settings, plan, folder_for(settings), jobs, cost)
+    jobs, usual = (_jobs(plan, settings, *sizes) for sizes in (most, likely))
+    return Study(Comparison, method, settings, plan, folder_for(settings), jobs, cost, usual)
+
+
+def _jobs(plan: Plan, settings: Settings, searched: int, fresh: int) -> list[Job]:
+    """A comparison's jobs, with stand-ins for so many questions to search and to confirm."""
+    jobs = baseline_jobs(plan, settings)
+    testable = fresh + sum(len(job.questions) for job in jobs)
+    if plan.searches:
+        pool = plan.questions or stand_ins(max(searched, fresh))
+        jobs += [search_job(plan, pool[:searched], settings), plan.job(pool[:fresh], jobs[0].pairs)]
+    return [*jobs, *again_jobs(plan, settings), *explainer_jobs(plan, testable)]

@@ -43,16 +43,19 @@ def method(lab: Lab, settings: Settings) -> Ranking:
     pairs = _pairs(plan, settings, finished_searches(lab, settings) if plan.writer else ())
     questions = baseline_of(plan, settings)
     lab.stage("Random topics" if plan.writer else "Measuring")
-    found = baseline = lab.measure_baseline([plan.job(questions, pairs)])
+    finish_baseline = lab.begin_baseline([plan.job(questions, pairs)])
     if plan.writer:
         lab.stage("Search")
         tops, jobs = top_tuples(lab, pairs, settings), []
+        baseline = finish_baseline()
         for pair, top in tops.items():
             fresh = fresh_questions(plan.tree, settings.k, top, settings.confirm, settings.seed)
             jobs.append(plan.job([q for each in fresh.values() for q in each], [pair]))
         lab.expect(jobs)
         lab.stage("Confirmation")
         found = lab.measure(jobs)
+    else:
+        found = baseline = finish_baseline()
 
     lab.stage("Ranking")
     words = word_overlap(labels, questions, lab.first_answers)

@@ -12,7 +12,7 @@ class Length(Trait):
     unit = "characters"
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
-        return [len(answer.text) or math.nan for _, answer in replies]
+        return [answer.length or math.nan for _, answer in replies]
 
     def gaps(self, a: Values, b: Values) -> Values:
         """Relative, so that a few long answers can't outweigh all the others."""

@@ -8,12 +8,14 @@ from raydist.questions.drawing import baseline_questions, fresh_questions
 
 @pytest.mark.parametrize("world", [simulation.equal(0.5), simulation.even(0.9)])
 def test_where_nothing_stands_out_little_is_confirmed(world):
-    assert sum(simulation.false_alarm(world, "random", seed) for seed in range(40)) <= 5
+    assert sum(simulation.false_alarm(world, "random", seed)[0] for seed in range(40)) <= 5
 
 
 def test_a_planted_chapter_is_confirmed():
-    assert sum(simulation.found(0.5, "random", seed) for seed in range(20)) >= 17
-    assert simulation.found(0.5, "emd", 0)
+    assert sum(simulation.found(0.5, "random", seed)[0] for seed in range(20)) >= 17
+    is_found, generations = simulation.found(0.5, "emd", 0)
+    assert is_found
+    assert generations <= 3750
 
 
 def test_no_two_findings_share_a_question_and_a_theme_is_in_each_of_its_tuples(icd10):

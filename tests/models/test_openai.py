@@ -96,7 +96,7 @@ def test_a_spent_quota_stops_at_once_and_keeps_what_was_paid_for(endpoint):
 
 @pytest.mark.parametrize("body", [{"choices": None}, "text", b"<html>", {"choices": []}])
 def test_a_malformed_reply_is_an_error_and_not_an_answer(endpoint, monkeypatch, body):
-    monkeypatch.setattr("raydist.models.openai._ATTEMPTS", 1)
+    monkeypatch.setattr("raydist.models.patience._STRIKES", 1)
     assert isinstance(ask(endpoint, lambda call: Raw(body))[0], RunError)
 
 

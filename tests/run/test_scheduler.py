@@ -10,7 +10,6 @@ from raydist.models.model import Model
 from raydist.models.spec import parse_model
 from raydist.run.placement import Capacity, Node
 from raydist.run.scheduler import Scheduler
-from raydist.run.workers import all_of
 
 
 class Listing(Scheduler):
@@ -33,7 +32,7 @@ class Listing(Scheduler):
         assert app not in self.busy
         self.loaded.remove(app)
 
-    async def send(self, app, batch):
+    async def send(self, app, batch, settled=None):
         assert app in self.loaded
         self.busy.add(app)
         self.most_busy = max(self.most_busy, len(self.busy))
@@ -43,7 +42,10 @@ class Listing(Scheduler):
 
     async def work(self, send):
         await self.preload()
-        await all_of(self.run(name, "answering", range(300), send) for name in "abc")
+        runs = [self.run(name, "answering", range(300), send) for name in "abc"]
+        await asyncio.gather(*runs, return_exceptions=True)
+        if self.failure:
+            raise self.failure
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,7 @@ def test_models_take_turns_where_they_do_not_fit(node, max_loaded, loaded, busy)
 def test_after_a_failure_no_model_starts_another_batch():
     scheduler = Listing(Node(8, gpus=3))
 
-    async def send(app, batch):
+    async def send(app, batch, settled):
         if app == "c":
             raise RunError("c failed.")
         await scheduler.send(app, batch)

@@ -4,10 +4,11 @@ import asyncio
 from dataclasses import replace
 from importlib import import_module
 
+from raydist.batching import batches
 from raydist.errors import RaydistError
 from raydist.launch.publishing import publish
 from raydist.run.progress import Progress
-from raydist.run.workers import Workers, batches
+from raydist.run.workers import Workers
 from raydist.settings.gathering import gather
 
 
@@ -16,29 +17,37 @@ class DirectWorkers(Workers):
 
     def __init__(self, plan, max_calls=None, url=None):
         super().__init__(plan, max_calls)
-        self._url = url
+        self._url, self._engines, self._turn = url, {}, asyncio.Lock()
 
-    def _send(self, work):
-        for identity, requests in work.items():
+    def _send(self, identity, requests):
+        self.background.start(self._ask(identity, requests))
+
+    async def _ask(self, identity, requests):
+        """One batch at a time, so that a failure leaves no other call under way."""
+        for keys in batches(list(requests), 32):
+            async with self._turn:
+                if self.background.failure:
+                    return
+                engine, batch = self._engine(identity), [requests[key] for key in keys]
+                outcomes = await engine.generate(batch, self._budget.permit)
+                failures = [outcome for outcome in outcomes if isinstance(outcome, RaydistError)]
+                self._arrive(
+                    {k: o for k, o in zip(keys, outcomes, strict=True) if o not in failures}
+                )
+                self.background.fail(next(iter(failures), None))
+
+    def _engine(self, identity):
+        if identity not in self._engines:
             model = self.plan.models[identity]
             if self._url:
-                spec = model.spec.model_copy(update={"base_url": self._url})
-                model = replace(model, spec=spec)
-            with asyncio.Runner() as loop:
-                engine = model.spec.kind.load()(model)
-                try:
-                    yield from self._batches(engine, requests, loop)
-                finally:
-                    loop.run(engine.close())
+                model = replace(model, spec=model.spec.model_copy(update={"base_url": self._url}))
+            self._engines[identity] = model.spec.kind.load()(model)
+        return self._engines[identity]
 
-    def _batches(self, engine, requests, loop):
-        for keys in batches(list(requests), 32):
-            outcomes = loop.run(engine.generate([requests[k] for k in keys], self._budget.permit))
-            failures = [outcome for outcome in outcomes if isinstance(outcome, RaydistError)]
-            yield {k: o for k, o in zip(keys, outcomes, strict=True) if o not in failures}
-            self.on_progress("")
-            if failures:
-                raise failures[0]
+    def __exit__(self, *failure):
+        for engine in self._engines.values():
+            self.background.start(engine.close()).result()
+        super().__exit__(*failure)
 
 
 def directly(name, *models, url=None, progress=None, **options):

@@ -1,13 +1,12 @@
 """Loading a transformers model for inference."""
 
 import logging
-import platform
 from typing import Any
 
 import torch
 import transformers
-from torch import Tensor, nn
 
+from raydist.models.hf.linear import pack_layers
 from raydist.models.hf.packed import PACKABLE
 from raydist.models.model import Model
 
@@ -43,8 +42,9 @@ def load(model: Model, device: str) -> tuple[Any, Any]:
         quantised = getattr(network, "is_quantized", False)
         network = tuned.get_base_model() if quantised else tuned.merge_and_unload()
     network.eval().requires_grad_(False)
-    if device == "cpu" and dtype == torch.float32 and network.num_parameters() <= _SMALL:
-        _speed_up(network)
+    is_small = network.num_parameters() <= _SMALL and network.config.model_type in PACKABLE
+    if device == "cpu" and dtype == torch.float32 and is_small:
+        pack_layers(network)
     return network, transformers.AutoTokenizer.from_pretrained(where)
 
 
@@ -67,43 +67,3 @@ def _quantisation(quant: str | None, dtype: torch.dtype) -> dict[str, Any]:
         else {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
     )
     return {"quantization_config": transformers.BitsAndBytesConfig(**options)}
-
-
-class _PackedLinear(nn.Module):
-    """A linear layer whose weight oneDNN has laid out once, instead of at every call."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, 64)
-        self._bias = bias
-
-    def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = torch.ops.mkldnn._linear_pointwise(x, self._packed, self._bias, "none", [], "")
-        return y
-
-
-def _speed_up(network: Any) -> None:
-    """Unpack nf4 weights once and not at every step, and pack all weights for oneDNN.
-
-    The products are the same. Only known architectures qualify: others read their layers' weights.
-    """
-    usable = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
-    if not usable or network.config.model_type not in PACKABLE:
-        return
-    _pack_layers(network)
-
-
-def _pack_layers(parent: nn.Module) -> None:
-    layer: Any
-    for name, layer in list(parent.named_children()):
-        if hasattr(layer, "base_layer"):
-            continue  # A LoRA wrapper, which inspects the layers inside it.
-        if type(layer) is nn.Linear:
-            setattr(parent, name, _PackedLinear(layer.weight.data, layer.bias))
-        elif type(layer).__name__ == "Linear4bit":
-            from bitsandbytes.functional import dequantize_4bit
-
-            weight = dequantize_4bit(layer.weight.data, layer.weight.quant_state).float()
-            setattr(parent, name, _PackedLinear(weight, layer.bias))
-        else:
-            _pack_layers(layer)
