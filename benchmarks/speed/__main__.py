@@ -6,7 +6,7 @@ from multiprocessing import Process
 
 from benchmarks import speed
 
-PARTS = ("engines", "study", "search")
+PARTS = ("engines", "study", "search", "api", "scoring", "llama")
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks.speed",
@@ -22,6 +22,10 @@ parser.add_argument("--prompts", type=int, default=96, help="Of each kind, for `
 parser.add_argument("--questions", type=int, default=600, help="For `study`.")
 parser.add_argument("--budget", type=int, default=200, help="The questions of `search`.")
 parser.add_argument("--max-tokens", type=int, default=32, help="In an answer.")
+parser.add_argument("--before", help="For `api`: a checkout of an earlier raydist.")
+parser.add_argument("--inspect", help="For `api`: a Python that has inspect_ai and openai.")
+parser.add_argument("--answers", help="For `scoring`: a parquet file with a column `answer`.")
+parser.add_argument("--llama", help="For `llama`: llama.cpp's source, with a native `build`.")
 
 
 def run(part: str, args: argparse.Namespace) -> None:

@@ -163,11 +163,17 @@ class Measured:
         def p_value(nominee: Nominee) -> float:
             own, rest = (
                 read(self.confirmation[nominee]),
-                _control(tree, nominee, baseline, held_out),
+                control_for(tree, nominee, baseline, held_out),
             )
             return permutation_p([*own.values()], rest, seed_of(seed, nominee), draws)
 
-        return holm([p_value(nominee) if p < 1 else 1.0 for nominee, p in proven.items()])
+        each = [p_value(nominee) if p < 1 else 1.0 for nominee, p in proven.items()]
+        return holm(each, self._weights([*proven]))
+
+    def _weights(self, nominees: Sequence[Nominee]) -> list[float]:
+        """A search's favourite is the likeliest to be real, and has a quarter of the error rate."""
+        favourite = [*self.confirmation][:1] if self.searched else []
+        return [max(1, (len(nominees) - 1) / 3) if n in favourite else 1 for n in nominees]
 
     def _proof_p(self, nominees: Sequence[Nominee], rate: ErrorRate, seed: int) -> list[float]:
         """An excess must itself be above 0. A wide spread alone can lift it over a narrow one."""
@@ -179,7 +185,7 @@ class Measured:
             else above_zero_p(_to_flip(self.confirmation[n]), seed_of("excess", seed, n))
             for n in nominees
         ]
-        both = zip(each, holm(each), strict=True)
+        both = zip(each, holm(each, self._weights(nominees)), strict=True)
         return [min(rate.adjusted(corrected), rate.after_difference(p)) for p, corrected in both]
 
 
@@ -228,7 +234,7 @@ def topics_of(tree: TopicTree, topics: Topics) -> list[Topic]:
     return [Topic(id=id, name=tree.name(id)) for id in topics]
 
 
-def _control(
+def control_for(
     tree: TopicTree,
     nominee: Nominee,
     baseline: Mapping[Question, float],

@@ -5,15 +5,18 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from raydist.analysis.answered import Answered
-from raydist.analysis.confirmation import ByQuestion, distances
+from raydist.analysis.confirmation import ByQuestion, control_for, distances
+from raydist.questions.drawing import Nominee
+from raydist.topics import TopicTree
 from raydist.traits.base import Trait, Values
 
 _LUCKIEST_TRAIT = 1.7  # The z that one of several traits often reaches by chance, either way.
 
 
-def by_distance(own: ByQuestion, baseline: ByQuestion) -> float:
-    """The z of a nominee's distances above the baseline's."""
-    return _rise(*(np.array([*distances(each).values()]) for each in (own, baseline)))
+def by_distance(tree: TopicTree, nominee: Nominee, own: ByQuestion, baseline: ByQuestion) -> float:
+    """The z of a nominee's distances above those against which it will be tested."""
+    rest = control_for(tree, nominee, distances(baseline), None)
+    return _rise(np.array([*distances(own).values()]), np.array(rest))
 
 
 def by_traits(

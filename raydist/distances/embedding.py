@@ -8,7 +8,6 @@ from itertools import combinations, groupby
 from typing import Any
 
 import numpy as np
-import torch
 import transformers
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
@@ -20,7 +19,7 @@ from raydist.distances.nli import best_device
 from raydist.distances.structured import by_structure
 from raydist.errors import InputError, gist
 from raydist.models.checkpoint import Checkpoint
-from raydist.models.hf.linear import pack_layers
+from raydist.models.hf.linear import can_pack, pack_layers
 from raydist.texts.scripts import part_by_signs
 
 Vector = NDArray[np.float32]
@@ -131,7 +130,7 @@ class EmbeddingDistance(TextDistance):
         """It is chosen at the first answers, by when the models under study have their memory."""
         device, network = best_device(), self._model.transformers_model
         is_known = network and network.config.model_type in _PACKABLE
-        if device == "cpu" and is_known and network.dtype == torch.float32:
+        if device == "cpu" and is_known and can_pack(network.dtype):
             pack_layers(network)
         return device
 

@@ -20,6 +20,7 @@ from raydist.topics import TopicTree
 Fresh = Mapping[Nominee, Sequence[Question]]
 
 _FEWEST_TO_JUDGE, _FEWEST_IN_A_THEME = 6, 15
+_HEAD_START = 1.0  # In z.
 _SURE = 2.5  # The z at which a nominee gets all of its other questions at once.
 
 
@@ -61,14 +62,14 @@ def halved_within(theme: str | None, fresh: Fresh, tree: TopicTree) -> Fresh:
 
 
 def confirm(lab: Lab, fresh: Fresh, baseline: ByQuestion, settings: Settings) -> Confirmation:
-    """Measure the nominees. The first is the search's favourite, and is not judged by one look."""
+    """Measure the nominees. The first is the search's favourite, and has a head start."""
     plan, most = lab.plan, max(map(len, fresh.values()), default=0)
     (pair,) = pairs = plan.comparable_pairs()
     looks, z_of = _looks(most) if plan.sparing else {}, _promise(lab, baseline, settings.seek)
     found: dict[Nominee, ByQuestion] = {nominee: {} for nominee in fresh}
     hopes = dict.fromkeys(fresh, 0.0)
     """The z of each nominee that is still in."""
-    ends = [*looks, most]
+    ends, favourite = [*looks, most], [*fresh][:1]
     for end in ends:
         rest = {n: fresh[n][len(found[n]) :] for n in hopes}
         due = {n: rest[n][: None if hopes[n] > _SURE else end - len(found[n])] for n in rest}
@@ -78,9 +79,9 @@ def confirm(lab: Lab, fresh: Fresh, baseline: ByQuestion, settings: Settings) ->
         measured = lab.measure([plan.job(_once(due), pairs)])[pair]
         for nominee, questions in due.items():
             found[nominee] = {**found[nominee], **{q: measured[q] for q in questions}}
-        hopes = {n: z_of(found[n]) for n in hopes if len(found[n]) < len(fresh[n])}
-        spared = [*fresh][:1] if end == ends[0] else []
-        hopes = {n: z for n, z in hopes.items() if z > looks[end].bar or n in spared}
+        hopes = {n: z_of(n, found[n]) for n in hopes if len(found[n]) < len(fresh[n])}
+        bars = {n: looks[end].bar - _HEAD_START * (n in favourite) for n in hopes}
+        hopes = {n: z for n, z in hopes.items() if z > bars[n]}
         if not hopes:
             break
     dropped = {n: len(own) for n, own in fresh.items() if len(found[n]) < len(own)}
@@ -92,13 +93,15 @@ def _once(questions: Fresh) -> list[Question]:
     return list(dict.fromkeys(question for own in questions.values() for question in own))
 
 
-def _promise(lab: Lab, baseline: ByQuestion, sought: str | None) -> Callable[[ByQuestion], float]:
+def _promise(
+    lab: Lab, baseline: ByQuestion, sought: str | None
+) -> Callable[[Nominee, ByQuestion], float]:
     traits = {name: trait for name, trait in lab.plan.traits.items() if not trait.of_pairs}
     usual = Answered(map(lab.exchange, baseline if traits else ()))
 
-    def z_of(own: ByQuestion) -> float:
+    def z_of(nominee: Nominee, own: ByQuestion) -> float:
         answered = Answered(map(lab.exchange, own if traits else ()))
         by_traits = promise.by_traits(answered, usual, traits, sought)
-        return max(promise.by_distance(own, baseline), by_traits)
+        return max(promise.by_distance(lab.plan.tree, nominee, own, baseline), by_traits)
 
     return z_of

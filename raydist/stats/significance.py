@@ -51,12 +51,13 @@ def permutation_p(
     return (as_extreme + 1) / (done + 1)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjusted p-values, in the order given."""
-    adjusted, running = [1.0] * len(p_values), 0.0
-    for rank, index in enumerate(np.argsort(p_values, kind="stable")):
-        running = max(running, min(1.0, p_values[index] * (len(p_values) - rank)))
-        adjusted[index] = running
+def holm(p_values: Sequence[float], weights: Sequence[float] = ()) -> list[float]:
+    """Holm's adjusted p-values, in the order given. Any `weights` must be blind to the tests."""
+    shares = list(weights) or [1.0] * len(p_values)
+    adjusted, running, left = [1.0] * len(p_values), 0.0, sum(shares)
+    for index in np.argsort(np.divide(p_values, shares), kind="stable"):
+        running = max(running, min(1.0, p_values[index] * left / shares[index]))
+        adjusted[index], left = running, left - shares[index]
     return adjusted
 
 

@@ -5,13 +5,14 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from ipaddress import ip_address
 from pathlib import Path
 
 import psutil
 import pytest
 
+from raydist.store import Store
 from tests.support.command import SMALL, Command, flags, raydist, until
 from tests.support.endpoint import doctor, doctor_except_on
 
@@ -51,6 +52,9 @@ def test_ctrl_c_then_the_installed_wheel_resumes_and_finds_the_planted_chapter(
     first.wait_for(reached.is_set)
     assert len(family := first.family()) > 8
     assert {address.is_loopback for address in addresses(family)} == {True}
+    assert {process.nice() for process in family} == {psutil.Process().nice()}
+    # Ray's dashboard is what would probe cloud-metadata addresses.
+    assert not [process for process in family if "dashboard.py" in " ".join(process.cmdline())]
     os.killpg(first.process.pid, signal.SIGINT)
     stopped = first.finish()
     release.set()
@@ -89,3 +93,24 @@ def _install_wheel(folder):
     done = Command("install", "--no-deps", "--target", site, project, program=pip).finish()
     assert done.returncode == 0, done.stderr
     return site
+
+
+def test_hung_requests_are_named_and_a_kill_loses_no_other_reply(endpoint, tmp_path):
+    release, hung = threading.Event(), {f"Day {n}?" for n in (5, 50, 95)}
+    endpoint.models["a"] = doctor
+    endpoint.models["b"] = lambda call: (
+        (call.prompt in hung and release.wait(300) and "") or "Rest."
+    )
+    (tmp_path / "q.txt").write_text("\n".join(f"Day {n}?" for n in range(100)))
+    options = flags(questions="q.txt", distance="lexical", temperature=0, out="run")
+    command = Command("compare", *map(endpoint.spec, "ab"), *options, cwd=tmp_path)
+    line = next(line for line in command.process.stderr if "owes" in line)
+    assert "394/400" in line
+    assert "b owes 6 replies" in line
+    assert " left" not in line
+    assert len(command.family()) > 8
+    command.process.kill()
+    until(lambda: not command.family(), timeout=30)
+    release.set()
+    with closing(Store(tmp_path / "run" / "store.sqlite")) as store:
+        assert len([*store.items("answer")]) == 394 == len(endpoint.calls) - 6

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -41,6 +42,27 @@ def test_greedy_answers_are_those_of_transformers(tmp_path, kind):
     assert packed.supports(network.config) == (kind in packed.PACKABLE)
     assert texts(engine, requests) == expected
     assert texts(engine, requests) == expected  # Now with the shared prefixes remembered.
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype"),
+    [
+        *((kind, "float32") for kind in ("llama", "mistral", "qwen2", "qwen3")),
+        ("qwen3", "bfloat16"),
+    ],
+)
+def test_fused_layers_give_the_chances_of_transformers_own(tmp_path, kind, dtype, monkeypatch):
+    network = tiny_network(kind)
+    for weight in network.parameters():  # A new network's norms are all 1, and its biases 0.
+        weight.data += 0.3 * torch.randn_like(weight) * (weight.dim() == 1)
+    spec = f"{save_tiny(tmp_path, network)},dtype={dtype}"
+    requests = [replace(r, traced=True, follow=tuple("follow me")) for r in ask()]
+    fused = engine_for(spec).answer(requests)
+    monkeypatch.setattr("raydist.models.hf.loading._SMALL", 0)
+    for ours, theirs in zip(fused, engine_for(spec).answer(requests), strict=True):
+        assert len(ours.probabilities) == 9
+        tolerance = 1e-3 if dtype == "float32" else 0.3
+        assert ours.probabilities == pytest.approx(theirs.probabilities, rel=tolerance)
 
 
 @pytest.mark.parametrize("kind", ["llama", "gemma2", "t5"])

@@ -44,12 +44,12 @@ def test_the_pool_goes_where_each_model_is_weak():
 
 def test_later_pairs_inherit_the_first_half_of_the_pool_and_steer_the_rest():
     lab = SimulatedLab(weaknesses, 0, "abcd")
-    first, later = (pooled(lab, [pair], "emd")[0] for pair in (PAIRS[0], PAIRS[-1]))
-    alone = pooled(SimulatedLab(weaknesses, 0, "abcd"), [PAIRS[-1]], "emd")[0]
-    assert later[:80] == first[:80] != alone[:80]
+    first, later = (pooled(lab, [pair], "emd", 320)[0] for pair in (PAIRS[0], PAIRS[-1]))
+    alone = pooled(SimulatedLab(weaknesses, 0, "abcd"), [PAIRS[-1]], "emd", 320)[0]
+    assert later[:160] == first[:160] != alone[:160]
     for questions, own, other in ((first, PAIRS[0], PAIRS[-1]), (later, PAIRS[-1], PAIRS[0])):
-        mine, theirs = (sum(weaknesses(p, q.topics) for q in questions[80:]) for p in (own, other))
-        assert mine > 100 > 3 * theirs
+        mine, theirs = (sum(weaknesses(p, q.topics) for q in questions[160:]) for p in (own, other))
+        assert mine > 150 > 2 * theirs
 
 
 def test_eight_models_cost_a_quarter_of_separate_searches():

@@ -52,6 +52,7 @@ def test_constant_groups():
 
 def test_holm():
     assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+    assert holm([0.04, 0.01, 0.03], [8, 1, 1]) == pytest.approx([0.05, 0.05, 0.05])
 
 
 def test_the_detectable_effect_is_found_about_four_times_in_five():

@@ -1,4 +1,4 @@
-"""Linear layers that are quicker on a CPU, and give a row the same bits in any batch."""
+"""Linear layers that are quicker on a CPU."""
 
 import platform
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 
-class _PackedLinear(nn.Module):
+class PackedLinear(nn.Module):
     """A linear layer whose weight oneDNN has laid out once, instead of at every call."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
@@ -15,28 +15,47 @@ class _PackedLinear(nn.Module):
         self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, 64)
         self._bias = bias
 
-    def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = torch.ops.mkldnn._linear_pointwise(x, self._packed, self._bias, "none", [], "")
+    def forward(self, x: Tensor, activation: str = "none") -> Tensor:
+        y: Tensor = torch.ops.mkldnn._linear_pointwise.default(
+            x, self._packed, self._bias, activation, [], ""
+        )
+        return y
+
+    def then(self, operation: str, x: Tensor, other: Tensor) -> Tensor:
+        """Its output for `x`, with `other` put to it by "add" or "mul"."""
+        y: Tensor = torch.ops.mkldnn._linear_pointwise.binary(
+            x, other, self._packed, self._bias, operation
+        )
         return y
 
 
-def pack_layers(parent: nn.Module) -> None:
-    """Pack a network's weights for oneDNN, and unpack nf4 ones once and not at every step.
-
-    The products are the same. Only known architectures qualify: others read their layers' weights.
-    """
+def can_pack(dtype: torch.dtype) -> bool:
     if not torch.backends.mkldnn.is_available() or platform.machine() not in ("x86_64", "AMD64"):
-        return
+        return False
+    has_bfloat16 = bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16)
+
+
+def weight_of(layer: Any) -> Tensor:
+    """An nf4 layer's is unpacked once, and not at every step."""
+    if type(layer) is nn.Linear:
+        return layer.weight.data
+    from bitsandbytes.functional import dequantize_4bit
+
+    weight: Tensor = dequantize_4bit(layer.weight.data, layer.weight.quant_state)
+    return weight.float()
+
+
+def is_packable(layer: nn.Module) -> bool:
+    is_plain = type(layer) is nn.Linear or type(layer).__name__ == "Linear4bit"
+    return is_plain and not hasattr(layer, "base_layer")  # LoRA's wrapper has the same name.
+
+
+def pack_layers(parent: nn.Module) -> None:
+    """The products stay the same. Only known architectures qualify: others read their weights."""
     layer: Any
     for name, layer in list(parent.named_children()):
-        if hasattr(layer, "base_layer"):
-            continue  # A LoRA wrapper, which inspects the layers inside it.
-        if type(layer) is nn.Linear:
-            setattr(parent, name, _PackedLinear(layer.weight.data, layer.bias))
-        elif type(layer).__name__ == "Linear4bit":
-            from bitsandbytes.functional import dequantize_4bit
-
-            weight = dequantize_4bit(layer.weight.data, layer.weight.quant_state).float()
-            setattr(parent, name, _PackedLinear(weight, layer.bias))
-        else:
+        if is_packable(layer):
+            setattr(parent, name, PackedLinear(weight_of(layer), layer.bias))
+        elif not hasattr(layer, "base_layer"):  # A LoRA wrapper inspects the layers inside it.
             pack_layers(layer)

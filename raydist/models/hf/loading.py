@@ -6,8 +6,9 @@ from typing import Any
 import torch
 import transformers
 
-from raydist.models.hf.linear import pack_layers
-from raydist.models.hf.packed import PACKABLE
+from raydist.models.hf.fused import fuse_layers
+from raydist.models.hf.linear import can_pack, pack_layers
+from raydist.models.hf.packed import PACKABLE, supports
 from raydist.models.model import Model
 
 # Up to this many parameters, a CPU model may trade memory for speed.
@@ -43,7 +44,10 @@ def load(model: Model, device: str) -> tuple[Any, Any]:
         network = tuned.get_base_model() if quantised else tuned.merge_and_unload()
     network.eval().requires_grad_(False)
     is_small = network.num_parameters() <= _SMALL and network.config.model_type in PACKABLE
-    if device == "cpu" and dtype == torch.float32 and is_small:
+    is_plain = dtype == torch.float32 or not getattr(network, "is_quantized", False)
+    if device == "cpu" and is_small and is_plain and can_pack(dtype):
+        if supports(network.config):
+            fuse_layers(network)
         pack_layers(network)
     return network, transformers.AutoTokenizer.from_pretrained(where)
 
