@@ -1,4 +1,4 @@
-"""Comparisons of two APIs that are sometimes slow, against a plain script and an earlier raydist."""
+"""Two APIs that are sometimes slow: raydist against a plain script, and an earlier raydist."""
 
 import argparse
 import os

@@ -24,7 +24,7 @@ from raydist.models.model import resolve
 from raydist.models.rows import Row
 from raydist.models.spec import parse_model
 
-PROMPTS, LENGTH, NEW, TURNS = 64, 74, 32, 5
+PROMPTS, LENGTH, NEW, TURNS = 64, 74, 32, 3
 
 
 def ours(engine: HfEngine, tokenizer: Any, seed: int) -> float:
@@ -97,6 +97,4 @@ def run(args: argparse.Namespace) -> None:
         say(f"{dtype}: llama.cpp {' '.join(best)} {peer:.1f} s, hf {own:.1f} s: {peer / own:.2f} ×")
         if dtype == "float32":
             rate, most = operations(model.checkpoint.read_json("config.json")) / own, peak(cores)
-            say(
-                f"hf does {rate / 1e9:.0f} GFLOP/s, of a peak of {most / 1e9:.0f}: {rate / most:.0%}"
-            )
+            say(f"hf: {rate / 1e9:.0f} of {most / 1e9:.0f} GFLOP/s at the peak: {rate / most:.0%}")

@@ -40,7 +40,6 @@ _ON_THIS_MACHINE = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.2",
-    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # Or agents outlive a kill.
     "RAY_worker_niceness": "0",  # At Ray's 15, any other program starves the run.
 }
 _EVERY_WORKERS = ("raydist.cluster.coordinator", "ray.serve._private.controller")

@@ -58,7 +58,7 @@ class Patience:
     def __init__(self, timeout: float | None) -> None:
         self._timeout, self._slowest = timeout, 0.0
         self._answered_at: float | None = None
-        self._back, self._probing = asyncio.Event(), asyncio.Lock()
+        self._over, self._probing = asyncio.Event(), asyncio.Lock()
         self._down: tuple[float, str] | None = None
 
     def timeout(self, max_tokens: int, tries: Tries) -> float:
@@ -69,7 +69,7 @@ class Patience:
     def answered(self, seconds: float) -> None:
         self._answered_at, self._slowest = monotonic(), max(self._slowest, seconds)
         self._down = None
-        self._back.set()
+        self._over.set()
 
     def failed(self, tries: Tries, retry: Retry) -> float:
         """The seconds to wait before the next try. Raises if there is to be none."""
@@ -80,12 +80,13 @@ class Patience:
         tries.count, tries.last = tries.count + 1, now
         if tries.strikes >= _STRIKES - 1e-9 or (retry.wait or 0) > LONGEST_OUTAGE:
             raise retry.failure
-        if now - tries.first > LONGEST_OUTAGE:
-            minutes = (now - tries.first) / 60
+        if (seconds := now - (self._down[0] if self._down else tries.first)) > LONGEST_OUTAGE:
+            minutes = seconds / 60
+            self._over.set()
             raise RunError(f"{retry.failure} It has answered nothing for {minutes:.0f} minutes.")
         if tries.count >= _TRIES_BEFORE_AN_OUTAGE and tries.first < now:
             self._down = self._down or (tries.first, retry.reason)
-            self._back.clear()
+            self._over.clear()
         return retry.wait or min(_LONGEST_WAIT, _FIRST_WAIT * 2.0 ** min(tries.count, 10))
 
     def is_down(self, tries: Tries) -> bool:
@@ -101,13 +102,13 @@ class Patience:
         tries.strikes = _STRIKES
 
     async def rest(self, seconds: float) -> None:
-        """Wait for the next try. In an outage, requests take turns, and all go once one is in."""
+        """Wait for the next try. In an outage, requests take turns, and all go once it is over."""
         if not self._down:
             await asyncio.sleep(seconds)
             return
         async with self._probing:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._back.wait(), min(seconds, _BETWEEN_PROBES))
+                await asyncio.wait_for(self._over.wait(), min(seconds, _BETWEEN_PROBES))
 
     @property
     def outage(self) -> str:

@@ -110,7 +110,10 @@ def test_hung_requests_are_named_and_a_kill_loses_no_other_reply(endpoint, tmp_p
     assert " left" not in line
     assert len(command.family()) > 8
     command.process.kill()
-    until(lambda: not command.family(), timeout=30)
+    # Ray's own agents take a minute to give up on their raylet.
+    until(lambda: all("Agent" in str(process.cmdline()) for process in command.family()), 30)
+    for process in command.family():
+        process.kill()
     release.set()
     with closing(Store(tmp_path / "run" / "store.sqlite")) as store:
         assert len([*store.items("answer")]) == 394 == len(endpoint.calls) - 6

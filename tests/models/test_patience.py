@@ -85,11 +85,11 @@ def test_an_outage_is_waited_out_and_said(endpoint, status):
 
 def test_an_outage_that_lasts_ends_the_run(endpoint, monkeypatch):
     monkeypatch.setattr(patience, "LONGEST_OUTAGE", 0.5)
-    first, second = ask(
-        endpoint, lambda c: "Rest." if c.prompt == "a" else error(503, "Down"), "ab"
+    first, *others = ask(
+        endpoint, lambda c: "Rest." if c.prompt == "a" else error(503, "Down"), "abcdefghijklm"
     )
     assert isinstance(first, Answer)
-    assert "It has answered nothing for" in str(second)
+    assert all("It has answered nothing for" in str(outcome) for outcome in others)
 
 
 def test_an_endpoint_that_never_answered_is_not_waited_for(endpoint):

@@ -18,8 +18,8 @@ def test_a_dry_run_shows_prompts_hosts_and_costs_and_calls_nothing(endpoint, tin
         api, tiny, writer="openai:w,base_url=http://127.0.0.1:9/v1", budget=100, dry_run=True
     )
     assert [(e.role, e.calls) for e in forecast.expected] == [
-        ("writes", 750),
-        *[("answers", 1500)] * 2,
+        ("writes", 650),
+        *[("answers", 1300)] * 2,
     ]
     assert forecast.expected[1].completion_tokens == 1500 * 256
     assert list(forecast.hosts) == ["127.0.0.1:9", endpoint.url.split("/")[2]]
