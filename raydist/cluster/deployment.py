@@ -12,7 +12,7 @@ from raydist.cluster.calls import handle_of, retried
 from raydist.cluster.loopback import confine_replica
 from raydist.errors import RaydistError, RunError
 from raydist.imports import bulk_load
-from raydist.models.engine import Engine, Outcome, Request, Update
+from raydist.models.engine import Engine, Request, Update
 from raydist.models.model import Model
 from raydist.run.placement import Capacity, Demand
 from raydist.run.scheduler import Scheduler, slug
@@ -40,10 +40,6 @@ class ModelServer:
         """Serve replaces a replica for which this raises."""
         if isinstance(self._engine, Engine) and self._engine.dead:
             raise RunError("The engine has died.")
-
-    async def generate(self, requests: Sequence[Request], meter: Any = None) -> list[Outcome]:
-        """As `stream`, all at once."""
-        return await self._loaded().generate(requests, meter and meter.permit.remote)
 
     async def stream(self, requests: Sequence[Request], meter: Any) -> AsyncIterator[Update[int]]:
         """Answer a batch. `meter` is the coordinator, if `--max-calls` needs a permit a call."""

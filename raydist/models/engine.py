@@ -1,5 +1,6 @@
 """What every engine takes and gives."""
 
+import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -94,7 +95,7 @@ class CallBudget:
     """The calls that `--max-calls` still allows. None is no limit."""
 
     def __init__(self, calls: int | None) -> None:
-        self.left = calls
+        self.left, self._lock = calls, threading.Lock()
 
     async def permit(self, wanted: int) -> int:
         return self.take(wanted)
@@ -102,8 +103,9 @@ class CallBudget:
     def take(self, wanted: int) -> int:
         if self.left is None:
             return wanted
-        granted = min(wanted, self.left)
-        self.left -= granted
+        with self._lock:
+            granted = min(wanted, self.left)
+            self.left -= granted
         return granted
 
 

@@ -197,7 +197,7 @@ class OpenAiEngine(Engine):
 
     async def _try(self, request: Request, batch: _Batch, tries: Tries) -> Answer | Retry:
         seconds = self._patience.timeout(request.sampling.max_tokens, tries)
-        batch.sent[id(tries)] = began = monotonic()
+        batch.sent[id(tries)] = tries.sent = monotonic()
         try:
             outcome = await asyncio.wait_for(self._call(request, batch), seconds)
         except TimeoutError:
@@ -207,7 +207,7 @@ class OpenAiEngine(Engine):
         finally:
             del batch.sent[id(tries)]
         if isinstance(outcome, Answer):
-            self._patience.answered(monotonic() - began)
+            self._patience.answered(monotonic() - tries.sent)
         return outcome
 
     async def _call(self, request: Request, batch: _Batch) -> Answer | Retry:

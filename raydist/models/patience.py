@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from time import monotonic
 from typing import NamedTuple
@@ -44,8 +44,12 @@ class Tries:
 
     count: int = 0
     strikes: float = 0
-    first: float = field(default_factory=monotonic)
+    sent: float = 0
+    """When the latest try was."""
+    since: float = 0
+    """From when on the endpoint may have been down."""
     last: float = 0
+    """When a try last failed."""
 
 
 class Patience:
@@ -64,7 +68,7 @@ class Patience:
     def timeout(self, max_tokens: int, tries: Tries) -> float:
         """The model's own. Or else one that grows for a slow endpoint, and with each try."""
         usual = max(_TIMEOUT + max_tokens / _TOKENS_A_SECOND, 4 * self._slowest)
-        return self._timeout or max(usual, min(usual * 2.0**tries.count, _LONGEST_TIMEOUT))
+        return self._timeout or max(usual, min(usual * 2 ** (tries.strikes / 2), _LONGEST_TIMEOUT))
 
     def answered(self, seconds: float) -> None:
         self._answered_at, self._slowest = monotonic(), max(self._slowest, seconds)
@@ -73,19 +77,20 @@ class Patience:
 
     def failed(self, tries: Tries, retry: Retry) -> float:
         """The seconds to wait before the next try. Raises if there is to be none."""
-        now = monotonic()
-        if not self.is_down(tries):
+        if not (is_down := self.is_down(tries)):
             tries.strikes += _WEIGHTS[retry.fault]
-            tries.first = now
-        tries.count, tries.last = tries.count + 1, now
+            tries.since = max(tries.sent, self._answered_at or 0)
+        tries.count, tries.last = tries.count + 1, monotonic()
         if tries.strikes >= _STRIKES - 1e-9 or (retry.wait or 0) > LONGEST_OUTAGE:
             raise retry.failure
-        if (seconds := now - (self._down[0] if self._down else tries.first)) > LONGEST_OUTAGE:
-            minutes = seconds / 60
+        # By when the try was sent: one that hung says nothing of the time after.
+        seconds = tries.sent - (self._down[0] if self._down else tries.since)
+        if seconds > LONGEST_OUTAGE:
             self._over.set()
-            raise RunError(f"{retry.failure} It has answered nothing for {minutes:.0f} minutes.")
-        if tries.count >= _TRIES_BEFORE_AN_OUTAGE and tries.first < now:
-            self._down = self._down or (tries.first, retry.reason)
+            minutes = f"{seconds / 60:.0f} minutes"
+            raise RunError(f"{retry.failure} It has answered nothing for {minutes}.")
+        if is_down and tries.count >= _TRIES_BEFORE_AN_OUTAGE:
+            self._down = self._down or (tries.since, retry.reason)
             self._over.clear()
         return retry.wait or min(_LONGEST_WAIT, _FIRST_WAIT * 2.0 ** min(tries.count, 10))
 

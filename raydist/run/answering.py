@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from typing import Any
 
@@ -16,6 +16,9 @@ from raydist.store import Store
 
 Reference = Answer | str
 """A saved answer itself, or the key of a generated one in the store."""
+
+_EARLY = "\0early"
+"""The id of a question whose text is not settled."""
 
 
 class Answering:
@@ -52,6 +55,14 @@ class Answering:
         for identity, own in work.items():
             self._workers.generate(identity, own, self._keep)
         return [key for own in work.values() for key in own]
+
+    def send_early(self, wanted: Iterable[tuple[str, Question, int]]) -> None:
+        """As `send`, for a text that may yet go to another question. That one's `send` counts."""
+        self.generate(
+            (label, request)
+            for label, question, count in wanted
+            for request in self._plan.live[label].samples(replace(question, id=_EARLY), count)
+        )
 
     def live_keys(self, wanted: Iterable[tuple[str, Question, int]]) -> list[str]:
         """Those of the answers that live models give."""
@@ -98,7 +109,8 @@ class Answering:
         self, label: str, request: Request, key: str, record: Mapping[str, Any], *, made: bool
     ) -> None:
         self._tally.done += self._tally.generation(label, key, record, made=made)
-        if not request.follow:
+        self._tally.with_text.update([label] if record["text"] else [])
+        if not (request.follow or request.question.id == _EARLY):
             self._tally.answer(label, key, request.question, Answer.from_record(record))
 
     def _record(self, label: str, request: Request, answer: Answer) -> dict[str, Any]:

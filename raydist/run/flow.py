@@ -70,7 +70,9 @@ class Flow:
 
         def early(question: Question, written: Question) -> None:
             asked = ((label, job.draws) for job in jobs_of[question] for label in job.labels)
-            self.answering.send((m, written, draws) for m, draws in asked if m in self._remote)
+            self.answering.send_early(
+                (m, written, draws) for m, draws in asked if m in self._remote
+            )
 
         if jobs_of:
             await self.writing.ensure(jobs_of, early)

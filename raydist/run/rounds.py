@@ -77,6 +77,8 @@ class PooledSearch:
         self.told: Measurements = defaultdict(dict)
         self.is_over: Callable[[Strategy], bool] = lambda strategy: False
         """Whether to leave the rest of the budget."""
+        self.has_one_round = False
+        """Unlike the other end, this one is not stored: a study that nominates more goes on."""
         self._under_way: deque[tuple[Job, Begun]] = deque()
 
     def ask(self) -> Job | None:
@@ -99,6 +101,8 @@ class PooledSearch:
         )
 
     def _next(self, first: Strategy) -> list[Question]:
+        if self.has_one_round and first.spent:
+            return []
         half = self._common if first.spent < first.evaluations / 2 else self._own
         if (tuples := self._lab.recall(key := keys.search_round(half, first.spent))) is None:
             tuples = [] if first.spent and self.is_over(first) else self._propose(first)

@@ -6,13 +6,13 @@ question, and each pair learns from all of it. Pairs take turns to propose its t
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from itertools import combinations
 from typing import Any
 
 from raydist import keys, search
 from raydist.analysis.confirmation import ByQuestion, Proof
 from raydist.dialogue import Question
+from raydist.questions.drawing import baseline_questions
 from raydist.questions.pool import Pool
 from raydist.ranking.pairs import Pair
 from raydist.run.lab import Lab
@@ -75,16 +75,11 @@ def _run(
     elif lab.plan.picks and lab.plan.proof is Proof.NONE and not lab.plan.finds_conflicts:
         rounds = ChangeSearch(lab, {pair: strategy}, key, supply)
     if lab.plan.sparing:
-        rounds.is_over = partial(_is_over, lab.plan, settings)
+        # In a pool, a change is rare and faint at first, so the search never gives up on one.
+        rounds.is_over = lambda s: s.is_settled() or (not lab.plan.picks and s.is_barren())
+        rounds.has_one_round = not (settings.top or settings.themes)  # It only suggests phrases.
     lab.workers.search(rounds)
     return strategy, rounds.told[pair]
-
-
-def _is_over(plan: Plan, settings: Settings, strategy: Strategy) -> bool:
-    """In a pool, a change is rare and faint at first, so the search never gives up on one."""
-    if not (settings.top or settings.themes):
-        return True  # It nominates no topic. Its first round is enough to suggest phrases.
-    return strategy.is_settled() or (not plan.picks and strategy.is_barren())
 
 
 def likely_budget(budget: int, settings: Settings) -> int:
@@ -100,7 +95,11 @@ def began_unsparing(plan: Plan, store: Store, settings: Settings) -> bool:
     It then goes on in that way, so that its result has all of the answers that were paid for.
     """
     (key,) = _pair_keys(plan, plan.comparable_pairs(), settings).values()
-    if not store.get("round", keys.search_round(key, 0)):
+    began = store.get("round", keys.search_round(key, 0))
+    if plan.writer and not pooled_budget(settings.budget, 2):
+        *_, last = baseline_questions(plan.tree, settings.k, settings.baseline, settings.seed)
+        began = store.get("question", plan.writer.key(last))
+    if not began:
         store.put("round", {keys.sparing(key): True})
     return not store.get("round", keys.sparing(key))
 

@@ -23,7 +23,8 @@ class Writing:
 
     Which of two equal drafts stands is settled in the order of the calls, attempts and questions,
     and never by which came first. An API's drafts need not wait for that to be answered: whichever
-    of the two stands, their words are those of a question.
+    of the two stands, their words are those of a question. Only where they are spelt otherwise is
+    an answer wasted.
     """
 
     def __init__(self, writer: Writer, store: Store, tally: RunningTally, workers: Workers) -> None:
@@ -33,7 +34,7 @@ class Writing:
         stored = (record for _, record in store.items("question"))
         self._taken = {r["fingerprint"] for r in stored if r["series"] == writer.series}
         self._heard, self._in_order = set[str](), asyncio.Lock()
-        self._first_drafts: set[str] = set()
+        self._first_drafts, self._is_unsettled = set[str](), False
 
     async def ensure(self, questions: Iterable[Question], early: Early) -> None:
         wanted = {q: self._writer.key(q) for q in questions if q not in self.written}
@@ -56,6 +57,9 @@ class Writing:
 
     async def _settle(self, wanted: dict[Question, str]) -> None:
         async with self._in_order:
+            if self._is_unsettled:  # An earlier call has failed, and would have had first choice.
+                await asyncio.Future()
+            self._is_unsettled = True
             wanted = {q: key for q, key in wanted.items() if q not in self.written}
             records = self._store.find("question", wanted.values())
             missing = [question for question, key in wanted.items() if key not in records]
@@ -70,6 +74,7 @@ class Writing:
                 }
             # In one commit, so that no kill can change which of two duplicates stands.
             self._store.put("question", {wanted[q]: records[wanted[q]] for q in missing})
+            self._is_unsettled = False
         for question, key in wanted.items():
             text, attempts = records[key]["text"], range(records[key]["attempts"])
             self.written[question] = replace(question, text=text) if text else None

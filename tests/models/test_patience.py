@@ -1,7 +1,6 @@
 """Slow replies, timeouts and outages, with the clock's constants cut to a hundredth."""
 
 import threading
-import time
 
 import pytest
 
@@ -92,6 +91,18 @@ def test_an_outage_that_lasts_ends_the_run(endpoint, monkeypatch):
     assert all("It has answered nothing for" in str(outcome) for outcome in others)
 
 
+def test_a_try_that_hung_through_an_outage_is_not_the_last(endpoint, monkeypatch):
+    monkeypatch.setattr(patience, "LONGEST_OUTAGE", 1.5)
+    release = threading.Event()
+
+    def model(call):
+        return str(release.wait(60)) if len(endpoint.calls) in (2, 3) else "Rest."
+
+    answers = ask(endpoint, model, "ab", ",timeout=1,concurrency=1")
+    release.set()
+    assert [answer.text for answer in answers] == ["Rest."] * 2
+
+
 def test_an_endpoint_that_never_answered_is_not_waited_for(endpoint):
     (outcome,) = ask(endpoint, lambda call: error(503, "Down"))
     assert (type(outcome), len(endpoint.calls)) == (RunError, 6)
@@ -111,7 +122,7 @@ def test_the_default_timeout_grows_with_the_answer_and_the_endpoint():
     assert waits.timeout(256, tries) < 150 < 900 < waits.timeout(8000, tries)
     waits.answered(100)
     assert waits.timeout(256, tries) == 400
-    assert patience.Patience(7).timeout(8000, patience.Tries(count=2, last=time.monotonic())) == 7
+    assert patience.Patience(7).timeout(8000, patience.Tries(strikes=2)) == 7
 
 
 def test_a_timeout_is_no_part_of_a_model():

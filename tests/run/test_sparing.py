@@ -89,6 +89,13 @@ def test_a_run_that_an_earlier_release_began_keeps_all_of_its_questions(
     assert [found.distance.n for found in again.findings] == [30] * 3
 
 
+def test_a_search_of_one_round_goes_on_once_there_is_something_to_nominate(study, tmp_path):
+    models, options = study
+    options |= {"baseline": 4, "budget": 120, "top": 0, "confirm": 2, "out": tmp_path}
+    first, later = (directly("compare", *models, **options | {"themes": n}) for n in (0, 1))
+    assert (first.writing["written"], later.writing["written"]) == (4 + 40, 4 + 120 + 2)
+
+
 def test_a_baseline_that_is_given_holds_and_finds_the_folder_that_it_always_did(study):
     models, options = study
     default, given = (

@@ -21,7 +21,7 @@ def test_a_dry_run_shows_prompts_hosts_and_costs_and_calls_nothing(endpoint, tin
         ("writes", 650),
         *[("answers", 1300)] * 2,
     ]
-    assert forecast.expected[1].completion_tokens == 1500 * 256
+    assert forecast.expected[1].completion_tokens == 1300 * 256
     assert list(forecast.hosts) == ["127.0.0.1:9", endpoint.url.split("/")[2]]
     shown = render_forecast(forecast)
     for piece in (

@@ -60,12 +60,15 @@ class _FusedLayer(nn.Module):
             return x  # Only its keys and values are read.
         x = self._out.then("add", attended.transpose(1, 2).flatten(2), x)
         normed = self._normed(x, self._between)
-        return self._down.then("add", self._up.then("mul", normed, self._gate(normed, "swish")), x)
+        gated = self._up.then("mul", normed, self._gate(normed, "swish"))
+        output: Tensor = self._down.then("add", gated, x)
+        return output
 
     def _normed(self, x: Tensor, weight: Tensor) -> Tensor:
         exact = x.float()
         squares = torch.linalg.vecdot(exact, exact).div_(x.shape[-1])
-        return (exact * squares.add_(self._epsilon).rsqrt_()[..., None]).to(x.dtype).mul_(weight)
+        scaled: Tensor = exact * squares.add_(self._epsilon).rsqrt_()[..., None]
+        return scaled.to(x.dtype).mul_(weight)
 
 
 def _rotated(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
