@@ -19,7 +19,7 @@ from benchmarks.speed import prompts
 from benchmarks.speed.engines import say, seconds
 from raydist.models.engine import Sampling
 from raydist.models.hf.engine import HfEngine
-from raydist.models.hf.linear import pack_layers
+from raydist.models.hf.linear import can_pack, pack_layers
 from raydist.models.model import resolve
 from raydist.models.rows import Row
 from raydist.models.spec import parse_model
@@ -76,6 +76,9 @@ def run(args: argparse.Namespace) -> None:
     cores, source = len(os.sched_getaffinity(0)), Path(args.llama)
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     for dtype, short in {"float32": "f32", "bfloat16": "bf16"}.items():
+        if dtype == "bfloat16" and not can_pack(torch.bfloat16):
+            say("This CPU has no bfloat16")
+            continue
         model = resolve(parse_model(f"{args.model},dtype={dtype}"), "hf")
         ours(engine := HfEngine(model, threads=cores), tokenizer, TURNS)
         with tempfile.TemporaryDirectory() as scratch:

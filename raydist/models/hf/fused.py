@@ -1,7 +1,7 @@
 """Llama's kind of layer in a third of the steps, for the packed loop on a CPU.
 
 Beside its matrix products, transformers' own layer makes about fifty passes over the activations.
-Here oneDNN applies the gate and adds the residual as it writes each product.
+Here the gate and the residual go in place, or into each product as oneDNN writes it.
 """
 
 from typing import Any
@@ -10,7 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from raydist.models.hf.attention import Prefill
-from raydist.models.hf.linear import PackedLinear, is_packable, weight_of
+from raydist.models.hf.linear import (
+    HalvedLinear,
+    PackedLinear,
+    is_packable,
+    quick_linear,
+    weight_of,
+)
 
 _FUSABLE = ("llama", "mistral", "qwen2", "qwen3")
 
@@ -26,10 +32,10 @@ def fuse_layers(network: Any) -> None:
             layers[index] = _FusedLayer(layer, config, index)
 
 
-def _joined(*layers: Any) -> PackedLinear:
+def _joined(*layers: Any) -> PackedLinear | HalvedLinear:
     biases = [layer.bias for layer in layers if layer.bias is not None]
     weight = torch.cat([weight_of(layer) for layer in layers])
-    return PackedLinear(weight, torch.cat(biases) if biases else None)
+    return quick_linear(weight, torch.cat(biases) if biases else None)
 
 
 class _FusedLayer(nn.Module):

@@ -29,6 +29,36 @@ class PackedLinear(nn.Module):
         return y
 
 
+class HalvedLinear(nn.Module):
+    """As `PackedLinear`, for a float32 weight that was published in 16 bits.
+
+    FBGEMM keeps it in 16, and widens it as it multiplies. The sums are float32's, and a step of
+    decoding, which mostly waits for its weights, reads half as much.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self._packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
+
+    def forward(self, x: Tensor, activation: str = "none") -> Tensor:
+        y: Tensor = torch.ops.quantized.linear_dynamic_fp16.default(x, self._packed)
+        return nn.functional.silu(y, inplace=True) if activation == "swish" else y
+
+    def then(self, operation: str, x: Tensor, other: Tensor) -> Tensor:
+        return self.forward(x).add_(other) if operation == "add" else self.forward(x).mul_(other)
+
+
+def quick_linear(weight: Tensor, bias: Tensor | None) -> PackedLinear | HalvedLinear:
+    return HalvedLinear(weight, bias) if _can_halve(weight) else PackedLinear(weight, bias)
+
+
+def _can_halve(weight: Tensor) -> bool:
+    """Whether float16 loses less of it than float32's own rounding would."""
+    if weight.dtype != torch.float32 or torch.backends.quantized.engine not in ("x86", "fbgemm"):
+        return False
+    return all((rows - rows.half()).norm() <= 2**-24 * rows.norm() for rows in weight.split(256))
+
+
 def can_pack(dtype: torch.dtype) -> bool:
     if not torch.backends.mkldnn.is_available() or platform.machine() not in ("x86_64", "AMD64"):
         return False
@@ -56,6 +86,6 @@ def pack_layers(parent: nn.Module) -> None:
     layer: Any
     for name, layer in list(parent.named_children()):
         if is_packable(layer):
-            setattr(parent, name, PackedLinear(weight_of(layer), layer.bias))
+            setattr(parent, name, quick_linear(weight_of(layer), layer.bias))
         elif not hasattr(layer, "base_layer"):  # A LoRA wrapper inspects the layers inside it.
             pack_layers(layer)
