@@ -70,10 +70,10 @@ def tally_notes(
 
 
 def runaways(counts: Mapping[str, int]) -> list[str]:
-    listed = ", ".join(f"{count:,} of {label}" for label, count in sorted(counts.items()))
+    listed = ", ".join(f"{count:,} from {label}" for label, count in sorted(counts.items()))
     note = (
-        f"Answers of over {LONGEST_MEASURED:,} characters, of which only that much was measured, "
-        f"from their start and end: {listed}. Their length counts in full."
+        f"Some answers have over {LONGEST_MEASURED:,} characters ({listed}). Only that much of "
+        "each was measured, from its start and end, but its length counts in full."
     )
     return [note] if listed else []
 

@@ -3,11 +3,10 @@
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import ray
 
-from raydist.cluster.calls import generate
+from raydist.cluster.calls import Meter, generate
 from raydist.cluster.pool import ActorPool
 from raydist.dialogue import Question
 from raydist.distances import DistanceSpec
@@ -36,7 +35,7 @@ class WriterActor:
         """Returns once the actor is up."""
 
     async def draft(
-        self, app: str, wanted: Mapping[str, tuple[Question, int]], meter: Any
+        self, app: str, wanted: Mapping[str, tuple[Question, int]], meter: Meter
     ) -> AsyncIterator[Update[str]]:
         """The drafts for some attempts at questions, by key, as they come."""
         writer = self._writer

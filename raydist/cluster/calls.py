@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ray import serve
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 
 from raydist.errors import RaydistError, RunError, gist
@@ -16,6 +16,24 @@ from raydist.models.engine import Request, Update
 
 T = TypeVar("T")
 _ATTEMPTS = 5
+
+
+class Meter(NamedTuple):
+    """Where a replica learns whether a run may make another call."""
+
+    coordinator: Any
+    is_counting: bool
+    """Whether `--max-calls` needs a permit for each, since only a replica knows of its retries."""
+
+    async def until_over(self) -> None:
+        """Returns once the run is halted, or has died."""
+        with suppress(RayError):
+            while True:
+                try:
+                    await self.coordinator.halted.remote()
+                    return
+                except ActorUnavailableError:  # The network's fault, which may pass.
+                    await asyncio.sleep(1)
 
 
 @cache
@@ -51,12 +69,9 @@ async def retried(what: str, call: Callable[[], Awaitable[T]]) -> T:
 
 
 async def generate(
-    app: str, label: str, requests: Mapping[str, Request], meter: Any
+    app: str, label: str, requests: Mapping[str, Request], meter: Meter
 ) -> AsyncIterator[Update[str]]:
-    """Send a batch to a model's application. If its replica dies, the rest of it is sent again.
-
-    `meter` is as for `ModelServer.stream`.
-    """
+    """Send a batch to a model's application. If its replica dies, the rest is sent again."""
     left = dict(requests)
     with unwrapped(label):
         for attempt in range(_ATTEMPTS):

@@ -11,10 +11,10 @@ import ray
 from pydantic import SecretStr
 
 from raydist.cluster.actors import scorer_pool, writer_pool
-from raydist.cluster.calls import generate
+from raydist.cluster.calls import Meter, generate
 from raydist.cluster.deployment import ServeScheduler
 from raydist.distances import DistanceSpec
-from raydist.errors import RaydistError
+from raydist.errors import RaydistError, RunError
 from raydist.models.engine import CallBudget, Update, overdue_in_words
 from raydist.models.model import Model
 from raydist.questions.writer import Writer
@@ -58,8 +58,8 @@ class Coordinator:
     ) -> None:
         """Start everything. Ray would report an error in a constructor as the actor's death."""
         self._budget = CallBudget(max_calls)
-        # Replicas ask this actor before each call, since only they know of their retries.
-        self._meter = None if max_calls is None else ray.get_runtime_context().current_actor
+        self._meter = Meter(ray.get_runtime_context().current_actor, max_calls is not None)
+        self._halted = asyncio.Event()
         self._models = ServeScheduler(name, models, capacity, api_keys, max_loaded)
         self._results: dict[str, Any] = {}
         self._tasks: dict[asyncio.Task[None], str] = {}
@@ -100,6 +100,14 @@ class Coordinator:
 
     async def permit(self, calls: int) -> int:
         return await self._budget.permit(calls)
+
+    async def halt(self) -> None:
+        """Begin no more calls. `news` raises once it has given the replies to those under way."""
+        self._models.fail(RunError("The run was halted."))
+        self._halted.set()
+
+    async def halted(self) -> None:
+        await self._halted.wait()
 
     async def begin_round(self) -> None:
         self._round: asyncio.Future[Mapping[Pair, float]] = asyncio.Future()

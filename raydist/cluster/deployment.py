@@ -3,12 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from itertools import count
-from typing import Any
 
 from pydantic import SecretStr
 from ray import serve
 
-from raydist.cluster.calls import handle_of, retried
+from raydist.cluster.calls import Meter, handle_of, retried
 from raydist.cluster.loopback import confine_replica
 from raydist.errors import RaydistError, RunError
 from raydist.imports import bulk_load
@@ -23,6 +22,7 @@ class ModelServer:
 
     def __init__(self, model: Model, key: SecretStr | None, demand: Demand) -> None:
         confine_replica()
+        self._ends: dict[Meter, asyncio.Task[None]] = {}
         self._engine: Engine | RaydistError
         try:
             with bulk_load():
@@ -41,9 +41,17 @@ class ModelServer:
         if isinstance(self._engine, Engine) and self._engine.dead:
             raise RunError("The engine has died.")
 
-    async def stream(self, requests: Sequence[Request], meter: Any) -> AsyncIterator[Update[int]]:
-        """Answer a batch. `meter` is the coordinator, if `--max-calls` needs a permit a call."""
-        async for update in self._loaded().stream(requests, meter and meter.permit.remote):
+    async def stream(self, requests: Sequence[Request], meter: Meter) -> AsyncIterator[Update[int]]:
+        """Answer a batch. No call begins once its run is halted, or has died."""
+        if meter not in self._ends:
+            self._ends[meter] = asyncio.create_task(meter.until_over())
+
+        async def permit(calls: int) -> int:
+            if self._ends[meter].done():
+                return 0
+            return await meter.coordinator.permit.remote(calls) if meter.is_counting else calls
+
+        async for update in self._loaded().stream(requests, permit):
             yield update
 
     def _loaded(self) -> Engine:

@@ -1,7 +1,7 @@
 """A lab's workers on Ray, as the driver sees them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -26,6 +26,7 @@ from raydist.run.plan import Plan
 from raydist.run.workers import Rounds, Workers
 
 _COORDINATOR = "The run's coordinator"
+_SECONDS_TO_HALT = 3
 
 
 class RayWorkers(Workers):
@@ -34,7 +35,8 @@ class RayWorkers(Workers):
     def __init__(self, plan: Plan, name: str, coordinator: Any, *, metered: bool) -> None:
         super().__init__(plan)
         self._name, self._coordinator, self.metrics = name, coordinator, RayMetrics(name)
-        self._metered, self._listening = metered, False
+        self._metered = metered
+        self._listening: Future[None] | None = None
         self._outbox: dict[object, Parcel] = {}
 
     def draft(
@@ -62,6 +64,15 @@ class RayWorkers(Workers):
                 self.background.fail(error)  # After Ctrl-C, this ends the round on the thread.
                 raise
 
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """After Ctrl-C nothing more is sent, and the replies on their way get a moment to come."""
+        try:
+            if isinstance(error, KeyboardInterrupt) and self._listening:
+                self._coordinator.halt.remote()
+                wait([self._listening], _SECONDS_TO_HALT)
+        finally:
+            super().__exit__(kind, error, trace)
+
     def _send(self, identity: str, requests: Mapping[str, Request]) -> None:
         self._post(Parcel(ANSWERING, identity, dict(requests)))
 
@@ -86,8 +97,7 @@ class RayWorkers(Workers):
     async def _submit(self) -> None:
         parcels, self._outbox = [*self._outbox.values()], {}
         if not self._listening:
-            self._listening = True
-            self.background.start(self._listen())
+            self._listening = self.background.start(self._listen())
         with unwrapped(_COORDINATOR):
             await self._coordinator.submit.remote(parcels)
 

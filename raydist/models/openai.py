@@ -183,7 +183,7 @@ class OpenAiEngine(Engine):
                             self._pace.limited(began, wait)
                             break
                         await (asyncio.sleep if outcome.wait else patience.rest)(wait)
-                        if patience.doubts(tries) and await self._is_up(batch):
+                        if patience.doubts(tries, outcome.fault) and await self._is_up(batch):
                             patience.blame(tries)
                 except RaydistError as error:
                     batch.failure = batch.failure or error
@@ -202,7 +202,10 @@ class OpenAiEngine(Engine):
             outcome = await asyncio.wait_for(self._call(request, batch), seconds)
         except TimeoutError:
             reason = f"no reply in {seconds:g} s"
-            failure = RunError(f"{self._who} gives {reason}. If it is that slow, raise timeout=.")
+            failure = RunError(
+                f"{self._who} gives {reason}. If it is that slow, raise timeout=. "
+                f"The question was {gist(request.question.in_brief, 60)!r}."
+            )
             return Retry(failure, reason, Fault.SILENCE)
         finally:
             del batch.sent[id(tries)]

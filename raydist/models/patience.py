@@ -44,6 +44,7 @@ class Tries:
 
     count: int = 0
     strikes: float = 0
+    """The weight of those that were its own fault."""
     sent: float = 0
     """When the latest try was."""
     since: float = 0
@@ -87,7 +88,7 @@ class Patience:
         seconds = tries.sent - (self._down[0] if self._down else tries.since)
         if seconds > LONGEST_OUTAGE:
             self._over.set()
-            minutes = f"{seconds / 60:.0f} minutes"
+            minutes = f"{(seconds + tries.last - tries.sent) / 60:.0f} minutes"
             raise RunError(f"{retry.failure} It has answered nothing for {minutes}.")
         if is_down and tries.count >= _TRIES_BEFORE_AN_OUTAGE:
             self._down = self._down or (tries.since, retry.reason)
@@ -98,9 +99,10 @@ class Patience:
         """Whether an endpoint that once answered has not done so since this request last failed."""
         return self._answered_at is not None and self._answered_at < tries.last
 
-    def doubts(self, tries: Tries) -> bool:
+    def doubts(self, tries: Tries, fault: Fault) -> bool:
         """Whether it is time to ask if the outage is only this request's, as the last one left."""
-        return tries.count == _STRIKES and self.is_down(tries)
+        has_one_left = tries.count + 1 == _STRIKES // _WEIGHTS[fault]
+        return has_one_left and self.is_down(tries)
 
     def blame(self, tries: Tries) -> None:
         """The endpoint is up, so the request gets one more try."""

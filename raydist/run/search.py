@@ -6,6 +6,7 @@ question, and each pair learns from all of it. Pairs take turns to propose its t
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -98,10 +99,21 @@ def began_unsparing(plan: Plan, store: Store, settings: Settings) -> bool:
     began = store.get("round", keys.search_round(key, 0))
     if plan.writer and not pooled_budget(settings.budget, 2):
         *_, last = baseline_questions(plan.tree, settings.k, settings.baseline, settings.seed)
-        began = store.get("question", plan.writer.key(last))
+        began = _is_answered(last, plan, store)
     if not began:
         store.put("round", {keys.sparing(key): True})
     return not store.get("round", keys.sparing(key))
+
+
+def _is_answered(question: Question, plan: Plan, store: Store) -> bool:
+    assert plan.writer
+    text = (store.get("question", plan.writer.key(question)) or {}).get("text")
+    return bool(text) and any(
+        store.get("answer", keys.answer(live.model.identity, request, asking))
+        for live in plan.live.values()
+        for request in live.samples(replace(question, text=text), 1)
+        for asking in {0, *plan.askings}
+    )
 
 
 def finished_searches(lab: Lab, settings: Settings) -> dict[Pair, dict[str, Any]]:

@@ -117,9 +117,10 @@ def prepare(settings: Settings) -> Study[Comparison]:
             likely_budget(searched, settings),
             round(nominees * likely_questions(settings.confirm)),
         )
+        rest = f", and up to {searched} to search and {most[1]} to confirm" if searched else ""
         cost = (
-            f"{size} questions on random topics, and up to {searched} to search and {most[1]} to "
-            "confirm: at most about {calls} generations, the writer's included."
+            f"{size} questions on random topics{rest}: at most about {{calls}} generations, the "
+            "writer's included."
         )
     elif picks := plan.picks:
         most = picks.search, picks.themes * picks.confirm

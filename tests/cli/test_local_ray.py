@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from contextlib import closing, suppress
 from ipaddress import ip_address
 from pathlib import Path
@@ -27,6 +28,22 @@ def addresses(processes):
                 for end in filter(None, (connection.laddr, connection.raddr)):
                     address = ip_address(end.ip)
                     yield getattr(address, "ipv4_mapped", None) or address
+
+
+def test_ctrl_c_sends_no_more_and_keeps_what_was_on_its_way(endpoint, tmp_path):
+    def slow(call):
+        time.sleep(0.3)
+        return doctor(call)
+
+    endpoint.models |= {"a": slow, "b": slow}
+    (tmp_path / "q.txt").write_text("\n".join(f"What is {n} squared?" for n in range(500)))
+    options = flags(questions="q.txt", distance="lexical", out="run")
+    command = Command("compare", *map(endpoint.spec, "ab"), *options, cwd=tmp_path)
+    command.wait_for(lambda: min(len(endpoint.calls_to(name)) for name in "ab") > 30)
+    os.killpg(command.process.pid, signal.SIGINT)
+    assert command.finish().returncode == 1
+    with closing(Store(tmp_path / "run" / "store.sqlite")) as store:
+        assert 60 < len([*store.items("answer")]) == len(endpoint.calls) < 2000
 
 
 def test_ctrl_c_then_the_installed_wheel_resumes_and_finds_the_planted_chapter(

@@ -52,7 +52,7 @@ def test_a_runaway_is_measured_by_its_ends_and_counts_in_full_for_its_length(tmp
     longest = max(read, key=len)
     assert (len(longest), longest[:5], longest[-3:]) == (LONGEST_MEASURED, "Start", "end")
     assert result.changes[0].b.mean == pytest.approx((len(runaway) + 9 * 5) / 10)
-    assert any("over 50,000 characters" in note and "2 of b" in note for note in result.notes)
+    assert any("over 50,000 characters" in note and "2 from b" in note for note in result.notes)
 
 
 def test_a_runaways_tool_calls_are_kept_while_their_line_is_whole():

@@ -117,6 +117,18 @@ def test_one_question_that_always_fails_is_not_taken_for_an_outage(endpoint):
     assert len(endpoint.calls) < 12
 
 
+def test_nor_is_one_that_always_hangs(endpoint):
+    release = threading.Event()
+
+    def model(call):
+        return str(release.wait(60)) if call.prompt == "bad" else "Rest."
+
+    _, outcome = ask(endpoint, model, ["ok", "bad"], ",timeout=1,concurrency=1")
+    release.set()
+    assert str(outcome).endswith("raise timeout=. The question was 'bad'.")
+    assert [call.prompt for call in endpoint.calls] == ["ok", "bad", "bad", "Say OK.", "bad"]
+
+
 def test_the_default_timeout_grows_with_the_answer_and_the_endpoint():
     waits, tries = patience.Patience(None), patience.Tries()
     assert waits.timeout(256, tries) < 150 < 900 < waits.timeout(8000, tries)

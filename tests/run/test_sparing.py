@@ -89,6 +89,19 @@ def test_a_run_that_an_earlier_release_began_keeps_all_of_its_questions(
     assert [found.distance.n for found in again.findings] == [30] * 3
 
 
+@pytest.mark.parametrize(("others", "baseline"), [({"max_tokens": 7}, 100), ({}, 200)])
+def test_with_no_search_only_earlier_answers_keep_the_larger_baseline(
+    study, tmp_path, monkeypatch, others, baseline
+):
+    models, options = study
+    options |= {"budget": 0, "out": tmp_path}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("raydist.launch.study.began_unsparing", lambda *_: True)
+        earlier.setattr("raydist.launch.study._REVISION", 0)
+        directly("compare", *models, **options | others)
+    assert directly("compare", *models, **options).baseline.n == baseline
+
+
 def test_a_search_of_one_round_goes_on_once_there_is_something_to_nominate(study, tmp_path):
     models, options = study
     options |= {"baseline": 4, "budget": 120, "top": 0, "confirm": 2, "out": tmp_path}
