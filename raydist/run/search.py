@@ -107,7 +107,7 @@ def began_unsparing(plan: Plan, store: Store, settings: Settings) -> bool:
 
 def _is_answered(question: Question, plan: Plan, store: Store) -> bool:
     assert plan.writer
-    text = (store.get("question", plan.writer.key(question)) or {}).get("text")
+    text = (store.get("question", plan.writer.key(question)) or {}).get("text", "")
     return bool(text) and any(
         store.get("answer", keys.answer(live.model.identity, request, asking))
         for live in plan.live.values()

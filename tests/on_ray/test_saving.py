@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import cache
+from threading import Lock
 
 import raydist
 from raydist.store import open_folder
@@ -11,7 +12,7 @@ from tests.support.endpoint import doctor
 
 def test_a_long_round_is_saved_before_it_ends(endpoint, s3, monkeypatch):
     monkeypatch.setattr("raydist.run.lab._SECONDS_BETWEEN_SAVES", 0)
-    out, held = f"{s3}/run", []
+    out, held, one_at_a_time = f"{s3}/run", [], Lock()
 
     def saved_answers():
         folder = open_folder(out)
@@ -25,7 +26,8 @@ def test_a_long_round_is_saved_before_it_ends(endpoint, s3, monkeypatch):
         held.append(saved_answers())
 
     def slow(call):
-        hold_the_round()
+        with one_at_a_time:
+            hold_the_round()
         return doctor(call)
 
     endpoint.models |= {"a": doctor, "b": slow}
