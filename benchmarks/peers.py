@@ -13,6 +13,8 @@ from raydist.topics.sampling import filled, random_tuple
 class Halving(Strategy):
     """Random tuples for half of the budget; then the better half again, until ten are left."""
 
+    lag = 0
+
     def round_size(self) -> int:
         left = self.evaluations - self.spent
         return min(left, max(10, left // 2))
@@ -33,6 +35,8 @@ class Tpe(Strategy):
 
     Each topic is a number: its place among the leaves, where relatives are neighbours.
     """
+
+    lag = 0
 
     def __init__(self, tree: TopicTree, k: int, budget: int, seed: int) -> None:
         super().__init__(tree, k, budget, seed)

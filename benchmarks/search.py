@@ -12,7 +12,7 @@ import argparse
 import json
 import random
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
@@ -26,7 +26,7 @@ from benchmarks.landscapes import LANDSCAPES, Landscape, landscape
 from benchmarks.peers import Halving, Tpe
 from raydist import search
 from raydist.search.uniform import RandomStrategy
-from raydist.topics import TopicTree, load_topics
+from raydist.topics import Topics, TopicTree, load_topics
 from raydist.topics.tree import Node
 
 BUDGET = 600
@@ -43,10 +43,16 @@ def categories() -> TopicTree:
 
 
 def run(strategy: search.Strategy, truth: Landscape, noise: float) -> search.Strategy:
-    rng = random.Random(strategy.seed)
-    while tuples := strategy.ask():
-        strategy.tell([(t, [rng.gauss(truth(t), noise) for _ in range(2)]) for t in tuples])
-    return strategy
+    """As in a study, a round is proposed before the last `lag` rounds are told."""
+    rng, under_way = random.Random(strategy.seed), deque[list[Topics]]()
+    while True:
+        while len(under_way) <= strategy.lag and (tuples := strategy.ask()):
+            strategy.expect(tuples)
+            under_way.append(tuples)
+        if not under_way:
+            return strategy
+        told = under_way.popleft()
+        strategy.tell([(t, [rng.gauss(truth(t), noise) for _ in range(2)]) for t in told])
 
 
 def values(strategy: search.Strategy, truth: Landscape) -> tuple[float, float]:
