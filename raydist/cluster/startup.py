@@ -8,6 +8,7 @@ import socket
 import sys
 import tempfile
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager, suppress
@@ -40,8 +41,12 @@ _ON_THIS_MACHINE = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.2",
+    # The raylet's first try at its object store is too early, and it would sleep for a second.
+    "RAY_raylet_client_connect_timeout_milliseconds": "50",
+    "RAY_raylet_client_num_connect_attempts": "200",
     "RAY_worker_niceness": "0",  # At Ray's 15, any other program starves the run.
 }
+_SECONDS_FOR_THE_RAYLET = 10
 _EVERY_WORKERS = ("raydist.cluster.coordinator", "ray.serve._private.controller")
 _UNWANTED = ("start_api_server", "start_monitor", "start_log_monitor")
 """Ray's dashboard, autoscaler and relay of logs. Even with no page to serve and usage reports off,
@@ -176,6 +181,9 @@ def _lean(forks: str | None) -> Iterator[None]:
             usual(node, *arguments, **options)
         with bulk_load():  # Ray would spend these seconds in asking if the raylet is up.
             import_module("ray.serve")
+        patience = time.monotonic() + _SECONDS_FOR_THE_RAYLET
+        while not node.get_gcs_client().get_all_node_info() and time.monotonic() < patience:
+            time.sleep(0.03)  # Ray itself asks once a second.
 
     with ExitStack() as stack:
         for name in _UNWANTED:
