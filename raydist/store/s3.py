@@ -4,8 +4,10 @@ import gzip
 import json
 import mimetypes
 import os
+import re
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -17,6 +19,9 @@ from raydist.store.folder import RunFolder
 from raydist.store.records import FORMAT, check_format
 
 _SEGMENT_RECORDS = 50_000
+_SEGMENT = re.compile(r"segments/[0-9]{8}\.json\.gz")
+_PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8)
+"""Seconds between the tries of a put that gets a 409, as it met another request for its key."""
 
 
 class S3Folder(RunFolder):
@@ -49,10 +54,7 @@ class S3Folder(RunFolder):
         with tempfile.TemporaryDirectory(prefix="raydist-store-") as scratch:
             self.path = Path(scratch)
             with self._explained(), self.store() as store:
-                pages = self._client.get_paginator("list_objects_v2").paginate(
-                    Bucket=self._bucket, Prefix=f"{self._prefix}segments/"
-                )
-                self._segments = sum(len(page.get("Contents", [])) for page in pages)
+                self._segments = self._count_segments()
                 for number in range(self._segments):
                     segment = json.loads(gzip.decompress(self._get(_segment(number))))
                     check_format(segment["format"], self.location)
@@ -73,17 +75,30 @@ class S3Folder(RunFolder):
                 self._segments, self._saved, self._unconfirmed = self._segments + 1, end, None
                 always = False
 
+    def _count_segments(self) -> int:
+        """Consoles and sync tools leave other keys among them, such as folder markers."""
+        pages = self._client.get_paginator("list_objects_v2").paginate(
+            Bucket=self._bucket, Prefix=f"{self._prefix}segments/"
+        )
+        keys = (item["Key"] for page in pages for item in page.get("Contents", []))
+        return sum(bool(_SEGMENT.fullmatch(key.removeprefix(self._prefix))) for key in keys)
+
     def _put_new(self, name: str, body: bytes) -> None:
-        try:
-            key = self._prefix + name
-            self._client.put_object(Bucket=self._bucket, Key=key, Body=body, IfNoneMatch="*")
-        except self._client.exceptions.ClientError as error:
-            if _status(error) not in (409, 412):
-                raise
-            if self._get(name) != body:
-                raise InputError(
-                    f"Another run is using {self.location}. Wait for it, or choose another --out."
-                ) from None
+        key = self._prefix + name
+        for pause in (*_PAUSES, None):
+            try:
+                self._client.put_object(Bucket=self._bucket, Key=key, Body=body, IfNoneMatch="*")
+                return
+            except self._client.exceptions.ClientError as error:
+                if _status(error) == 412:
+                    break
+                if _status(error) != 409 or pause is None:
+                    raise
+                time.sleep(pause)
+        if self._get(name) != body:
+            raise InputError(
+                f"Another run is using {self.location}. Wait for it, or choose another --out."
+            )
 
     visit = claim
 

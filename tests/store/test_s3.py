@@ -1,6 +1,10 @@
-import pytest
+from types import SimpleNamespace
 
-from raydist.errors import InputError
+import boto3
+import pytest
+from botocore.awsrequest import AWSResponse
+
+from raydist.errors import InputError, RunError
 from raydist.store import open_folder
 
 
@@ -10,8 +14,22 @@ def put(folder, key):
     folder.save()
 
 
+def keys_in(url):
+    with (folder := open_folder(url)).claim(), folder.store() as store:
+        return [key for key, _ in store.items("answer")]
+
+
+def conflicts(folder, count):
+    """S3 answers its next puts with 409, which MinIO can't be made to."""
+    body = b"<Error><Code>ConditionalRequestConflict</Code></Error>"
+    replies = [AWSResponse("", 409, {}, SimpleNamespace(stream=lambda: [body]))] * count
+    folder._client.meta.events.register(
+        "before-send.s3.PutObject", lambda **_: replies.pop() if replies else None
+    )
+
+
 def test_segments_rebuild_the_store_and_of_two_writers_one_stops(s3):
-    first, second, third = (open_folder(f"{s3}/run/") for _ in range(3))
+    first, second = (open_folder(f"{s3}/run/") for _ in range(2))
     with first.claim():
         put(first, "a")
         put(first, "b")
@@ -20,8 +38,7 @@ def test_segments_rebuild_the_store_and_of_two_writers_one_stops(s3):
             with pytest.raises(InputError, match="Another run"):
                 put(first, "lost")
             put(second, "c")
-    with third.claim(), third.store() as store:
-        assert [key for key, _ in store.items("answer")] == ["a", "b", "c"]
+    assert keys_in(f"{s3}/run") == ["a", "b", "c"]
 
     with pytest.raises(InputError, match="bucket"), open_folder("s3://missing/run").claim():
         pass
@@ -37,3 +54,39 @@ def test_a_put_whose_reply_was_lost_is_not_taken_for_another_run(s3, monkeypatch
         put(folder, "b")
     with (again := open_folder(f"{s3}/run")).claim(), again.store() as store:
         assert store.size == 2
+
+
+def test_a_put_that_conflicts_is_tried_again_ever_later(s3, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("raydist.store.s3.time", SimpleNamespace(sleep=pauses.append))
+    folder, other = (open_folder(f"{s3}/run") for _ in range(2))
+    with folder.claim():
+        conflicts(folder, 3)
+        put(folder, "a")
+        assert pauses == [0.1, 0.2, 0.5]
+
+        conflicts(folder, 9)
+        with pytest.raises(RunError, match="ConditionalRequestConflict"):
+            put(folder, "b")
+        put(folder, "c")
+
+        with other.claim():
+            put(other, "d")
+        conflicts(folder, 1)
+        with pytest.raises(InputError, match="Another run"):
+            put(folder, "lost")
+    assert keys_in(f"{s3}/run") == ["a", "b", "c", "d"]
+
+
+def test_folder_markers_and_other_stray_keys_are_ignored(s3):
+    def leave(*names):
+        for name in names:
+            boto3.client("s3").put_object(Bucket="runs", Key=f"run/{name}")
+
+    leave("", "segments/")
+    for key, stray in zip("abc", [".keep", "00000000.json.gz.bak", "old/"], strict=True):
+        with (folder := open_folder(f"{s3}/run")).claim():
+            put(folder, key)
+        leave(f"segments/{stray}")
+    leave("segments/segments/00000000.json.gz")
+    assert keys_in(f"{s3}/run") == ["a", "b", "c"]
