@@ -10,6 +10,7 @@ from typing import Any
 import psutil
 import ray
 import yaml
+from ray._private.state import state
 
 from raydist.models.gpus import gpu_memory
 from raydist.run.placement import Capacity, Node
@@ -28,20 +29,21 @@ def current_capacity() -> Capacity:
     else:
         on_head = ray.remote(num_cpus=0, resources={_HEAD: 0.001})(_autoscaling_config)
         config = ray.get(on_head.remote(port))
-    nodes, possible = list(map(_node, alive.values())), possible_workers(config)
+    (head,) = (_node(resources) for resources in alive.values() if _HEAD in resources)
+    nodes = list(map(_node, alive.values()))
+    possible = possible_workers(config or {}) or _reported_workers(head)
+    unseen = config is None and not possible
     # A worker that is up stands for one of the possible ones of its shape.
     for node in (_node(resources) for resources in alive.values() if _HEAD not in resources):
-        twins = [other for other in possible if (other.cpus, other.gpus) == (node.cpus, node.gpus)]
-        if twins:
+        if twins := [other for other in possible if _alike(other, node)]:
             possible.remove(twins[0])
-    one_machine = len(nodes) == 1 and not possible
+    one_machine = len(nodes) == 1 and not possible and not unseen
     only_gpu = gpu_memory() if one_machine and nodes[0].gpus == 1 else 0
-    may_grow = "KUBERNETES_SERVICE_HOST" in os.environ
-    return Capacity((*nodes, *possible), one_machine, may_grow, only_gpu)
+    return Capacity((*nodes, *possible), one_machine, unseen, only_gpu)
 
 
 def possible_workers(config: Mapping[str, Any]) -> list[Node]:
-    """The nodes that a cluster launcher's YAML allows. `ray up` has filled in their resources."""
+    """The nodes that an autoscaler's config allows. `ray up` has filled in their resources."""
     most = min(config.get("max_workers", _MOST_OF_A_KIND), _MOST_OF_A_KIND)
     return [
         _node(kind.get("resources") or {})
@@ -52,8 +54,27 @@ def possible_workers(config: Mapping[str, Any]) -> list[Node]:
     ]
 
 
-def _autoscaling_config(gcs_port: str) -> dict[str, Any]:
-    """The autoscaler's YAML. Ray has no call for it, but its monitor's command line names it."""
+def _reported_workers(head: Node) -> list[Node]:
+    """The node groups that an autoscaler has reported to Ray. Ray's own don't, as of 2.61."""
+    groups, most = getattr(state.get_cluster_config(), "node_group_configs", ()), _MOST_OF_A_KIND
+    return [
+        _node(group.resources)
+        for group in groups
+        if not (group.max_count == 1 and _alike(_node(group.resources), head))
+        for _ in range(group.max_count if 0 <= group.max_count < most else most)  # -1 is no limit.
+    ]
+
+
+def _autoscaling_config(gcs_port: str) -> dict[str, Any] | None:
+    """The autoscaler's config: empty if there is none, and None if it can't be read.
+
+    Ray has no call for it, so this must run on the head.
+    """
+    # A local Ray that is started in KubeRay's pod has the same environment, but another port.
+    if os.environ.get("RAY_PORT") == gcs_port and "KUBERAY_GEN_RAY_START_CMD" in os.environ:
+        # KubeRay turns the monitor off when it puts an autoscaler beside the head.
+        is_scaling = "--no-monitor" in os.environ["KUBERAY_GEN_RAY_START_CMD"].split()
+        return _kuberay_config() if is_scaling else {}
     for process in psutil.process_iter(["cmdline"]):
         words = process.info["cmdline"] or []
         options = dict(
@@ -65,7 +86,26 @@ def _autoscaling_config(gcs_port: str) -> dict[str, Any]:
                 return dict(
                     yaml.safe_load((Path(process.cwd()) / Path(path).expanduser()).read_text())
                 )
+            return None
     return {}
+
+
+def _kuberay_config() -> dict[str, Any] | None:
+    """The RayCluster, read as its autoscaler reads it, whose service account the head shares."""
+    from ray.autoscaler._private.kuberay import autoscaling_config, node_provider
+
+    with suppress(OSError, KeyError, ValueError):
+        # Older operators give the namespace to the autoscaler's container alone.
+        namespace = os.environ.get("RAY_CLUSTER_NAMESPACE") or (
+            Path(node_provider.IN_CLUSTER_TOKEN_PATH).with_name("namespace").read_text().strip()
+        )
+        name = os.environ["RAY_CLUSTER_NAME"]
+        return dict(autoscaling_config.AutoscalingConfigProducer(name, namespace)())
+    return None
+
+
+def _alike(one: Node, other: Node) -> bool:
+    return (one.cpus, one.gpus) == (other.cpus, other.gpus)
 
 
 def _node(resources: Mapping[str, float]) -> Node:

@@ -44,7 +44,7 @@ class Capacity:
     one_machine: bool = True
     """Then nothing reserves CPUs, which could starve the rest, and models take turns on them."""
     may_grow_unseen: bool = False
-    """On Kubernetes, where the autoscaler's node types can't be read."""
+    """It has an autoscaler whose node types can't be read, so `nodes` are only those now up."""
     only_gpu: int = 0
     """Its bytes, on a machine with one GPU."""
 
@@ -54,7 +54,8 @@ class Capacity:
 
     @property
     def light_cpus(self) -> float:
-        return LIGHT_CPUS if not self.one_machine and any(n.cpus for n in self.nodes) else 0
+        has_cpus = self.may_grow_unseen or any(node.cpus for node in self.nodes)
+        return LIGHT_CPUS if has_cpus and not self.one_machine else 0
 
     def reserved_memory(self, demand: Demand) -> int:
         """The bytes to reserve. Ray would wait for ever on nodes whose memory it can't know."""
@@ -78,8 +79,13 @@ class Capacity:
             return Demand(self.light_cpus)
         most = max(node.gpus for node in self.nodes)
         if (gpus := model.spec.gpus) is None:
+            if self.may_grow_unseen and not most:
+                raise InputError(
+                    "No GPU worker is up, and the cluster's node types can't be read. Give "
+                    f"{model.label} gpus=1 to wait for one, or gpus=0 to run it on CPUs."
+                )
             gpus = min(share, most)
-        if gpus > most:
+        if gpus > most and not self.may_grow_unseen:
             raise InputError(
                 f"{model.label} asks for gpus={gpus:g}, but no node has or can get more than "
                 f"{most:g}. Lower gpus=, or give --address a cluster with enough."
@@ -93,7 +99,7 @@ class Capacity:
         widest = max(node.cpus for node in self.nodes if node.memory >= memory)
         threads = max(1, min(self.cores // local_models, int(widest), _MOST_THREADS))
         cpus = _MODELS_SHARE * min(threads, widest, self.cores / local_models)
-        return Demand(math.floor(cpus * 1000) / 1000, 0, memory, threads)
+        return Demand(math.floor(cpus * 1000) / 1000 or self.light_cpus, 0, memory, threads)
 
     def shares(self, models: Sequence[Model], max_loaded: int | None) -> dict[str, float]:
         """Each model's share of a machine's only GPU, by identity; empty if they must take turns.

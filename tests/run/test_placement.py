@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from raydist.errors import InputError
@@ -28,6 +30,16 @@ def test_gpus_must_be_on_one_node():
     assert (capacity.fits([one] * 2), capacity.fits([one] * 3)) == (True, False)
     with pytest.raises(InputError, match="gpus=2"):
         capacity.demand(model("m,gpus=2"), 1)
+
+
+def test_where_the_node_types_are_unknown_a_model_waits_and_never_falls_back_on_cpus():
+    capacity = Capacity((Node(0),), one_machine=False, may_grow_unseen=True)
+    assert capacity.demand(model("m,gpus=2"), 1) == Demand(0.01, 2)
+    with pytest.raises(InputError, match=r"gpus=1 to wait.*gpus=0"):
+        capacity.demand(model(), 1)
+    on_cpus = capacity.demand(model("m,gpus=0"), 1)
+    assert (on_cpus.cpus, on_cpus.gpus) == (0.01, 0)  # So it waits for a worker, off the head.
+    assert replace(capacity, nodes=(Node(0), Node(4, 1))).demand(model(), 1).gpus == 1
 
 
 def test_a_model_too_large_for_the_memory_is_tried_alone():
