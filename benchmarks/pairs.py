@@ -10,6 +10,7 @@ questions. As in the paper, `boost` gets twice the budget: it is the union of th
 import argparse
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from statistics import fmean, stdev
 
 from raydist.analysis.confirmation import Measured, distances
@@ -36,10 +37,11 @@ def searches(models: Sequence[str], args: argparse.Namespace) -> dict[str, Measu
         return gather("compare", models, None, options)
 
     plan, folder, found = plan_distances(settings_for("random")), open_folder(args.out), {}
-    with folder.claim(), folder.store() as store, ray_workers(plan, folder.location, {}) as workers:
+    with folder.claim(), folder.store() as store, ray_workers(plan, folder, {}) as workers:
         lab = Lab(plan, store, workers)
-        for strategy in dict.fromkeys(["random", *args.strategies]):
-            found[strategy] = find_differences(lab, settings_for(strategy))
+        with closing(lab), workers:
+            for strategy in dict.fromkeys(["random", *args.strategies]):
+                found[strategy] = find_differences(lab, settings_for(strategy))
     return found
 
 

@@ -1,4 +1,4 @@
-"""Completion and orders on saved answers, against a leaderboard.
+"""Completion, orders and their ranges, on saved answers, against a leaderboard.
 
     python -m benchmarks.ranking ANSWERS SCORES.csv
 
@@ -12,12 +12,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.stats import spearmanr
+from scipy.stats import rankdata, spearmanr
 
 import raydist
 from raydist.ranking import orders
-from raydist.ranking.completion import complete_matrix, fill
+from raydist.ranking.blocks import BLOCKS, resampled
+from raydist.ranking.completion import Matrix, complete_matrix, fill
 from raydist.ranking.pairs import choose_pairs
+from raydist.ranking.ranges import rank_ranges, reliability
 from raydist.ranking.words import WordOverlap
 from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading
@@ -26,6 +28,27 @@ from raydist.readers.sheets import tabulate
 
 def show(name: str, values: list[float]) -> None:
     print(f"{name:46} mean {np.mean(values):.3f}, least {min(values):.3f}, of {len(values)}")
+
+
+def overlap(words: WordOverlap, weights: Matrix | None) -> tuple[Matrix, Matrix]:
+    return words.similarity.mean(weights), words.coverage.mean(weights)
+
+
+def on_a_list(
+    members: np.ndarray,
+    drawn: list[tuple[Matrix, Matrix]],
+    questions: int,
+    truth: Matrix,
+    rng: np.random.Generator,
+) -> tuple[float, float, float]:
+    """As `rank` orders some of the models alone. `drawn` are the words, and then resamples."""
+    own, size = np.ix_(members, members), len(members)
+    score, *samples = (orders.consensus_order(s[own], c[own]) for s, c in drawn)
+    trust = reliability("consensus", size, orders.spread_of(drawn[0][1][own]), questions)
+    _, low, high = rank_ranges(score, samples, trust, rng)
+    true = rankdata(-truth[members], method="ordinal")
+    held, width = np.mean((low <= true) & (true <= high)), np.mean(high - low + 1) / size
+    return spearmanr(score, truth[members]).statistic, held, width
 
 
 def main() -> None:
@@ -51,8 +74,9 @@ def main() -> None:
     saved = tabulate(log, {model: model for model in log.models}).answers.values()
     usable = ({m: each[0].text.replace("$ERROR$", "") for m, each in q.items()} for q in saved)
     words = WordOverlap(models, usable)
-    similarity, coverage = words.similarity.mean(), words.coverage.mean()
     rng, ranked, quarter = np.random.default_rng(0), np.argsort(truth), len(models) // 4
+    drawn = [overlap(words, weights) for weights in (None, *(resampled(rng) for _ in range(30)))]
+    similarity, coverage = drawn[0]
     with_words, from_distances = [], []
     for _ in range(200):
         strong, weak = (
@@ -67,16 +91,24 @@ def main() -> None:
     show("Spearman, consensus with 2 strong and 2 weak", with_words)
     show("Spearman, known: from distances alone", from_distances)
 
-    for size in (4, 6, 10, 20):
-        subsets = [rng.choice(len(models), size, replace=False) for _ in range(200)]
-        scores = [
-            orders.consensus_order(similarity[np.ix_(s, s)], coverage[np.ix_(s, s)])
-            for s in subsets
-        ]
-        found = [
-            spearmanr(score, truth[s]).statistic for score, s in zip(scores, subsets, strict=True)
-        ]
-        show(f"Spearman, consensus among {size} models", found)
+    for size in (6, 10, 20, 40):
+        at_random = [rng.choice(len(models), size, replace=False) for _ in range(200)]
+        close = [ranked[at : at + size] for at in range(len(models) - size + 1)]
+        for kind, lists in (("random", at_random), ("close", close)):
+            each = [on_a_list(s, drawn, words.questions, truth, rng) for s in lists]
+            rho, held, width = np.mean(each, axis=0)
+            print(
+                f"{size} {kind} models: Spearman {rho:.2f}; ranges hold {held:.0%} of the "
+                f"leaderboard's ranks, and span {width:.0%}"
+            )
+
+    for count in (10, 20, 40):
+        picks = (
+            np.bincount(rng.choice(min(BLOCKS, len(saved)), count, replace=False), None, BLOCKS)
+            for _ in range(200)
+        )
+        scores = [orders.consensus_order(*overlap(words, weights)) for weights in picks]
+        show(f"Spearman on {count} questions", [spearmanr(s, truth).statistic for s in scores])
 
     full, offsets = [], []
     for seed in range(10):

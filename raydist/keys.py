@@ -210,6 +210,11 @@ def search_round(search_key: str, evaluations_before: int) -> str:
     return f"{search_key}-{evaluations_before}"
 
 
+def cell(pair_key: str, confirm: int) -> str:
+    """The tuples and the questions on which a ranking measures a pair, where pairs share them."""
+    return f"{pair_key}-cell-{confirm}"
+
+
 def sparing(pair_key: str) -> str:
     """Marks a comparison that may leave questions unasked."""
     return f"{pair_key}-sparing"
@@ -229,15 +234,28 @@ def distance(
     structured: bool = False,
     scripts: Sequence[str] | None = None,
 ) -> str:
-    """One question's distance. `answers` are the keys of each model's samples.
+    """One pair's distance on a question, in a run that has no `sheets`.
 
-    `structured` says that some are tool calls or JSON, which are not measured as other text is.
-    `scripts` is set where some have emoji or another script, with the revisions of any models that
-    stand in for the study's own.
+    `answers` are the keys of each model's samples. `structured` says that some are tool calls or
+    JSON, which are not measured as other text is. `scripts` is set where some have emoji or another
+    script, with the revisions of any models that stand in for the study's own.
     """
     key = digest(_distance(spec, spec.kind.revision), _scoring(scoring), answers)
     key = key if scripts is None else digest(key, "scripts", scripts)
     return digest(key, "structured") if structured else key
+
+
+def sheets(
+    spec: "DistanceSpec", scoring: "Scoring", question: "Question", stand_ins: Sequence[str]
+) -> str:
+    """All pairs' distances on a question. `stand_ins` are as the `scripts` of `distance`."""
+    measure = _distance(spec, spec.kind.revision), _scoring(scoring)
+    return digest("sheets", measure, _content(question), stand_ins)
+
+
+def sheet(sheets_key: str, number: int) -> str:
+    """Pairs that are measured later get a sheet of their own."""
+    return f"{sheets_key}-{number}"
 
 
 def saved_answer(text: str) -> str:

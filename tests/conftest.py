@@ -6,8 +6,9 @@ from hypothesis import settings
 from tests.support.command import RUNNING
 from tests.support.endpoint import Endpoint
 
-# Test modules import Ray as they are collected, and it reads this switch on import.
+# Test modules import Ray as they are collected, and it reads these switches on import.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # Or a stray call would start a Ray with its defaults.
 os.environ.pop("RAY_ADDRESS", None)
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)

@@ -1,19 +1,20 @@
 """From measured cells to a ranking: complete the matrix, order the models, and resample."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from raydist.analysis import summaries
 from raydist.analysis.cells import Cells
+from raydist.analysis.ranking_notes import headline, notes_on
 from raydist.errors import InputError, suggest
 from raydist.keys import seed_of
-from raydist.ranking import orders
+from raydist.ranking import kinship, orders
 from raydist.ranking.blocks import resampled
 from raydist.ranking.completion import Matrix, complete_matrix, fill
 from raydist.ranking.pairs import check_connected
+from raydist.ranking.ranges import rank_ranges, reliability
 from raydist.results import (
     CompletionError,
     DistanceMatrix,
@@ -63,36 +64,45 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
         [models.index(name) for name in side] for side in (settings.strong, settings.weak)
     )
 
-    def scores(how: OrderMethod, matrix: Callable[[], Matrix], weights: Matrix | None) -> Matrix:
+    def scores(how: OrderMethod, matrix: Matrix, weights: Matrix | None = None) -> Matrix:
         if how == "paper":
-            return orders.paper_order(matrix())
+            return orders.paper_order(matrix)
         if how == "known":
-            return orders.nearer_to(-matrix(), strong, weak)
+            return orders.nearer_to(-matrix, strong, weak)
         assert words
         if how == "length":
             return np.nan_to_num(words.length.mean(weights).diagonal())
         overlap = words.similarity.mean(weights), words.coverage.mean(weights)
         return orders.consensus_order(*overlap, strong, weak)
 
-    def another_sample(rng: np.random.Generator) -> Matrix:
-        weights = resampled(rng)
-
-        @cache
-        def matrix() -> Matrix:
-            drawn = cells.resample(weights, rng)
-            np.fill_diagonal(drawn, 0)
-            noise = np.triu(rng.normal(0, completion.error or 0, drawn.shape), 1)
-            return np.asarray(fill(drawn, completion.penalty) + ~measured * (noise + noise.T))
-
-        return scores(method, matrix, weights)
+    def another_matrix(weights: Matrix) -> Matrix:
+        drawn = cells.resample(weights, rng)
+        np.fill_diagonal(drawn, 0)
+        noise = np.triu(rng.normal(0, completion.error or 0, drawn.shape), 1)
+        return np.asarray(fill(drawn, completion.penalty) + ~measured * (noise + noise.T))
 
     rng = np.random.default_rng(seed_of("ranks", seed))
-    score = scores(method, lambda: completion.matrix, None)
+    weights = [resampled(rng) for _ in range(_RESAMPLES)]
+    matrices = np.array([completion.matrix, *map(another_matrix, weights)])
+    score, *samples = map(partial(scores, method), matrices, [None, *weights])
+    seen = (orders.spread_of(words.coverage.mean()), words.questions) if words else ()
+    trust = reliability(method, len(models), *seen)
+    rank, low, high = rank_ranges(score, samples, trust, rng)
+    ranks = [
+        Rank(
+            model=models[i],
+            score=score[i].round(9),
+            rank=rank[i],
+            rank_low=low[i],
+            rank_high=high[i],
+        )
+        for i in _best_first(score)
+    ]
     others: list[OrderMethod] = ["paper", "length"] if words else ["paper"]
-    ranks = _ranks(models, score, [another_sample(rng) for _ in range(_RESAMPLES)])
     # Resampling a handful of questions shows next to nothing of their luck.
     solid = {m for p in cells.pairs if not 0 < p.distance.n < _FEWEST_QUESTIONS for m in (p.a, p.b)}
     anywhere = {"rank_low": 1, "rank_high": len(models)}
+    groups = [[models[i] for i in group] for group in kinship.groups(matrices)]
     result = Ranking(
         **fields,
         floor=cells.floor,
@@ -100,7 +110,7 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
         order=method,
         ranking=[r if r.model in solid else r.model_copy(update=anywhere) for r in ranks],
         other_orders={
-            how: [models[i] for i in _best_first(scores(how, lambda: completion.matrix, None))]
+            how: [models[i] for i in _best_first(scores(how, completion.matrix))]
             for how in others
             if how != method
         },
@@ -119,33 +129,22 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
             for model, (x, y) in zip(models, orders.paper_map(completion.matrix), strict=True)
         ],
         near_copies=_near_copies(cells.pairs),
+        reliability=round(trust, 9),
+        groups=[group for group in groups if solid.issuperset(group)],
+        outliers=[models[i] for i in kinship.outliers(matrices) if models[i] in solid],
     )
-    notes = summaries.ranking_notes(result) + result.notes
+    notes = notes_on(result) + result.notes
     if thin := [model for model in models if model not in solid]:
         notes.append(
             f"Warning: fewer than {_FEWEST_QUESTIONS} questions lie behind {', '.join(thin)}, "
             "so they could have any rank."
         )
-    return result.model_copy(update={"summary": summaries.standing(result), "notes": notes})
+    summary = headline(result, is_steered=bool(strong or weak or settings.order))
+    return result.model_copy(update={"summary": summary, "notes": notes})
 
 
 def _best_first(scores: Matrix) -> list[int]:
     return [int(index) for index in np.argsort(-scores.round(9), kind="stable")]
-
-
-def _ranks(models: Sequence[str], score: Matrix, samples: Sequence[Matrix]) -> list[Rank]:
-    """Each model's rank, and its range over the samples. Equal scores span each other's ranks."""
-    drawn = np.array([score, *samples]).round(9)
-    best = 1 + (drawn[:, None, :] > drawn[:, :, None]).sum(axis=2)
-    worst = (drawn[:, None, :] >= drawn[:, :, None]).sum(axis=2)
-    low = np.minimum(best[0], np.quantile(best, 0.025, axis=0, method="lower"))
-    high = np.maximum(worst[0], np.quantile(worst, 0.975, axis=0, method="higher"))
-    return [
-        Rank(
-            model=models[i], score=drawn[0, i], rank=best[0, i], rank_low=low[i], rank_high=high[i]
-        )
-        for i in _best_first(score)
-    ]
 
 
 def _matrix(models: list[str], values: Matrix, measured: Any) -> DistanceMatrix:

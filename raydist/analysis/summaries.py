@@ -1,60 +1,13 @@
-"""The summaries of rankings, scores and win rates, and the notes on their figures."""
+"""The summaries of scores and win rates, and the notes on their figures."""
 
 import math
 
-from raydist.results import Estimate, Evaluation, Ranking, Scores, WinRates
+from raydist.results import Estimate, Evaluation, Scores, WinRates
 from raydist.stats.significance import ALPHA
-
-FEWEST_MODELS = 10
-ORDER_NAMES = {
-    "consensus": "consensus",
-    "known": "known models",
-    "paper": "map position",
-    "length": "length",
-}
 
 
 def interval(estimate: Estimate) -> str:
     return f"{estimate.mean:z.3f} [{estimate.low:z.3f}, {estimate.high:z.3f}]"
-
-
-def standing(result: Ranking) -> str:
-    size, first, last = len(result.ranking), result.ranking[0], result.ranking[-1]
-    basis = ORDER_NAMES[result.order]
-    if first.score == last.score:
-        return f"The order by {basis} can't tell these {size} models apart."
-    return (
-        f"In the order of {size} models by {basis}, {first.model} comes first (rank "
-        f"{first.rank_low}–{first.rank_high}) and {last.model} last ({last.rank_low}–"
-        f"{last.rank_high}). Pairs measured: {len(result.pairs):,} of {math.comb(size, 2):,}."
-    )
-
-
-def ranking_notes(result: Ranking) -> list[str]:
-    notes = []
-    if len(result.ranking) < FEWEST_MODELS and result.order != "length":
-        notes.append(
-            f"Warning: {len(result.ranking)} models are too few for an order without labels to "
-            f"mean much; it takes about {FEWEST_MODELS}. Go by the distances."
-        )
-    if copies := result.near_copies:
-        listed = "; ".join(" and ".join(pair) for pair in copies[:10])
-        notes.append(
-            f"Warning: near-copies vouch for each other, which can lift both: {listed}"
-            + (f"; and {len(copies) - 10} more pairs." if len(copies) > 10 else ".")
-        )
-    if found := result.completion:
-        explained = (
-            "" if found.explained is None else f", explaining {found.explained:.0%} of the variance"
-        )
-        notes.append(
-            f"Cells that were not measured are predicted, with a typical error of "
-            f"{found.error:.3f}{explained}. Going by each model's mean distance alone, it would "
-            f"be {found.offsets_error:.3f}."
-        )
-    elif not all(map(all, result.matrix.measured)):
-        notes.append("Too few pairs were measured to tell how wrong the predicted cells are.")
-    return notes
 
 
 def scores(result: Scores) -> str:

@@ -1,17 +1,17 @@
-"""The writer and scorer actors. Neither keeps anything, so either can be replaced at any time."""
+"""The writers and the scorers. They keep nothing, so Serve may add or replace one at any time."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
-import ray
-
-from raydist.cluster.calls import Meter, generate
-from raydist.cluster.pool import ActorPool
+from raydist.cluster.calls import Errand, Meter, deploy
+from raydist.cluster.loopback import confine_replica
+from raydist.cluster.supplies import Supplies
 from raydist.dialogue import Question
 from raydist.distances import DistanceSpec
 from raydist.distances.base import Case, Distance
-from raydist.distances.estimators import Measurement, Scoring
+from raydist.distances.estimators import Scoring
 from raydist.errors import RaydistError
 from raydist.imports import bulk_load
 from raydist.models.engine import Update
@@ -21,6 +21,8 @@ from raydist.run.placement import Capacity
 from raydist.run.scheduler import slug
 
 _MOST_SCORERS, _MOST_THREADS = 32, 4
+_SECONDS_IDLE = 30
+_NEARLY_A_CORE = 0.8  # The rest is room for what reserves next to nothing.
 _SEEING_GPUS = {"env_vars": {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}}
 """Ray hides them from an actor that reserves none. A scorer takes only room that models leave."""
 
@@ -29,74 +31,98 @@ class WriterActor:
     """Prompts the writer's model, and cleans what it writes."""
 
     def __init__(self, writer: Writer) -> None:
+        confine_replica()
         self._writer = writer
 
-    async def ready(self) -> None:
-        """Returns once the actor is up."""
-
-    async def draft(
-        self, app: str, wanted: Mapping[str, tuple[Question, int]], meter: Meter
-    ) -> AsyncIterator[Update[str]]:
-        """The drafts for some attempts at questions, by key, as they come."""
-        writer = self._writer
-        requests = {key: writer.request(*each) for key, each in wanted.items()}
-        async for update in generate(app, writer.model.label, requests, meter):
+    async def stream(
+        self, wanted: Sequence[tuple[Question, int]], meter: Meter, app: str
+    ) -> AsyncIterator[Update[int]]:
+        """The drafts for some attempts at questions, by the model in `app`."""
+        writer, model = self._writer, self._writer.model
+        requests = {str(at): writer.request(*each) for at, each in enumerate(wanted)}
+        async for update in Errand(app, model.label, requests, (meter, model.identity)).run():
+            replies = {int(at): reply for at, reply in update.outcomes.items()}
             drafts = {
-                key: reply if isinstance(reply, RaydistError) else writer.read(*wanted[key], reply)
-                for key, reply in update.outcomes.items()
+                at: reply if isinstance(reply, RaydistError) else writer.read(*wanted[at], reply)
+                for at, reply in replies.items()
             }
-            yield replace(update, outcomes=drafts)
+            yield Update(drafts, update.late, update.trouble)
 
 
 class ScorerActor:
-    """Measures batches of answers with one distance."""
+    """Measures batches of answers with one distance. It takes none until that has loaded."""
 
-    def __init__(self, spec: DistanceSpec, threads: int) -> None:
-        self._spec, self._threads = spec, threads
+    def __init__(self, spec: DistanceSpec, threads: int, supplies: Supplies) -> None:
+        confine_replica()
+        self._thread = ThreadPoolExecutor(1)  # The loop stays free to say how busy it is.
+        self._distance: Distance | RaydistError
+        try:
+            supplies.receive(spec.encoders)
+            if spec.kind.needs_embedder:
+                with bulk_load():
+                    import torch
 
-    @cached_property
-    def _distance(self) -> Distance:
-        if self._spec.kind.needs_embedder:
-            with bulk_load():
-                import torch
+                self._thread.submit(torch.set_num_threads, threads)
+            self._distance = spec.load()
+            self._thread.submit(self._distance.measure, [], Scoring("raw", 1)).result()
+        except RaydistError as error:
+            self._distance = error
 
-            torch.set_num_threads(self._threads)
-        return self._spec.load()
+    async def stream(
+        self, batches: Sequence[tuple[Sequence[Case], Scoring]]
+    ) -> AsyncIterator[Update[int]]:
+        if isinstance(distance := self._distance, RaydistError):
+            raise distance
+        for at, batch in enumerate(batches):
+            measuring = self._thread.submit(distance.measure, *batch)
+            yield Update({at: await asyncio.wrap_future(measuring)})
 
-    def ready(self) -> None:
-        """Returns once the distance has loaded, and raises if it can't."""
-        self.score([], Scoring("raw", 1))
 
-    def score(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
-        return self._distance.measure(cases, scoring)
-
-
-def writer_pool(run: str, writer: Writer, capacity: Capacity) -> ActorPool:
-    actor, spec = ray.remote(num_cpus=capacity.light_cpus)(WriterActor), writer.model.spec
-    return ActorPool(
-        f"{run}-writer-{slug(writer.model.label)}",
-        lambda name, _: actor.options(name=name, max_concurrency=spec.calls_at_once + 1).remote(
-            writer
-        ),
-        most=spec.replicas,
-        at_once=spec.calls_at_once,
-        patience=2,
+async def deploy_writers(run: str, writer: Writer, capacity: Capacity) -> str:
+    spec, label = writer.model.spec, slug(writer.model.label)
+    return await deploy(
+        f"{run}-writer-{label}",
+        WriterActor,
+        (writer,),
+        {"max_replicas": spec.replicas, "target_ongoing_requests": spec.calls_at_once},
+        title="writer",
+        max_ongoing_requests=spec.calls_at_once * spec.replicas,
+        ray_actor_options={"num_cpus": capacity.light_cpus},
     )
 
 
-def scorer_pool(run: str, spec: DistanceSpec, capacity: Capacity, spare_cores: int) -> ActorPool:
-    actor, threads, most = ray.remote(ScorerActor), 1, 1 + spare_cores
+async def deploy_scorers(
+    run: str, spec: DistanceSpec, capacity: Capacity, held_cores: float, supplies: Supplies
+) -> str:
+    """One for each core that has no GPU to pay for, and is not among the models' `held_cores`.
+
+    Each reserves its core, which makes an autoscaler add nodes. But beside models on CPUs, the rest
+    may be in pieces so small that even the first would wait for ever.
+    """
+    cores = sum(int(node.cpus) for node in capacity.nodes if not node.gpus)
+    threads, most, patience = 1, max(1, int(cores - held_cores)), 2
+    reserves = cores and not held_cores
+    options: dict[str, Any] = {"num_cpus": _NEARLY_A_CORE if reserves else capacity.light_cpus}
     if capacity.one_machine:
         # Another scorer would first spend seconds on loading the same models.
         threads = min(capacity.cores, _MOST_THREADS) if spec.kind.needs_embedder else 1
-        most = capacity.cores // threads
+        most, patience, options = capacity.cores // threads, 10, {"num_cpus": 0}
         if spec.kind.needs_embedder and has_driver():
-            actor, most = ray.remote(runtime_env=_SEEING_GPUS)(ScorerActor), 1
-
-    def spawn(name: str, extra: bool) -> object:
-        # The first must always find room. The others are worth having only with a core each.
-        cpus = 1 if extra and not capacity.one_machine else capacity.light_cpus
-        return actor.options(name=name, num_cpus=cpus).remote(spec, threads)
-
-    name = f"{run}-scorer-{spec.name}"
-    return ActorPool(name, spawn, min(most, _MOST_SCORERS), at_once=2, patience=10)
+            most, options["runtime_env"] = 1, _SEEING_GPUS
+    scaling = {
+        "max_replicas": min(most, _MOST_SCORERS),
+        "target_ongoing_requests": 2,
+        "look_back_period_s": 12,
+        "upscale_delay_s": patience,
+        "downscale_delay_s": _SECONDS_IDLE,
+        "downscale_to_zero_delay_s": 600,
+    }
+    return await deploy(
+        f"{run}-scorer-{slug(spec.name)}",
+        ScorerActor,
+        (spec, threads, supplies),
+        scaling,
+        title="scorer",
+        max_ongoing_requests=2,
+        ray_actor_options=options,
+    )

@@ -7,7 +7,7 @@ import ray
 from ray import serve
 
 from raydist.cluster.deployment import ModelServer
-from raydist.cluster.loopback import confine_replica
+from raydist.cluster.supplies import Supplies, hub_token
 from raydist.errors import InputError, RaydistError, suggest
 from raydist.models.model import Model, Served, resolve
 from raydist.models.spec import ModelSpec, parse_model
@@ -18,28 +18,20 @@ from raydist.run.scheduler import slug
 class StandingServer(ModelServer):
     """A replica that outlives studies. It finds its own weights and key, and its resources."""
 
-    def __init__(self, spec: ModelSpec) -> None:
+    def __init__(self, spec: ModelSpec, supplies: Supplies) -> None:
         given = ray.get_runtime_context().get_assigned_resources()
         demand = Demand(gpus=given.get("GPU", 0), threads=int(given.get("CPU", 1)))
-        self._identity = None
         try:
-            model = resolve(spec, spec.label or spec.name)
-            self._identity = model.identity
-            super().__init__(model, spec.kind.load().find_key(spec), demand)
+            supplies.receive([])
+            model = resolve(spec, spec.label or spec.name), spec.kind.load().find_key(spec)
         except RaydistError as error:
-            confine_replica()
-            self._engine = error
+            super().__init__([], demand, supplies)
+            self._failure = error
+        else:
+            super().__init__([model], demand, supplies)
 
     def reconfigure(self, config: dict[str, str]) -> None:
         """Do nothing. The config is for studies, which read it from Serve with no replica up."""
-
-    async def check(self, identity: str) -> None:
-        if self._identity not in (None, identity):
-            raise InputError(
-                "A served model's files have changed since it was loaded. Deploy it again, or "
-                "pin its revision=."
-            )
-        await super().check(identity)
 
 
 def build(args: dict[str, Any]) -> Any:
@@ -57,7 +49,7 @@ def build(args: dict[str, Any]) -> Any:
         autoscaling_config={"min_replicas": 0, "max_replicas": spec.replicas},
         health_check_timeout_s=600,
         logging_config={"enable_access_log": False},
-    ).bind(spec)
+    ).bind(spec, Supplies(hub_token() if spec.kind.local else None))
 
 
 def resolve_served(spec: ModelSpec, label: str) -> Model:

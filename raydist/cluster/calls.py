@@ -12,7 +12,7 @@ from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 
 from raydist.errors import RaydistError, RunError, gist
-from raydist.models.engine import Request, Update
+from raydist.models.engine import Update
 
 T = TypeVar("T")
 _ATTEMPTS = 5
@@ -36,9 +36,41 @@ class Meter(NamedTuple):
                     await asyncio.sleep(1)
 
 
+class Errand(NamedTuple):
+    """A batch for the `stream` of a model's, a writer's or a scorer's application."""
+
+    app: str
+    label: str
+    """Names it in an error."""
+    items: Mapping[str, Any]
+    arguments: tuple[Any, ...] = ()
+
+    async def run(self) -> AsyncIterator[Update[str]]:
+        """Its outcomes by key, as they come. If its replica dies, the rest is sent again."""
+        left = dict(self.items)
+        with unwrapped(self.label):
+            for attempt in range(_ATTEMPTS):
+                keys, handle = [*left], _streaming(self.app)
+                try:
+                    async for update in handle.remote([*left.values()], *self.arguments):
+                        outcomes = {keys[at]: outcome for at, outcome in update.outcomes.items()}
+                        left = {key: left[key] for key in left if key not in outcomes}
+                        yield replace(update, outcomes=outcomes)
+                    return
+                except RayError as error:
+                    if isinstance(error, RayTaskError) or attempt == _ATTEMPTS - 1:
+                        raise
+                    await asyncio.sleep(2**attempt)
+
+
 @cache
 def handle_of(app: str) -> Any:
     return serve.get_app_handle(app)
+
+
+@cache
+def _streaming(app: str) -> Any:
+    return handle_of(app).options(stream=True, method_name="stream")
 
 
 @contextmanager
@@ -68,26 +100,27 @@ async def retried(what: str, call: Callable[[], Awaitable[T]]) -> T:
         return await call()
 
 
-async def generate(
-    app: str, label: str, requests: Mapping[str, Request], meter: Meter
-) -> AsyncIterator[Update[str]]:
-    """Send a batch to a model's application. If its replica dies, the rest is sent again."""
-    left = dict(requests)
-    with unwrapped(label):
-        for attempt in range(_ATTEMPTS):
-            keys = [*left]
-            try:
-                async for update in _streaming(app).remote([*left.values()], meter):
-                    outcomes = {keys[at]: outcome for at, outcome in update.outcomes.items()}
-                    left = {key: left[key] for key in left if key not in outcomes}
-                    yield replace(update, outcomes=outcomes)
-                return
-            except RayError as error:
-                if isinstance(error, RayTaskError) or attempt == _ATTEMPTS - 1:
-                    raise
-                await asyncio.sleep(2**attempt)
-
-
-@cache
-def _streaming(app: str) -> Any:
-    return handle_of(app).options(stream=True, method_name="stream")
+async def deploy(
+    name: str, server: type, arguments: tuple[Any, ...], scaling: Mapping[str, Any], **options: Any
+) -> str:
+    """Start an application of one deployment, and return its name without waiting for it."""
+    app = serve.deployment(
+        server,
+        autoscaling_config={
+            "min_replicas": 0,  # So that a run that was killed soon holds nothing.
+            "initial_replicas": 1,
+            "upscale_delay_s": 2,
+            "downscale_delay_s": 600,
+            **scaling,
+        },
+        # A loaded machine answers late, and a restart would only add to its load.
+        health_check_timeout_s=600,
+        graceful_shutdown_timeout_s=1,
+        graceful_shutdown_wait_loop_s=0.1,
+        logging_config={"enable_access_log": False},
+        name=options.pop("title"),
+        **options,
+    ).bind(*arguments)
+    target = serve.RunTarget(app, name=name, route_prefix=None)
+    await asyncio.to_thread(serve.run_many, [target], wait_for_applications_running=False)
+    return name

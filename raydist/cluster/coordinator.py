@@ -1,4 +1,4 @@
-"""The actor that sends a run's work to its models, writers and scorers."""
+"""The actor that decides when each batch of a run's work may go, and collects the results."""
 
 import asyncio
 from collections import defaultdict
@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 import ray
 from pydantic import SecretStr
 
-from raydist.cluster.actors import scorer_pool, writer_pool
-from raydist.cluster.calls import Meter, generate
+from raydist.cluster.actors import deploy_scorers, deploy_writers
+from raydist.cluster.calls import Errand, Meter
 from raydist.cluster.deployment import ServeScheduler
+from raydist.cluster.desk import Desk, Reply
+from raydist.cluster.supplies import Supplies
 from raydist.distances import DistanceSpec
 from raydist.errors import RaydistError, RunError
 from raydist.models.engine import CallBudget, Update, overdue_in_words
 from raydist.models.model import Model
 from raydist.questions.writer import Writer
-from raydist.ranking.pairs import Pair
 from raydist.run.placement import Capacity
 from raydist.run.progress import Activity
 from raydist.run.scheduler import slug
@@ -35,6 +36,8 @@ class Parcel(NamedTuple):
     """The model's, unless it is for the scorers."""
     items: dict[str, Any]
     """By key: a question and an attempt, a request, or cases and their scoring."""
+    trial: str = ""
+    """The one that is to send it. Work outside a search is sent by the coordinator."""
 
 
 class News(NamedTuple):
@@ -55,28 +58,32 @@ class Coordinator:
         api_keys: Mapping[str, SecretStr],
         max_loaded: int | None,
         max_calls: int | None,
+        supplies: Supplies,
     ) -> None:
         """Start everything. Ray would report an error in a constructor as the actor's death."""
         self._budget = CallBudget(max_calls)
         self._meter = Meter(ray.get_runtime_context().current_actor, max_calls is not None)
         self._halted = asyncio.Event()
-        self._models = ServeScheduler(name, models, capacity, api_keys, max_loaded)
+        self._models = ServeScheduler(name, models, capacity, api_keys, max_loaded, supplies)
         self._results: dict[str, Any] = {}
         self._tasks: dict[asyncio.Task[None], str] = {}
         self._overdue: dict[str, dict[str, Update[str]]] = defaultdict(dict)
         self._changed = asyncio.Event()
+        self._desks: dict[str, Desk] = {}
+        loading = asyncio.create_task(self._models.preload())
         if writer:
-            self._writers = writer_pool(name, writer, capacity)
-        await self._models.preload()
+            self._writers = await deploy_writers(name, writer, capacity)
+        await loading
         if distance:
-            self._scorers = scorer_pool(name, distance, capacity, self._models.spare_cores)
+            held = self._models.held_cores
+            self._scorers = await deploy_scorers(name, distance, capacity, held, supplies)
 
     async def submit(self, parcels: Sequence[Parcel]) -> None:
         # Models that are loaded go first, so that none is loaded twice in a round.
         for parcel in sorted(parcels, key=lambda parcel: parcel.identity not in self._models.apps):
             if parcel.doing == SCORING:
-                for key, item in parcel.items.items():
-                    self._start(self._score(key, item), SCORING)
+                for key in parcel.items:
+                    self._start(self._send(parcel, self._scorers, [key]), SCORING)
             else:
                 send, keys = partial(self._send, parcel), [*parcel.items]
                 self._start(self._models.run(parcel.identity, parcel.doing, keys, send), "")
@@ -109,15 +116,20 @@ class Coordinator:
     async def halted(self) -> None:
         await self._halted.wait()
 
-    async def begin_round(self) -> None:
-        self._round: asyncio.Future[Mapping[Pair, float]] = asyncio.Future()
+    async def open_desk(self, trial: str, waits: bool) -> None:
+        self._desks[trial] = Desk(waits=waits)
 
-    async def end_round(self, distances: Mapping[Pair, float]) -> None:
-        self._round.set_result(distances)
+    async def collect(self, trial: str) -> tuple[dict[int, Errand], Mapping[str, Any] | None]:
+        return await self._desks[trial].collect()
 
-    async def round_distance(self, pair: Pair) -> float:
-        """For a trial: wait for the round's end, and return the pair's mean distance in it."""
-        return (await asyncio.shield(self._round)).get(pair, 0.0)
+    async def hand_in(self, trial: str, replies: Sequence[Reply]) -> None:
+        self._desks[trial].hand_in(replies)
+
+    async def conclude(self, trial: str, outcome: Mapping[str, Any]) -> None:
+        self._desks[trial].conclude(outcome)
+
+    async def close_desk(self, trial: str) -> None:
+        self._desks[trial].close()
 
     def _start(self, work: Coroutine[Any, Any, None], kind: str) -> None:
         def ended(task: asyncio.Task[None]) -> None:
@@ -128,11 +140,12 @@ class Coordinator:
         self._tasks[task := asyncio.create_task(work)] = kind
         task.add_done_callback(ended)
 
-    async def _score(self, key: str, item: Any) -> None:
-        self._results[key] = await self._scorers.call(lambda scorer: scorer.score.remote(*item))
-
     async def _send(
-        self, parcel: Parcel, app: str, keys: Sequence[str], settled: Callable[[int], None]
+        self,
+        parcel: Parcel,
+        app: str,
+        keys: Sequence[str],
+        settled: Callable[[int], None] = lambda count: None,
     ) -> None:
         """Have a batch done, and pass on each result as it comes."""
         left, overdue = {key: parcel.items[key] for key in keys}, self._overdue[parcel.identity]
@@ -150,16 +163,20 @@ class Coordinator:
                 self._changed.set()
             settled(len(update.outcomes))
 
-        async def draft(writer: Any) -> None:
-            async for update in writer.draft.remote(app, left, self._meter):
-                take(await update)
-
         try:
-            if parcel.doing == WRITING:
-                await self._writers.call(draft)
-            else:
-                label = self._models.models[parcel.identity].label
-                async for update in generate(app, label, left, self._meter):
+            if desk := self._desks.get(parcel.trial):
+                async for update in desk.carry(self._errand(parcel, app, left)):
+                    take(update)
+            if left:
+                async for update in self._errand(parcel, app, left).run():
                     take(update)
         finally:
             overdue.pop(keys[0], None)
+
+    def _errand(self, parcel: Parcel, app: str, items: Mapping[str, Any]) -> Errand:
+        if parcel.doing == SCORING:
+            return Errand(app, "Scoring", dict(items))
+        label = self._models.models[parcel.identity].label
+        if parcel.doing == WRITING:
+            return Errand(self._writers, label, dict(items), (self._meter, app))
+        return Errand(app, label, dict(items), (self._meter, parcel.identity))

@@ -1,4 +1,4 @@
-"""The Serve deployment around one model."""
+"""The Serve deployments around a run's models."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -7,41 +7,53 @@ from itertools import count
 from pydantic import SecretStr
 from ray import serve
 
-from raydist.cluster.calls import Meter, handle_of, retried
+from raydist.cluster.calls import Meter, deploy, handle_of, retried
 from raydist.cluster.loopback import confine_replica
-from raydist.errors import RaydistError, RunError
+from raydist.cluster.supplies import Supplies
+from raydist.errors import InputError, RaydistError, RunError
 from raydist.imports import bulk_load
 from raydist.models.engine import Engine, Request, Update
 from raydist.models.model import Model
 from raydist.run.placement import Capacity, Demand
 from raydist.run.scheduler import Scheduler, slug
 
+_MOST_GATEWAYS = 8
+"""Deployments for APIs' models. Each is a process of 200 MB that only waits for replies."""
+
 
 class ModelServer:
-    """A replica: one engine, with its model loaded."""
+    """A replica: a local model's engine, or those of some APIs."""
 
-    def __init__(self, model: Model, key: SecretStr | None, demand: Demand) -> None:
+    def __init__(
+        self, models: Sequence[tuple[Model, SecretStr | None]], demand: Demand, supplies: Supplies
+    ) -> None:
         confine_replica()
         self._ends: dict[Meter, asyncio.Task[None]] = {}
-        self._engine: Engine | RaydistError
+        self._engines: dict[str, Engine] = {}
+        self._failure: RaydistError | None = None
         try:
-            with bulk_load():
-                engine = model.spec.kind.load()
-                self._engine = engine(model, key, gpus=demand.gpus, threads=max(1, demand.threads))
+            for model, key in models:
+                supplies.receive([model.checkpoint, model.adapter])
+                with bulk_load():
+                    self._engines[model.identity] = model.spec.kind.load()(
+                        model, key, gpus=demand.gpus, threads=max(1, demand.threads)
+                    )
         except RaydistError as error:
             # Raised here, it would be retried for minutes and reach the user as a traceback.
-            self._engine = error
+            self._failure = error
 
     async def check(self, identity: str) -> None:
         """Returns once the model is up, and raises if it could not load."""
-        self._loaded()
+        self._loaded(identity)
 
     def check_health(self) -> None:
         """Serve replaces a replica for which this raises."""
-        if isinstance(self._engine, Engine) and self._engine.dead:
+        if any(engine.dead for engine in self._engines.values()):
             raise RunError("The engine has died.")
 
-    async def stream(self, requests: Sequence[Request], meter: Meter) -> AsyncIterator[Update[int]]:
+    async def stream(
+        self, requests: Sequence[Request], meter: Meter, identity: str
+    ) -> AsyncIterator[Update[int]]:
         """Answer a batch. No call begins once its run is halted, or has died."""
         if meter not in self._ends:
             self._ends[meter] = asyncio.create_task(meter.until_over())
@@ -51,17 +63,22 @@ class ModelServer:
                 return 0
             return await meter.coordinator.permit.remote(calls) if meter.is_counting else calls
 
-        async for update in self._loaded().stream(requests, permit):
+        async for update in self._loaded(identity).stream(requests, permit):
             yield update
 
-    def _loaded(self) -> Engine:
-        if isinstance(self._engine, RaydistError):
-            raise self._engine
-        return self._engine
+    def _loaded(self, identity: str) -> Engine:
+        if self._failure:
+            raise self._failure
+        if identity not in self._engines:
+            raise InputError(
+                "A served model's files have changed since it was loaded. Deploy it again, or "
+                "pin its revision=."
+            )
+        return self._engines[identity]
 
 
 class ServeScheduler(Scheduler):
-    """Loads each model as a Serve application whose name starts with the run's."""
+    """Loads models as Serve applications whose names start with the run's."""
 
     def __init__(
         self,
@@ -70,35 +87,38 @@ class ServeScheduler(Scheduler):
         capacity: Capacity,
         api_keys: Mapping[str, SecretStr],
         max_loaded: int | None,
+        supplies: Supplies,
     ) -> None:
         super().__init__(models, capacity, max_loaded)
-        self._run, self._api_keys, self._numbers = run, api_keys, count(1)
+        self._run, self._api_keys, self._supplies = run, api_keys, supplies
+        self._numbers = count(1)
+        light = [
+            m for m in models.values() if not (m.checkpoint or m.served or m.spec.replicas > 1)
+        ]
+        self._sharing = {
+            model.identity: light[at % _MOST_GATEWAYS :: _MOST_GATEWAYS]
+            for at, model in enumerate(light)
+        }
 
     async def load(self, model: Model, demand: Demand) -> str:
-        name = f"{self._run}-{next(self._numbers)}-{slug(model.label)}"
-        batches, memory = model.spec.kind.batches, self.capacity.reserved_memory(demand)
-        app = serve.deployment(
+        members = self._sharing.get(model.identity, [model])
+        for identity in (member.identity for member in members):
+            if identity in self.apps:
+                return self.apps[identity]
+        title = slug(model.label) + (f"-and-{len(members) - 1}-more" if members[1:] else "")
+        memory = self.capacity.reserved_memory(demand)
+        return await deploy(
+            f"{self._run}-{next(self._numbers)}-{title}",
             ModelServer,
-            name=slug(model.label),
-            ray_actor_options={"num_cpus": demand.cpus, "num_gpus": demand.gpus, "memory": memory},
-            max_ongoing_requests=model.spec.calls_at_once,
-            autoscaling_config={
-                "min_replicas": 0,  # So that a run that was killed soon holds nothing.
-                "initial_replicas": 1,
+            ([(m, self._api_keys.get(m.identity)) for m in members], demand, self._supplies),
+            {
                 "max_replicas": model.spec.replicas,
-                "target_ongoing_requests": batches,
-                "upscale_delay_s": 2,
-                "downscale_delay_s": 600,
+                "target_ongoing_requests": model.spec.kind.batches,
             },
-            # A loaded machine answers late, and a restart would only add to its load.
-            health_check_timeout_s=600,
-            graceful_shutdown_timeout_s=1,
-            graceful_shutdown_wait_loop_s=0.1,
-            logging_config={"enable_access_log": False},
-        ).bind(model, self._api_keys.get(model.identity), demand)
-        target = serve.RunTarget(app, name=name, route_prefix=None)
-        await asyncio.to_thread(serve.run_many, [target], wait_for_applications_running=False)
-        return name
+            title=title,
+            max_ongoing_requests=sum(member.spec.calls_at_once for member in members),
+            ray_actor_options={"num_cpus": demand.cpus, "num_gpus": demand.gpus, "memory": memory},
+        )
 
     async def wait_until_up(self, model: Model, app: str) -> None:
         await retried(model.label, lambda: handle_of(app).check.remote(model.identity))

@@ -1,79 +1,106 @@
-"""The search under Ray Tune: one Tuner, one Searcher, and a trial for each round of each pair."""
+"""The search under Ray Tune: one Tuner, one Searcher, and a few trials for each round."""
 
+import queue
 import tempfile
+import time
 from collections import deque
-from collections.abc import Mapping
-from concurrent.futures import Executor, Future
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Protocol
 
 import ray
 from ray import tune
+from ray.tune.execution import tune_controller
+from ray.tune.logger import JsonLoggerCallback
 from ray.tune.search import Searcher
 
-from raydist.dialogue import Question
-from raydist.distances.estimators import Measurement
-from raydist.ranking.pairs import Pair
-from raydist.run.plan import Job
+from raydist.analysis.confirmation import distances
+from raydist.cluster.startup import patched
+from raydist.cluster.trial import RoundTrial
+from raydist.run.measuring import Measurements
+from raydist.run.rounds import MOST_PROPOSERS
 from raydist.run.scheduler import slug
-from raydist.run.workers import Rounds
+from raydist.run.workers import Round, Rounds, Share
 
-Found = Mapping[Pair, Mapping[Question, Measurement]]
+_CORES_FOR_A_TRIAL = 8
+
+
+class Host(Protocol):
+    """The workers whose search it is."""
+
+    name: str
+    coordinator: Any
+
+    def assign(self, trial: str, shares: Sequence[Share], *, waits: bool) -> None: ...
 
 
 class RoundSearcher(Searcher):  # type: ignore[misc]
-    """Starts each round, hands Tune a trial for each pair in it, and tells the strategies.
+    """Proposes rounds, deals each one's pairs among trials, and tells the strategies the results.
 
-    Strategies fit their models in `rounds.ask()`, which is called only between rounds, when no
-    trial is under way that a slow fit could hold up. The round is measured on `thread`.
+    That goes on in `search`, on a thread of its own, since a fit would stall Tune's loop.
     """
 
-    def __init__(self, rounds: Rounds, coordinator: Any, thread: Executor) -> None:
+    def __init__(self, host: Host, begun: Sequence[Round]) -> None:
+        """The rounds that have `begun` while Tune started go on without waiting for trials."""
         super().__init__(metric="distance", mode="max")
-        self._rounds, self._coordinator, self._thread = rounds, coordinator, thread
-        self._waiting: deque[Pair] = deque()
-        self._running: dict[str, Pair] = {}
-        self._number = 0
-        self.failure: BaseException | None = None
+        self._host = host
+        self._configs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._under_way: deque[dict[str, Sequence[Share]]] = deque()
+        self._running: dict[str, str] = {}
+        self._is_over = False
+        for round in begun:
+            self._open(round, waits=False)
+
+    def search(self, rounds: Rounds) -> None:
+        try:
+            while job := rounds.ask(self._open):
+                self._conclude(found := rounds.measure(job))
+                for pair, measurements in found.items():
+                    rounds.tell(pair, measurements)
+        finally:
+            while self._under_way:  # After a failure, so that no trial waits for ever.
+                self._conclude({})
+            self._configs.put(Searcher.FINISHED)
 
     def suggest(self, trial_id: str) -> Any:
-        if not (self._waiting or self._running or self.failure):
-            try:
-                self._next_round()
-            except Exception as error:  # Tune would bury it in a TuneError.
-                self.failure = error
-        if self.failure or not (self._waiting or self._running):
-            return Searcher.FINISHED
-        if not self._waiting:
-            return None
-        pair = self._running[trial_id] = self._waiting.popleft()
-        return {"pair": pair, "round": self._number}
-
-    def _next_round(self) -> None:
-        if job := self._rounds.ask():
-            self._number += 1
-            ray.get(self._coordinator.begin_round.remote())
-            self._found: Future[Found] = self._thread.submit(self._measure, job)
-            self._waiting.extend(job.pairs)
-
-    def _measure(self, job: Job) -> Found:
-        found: Found = {}
-        try:
-            return (found := self._rounds.measure(job))
-        finally:  # After a failure too, so that no trial waits for ever.
-            known = {
-                p: [m.distance for m in found[p].values() if m.distance is not None] for p in found
-            }
-            ray.get(self._coordinator.end_round.remote({p: fmean(known[p] or [0]) for p in known}))
+        with suppress(queue.Empty):
+            # With nothing running, Tune would sleep for a second after each None.
+            config = Searcher.FINISHED if self._is_over else self._configs.get(not self._running)
+            self._is_over = config == Searcher.FINISHED
+            if not self._is_over:
+                self._running[trial_id] = config["name"]
+            return config
+        return None
 
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
-        """Tell the pair's strategy. A trial that died loses nothing: the lab has the distances."""
-        pair = self._running.pop(trial_id)
-        self.failure = self.failure or self._found.exception()
-        if not self.failure:
-            self._rounds.tell(pair, self._found.result()[pair])
+        """If it died, the coordinator now does what it still owed."""
+        self._host.coordinator.close_desk.remote(self._running.pop(trial_id))
+
+    def _open(self, round: Round, *, waits: bool = True) -> None:
+        nodes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+        count = min(len(round.shares), sum(-(-int(n) // _CORES_FOR_A_TRIAL) for n in nodes) or 1)
+        self._under_way.append(trials := dict[str, Sequence[Share]]())
+        for shares in (round.shares[at::count] for at in range(count)):
+            pairs = "; ".join(" vs ".join(map(slug, share.pair)) for share in shares)
+            name = f"{pairs}, round {round.number}"
+            name += f" ({len(trials) + 1})" if name in trials else ""
+            trials[name] = shares
+            self._host.assign(name, shares, waits=waits)
+            topics = dict.fromkeys(" + ".join(q.topics) for s in shares for q in s.questions)
+            own = {"pairs": [list(share.pair) for share in shares], "topics": [*topics]}
+            self._configs.put({"name": name, "round": round.number, **own})
+
+    def _conclude(self, found: Measurements) -> None:
+        for name, shares in self._under_way.popleft().items():
+            means = [_mean(share, found) for share in shares]
+            known = [mean for mean in means if mean is not None]
+            outcome = {"distance": fmean(known or [0]), "distances": means}
+            self._host.coordinator.conclude.remote(name, outcome)
 
     def __getstate__(self) -> dict[str, Any]:
         """Tune pickles its searcher. Runs resume from the store, so there is nothing to keep."""
@@ -83,56 +110,56 @@ class RoundSearcher(Searcher):  # type: ignore[misc]
         """See `__getstate__`."""
 
 
-class RoundTrial(tune.Trainable):  # type: ignore[misc]
-    """One pair's part in a round. It waits for the round, and reports the pair's mean distance."""
+def _mean(share: Share, found: Measurements) -> float | None:
+    """A pair's distance on the questions that it proposed."""
+    known = distances(found.get(share.pair, {}))
+    own = [known[question] for question in share.questions if question in known]
+    return fmean(own) if own else None
 
-    @classmethod
-    def default_resource_request(cls, config: dict[str, Any]) -> Any:
-        """It sits beside the coordinator, and holds no CPU."""
-        return tune.PlacementGroupFactory([{f"node:{config['node']}": 0.001}])
 
-    def setup(self, config: dict[str, Any]) -> None:
-        self._coordinator = ray.get_actor(config["coordinator"])
+class _KeptActors(tune_controller._ObjectCache):  # type: ignore[misc]
+    """Tune drops an actor unless a trial is already waiting, so each round would start new ones."""
 
-    def step(self) -> dict[str, Any]:
-        # One actor runs many trials, so it is the task that has the trial's name in the dashboard.
-        wait = self._coordinator.round_distance.options(name=self.trial_name)
-        return {"done": True, "distance": ray.get(wait.remote(tuple(self.config["pair"])))}
-
-    def reset_config(self, new_config: dict[str, Any]) -> bool:
+    def cache_object(self, key: Any, obj: Any) -> bool:
+        self._cached_objects[key].append(obj)
+        self._num_cached_objects += 1
         return True
 
-    def save_checkpoint(self, checkpoint_dir: str) -> None:
-        """A trial is one step, so there is nothing to save."""
+    def flush_cached_objects(self, force_all: bool = False) -> Iterator[Any]:
+        return super().flush_cached_objects(True) if force_all else iter(())
 
 
-def run_search(rounds: Rounds, coordinator: Any, name: str, thread: Executor) -> None:
-    """Run the rounds under Tune. `name` is the coordinator's, by which trials find it."""
-
-    def title(trial: Any) -> str:
-        return f"{' vs '.join(map(slug, trial.config['pair']))}, round {trial.config['round']}"
-
-    searcher = RoundSearcher(rounds, coordinator, thread)
-    with tempfile.TemporaryDirectory(prefix="raydist-tune-") as scratch:
+def run_search(
+    rounds: Rounds, host: Host, begun: Sequence[Round], cpus: float, thread: Executor
+) -> dict[str, bytes]:
+    """Run the rounds under Tune, with trials of so many `cpus`. Returns Tune's files, by path."""
+    searcher = RoundSearcher(host, begun)
+    searching = thread.submit(searcher.search, rounds)
+    # Tune refuses a trial that asks for nothing.
+    needs = {"CPU": cpus} if cpus else {f"node:{ray.util.get_node_ip_address()}": 0.001}
+    with (
+        tempfile.TemporaryDirectory(prefix="raydist-tune-") as scratch,
+        patched(tune_controller, "_ObjectCache", _KeptActors),
+    ):
         tune.Tuner(
-            RoundTrial,
-            param_space={"coordinator": name, "node": ray.util.get_node_ip_address()},
+            tune.with_resources(RoundTrial, tune.PlacementGroupFactory([needs])),
+            param_space={"coordinator": f"{host.name}-coordinator"},
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 num_samples=-1,
-                # The lab works on a whole round at once. With more trials at a time, Tune would
-                # keep discarding their actors, and start a process for most of them.
-                max_concurrent_trials=1,
+                max_concurrent_trials=2 * MOST_PROPOSERS,
                 reuse_actors=True,
-                trial_name_creator=title,
+                trial_name_creator=lambda trial: trial.config["name"],
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(
-                name=name,
+                name=time.strftime("search-%Y%m%d-%H%M%S"),
                 storage_path=scratch,
                 verbose=0,
+                callbacks=[JsonLoggerCallback()],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         ).fit()
-    if searcher.failure:
-        raise searcher.failure
+        searching.result()
+        files = Path(scratch).rglob("*.json")
+        return {path.relative_to(scratch).as_posix(): path.read_bytes() for path in files}

@@ -135,7 +135,7 @@ def _no_worker_logs() -> AbstractContextManager[None]:
     """Ray would print each dead worker to standard output, which --json keeps to itself."""
     from ray._private import worker
 
-    return _set(worker, "_worker_logs_enabled", False)
+    return patched(worker, "_worker_logs_enabled", False)
 
 
 @contextmanager
@@ -147,7 +147,7 @@ def _local(gpus: int, forks: str | None) -> Iterator[None]:
             from ray._raylet import AuthenticationTokenLoader
 
         # The caller may have imported Ray, and with it read the switch, before we set it.
-        stack.enter_context(_set(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.enter_context(patched(ray_constants, "ENABLE_RAY_CLUSTER", False))
         AuthenticationTokenLoader.instance().reset_cache()
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
         stack.enter_context(_no_worker_logs())
@@ -187,10 +187,10 @@ def _lean(forks: str | None) -> Iterator[None]:
 
     with ExitStack() as stack:
         for name in _UNWANTED:
-            stack.enter_context(_set(Node, name, lambda *_, **__: None))
+            stack.enter_context(patched(Node, name, lambda *_, **__: None))
         # As if the dashboard's packages were missing, so that its agent loads none.
-        stack.enter_context(_set(utils, "get_dashboard_dependency_error", ImportError))
-        stack.enter_context(_set(Node, "start_raylet", start_raylet))
+        stack.enter_context(patched(utils, "get_dashboard_dependency_error", ImportError))
+        stack.enter_context(patched(Node, "start_raylet", start_raylet))
         yield
 
 
@@ -242,7 +242,7 @@ def _uninterrupted() -> Iterator[None]:
 
 
 @contextmanager
-def _set(module: object, name: str, value: object) -> Iterator[None]:
+def patched(module: object, name: str, value: object) -> Iterator[None]:
     previous = getattr(module, name)
     setattr(module, name, value)
     try:

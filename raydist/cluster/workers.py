@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import ray
 from pydantic import SecretStr
@@ -15,27 +16,39 @@ from raydist.cluster.calls import unwrapped
 from raydist.cluster.capacity import current_capacity
 from raydist.cluster.coordinator import ANSWERING, SCORING, WRITING, Coordinator, Parcel
 from raydist.cluster.metrics import RayMetrics
+from raydist.cluster.supplies import Folders, Supplies, hub_token
 from raydist.dialogue import Question
 from raydist.distances.base import Case
 from raydist.distances.estimators import Scoring
 from raydist.imports import bulk_load
 from raydist.keys import digest
 from raydist.models.engine import Request
+from raydist.models.model import Model
 from raydist.questions.cleaning import Draft
+from raydist.run.placement import Capacity
 from raydist.run.plan import Plan
-from raydist.run.workers import Rounds, Workers
+from raydist.run.workers import Round, Rounds, Share, Workers
+from raydist.store import RunFolder
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _COORDINATOR = "The run's coordinator"
 _SECONDS_TO_HALT = 3
+_FEWEST_TO_SPREAD, _MOST_TASKS = 4, 64
 
 
 class RayWorkers(Workers):
     """Passes work to the run's coordinator, and runs searches under Tune."""
 
-    def __init__(self, plan: Plan, name: str, coordinator: Any, *, metered: bool) -> None:
+    def __init__(
+        self, plan: Plan, folder: RunFolder, coordinator: Any, capacity: Capacity, *, metered: bool
+    ) -> None:
         super().__init__(plan)
-        self._name, self._coordinator, self.metrics = name, coordinator, RayMetrics(name)
-        self._metered = metered
+        self.name, self.coordinator = run_name(folder), coordinator
+        self.metrics, self._metered = RayMetrics(self.name), metered
+        self._folder, self._light_cpus = folder, capacity.light_cpus
+        self._trial_of: dict[object, str] = {}
         self._listening: Future[None] | None = None
         self._outbox: dict[object, Parcel] = {}
 
@@ -49,84 +62,128 @@ class RayWorkers(Workers):
         if (model := self.plan.writer.model).spec.function:
             super().draft(questions, attempt, keep)
         elif new := self._expect(questions, keep):
-            self._post(Parcel(WRITING, model.identity, {key: (new[key], attempt) for key in new}))
+            self._post(WRITING, model, {key: (q, (q, attempt)) for key, q in new.items()})
 
     def search(self, rounds: Rounds) -> None:
-        if not rounds.ask():  # The first round goes out while Tune starts.
+        begun: list[Round] = []
+        if not rounds.ask(begun.append):  # The first rounds go out while Tune starts.
             return
         with bulk_load():
             from raydist.cluster.searcher import run_search
 
         with ThreadPoolExecutor(1) as thread, unwrapped("The search"):
             try:
-                run_search(rounds, self._coordinator, f"{self._name}-coordinator", thread)
+                files = run_search(rounds, self, begun, self._light_cpus, thread)
             except BaseException as error:
                 self.background.fail(error)  # After Ctrl-C, this ends the round on the thread.
                 raise
+        for name, content in files.items():
+            self._folder.write(f"tune/{name}", content)
+
+    def assign(self, trial: str, shares: Sequence[Share], *, waits: bool) -> None:
+        """Leave the calls for these questions to a trial."""
+        ray.get(self.coordinator.open_desk.remote(trial, waits))
+        self._trial_of |= {_place(q): trial for share in shares for q in share.questions}
+
+    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """In a task for each core that is up. None reserves its core, so none waits for a node."""
+        count = min(len(items), int(ray.cluster_resources().get("CPU", 0)), _MOST_TASKS)
+        if len(items) < _FEWEST_TO_SPREAD or count < 2:
+            return super().map(function, items)
+        task = ray.remote(num_cpus=self._light_cpus, scheduling_strategy="SPREAD")(_each)
+        with unwrapped("A fit"):
+            parts = [task.remote(function, items[at::count]) for at in range(count)]
+            while ray.wait(parts, num_returns=count, timeout=1)[1]:
+                if self.background.failure:
+                    raise self.background.failure
+            found = ray.get(parts)
+        return [found[at % count][at // count] for at in range(len(items))]
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         """After Ctrl-C nothing more is sent, and the replies on their way get a moment to come."""
         try:
             if isinstance(error, KeyboardInterrupt) and self._listening:
-                self._coordinator.halt.remote()
+                self.coordinator.halt.remote()
                 wait([self._listening], _SECONDS_TO_HALT)
         finally:
             super().__exit__(kind, error, trace)
 
     def _send(self, identity: str, requests: Mapping[str, Request]) -> None:
-        self._post(Parcel(ANSWERING, identity, dict(requests)))
+        items = {key: (request.question, request) for key, request in requests.items()}
+        self._post(ANSWERING, self.plan.models[identity], items)
 
-    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring) -> None:
+    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring, on: Question) -> None:
         if self.plan.distance and self.plan.distance.function:
-            super()._score(key, cases, scoring)
+            super()._score(key, cases, scoring, on)
         else:
-            self._post(Parcel(SCORING, "", {key: (cases, scoring)}))
+            self._post(SCORING, None, {key: (on, (cases, scoring))})
 
     def _permit(self, calls: int) -> int:
         with unwrapped(_COORDINATOR):
-            return int(ray.get(self._coordinator.permit.remote(calls))) if self._metered else calls
+            return int(ray.get(self.coordinator.permit.remote(calls))) if self._metered else calls
 
-    def _post(self, parcel: Parcel) -> None:
-        """Send it with all that is posted at this moment. Only a local model's stay apart."""
+    def _post(
+        self, doing: str, model: Model | None, items: Mapping[str, tuple[Question, Any]]
+    ) -> None:
+        """Send each item with all that is posted at this moment, by its question's trial.
+
+        A local model's stay as they were posted, so that its batches don't depend on the trials.
+        """
         if not self._outbox:
             self.background.start(self._submit())
-        model = self.plan.models.get(parcel.identity)
-        slot = len(self._outbox) if model and model.checkpoint else parcel[:2]
-        self._outbox.setdefault(slot, parcel._replace(items={})).items.update(parcel.items)
+        identity, apart = model.identity if model else "", len(self._outbox)
+        for key, (question, item) in items.items():
+            trial = self._trial_of.get(_place(question), "")
+            slot = apart if model and model.checkpoint else (doing, identity, trial)
+            self._outbox.setdefault(slot, Parcel(doing, identity, {}, trial)).items[key] = item
 
     async def _submit(self) -> None:
         parcels, self._outbox = [*self._outbox.values()], {}
         if not self._listening:
             self._listening = self.background.start(self._listen())
         with unwrapped(_COORDINATOR):
-            await self._coordinator.submit.remote(parcels)
+            await self.coordinator.submit.remote(parcels)
 
     async def _listen(self) -> None:
         with unwrapped(_COORDINATOR):
             while True:
-                results, self.activity = await self._coordinator.news.remote()
+                results, self.activity = await self.coordinator.news.remote()
                 self._arrive(results)
+
+
+def _place(question: Question) -> object:
+    """It is the same before and after the question is written."""
+    return question.topics, question.purpose, question.number
+
+
+def _each(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    return [*map(function, items)]
+
+
+def run_name(folder: RunFolder) -> str:
+    return f"raydist-{digest(folder.location)[:6]}"
 
 
 @contextmanager
 def ray_workers(
     plan: Plan,
-    location: str,
+    folder: RunFolder,
     api_keys: Mapping[str, SecretStr],
     max_loaded: int | None = None,
     max_calls: int | None = None,
     *,
     own_ray: bool = False,
 ) -> Iterator[RayWorkers]:
-    """Workers for the run that is kept at `location`, on the Ray that is connected.
+    """Workers for the run that is kept in `folder`, on the Ray that is connected.
 
     `api_keys` are by model identity. They travel in Ray's memory, never in a file or a log. If it
     is `own_ray`, its shutdown will do the cleaning up.
     """
-    name, capacity = f"raydist-{digest(location)[:6]}", current_capacity()
+    name, capacity = run_name(folder), current_capacity()
     for model in plan.deployed.values():
         capacity.demand(model, 1)
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    home = ray.get_runtime_context().get_node_id()
+    here = NodeAffinitySchedulingStrategy(home, soft=False)
     with ExitStack() as stack:
         # Started first, so that it loads while Serve does.
         options = {"name": f"{name}-coordinator", "num_cpus": 0, "max_concurrency": 10_000}
@@ -140,12 +197,15 @@ def ray_workers(
         # Functions stay in this process.
         writer = plan.writer if plan.writer and not plan.writer.model.spec.function else None
         distance = plan.distance if plan.distance and not plan.distance.function else None
-        needs = plan.deployed, writer, distance
+        supplies = Supplies(hub_token() if any(plan.checkpoints) else None)
+        if not capacity.one_machine and any(each.is_folder for each in plan.checkpoints):
+            keeper = ray.remote(num_cpus=0, scheduling_strategy=here)(Folders)
+            supplies = replace(supplies, folders=keeper.remote(plan.checkpoints), home=home)
+            stack.callback(ray.kill, supplies.folders)
+        needs = plan.deployed, writer, distance, capacity, api_keys
         with unwrapped(_COORDINATOR):
-            ray.get(
-                coordinator.open.remote(name, *needs, capacity, api_keys, max_loaded, max_calls)
-            )
-        yield RayWorkers(plan, name, coordinator, metered=max_calls is not None)
+            ray.get(coordinator.open.remote(name, *needs, max_loaded, max_calls, supplies))
+        yield RayWorkers(plan, folder, coordinator, capacity, metered=max_calls is not None)
 
 
 @contextmanager

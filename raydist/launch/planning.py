@@ -9,6 +9,7 @@ from raydist.distances import (
     DEFAULT_DISTANCE,
     DEFAULTS,
     DISTANCES,
+    FASTEST_DISTANCE,
     OWN_DISTANCE,
     SCREEN,
     DistanceKind,
@@ -33,7 +34,7 @@ from raydist.run.sources import LiveSource, SavedSource
 from raydist.settings import Settings
 from raydist.topics import TopicTree, load_topics
 from raydist.topics.sampling import check_size
-from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, fixed_traits
+from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, TRAITS, built_in, fixed_traits
 from raydist.traits.correct import is_markable
 from raydist.traits.explainer import EXPLAINING, MARKS
 
@@ -93,7 +94,7 @@ def plan_comparison(settings: Settings) -> Plan:
     traits = fixed_traits(settings.trait, named, settings.objects.traits.items())
     explainer = _explainer(settings.explainer, settings) if settings.explainer else None
     plan = plan_distances(settings)
-    if any(isinstance(s, SavedSource) and not s.knows_ends for s in plan.sources.values()):
+    if not _knows_ends(plan):
         del traits[CUT_OFF]
     for name, why_not in _untestable(plan).items():
         if why_not and name not in settings.own_traits:
@@ -103,6 +104,17 @@ def plan_comparison(settings: Settings) -> Plan:
     if settings.seek == CONTRADICTS and CONTRADICTS not in settings.own_traits:
         raise InputError("--distance meaning searches for conflicts by itself. Leave out --seek.")
     return replace(plan, traits=traits, explainer=explainer)
+
+
+def plan_ranking(settings: Settings) -> Plan:
+    """The plan of a study of distances that also sets each model's traits against the rest's."""
+    plan = plan_distances(settings, DEFAULT_DISTANCE if settings.live else FASTEST_DISTANCE)
+    left_out = {CORRECT, CONTRADICTS, *[CUT_OFF] * (not _knows_ends(plan))}
+    return replace(plan, traits={name: built_in(name) for name in TRAITS if name not in left_out})
+
+
+def _knows_ends(plan: Plan) -> bool:
+    return all(s.knows_ends for s in plan.sources.values() if isinstance(s, SavedSource))
 
 
 def _untestable(plan: Plan) -> dict[str, str]:

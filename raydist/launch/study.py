@@ -1,7 +1,7 @@
 """Running a planned study: from the store if it can be, and otherwise on Ray."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Generic, TypeVar, cast
@@ -33,7 +33,7 @@ from raydist.store import RunFolder, Store
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 5
+_REVISION = 6
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
@@ -96,7 +96,7 @@ class Study(Generic[R]):
         """Apply the method with these workers, and store the transcript and the result."""
         lab = Lab(self.plan, store, workers, progress, self.folder.save)
         lab.expect(self._jobs)
-        with workers:
+        with closing(lab), workers:
             name_topics(lab)
             result = self.method(lab, self.settings)
         result = result.model_copy(update={"transcript": lab.save_transcript()})
@@ -115,7 +115,7 @@ class Study(Generic[R]):
         return None
 
     def _on_ray(self, store: Store, progress: Progress) -> R:
-        plan, settings, location = self.plan, self.settings, self.folder.location
+        plan, settings, folder = self.plan, self.settings, self.folder
         address, gpus = check_cluster(plan.deployed.values(), settings.cluster)
         budget, api_keys, probes = CallBudget(settings.max_calls), dict[str, SecretStr](), 0
 
@@ -123,7 +123,7 @@ class Study(Generic[R]):
             nonlocal api_keys, probes
             api_keys, probes = check_endpoints(plan.deployed.values(), budget)
             self.folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
-            progress.say(f"{self._cost} The run is kept in {location}.")
+            progress.say(f"{self._cost} The run is kept in {folder.location}.")
             if not address:  # On a cluster, each node downloads what it runs.
                 progress.stage("Fetching the models")
                 fetch(plan)
@@ -136,7 +136,7 @@ class Study(Generic[R]):
                     from raydist.cluster.workers import ray_workers  # Ray reads switches on import.
 
                 limits = settings.max_loaded, budget.left
-                with ray_workers(plan, location, api_keys, *limits, own_ray=not address) as workers:
+                with ray_workers(plan, folder, api_keys, *limits, own_ray=not address) as workers:
                     result = self.conduct(store, workers, progress)
                 progress.stage("Finishing")
         finally:

@@ -5,8 +5,7 @@ from raydist.run.plan import Plan
 
 def fetch(plan: Plan) -> None:
     """Download the models, so that no two workers do."""
-    parts = [part for model in plan.models.values() for part in (model.checkpoint, model.adapter)]
-    for checkpoint in filter(None, [*parts, *(plan.distance.encoders if plan.distance else ())]):
+    for checkpoint in plan.checkpoints:
         checkpoint.folder()
 
 

@@ -21,6 +21,9 @@ from raydist.readers.text import at_home
 
 _MODEL_FILES = (".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".tiktoken")
 
+COPIES: dict[str, str] = {}
+"""On a node that can't see a user's folder: where its copy is, by revision."""
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -41,17 +44,28 @@ class Checkpoint:
     def folder(self) -> str:
         """Where its files are on this machine. The hub is asked only for those that aren't yet."""
         if self.is_folder:
-            return self.location
+            return COPIES.get(self.revision, self.location)
         first, *_ = map(self._fetch, self.files)
         return str(first.parent)
 
     def read_json(self, name: str) -> Any:
         """The content of one of its files, or None if it has no such file."""
-        path = self._fetch(name) if name in self.files else Path(self.location) / name
+        where = COPIES.get(self.revision, self.location)
+        path = self._fetch(name) if name in self.files else Path(where) / name
         try:
             return json.loads(path.read_bytes()) if path.is_file() else None
         except ValueError as error:
             raise InputError(f"{path} is not valid JSON ({gist(error)}). Save it again.") from None
+
+    def is_in(self, folder: Path) -> bool:
+        """Whether a folder holds this very revision."""
+        return folder.is_dir() and _revision_of(folder) == self.revision
+
+    def contents(self) -> list[str]:
+        """The files that a copy of its folder needs: its own, and an embedder's layers."""
+        root = Path(self.location)
+        paths = [*root.iterdir(), *root.glob("[0-9]*_*/*"), *root.glob("*chat_templates/*")]
+        return [path.relative_to(root).as_posix() for path in paths if path.suffix in _MODEL_FILES]
 
     def _fetch(self, name: str) -> Path:
         try:
@@ -59,7 +73,7 @@ class Checkpoint:
         except errors.GatedRepoError:
             raise InputError(
                 f"{self.location} is gated. Accept its terms on huggingface.co, then run "
-                "`hf auth login`."
+                "`hf auth login` or set HF_TOKEN, where raydist is started."
             ) from None
         except Exception as error:
             raise RunError(f"Can't download {self.location} ({gist(error, 160)}).") from None
@@ -80,14 +94,17 @@ def find_checkpoint(name: str, revision: str | None, marker: str = "config.json"
 def _in_folder(folder: Path, marker: str) -> Checkpoint:
     if not (folder / marker).is_file():
         raise InputError(f"{folder} has no {marker}. Give the folder that `save_pretrained` wrote.")
+    return Checkpoint(str(folder), _revision_of(folder), _parameters(folder))
+
+
+def _revision_of(folder: Path) -> str:
     try:
         files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES)
         with ThreadPoolExecutor(4) as pool:
             hashes = list(pool.map(_hash_file, files))
     except OSError as error:
         raise InputError(f"Can't read {error.filename} ({error.strerror}).") from None
-    revision = digest([path.name for path in files], hashes)
-    return Checkpoint(str(folder), revision, _parameters(folder))
+    return digest([path.name for path in files], hashes)
 
 
 def _parameters(folder: Path) -> int:

@@ -4,10 +4,13 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import rankdata
 
 from raydist.ranking.completion import Matrix
 
 _NEIGHBOURS = 5
+_FEW, _MANY = 4, 24
+"""Models, between which likeness grows from no part of the score to nearly all."""
 
 
 def paper_map(distances: Matrix) -> Matrix:
@@ -29,7 +32,7 @@ def paper_order(distances: Matrix) -> Matrix:
     angle = np.arctan2(y, x)
     around = np.sort(angle)
     start = around[(np.diff(around, append=around[0] + 2 * np.pi).argmax() + 1) % len(around)]
-    angle, inwards = _standard((angle - start) % (2 * np.pi)), -_standard(np.hypot(x, y))
+    angle, inwards = standard((angle - start) % (2 * np.pi)), -standard(np.hypot(x, y))
     slope = float(np.mean(angle * inwards))
     return np.asarray((angle + slope * inwards) / np.hypot(1, slope) * (-1 if slope < 0 else 1))
 
@@ -51,17 +54,35 @@ def consensus_order(
 ) -> Matrix:
     """Strong models say most of what the others say, and have close neighbours; weak ones don't.
 
-    Those two signs pick a top and a bottom quarter, and a model scores by being nearer to the top.
+    Those two signs give a first order, and a model scores by being nearer to its top than to its
+    bottom. Each model weighs by its place there, so that no small change can tip the result. Among
+    few models, or where it goes against the first sign, likeness mostly shows who is whose
+    relative, and that sign takes its place.
+
     Known models give a second opinion of the same kind, which counts double.
     """
-    others = _off_diagonal(similarity)
-    nearest = _row_means(-np.sort(-others, axis=1)[:, :_NEIGHBOURS])
-    first = _standard(_row_means(_off_diagonal(coverage))) + _standard(nearest)
-    known = _standard(nearer_to(similarity, strong, weak))
-    order, quarter = np.argsort(first + 2 * known, kind="stable").tolist(), max(2, len(first) // 4)
-    if len(first) < 2 * quarter:
-        return first + 2 * known
-    return _standard(nearer_to(similarity, order[-quarter:], order[:quarter])) + known
+    others, size = _off_diagonal(similarity), len(similarity)
+    covering = standard(_row_means(_off_diagonal(coverage)))
+    nearest = standard(_row_means(-np.sort(-others, axis=1)[:, :_NEIGHBOURS]))
+    known = standard(nearer_to(similarity, strong, weak))
+    first = covering + nearest + 2 * known
+    if size < _FEW:
+        return first
+    place = (rankdata(first.round(9)) - 0.5) / size
+    top, bottom = (
+        _row_means(others * weights) / _row_means(0 * others + weights)
+        for weights in (place**3, (1 - place) ** 3)
+    )
+    likeness = standard(top - bottom)
+    trust = min(1, (size - _FEW) / (_MANY - _FEW)) * max(0, float(np.mean(likeness * covering)))
+    return standard(trust * likeness + (1 - trust) * covering) + known
+
+
+def spread_of(coverage: Matrix) -> float:
+    """How far apart the models stand in what they cover: a robust sd, as a share of the median."""
+    covered = _row_means(_off_diagonal(coverage))
+    low, middle, high = np.quantile([*covered[~np.isnan(covered)]] or [0], [0.25, 0.5, 0.75])
+    return float((high - low) / 1.35 / middle) if middle else 0.0
 
 
 def _off_diagonal(matrix: Matrix) -> Matrix:
@@ -73,7 +94,7 @@ def _row_means(matrix: Matrix) -> Matrix:
         return np.asarray(np.nanmean(matrix, axis=1))
 
 
-def _standard(values: Matrix) -> Matrix:
+def standard(values: Matrix) -> Matrix:
     """Mean 0 and sd 1. An unknown value is average."""
     known = values[~np.isnan(values)]
     if not len(known) or known.std() < 1e-12:

@@ -18,7 +18,9 @@ class WordOverlap:
         """The share of the column's words that the row's answer has."""
         self.length = BlockMeans(len(models))
         """On the diagonal, the characters in an answer."""
+        self.questions = 0
         for number, answers in enumerate(questions):
+            self.questions += 1
             texts = [answers.get(model, "") for model in models]
             ids: dict[str, int] = {}
             sets = [[ids.setdefault(w, len(ids)) for w in words(t)] if t else [] for t in texts]

@@ -8,13 +8,13 @@ import polars as pl
 
 from raydist.errors import InputError, suggest
 from raydist.report.export import tables
-from raydist.results import Comparison, Ranking, Result
+from raydist.results import Comparison, Distinction, Ranking, Result
 from raydist.store import open_folder
 from raydist.store.results import transcript_of
 
 _OWN = {
     "compare": ("changes", "themes", "distinguishers", "examples", "conflicts", "turns"),
-    "rank": ("ranking", "pairs", "matrix"),
+    "rank": ("ranking", "pairs", "matrix", "changes"),
     "score": ("models", "pairs", "unparsed_answers"),
     "winrate": ("ranking", "pairs"),
     "dry_run": ("expected",),
@@ -47,7 +47,9 @@ def frame_of(result: Result, table: str | None) -> pl.DataFrame:
     rows = [dict(_flat(row)) for row in (found["examples"] if isinstance(found, dict) else found)]
     if isinstance(result, Comparison) and table == "changes":
         rows = [row | {"unit": result.unit(row["trait"])} for row in rows]
-    return pl.DataFrame(rows or dict.fromkeys(_EMPTY.get(table, ()), ()), infer_schema_length=None)
+    is_ours = isinstance(result, Ranking) and table == "changes"
+    columns = Distinction.model_fields if is_ours else _EMPTY.get(table, ())
+    return pl.DataFrame(rows or dict.fromkeys(columns, ()), infer_schema_length=None)
 
 
 def _flat(row: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

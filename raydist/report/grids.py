@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from raydist.analysis.summaries import ORDER_NAMES, interval
+from raydist.analysis.ranking_notes import ORDER_NAMES
+from raydist.analysis.summaries import interval
 from raydist.analysis.verdicts import value
 from raydist.report import wording
-from raydist.report.wording import CAVEAT, ORDERS, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
+from raydist.report.wording import CAVEAT, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
 from raydist.results import Comparison, DistanceResult, Ranking, Result, Scores, WinRates
 
 _LARGEST_MATRIX, _MOST_BY_TOPIC, _UNPARSED = 8, 3, 6
+_MOST_KINSHIPS, _MOST_SAID = 15, 3
 _DISTANCE = "Distance [95% interval]"
 
 
@@ -40,7 +42,7 @@ def remarks(result: Result) -> list[str]:
     """Its notes, and how to read its figures."""
     if not isinstance(result, DistanceResult):
         return [*result.notes, OVER_QUESTIONS]
-    order = [ORDERS[result.order]] if isinstance(result, Ranking) else []
+    order = wording.on_ranking(result) if isinstance(result, Ranking) else []
     return [*order, *result.notes, explained(result.measure), CAVEAT]
 
 
@@ -80,7 +82,7 @@ def _ranking(result: Ranking) -> Iterator[Grid]:
         [
             "Model",
             "Rank",
-            "95% range",
+            result.range_title,
             "Score",
             *(f"Rank by {ORDER_NAMES[name]}" for name in others),
         ],
@@ -89,6 +91,12 @@ def _ranking(result: Ranking) -> Iterator[Grid]:
             + [order.index(r.model) + 1 for order in others.values()]
             for r in result.ranking
         ],
+    )
+    yield Grid(["The distances show", "Models"], result.kinships[:_MOST_KINSHIPS], names=2)
+    yield Grid(
+        ["Model", "Against the rest"],
+        [(model, _first_few(said)) for model, said in result.distinctions.items()],
+        names=2,
     )
     if len(order := [matrix.models.index(row.model) for row in result.ranking]) > _LARGEST_MATRIX:
         return
@@ -102,6 +110,11 @@ def _ranking(result: Ranking) -> Iterator[Grid]:
         ["Distance (* predicted)", *(f"{place} " for place in range(1, len(order) + 1))],
         [[f"{n} {matrix.models[i]}", *(cell(i, j) for j in order)] for n, i in enumerate(order, 1)],
     )
+
+
+def _first_few(said: Sequence[str]) -> str:
+    more = [f"The report has {len(said) - _MOST_SAID} more"] * (len(said) > _MOST_SAID)
+    return "\n".join(f"{each}." for each in (*said[:_MOST_SAID], *more))
 
 
 def _scores(result: Scores) -> Iterator[Grid]:

@@ -5,6 +5,7 @@ from html import escape
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from raydist.analysis import notes, summaries, verdicts
+from raydist.analysis.ranking_notes import ORDER_NAMES
 from raydist.errors import RaydistError
 from raydist.report import charts, examples, pictures, wording
 from raydist.report.plain import visible
@@ -45,6 +46,7 @@ def render_html(result: Result, transcript: Transcript | None = None) -> str:
     )
     environment.filters["interval"] = summaries.interval
     environment.globals |= {"examples": examples, "pictures": pictures, "verdicts": verdicts}
+    environment.globals["order_names"] = ORDER_NAMES
     parts: dict[str, object] = dict.fromkeys(["topics", "answers", "progress"])
     if isinstance(result, Comparison) and transcript:
         parts = {

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from itertools import islice
 
 from raydist.distances import DISTANCES, DistanceKind
-from raydist.results import BLANKS, Change, Comparison, DistanceResult, Estimate, Measure, Result
+from raydist.results import (
+    BLANKS,
+    Change,
+    Comparison,
+    DistanceResult,
+    Estimate,
+    Measure,
+    Ranking,
+    Result,
+)
 from raydist.results.changes import covers
 
 OVER_QUESTIONS = (
@@ -41,6 +50,28 @@ ORDERS = {
     ),
     "length": "The order is by the mean length of the answers.",
 }
+RANGES = (
+    "A range allows for the method's own error. In trials, it held the model's rank on a "
+    "leaderboard nine times in ten."
+)
+KINSHIPS = (
+    "A group's members are all nearer to each other than to any outsider. Near-copies are at less "
+    "than a third of the usual distance."
+)
+
+
+def on_ranking(result: Ranking) -> list[str]:
+    """How to read its tables."""
+    said = [ORDERS[result.order], *[RANGES] * (result.reliability is not None)]
+    return [*filter(None, [*said, KINSHIPS if result.kinships else "", on_distinctions(result)])]
+
+
+def on_distinctions(result: Ranking) -> str:
+    if result.changes is None:
+        return ""
+    if not result.changes:
+        return "No model was shown to stand out from the rest in length, refusals or form."
+    return f"Each model is set against the mean of the rest, on the same questions. {CHANGES_HOLD}"
 
 
 def explained(measure: Measure) -> str:

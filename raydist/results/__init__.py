@@ -42,6 +42,7 @@ from raydist.results.evaluation import (
 from raydist.results.ranking import (
     CompletionError,
     DistanceMatrix,
+    Distinction,
     MapPoint,
     OrderMethod,
     PairResult,
@@ -61,6 +62,7 @@ __all__ = [
     "Difference",
     "DistanceMatrix",
     "DistanceResult",
+    "Distinction",
     "Distinguisher",
     "Estimate",
     "Estimator",

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from raydist.results.common import DistanceResult, Estimate, Record, Topic
 
 OrderMethod = Literal["consensus", "known", "paper", "length"]
@@ -13,7 +15,7 @@ class Rank(Record):
     score: float
     rank: int
     rank_low: int
-    """The best rank in its 95% range; `rank_high` is the worst."""
+    """The best rank in its range; `rank_high` is the worst."""
     rank_high: int
 
 
@@ -41,6 +43,19 @@ class CompletionError(Record):
     explained: float | None
 
 
+class Distinction(Record):
+    """A confirmed trait of one model against the mean of the `rest`, on `n` questions."""
+
+    model: str
+    trait: str
+    description: str
+    value: float
+    rest: float
+    n: int
+    p_value: float
+    """It allows for all models and traits."""
+
+
 class MapPoint(Record):
     model: str
     x: float
@@ -58,3 +73,30 @@ class Ranking(DistanceResult):
     completion: CompletionError | None
     map: list[MapPoint]
     near_copies: list[tuple[str, str]]
+    reliability: float | None = None
+    """The correlation with a leaderboard on which the ranges rest."""
+    groups: list[list[str]] = Field(default_factory=list)
+    outliers: list[str] = Field(default_factory=list)
+    changes: list[Distinction] | None = None
+    """None without answers."""
+
+    @property
+    def range_title(self) -> str:
+        """A result that was stored with no reliability covers the choice of questions alone."""
+        return "Range over questions" if self.reliability is None else "90% range"
+
+    @property
+    def distinctions(self) -> dict[str, list[str]]:
+        """What sets each model apart, in the order of the ranks."""
+        own = {row.model: list[str]() for row in self.ranking}
+        for change in self.changes or ():
+            own[change.model].append(change.description)
+        return {model: said for model, said in own.items() if said}
+
+    @property
+    def kinships(self) -> list[tuple[str, str]]:
+        """What the distances show, and of which models."""
+        found = [("A group", group) for group in self.groups]
+        found += [("Near-copies", [*pair]) for pair in self.near_copies]
+        found += [("Far from all others", self.outliers)]
+        return [(what, ", ".join(models)) for what, models in found if models]

@@ -12,7 +12,7 @@ from raydist.models.engine import Request
 from raydist.run.plan import Plan
 from raydist.run.tally import RunningTally
 from raydist.run.workers import Workers
-from raydist.store import Store
+from raydist.store.scribe import Scribe
 
 Reference = Answer | str
 """A saved answer itself, or the key of a generated one in the store."""
@@ -24,7 +24,7 @@ _EARLY = "\0early"
 class Answering:
     """Gets each answer once, whichever labels, pairs and studies want it."""
 
-    def __init__(self, plan: Plan, store: Store, tally: RunningTally, workers: Workers) -> None:
+    def __init__(self, plan: Plan, store: Scribe, tally: RunningTally, workers: Workers) -> None:
         self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
         self._sources = plan.all_sources
         self._asked: dict[str, dict[Question, int]] = {label: {} for label in self._sources}

@@ -14,9 +14,10 @@ from raydist.run.plan import Job, Plan
 from raydist.run.tally import RunningTally
 from raydist.run.workers import Workers
 from raydist.run.writing import Writing
-from raydist.store import Store
+from raydist.store.scribe import Scribe
 
-_CASES_AT_ONCE = 8192  # Enough to keep every scorer busy, and few enough to hold in memory.
+# Enough to keep every scorer busy, and few enough to hold in memory.
+_PARTS_AT_ONCE, _CASES_AT_ONCE = 128, 400_000
 
 
 class Flow:
@@ -26,14 +27,14 @@ class Flow:
     are cut by the questions' places in their jobs, and never by what happens to be ready.
     """
 
-    def __init__(self, plan: Plan, store: Store, tally: RunningTally, workers: Workers) -> None:
+    def __init__(self, plan: Plan, store: Scribe, tally: RunningTally, workers: Workers) -> None:
         self._plan, self._workers, shared = plan, workers, (store, tally, workers)
         self.writing = Writing(plan.writer, *shared) if plan.writer else None
         self.answering = Answering(plan, *shared)
         self.measuring = Measuring(plan, *shared, self.answering) if plan.distance else None
         self._remote = {label for label, s in plan.live.items() if not s.model.checkpoint}
         in_a_part = max(SCORING_BATCH, len(plan.sources) ** 2 // 2)
-        self._room = asyncio.Semaphore(max(2, _CASES_AT_ONCE // in_a_part))
+        self._room = asyncio.Semaphore(max(2, min(_PARTS_AT_ONCE, _CASES_AT_ONCE // in_a_part)))
 
     def written(self, question: Question) -> Question | None:
         """A question that was asked, with its text. None if the writer failed at it."""

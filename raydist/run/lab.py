@@ -1,5 +1,6 @@
 """`Lab`: ask these sources these questions, measure the answers, and keep everything."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -23,6 +24,7 @@ from raydist.run.progress import Progress, Status
 from raydist.run.tally import RunningTally
 from raydist.run.workers import Workers
 from raydist.store import Store
+from raydist.store.scribe import Scribe
 from raydist.store.transcript import row_record, save_transcript
 from raydist.traits.base import Values
 
@@ -34,8 +36,8 @@ Begun = Future[Measurements]
 class Lab:
     """Does a study's jobs. Only what the store lacks goes to the workers.
 
-    It is the store's only writer. Jobs that it has begun go on while the study does other things.
-    No result depends on timing, as long as jobs are begun in an order that doesn't.
+    Its scribe is the store's only writer. Jobs that it has begun go on while the study does other
+    things. No result depends on timing, as long as jobs are begun in an order that doesn't.
     """
 
     def __init__(
@@ -50,7 +52,8 @@ class Lab:
         self.plan, self.workers, self._store, self._save = plan, workers, store, save
         self._progress, self._total, self._saved_at = progress or Progress(), 0, time.monotonic()
         self._tally = RunningTally(plan, workers.metrics)
-        self._flow = flow = Flow(plan, store, self._tally, workers)
+        self._scribe = Scribe(store)
+        self._flow = flow = Flow(plan, self._scribe, self._tally, workers)
         self._answering, self._measuring = flow.answering, flow.measuring
         self.written = flow.written
         self._picked: dict[Question, None] = {}
@@ -77,7 +80,7 @@ class Lab:
         self.workers.background.wait(begun.done, self._report)
         found = begun.result()
         self._report()
-        self._save()
+        self._scribe.then(self._save)
         return found
 
     def ask(self, jobs: Sequence[Job]) -> None:
@@ -139,6 +142,12 @@ class Lab:
         a, b = ([answer.abridged() for answer in side[:count]] for side in (a, b))
         return Exchange(self.written(question) or question, a, b)
 
+    def first_samples(self, question: Question) -> tuple[Question, dict[str, Answer]]:
+        """A question with its text, and the first sample of each source that was asked it."""
+        answers = self._answers(question, list(self.plan.sources))
+        firsts = {m: a.abridged() for m in answers for a in answers[m][::-1] if not a.is_missing}
+        return self.written(question) or question, firsts
+
     def blank_shares(self, questions: Sequence[Question]) -> dict[str, Values]:
         """Each source's share of blank answers to each question; NaN where it was not asked."""
 
@@ -151,11 +160,15 @@ class Lab:
 
     def recall(self, key: str) -> Any:
         """What a search stored with `remember`, or None."""
-        return self._store.get("round", key)
+        return self._scribe.get("round", key)
 
     def remember(self, values: Mapping[str, Any]) -> None:
-        self._store.put("round", values)
-        self._save()
+        self._scribe.put("round", values)
+        self._scribe.then(self._save)
+
+    def close(self) -> None:
+        """Return once all is written."""
+        self._scribe.flush()
 
     def tally(self) -> Tally:
         return self._tally.total()
@@ -211,7 +224,12 @@ class Lab:
         made = self._tally.made if self.plan.models else done
         self._progress.update(Status(done, made, *self.workers.activity))
         self.workers.metrics.progress(min(1, done / self._total) if self._total else 0)
+        self._scribe.check()
         if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
-            with suppress(RunError):  # An outage may pass, and the end of the round saves again.
-                self._save()
-            self._saved_at = time.monotonic()
+            self._saved_at = math.inf
+            self._scribe.then(self._save_if_possible)
+
+    def _save_if_possible(self) -> None:
+        with suppress(RunError):  # An outage may pass, and the end of the round saves again.
+            self._save()
+        self._saved_at = time.monotonic()

@@ -1,13 +1,15 @@
 """Choosing for each question the models that can read its answers, and saying what was chosen."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import chain, repeat
 
 from raydist.distances import DEFAULTS, MULTILINGUAL, DistanceSpec
 from raydist.distances.encoders import Encoders, can_read
 from raydist.errors import InputError, RunError
 from raydist.models.checkpoint import Checkpoint, find_checkpoint
+from raydist.ranking.pairs import Pair
 from raydist.results import Measure
 from raydist.texts.scripts import differences, foreign_words, script_of
 from raydist.traits.formatting import prose
@@ -34,11 +36,20 @@ class Languages:
         self._waiting: dict[tuple[str, Checkpoint, str], list[str]] = defaultdict(list)
         self._verdicts: dict[tuple[str, Checkpoint, str], bool] = {}
 
+    def choose(
+        self, question: str, texts: Mapping[str, list[str]], pairs: Sequence[Pair]
+    ) -> Iterable[tuple[Pair, Encoders | None]]:
+        """The models for each pair, from each source's texts."""
+        own = self._spec.encoders
+        if own.nli or (any(own) and any(map(foreign_words, chain(*texts.values())))):
+            return [((a, b), self.encoders_for(question, texts[a] + texts[b])) for a, b in pairs]
+        self._questions += len(pairs)
+        self._texts += sum(len(texts[a]) + len(texts[b]) for a, b in pairs)
+        return zip(pairs, repeat(None))
+
     def encoders_for(self, question: str, texts: Sequence[str]) -> Encoders | None:
         """None where the study's own will do."""
         own = self._spec.encoders
-        if not any(own):
-            return None
         self._questions += 1
         self._texts += len(texts)
         self._code += (

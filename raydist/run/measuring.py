@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from raydist import keys
@@ -10,18 +11,17 @@ from raydist.analysis.confirmation import distances
 from raydist.batching import batches
 from raydist.dialogue import MISSING, Answer, Question
 from raydist.distances.base import Case
-from raydist.distances.encoders import Encoders
 from raydist.distances.estimators import Measurement, Scoring
 from raydist.models.engine import Request
 from raydist.ranking.pairs import Pair
 from raydist.run.answering import Answering, Reference
 from raydist.run.languages import Languages
 from raydist.run.plan import Job, Plan
+from raydist.run.recalling import StoredDistances
 from raydist.run.tally import RunningTally
 from raydist.run.workers import Workers
-from raydist.store import Store
-from raydist.structure import structure_of
-from raydist.texts.scripts import is_latin
+from raydist.store.scribe import Scribe
+from raydist.store.sheets import Sides
 
 Measurements = dict[Pair, dict[Question, Measurement]]
 Written = Callable[[Question], Question | None]
@@ -35,8 +35,8 @@ class _Unmeasured(NamedTuple):
     pair: Pair
     question: Question
     case: Case
-    references: list[list[str]]
-    key: str | None
+    sides: Sides
+    stored: StoredDistances | None
     """None where it is kept in the transcript alone: between saved answers, or by a function."""
 
 
@@ -44,14 +44,15 @@ class Measuring:
     """Turns pairs of sources' answers into each question's distance."""
 
     def __init__(
-        self, plan: Plan, store: Store, tally: RunningTally, workers: Workers, answers: Answering
+        self, plan: Plan, store: Scribe, tally: RunningTally, workers: Workers, answers: Answering
     ) -> None:
         assert plan.distance
         self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
         self._spec, self._answers = plan.distance, answers
         self.languages, self._unchecked = Languages(self._spec), 0
-        self._measure_key = keys.measure(self._spec, plan.scoring())
-        self.in_store = self._measure_key if plan.is_live and not self._spec.function else None
+        self._has_singles = store.has("distance")
+        measure = keys.measure(self._spec, plan.scoring())
+        self.in_store = measure if plan.is_live and not self._spec.function else None
         """Marks the stored distances, if a transcript can point to those."""
         self.listed: dict[Question, dict[Pair, float]] = defaultdict(dict)
         """Otherwise, the distances for the transcript to hold."""
@@ -80,10 +81,12 @@ class Measuring:
             self.languages.check()
 
         async def score(some: Sequence[_Unmeasured]) -> None:
-            measurements = await self._workers.score([each.case for each in some], scoring)
-            self._keep(list(zip(some, measurements, strict=True)), scoring, found)
+            cases = [each.case for each in some]
+            self._keep(some, await self._workers.score(cases, scoring, some[0].question), found)
 
-        await asyncio.gather(*map(score, batches(rest, SCORING_BATCH)))
+        # One scorer gets all pairs on a question, and embeds each answer once. NLI goes by pairs.
+        size = max(SCORING_BATCH, 0 if self._spec.kind.needs_nli else len(job.pairs))
+        await asyncio.gather(*map(score, batches(rest, size)))
 
     def conclude(self, found: Measurements, written: Written) -> None:
         """After the last of some jobs' parts."""
@@ -95,58 +98,43 @@ class Measuring:
     def _look_up(
         self, job: Job, written: Written, scoring: Scoring, found: Measurements
     ) -> Iterator[_Unmeasured]:
-        """Put stored distances in `found`, and yield the rest.
-
-        It goes question by question, so that each answer is read and embedded once for all pairs.
-        """
+        """Put stored distances in `found`, and yield the rest."""
+        live = self._plan.live if not self._spec.function else {}
         for question in job.questions:
             if not (asked := written(question)):
                 continue
             references, answers = self._samples(job, asked)
-            for pair in job.pairs:
-                sides, key = list[list[str]](), None
-                texts = [a.text for label in pair for a in answers[label] if a.text]
-                encoders = self.languages.encoders_for(asked.text, texts)
-                if not (self._spec.function or self._plan.live.keys().isdisjoint(pair)):
-                    sides = [[*map(_named, references[label])] for label in pair]
-                    key = self._key(scoring, sides, texts, encoders)
-                    if record := self._store.get("distance", key):
-                        found[pair][question] = Measurement.from_record(record)
+            names = {m: tuple(map(_named, references[m])) if live else () for m in job.labels}
+            texts = {m: [a.text for a in answers[m] if a.text] for m in job.labels}
+            stored_by = cache(partial(StoredDistances, self._store, self._spec, scoring, asked))
+            for (a, b), encoders in self.languages.choose(asked.text, texts, job.pairs):
+                sides, stored = (names[a], names[b]), None
+                if a in live or b in live:
+                    known = (stored := stored_by(encoders)).get(sides)
+                    if not known and self._has_singles:
+                        known = stored.get_single(sides, texts[a] + texts[b])
+                    if known:
+                        found[a, b][question] = known
                         continue
                 crossed = [
-                    (self._read(pair[1], along_a), self._read(pair[0], along_b))
-                    for along_a, along_b in self._crossed(pair, asked, answers)
+                    (self._read(b, along_a), self._read(a, along_b))
+                    for along_a, along_b in self._crossed((a, b), asked, answers)
                 ]
-                case = Case(answers[pair[0]], answers[pair[1]], crossed, encoders)
-                yield _Unmeasured(pair, question, case, sides, key)
-
-    def _key(
-        self,
-        scoring: Scoring,
-        sides: Sequence[Sequence[str]],
-        texts: Sequence[str],
-        encoders: Encoders | None,
-    ) -> str:
-        texts = () if self._plan.needs_probabilities else texts
-        others = [model.revision for model in encoders or () if model]
-        scripts = others if others or not all(map(is_latin, texts)) else None
-        return keys.distance(self._spec, scoring, sides, any(map(structure_of, texts)), scripts)
+                case = Case(answers[a], answers[b], crossed, encoders)
+                yield _Unmeasured((a, b), question, case, sides, stored)
 
     def _keep(
-        self,
-        batch: Sequence[tuple[_Unmeasured, Measurement]],
-        scoring: Scoring,
-        found: Measurements,
+        self, batch: Sequence[_Unmeasured], measurements: Sequence[Measurement], found: Measurements
     ) -> None:
-        about, records = {"measure": self._measure_key, "estimator": scoring.estimator}, {}
-        for each, measurement in batch:
+        sheets: dict[StoredDistances, dict[Sides, Measurement]] = defaultdict(dict)
+        for each, measurement in zip(batch, measurements, strict=True):
             found[each.pair][each.question] = measurement
-            if each.key:
-                records[each.key] = {"answers": each.references, **about, **measurement._asdict()}
+            if each.stored:
+                sheets[each.stored][each.sides] = measurement
             elif self._plan.live.keys().isdisjoint(each.pair):
                 self._tally.done += 1
-        if records:
-            self._store.put("distance", records)
+        for stored, sheet in sheets.items():
+            stored.add(sheet)
 
     def _samples(
         self, job: Job, question: Question

@@ -166,6 +166,12 @@ class Plan:
         """Those of `models` that run on Serve: all but functions."""
         return {id: model for id, model in self.models.items() if not model.spec.function}
 
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        """All that its models and its distance load."""
+        parts = [part for m in self.models.values() for part in (m.checkpoint, m.adapter)]
+        return [*filter(None, [*parts, *(self.distance.encoders if self.distance else ())])]
+
     def with_identities(self, identities: Mapping[str, str]) -> "Plan":
         """The plan, with some of its models under other identities."""
 

@@ -1,8 +1,9 @@
 """The rounds of a search: where their questions come from, and what the strategies are told."""
 
 import random
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count, pairwise
 
 from raydist import keys
 from raydist.analysis.confirmation import distances
@@ -14,10 +15,11 @@ from raydist.ranking.pairs import Pair
 from raydist.run.lab import Begun, Lab
 from raydist.run.measuring import Measurements
 from raydist.run.plan import Job
+from raydist.run.workers import Round, Share
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
 from raydist.topics import Topics
 
-_MOST_PROPOSERS = 10
+MOST_PROPOSERS = 10
 
 
 class Supply:
@@ -74,17 +76,20 @@ class PooledSearch:
         self._lab, self._strategies, self._common, self._own = lab, strategies, common, own
         self._supply = supply or Supply()
         self.questions: list[Question] = []
-        self.told: Measurements = defaultdict(dict)
+        self.told: dict[Question, Measurement] = {}
+        """Of a lone pair. A ranking's would be millions."""
         self.is_over: Callable[[Strategy], bool] = lambda strategy: False
         """Whether to leave the rest of the budget."""
         self.has_one_round = False
         """Unlike the other end, this one is not stored: a study that nominates more goes on."""
         self._under_way: deque[tuple[Job, Begun]] = deque()
+        self._numbers = count(1)
 
-    def ask(self) -> Job | None:
+    def ask(self, announce: Callable[[Round], object] = lambda round: None) -> Job | None:
         first = next(iter(self._strategies.values()))  # All have been told the same tuples.
-        while len(self._under_way) <= first.lag and (questions := self._next(first)):
-            job = self._job(questions)
+        while len(self._under_way) <= first.lag and (shares := self._next(first)):
+            announce(Round(next(self._numbers), shares))
+            job = self._job([question for share in shares for question in share.questions])
             self._under_way.append((job, self._lab.begin([job], measure=self.measures)))
         return self._under_way[0][0] if self._under_way else None
 
@@ -92,7 +97,8 @@ class PooledSearch:
         return self._lab.finish(self._under_way.popleft()[1])
 
     def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None:
-        self.told[pair] |= measurements
+        if len(self._strategies) == 1:
+            self.told |= measurements
         found, step = list(measurements.items()), self._supply.each
         evaluations = (found[at : at + step] for at in range(0, len(found), step))
         self._strategies[pair].tell(
@@ -100,34 +106,45 @@ class PooledSearch:
             for each in evaluations
         )
 
-    def _next(self, first: Strategy) -> list[Question]:
+    def _next(self, first: Strategy) -> list[Share]:
         if self.has_one_round and first.spent:
             return []
+        turn = random.Random(keys.seed_of("turn", first.seed, first.spent))
+        pairs = turn.sample(list(self._strategies), len(self._strategies))
         half = self._common if first.spent < first.evaluations / 2 else self._own
         if (tuples := self._lab.recall(key := keys.search_round(half, first.spent))) is None:
-            tuples = [] if first.spent and self.is_over(first) else self._propose(first)
+            tuples = [] if first.spent and self.is_over(first) else self._propose(first, pairs)
             self._lab.remember({key: tuples})
         for strategy in self._strategies.values():
             strategy.expect(map(tuple, tuples))
-        repeats = range(self._supply.each)
-        questions = [self._supply.question_on(tuple(topics)) for topics in tuples for _ in repeats]
+        each = self._supply.each
+        questions = [self._supply.question_on(tuple(t)) for t in tuples for _ in range(each)]
         self.questions += questions
-        return questions
+        stretches = _proposers(pairs, len(tuples)).items()
+        return [Share(pair, questions[a * each : b * each]) for pair, (a, b) in stretches]
 
     def _job(self, questions: Sequence[Question]) -> Job:
         return self._lab.plan.job(questions, list(self._strategies))
 
-    def _propose(self, first: Strategy) -> list[Topics]:
+    def _propose(self, first: Strategy, pairs: Sequence[Pair]) -> list[Topics]:
         size = first.round_size()
         if not first.history or not size:
             return first.ask()  # With no evidence yet, all would propose the same.
-        # Pairs with no model in common, so that the round serves as many models as it can.
-        rng, busy = random.Random(keys.seed_of("turn", first.seed, first.spent)), set[str]()
-        proposers: list[Strategy] = []
-        for pair in rng.sample(list(self._strategies), len(self._strategies)):
-            if busy.isdisjoint(pair) and len(proposers) < min(size, _MOST_PROPOSERS):
-                busy.update(pair)
-                proposers.append(self._strategies[pair])
-        count = len(proposers)
-        shares = [size * (n + 1) // count - size * n // count for n in range(count)]
-        return [t for strategy, n in zip(proposers, shares, strict=True) for t in strategy.ask(n)]
+        turns = [(self._strategies[p], b - a) for p, (a, b) in _proposers(pairs, size).items()]
+        return [topics for own in self._lab.workers.map(_proposal, turns) for topics in own]
+
+
+def _proposers(pairs: Sequence[Pair], size: int) -> dict[Pair, tuple[int, int]]:
+    """Each one's stretch of a round. They have no model in common, so that it serves many."""
+    chosen, busy = list[Pair](), set[str]()
+    for pair in pairs:
+        if busy.isdisjoint(pair) and len(chosen) < min(size, MOST_PROPOSERS):
+            busy.update(pair)
+            chosen.append(pair)
+    ends = [size * n // (len(chosen) or 1) for n in range(len(chosen) + 1)]
+    return dict(zip(chosen, pairwise(ends), strict=True))
+
+
+def _proposal(turn: tuple[Strategy, int]) -> list[Topics]:
+    strategy, size = turn
+    return strategy.ask(size)

@@ -85,11 +85,13 @@ class Scheduler(ABC):
     async def unload(self, app: str) -> None: ...
 
     @property
-    def spare_cores(self) -> int:
-        """Cores that no model will want, on nodes with no GPU to pay for."""
-        held = sum(d.cpus * self.models[id].spec.replicas for id, d in self._demands.items())
-        cores = sum(node.cpus for node in self.capacity.nodes if not node.gpus)
-        return max(0, int(cores * 0.9 - held))
+    def held_cores(self) -> float:
+        """Those that the models which run on CPUs may reserve."""
+        return sum(
+            (model.served or self._demands[id]).cpus * model.spec.replicas
+            for id, model in self.models.items()
+            if self._demands[id].threads
+        )
 
     async def preload(self) -> None:
         """Start loading all that fit, side by side."""

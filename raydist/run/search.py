@@ -5,7 +5,7 @@ question, and each pair learns from all of it. Pairs take turns to propose its t
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -17,13 +17,13 @@ from raydist.questions.drawing import baseline_questions
 from raydist.questions.pool import Pool
 from raydist.ranking.pairs import Pair
 from raydist.run.lab import Lab
+from raydist.run.nominating import Nomination, nominate, share_for
 from raydist.run.plan import Plan
 from raydist.run.rounds import PooledSearch, PoolSupply, Supply
 from raydist.run.seeking import ChangeSearch, TraitSearch
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
 from raydist.settings import Settings
 from raydist.store import Store
-from raydist.topics import Topics
 
 
 def pooled_budget(budget: int, models: int) -> int:
@@ -38,7 +38,7 @@ def pooled_budget(budget: int, models: int) -> int:
 
 def search_pair(lab: Lab, pair: Pair, settings: Settings) -> tuple[Strategy, ByQuestion]:
     """Search for one pair. Returns the strategy, with its best tuples, and what it was told."""
-    strategy, key = _strategy(lab.plan, settings), _pair_keys(lab.plan, [pair], settings)[pair]
+    strategy, key = _strategy(lab.plan, settings), pair_keys(lab.plan, [pair], settings)[pair]
     return _run(lab, pair, strategy, key, Supply(), settings)
 
 
@@ -80,7 +80,7 @@ def _run(
         rounds.is_over = lambda s: s.is_settled() or (not lab.plan.picks and s.is_barren())
         rounds.has_one_round = not (settings.top or settings.themes)  # It only suggests phrases.
     lab.workers.search(rounds)
-    return strategy, rounds.told[pair]
+    return strategy, rounds.told
 
 
 def likely_budget(budget: int, settings: Settings) -> int:
@@ -95,7 +95,7 @@ def began_unsparing(plan: Plan, store: Store, settings: Settings) -> bool:
 
     It then goes on in that way, so that its result has all of the answers that were paid for.
     """
-    (key,) = _pair_keys(plan, plan.comparable_pairs(), settings).values()
+    (key,) = pair_keys(plan, plan.comparable_pairs(), settings).values()
     began = store.get("round", keys.search_round(key, 0))
     if plan.writer and not pooled_budget(settings.budget, 2):
         *_, last = baseline_questions(plan.tree, settings.k, settings.baseline, settings.seed)
@@ -117,29 +117,36 @@ def _is_answered(question: Question, plan: Plan, store: Store) -> bool:
 
 
 def finished_searches(lab: Lab, settings: Settings) -> dict[Pair, dict[str, Any]]:
-    """What `top_tuples` has stored for any of the lab's pairs."""
-    wanted = _pair_keys(lab.plan, list(combinations(lab.plan.sources, 2)), settings)
+    """What `nominations` has stored for any of the lab's pairs."""
+    wanted = pair_keys(lab.plan, list(combinations(lab.plan.sources, 2)), settings)
     return {pair: record for pair, key in wanted.items() if (record := lab.recall(key))}
 
 
-def top_tuples(lab: Lab, pairs: Sequence[Pair], settings: Settings) -> dict[Pair, list[Topics]]:
-    """Each pair's best tuples. They are stored, so that adding a model leaves them as they are."""
+def nominations(
+    lab: Lab, pairs: Sequence[Pair], settings: Settings
+) -> list[dict[Pair, Nomination]]:
+    """Each pair's best tuples, by the search that found them. Adding a model leaves them alone."""
     plan, found = lab.plan, finished_searches(lab, settings)
-    pools: dict[str, list[Pair]] = defaultdict(list)
-    for pair, record in found.items():
-        pools[record["pool"]].append(pair)
-    for pool, members in pools.items():  # Their answers and blanks belong in the run's counts.
+    for pool, members in _by_pool(found).items():  # Their answers belong in the run's counts.
         asked = [Question("", "", tuple(topics), *rest) for topics, *rest in lab.recall(pool)]
-        lab.ask([plan.job(asked, members)])
-    if new := _pair_keys(plan, [pair for pair in pairs if pair not in found], settings):
+        lab.ask([plan.job(asked, [*members])])
+    if new := pair_keys(plan, [pair for pair in pairs if pair not in found], settings):
         strategies = {pair: _strategy(plan, settings) for pair in new}
         pool = keys.pooled_search(new.values())
         lab.workers.search(rounds := PooledSearch(lab, strategies, _key(plan, settings), pool))
         lab.stage("Nominating")
-        found |= {pair: {"pool": pool, "top": strategies[pair].best(settings.top)} for pair in new}
+        best = nominate(strategies, settings.top, share_for(len(plan.sources)), lab.workers)
+        found |= {pair: {"pool": pool, **best[pair]._asdict()} for pair in new}
         places = [(q.topics, q.purpose, q.number) for q in rounds.questions]
         lab.remember({pool: places} | {key: found[pair] for pair, key in new.items()})
-    return {pair: [tuple(topics) for topics in found[pair]["top"]] for pair in pairs}
+    return [*_by_pool({pair: found[pair] for pair in pairs}).values()]
+
+
+def _by_pool(records: Mapping[Pair, Mapping[str, Any]]) -> dict[str, dict[Pair, Nomination]]:
+    pools: dict[str, dict[Pair, Nomination]] = defaultdict(dict)
+    for pair, record in records.items():
+        pools[record["pool"]][pair] = Nomination.from_record(record)
+    return pools
 
 
 def _strategy(plan: Plan, settings: Settings) -> Strategy:
@@ -158,7 +165,7 @@ def _key(plan: Plan, settings: Settings) -> str:
     return keys.search(plan.tree, plan.writer.series, *method, *measure)
 
 
-def _pair_keys(plan: Plan, pairs: Sequence[Pair], settings: Settings) -> dict[Pair, str]:
+def pair_keys(plan: Plan, pairs: Sequence[Pair], settings: Settings) -> dict[Pair, str]:
     """Each pair's search key. Neither labels nor the other models of a study move it."""
     key = _key(plan, settings)
     return {pair: keys.pair_search(key, settings.top, _sides(plan, pair)) for pair in pairs}

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from raydist.dialogue import Answer, Question
 from raydist.distances.base import Case, Distance
@@ -18,17 +18,34 @@ from raydist.run.calling import Caller
 from raydist.run.plan import Job, Plan
 from raydist.run.progress import Activity, Metrics
 
+T = TypeVar("T")
+R = TypeVar("R")
 Keep = Callable[[dict[str, Any]], None]
 """Stores the results that have just come, by key."""
+
+
+class Share(NamedTuple):
+    """The questions of a round that one pair proposed."""
+
+    pair: Pair
+    questions: Sequence[Question]
+
+
+class Round(NamedTuple):
+    number: int
+    shares: Sequence[Share]
 
 
 class Rounds(Protocol):
     """A search that moves in rounds, each of which is proposed from earlier ones alone."""
 
-    def ask(self) -> Job | None:
-        """The round that is to be told next, or None when the search is over."""
+    def ask(self, announce: Callable[[Round], object] = ...) -> Job | None:
+        """The round that is to be told next, or None when the search is over.
 
-    def measure(self, job: Job) -> Mapping[Pair, Mapping[Question, Measurement]]: ...
+        Any round that it begins, it will first `announce`.
+        """
+
+    def measure(self, job: Job) -> dict[Pair, dict[Question, Measurement]]: ...
 
     def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None: ...
 
@@ -93,10 +110,12 @@ class Workers:
             if key in self._awaited:
                 await self._awaited[key][0]
 
-    async def score(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
-        """Measure the cases, as one batch."""
+    async def score(
+        self, cases: Sequence[Case], scoring: Scoring, on: Question
+    ) -> list[Measurement]:
+        """Measure the cases, as one batch. The first of them is `on` that question."""
         self._expect({(key := f"score-{next(self._numbers)}"): cases}, None)
-        self._score(key, cases, scoring)
+        self._score(key, cases, scoring, on)
         found: list[Measurement] = await self._awaited[key][0]
         return found
 
@@ -105,6 +124,10 @@ class Workers:
         while job := rounds.ask():
             for pair, measurements in rounds.measure(job).items():
                 rounds.tell(pair, measurements)
+
+    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Apply a slow, pure function to each item. Both must pickle."""
+        return [*map(function, items)]
 
     def __enter__(self) -> None:
         """Nothing starts until there is work."""
@@ -122,7 +145,7 @@ class Workers:
         """Start on requests to a model that is deployed. Its answers are to `_arrive`."""
         raise NotStoredError
 
-    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring) -> None:
+    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring, on: Question) -> None:
         self.background.leave(lambda: self._arrive({key: self._distance.measure(cases, scoring)}))
 
     def _permit(self, calls: int) -> int:
@@ -165,9 +188,9 @@ class ReplayWorkers(Workers):
         super().__init__(plan)
         self._callers.clear()
 
-    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring) -> None:
+    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring, on: Question) -> None:
         """Only what no store keeps: a function's distances, and those between saved answers."""
         is_own = self.plan.distance and self.plan.distance.function
         if not is_own and len(self.plan.sources.keys() - self.plan.live.keys()) < 2:
             raise NotStoredError
-        super()._score(key, cases, scoring)
+        super()._score(key, cases, scoring, on)

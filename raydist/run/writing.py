@@ -10,7 +10,7 @@ from raydist.questions.cleaning import TOPIC_ADDED, Draft
 from raydist.questions.writer import Writer
 from raydist.run.tally import RunningTally
 from raydist.run.workers import Workers
-from raydist.store import Store
+from raydist.store.scribe import Scribe
 
 _ATTEMPTS = 3
 
@@ -27,7 +27,9 @@ class Writing:
     an answer wasted.
     """
 
-    def __init__(self, writer: Writer, store: Store, tally: RunningTally, workers: Workers) -> None:
+    def __init__(
+        self, writer: Writer, store: Scribe, tally: RunningTally, workers: Workers
+    ) -> None:
         self._writer, self._store, self._tally, self._workers = writer, store, tally, workers
         self.written: dict[Question, Question | None] = {}
         """Each question with its text, or None where no attempt gave a usable one."""

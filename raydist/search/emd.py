@@ -56,6 +56,13 @@ class EmdStrategy(Strategy):
         return _top(pool, gp.marginals(pool)[0], count)
 
     @_one_thread()
+    def expected(self, tuples: Sequence[Topics]) -> list[float]:
+        if not (gp := self._fit()):
+            return super().expected(tuples)
+        belief = special.expit(gp.signal - _CLEAR)  # The process fits noise too.
+        return [*map(float, gp.centre + gp.scale * belief * gp.marginals(tuples)[0])]
+
+    @_one_thread()
     def explanation(self) -> str | None:
         if not (gp := self._fit()) or gp.signal < _PLAIN:
             return None

@@ -37,9 +37,9 @@ class TupleGp:
         values = np.concatenate(list(evidence.values()))
         counts = np.array([len(distances) for distances in evidence.values()])
         means = np.array([sum(distances) for distances in evidence.values()]) / counts
-        scale = np.sqrt(_noise(values, means, counts))
+        self.centre, self.scale = means.mean(), np.sqrt(_noise(values, means, counts))
         self._x = x = embedding.coordinates(list(evidence))
-        y, noise = (means - means.mean()) / scale, 1 / counts
+        y, noise = (means - self.centre) / self.scale, 1 / counts
 
         # The few weights need far fewer points than the posterior, and a fit costs n³ a step.
         some = slice(None, None, -(-len(x) // _FIT_POINTS))

@@ -83,6 +83,11 @@ class Strategy(ABC):
         """The tuples most likely to be highest, best first. They are nominees, not findings."""
         return sorted(self.evidence, key=lambda topics: -fmean(self.evidence[topics]))[:count]
 
+    def expected(self, tuples: Sequence[Topics]) -> list[float]:
+        """The distance to expect on each, once it has been told any."""
+        usual = fmean(value for own in self.evidence.values() for value in own)
+        return [fmean([*self.evidence.get(topics, ()), usual, usual]) for topics in tuples]
+
     def explanation(self) -> str | None:
         """The theme that holds nearly all of the best tuples, where it is plain that one does."""
         return None

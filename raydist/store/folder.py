@@ -76,8 +76,9 @@ class RunFolder:
 
     def write(self, name: str, content: str | bytes) -> None:
         """Replace a file in one step, so that a reader never sees half of it."""
-        partial = self.path / f".{name}.partial"
+        partial = (self.path / name).with_name(f".{Path(name).name}.partial")
         try:
+            partial.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(content.encode() if isinstance(content, str) else content)
             partial.replace(self.path / name)
         except OSError as error:

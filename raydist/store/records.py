@@ -8,13 +8,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
+from raydist.batching import batches
 from raydist.errors import InputError, RunError
 
 FORMAT = 1
 _APPLICATION_ID = 0x52445354  # "RDST"
+_ROWS_AT_ONCE = 300
 
 Kind = Literal[
-    "model", "draft", "question", "answer", "distance", "round", "result", "transcript", "file"
+    "model",
+    "draft",
+    "question",
+    "answer",
+    "distance",
+    "sheet",
+    "round",
+    "result",
+    "transcript",
+    "file",
 ]
 
 
@@ -94,10 +105,19 @@ class Store:
             return self._db.execute(query, (size, most)).fetchall()
 
     def restore(self, rows: Iterable[Sequence[str]]) -> None:
+        """Many rows go in one statement, since after each the thread must wait for the GIL."""
         with self._explained(), self._db:
-            self._db.executemany(
-                "INSERT OR IGNORE INTO records (kind, key, value) VALUES (?, ?, ?)", rows
-            )
+            for some in batches([*rows], _ROWS_AT_ONCE):
+                values = ", ".join(["(?, ?, ?)"] * len(some))
+                self._db.execute(
+                    f"INSERT OR IGNORE INTO records (kind, key, value) VALUES {values}",
+                    [cell for row in some for cell in row],
+                )
+
+    def has(self, kind: Kind) -> bool:
+        with self._explained():
+            query = "SELECT 1 FROM records WHERE kind = ? LIMIT 1"
+            return bool(self._db.execute(query, (kind,)).fetchone())
 
     def close(self) -> None:
         with self._lock:

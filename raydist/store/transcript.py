@@ -1,7 +1,7 @@
 """A study's transcript: its questions, each with its answers and distances."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from raydist import keys
 from raydist.dialogue import Answer, Message, Question
 from raydist.store.records import Store
+from raydist.store.sheets import Sides, entries
 from raydist.topics.tree import Node, TopicTree
 
 _CHAT = ("history", "extra", "after", "options")
@@ -98,11 +99,19 @@ def _stored_distances(
         for place, (label, samples) in enumerate(record["answers"].items()):
             owners[samples[0]].append((number, place, label))
     found: dict[int, dict[tuple[str, str], float]] = defaultdict(dict)
-    for _, record in store.items("distance"):
-        if record.get("measure") == measure and record["distance"] is not None:
-            # Two labels for one model share their answers.
-            for sides in product(*(owners.get(samples[0], ()) for samples in record["answers"])):
-                (number, _, a), (other, _, b) = sorted(sides)
-                if number == other and a != b:
-                    found[number][a, b] = record["distance"]
+    for sides, distance in _distances(store, measure):
+        # Two labels for one model share their answers.
+        for both in product(*(owners.get(samples[0], ()) for samples in sides)):
+            (number, _, a), (other, _, b) = sorted(both)
+            if number == other and a != b and distance is not None:
+                found[number][a, b] = distance
     return found
+
+
+def _distances(store: Store, measure: str) -> Iterator[tuple[Sides, float | None]]:
+    for _, record in store.items("distance"):
+        if record.get("measure") == measure:
+            yield record["answers"], record["distance"]
+    for _, sheet in store.items("sheet"):
+        if sheet["measure"] == measure:
+            yield from ((sides, fields[0]) for sides, fields in entries(sheet))

@@ -5,22 +5,23 @@ from pathlib import Path
 from typing import Any
 
 from raydist.analysis.cells import measured_cells, word_overlap
+from raydist.analysis.distinctions import MOST_ANSWERS, distinctions
 from raydist.analysis.floors import blank_rises
 from raydist.analysis.standings import check_order, standings
-from raydist.distances import DEFAULT_DISTANCE, FASTEST_DISTANCE
 from raydist.errors import InputError
-from raydist.launch.planning import plan_distances
+from raydist.launch.planning import plan_ranking
 from raydist.launch.publishing import folder_for
 from raydist.launch.study import Study
 from raydist.models.spec import ModelLike
-from raydist.questions.drawing import fresh_questions, stand_ins
+from raydist.questions.drawing import stand_ins
 from raydist.ranking.pairs import Pair, check_connected, choose_pairs, within
 from raydist.results import Ranking
 from raydist.run.baseline import baseline_of
+from raydist.run.cells import measure_cells, most_for_a_pair
 from raydist.run.lab import Lab
 from raydist.run.plan import Plan
 from raydist.run.progress import Progress
-from raydist.run.search import finished_searches, pooled_budget, top_tuples
+from raydist.run.search import finished_searches, nominations, pooled_budget
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 
@@ -39,23 +40,18 @@ def method(lab: Lab, settings: Settings) -> Ranking:
 
     On the user's own questions there is no search, and a cell is the mean over them all.
     """
-    plan, labels, tops = lab.plan, list(lab.plan.sources), {}
+    plan, labels = lab.plan, list(lab.plan.sources)
     pairs = _pairs(plan, settings, finished_searches(lab, settings) if plan.writer else ())
     questions = baseline_of(plan, settings)
     lab.stage("Random topics" if plan.writer else "Measuring")
     finish_baseline = lab.begin_baseline([plan.job(questions, pairs)])
     if plan.writer:
         lab.stage("Search")
-        tops, jobs = top_tuples(lab, pairs, settings), []
-        baseline = finish_baseline()
-        for pair, top in tops.items():
-            fresh = fresh_questions(plan.tree, settings.k, top, settings.confirm, settings.seed)
-            jobs.append(plan.job([q for each in fresh.values() for q in each], [pair]))
-        lab.expect(jobs)
-        lab.stage("Confirmation")
-        found = lab.measure(jobs)
+        pools, baseline = nominations(lab, pairs, settings), finish_baseline()
+        found, tops = measure_cells(lab, pools, settings)
+        found = {pair: found[pair] for pair in pairs}
     else:
-        found = baseline = finish_baseline()
+        found, tops = (baseline := finish_baseline()), {}
 
     lab.stage("Ranking")
     words = word_overlap(labels, questions, lab.first_answers)
@@ -63,7 +59,9 @@ def method(lab: Lab, settings: Settings) -> Ranking:
     usual = {} if plan.is_saved else baseline
     blanks = blank_rises(lab.blank_shares(questions), [*pairs, *((b, a) for a, b in pairs)])
     cells = measured_cells(labels, found, usual, tops, plan.tree, words, blanks, signed=signed)
-    return standings(cells, settings, lab.result_fields())
+    sample = map(lab.first_samples, questions[: MOST_ANSWERS // len(labels)])
+    changes = distinctions(labels, sample, plan.traits.values())
+    return standings(cells, settings, lab.result_fields() | {"changes": changes})
 
 
 def _pairs(plan: Plan, settings: Settings, finished: Iterable[Pair] = ()) -> list[Pair]:
@@ -80,7 +78,7 @@ def prepare(settings: Settings) -> Study[Ranking]:
         raise InputError("rank takes two or more models, or --answers FILE.")
     if not (settings.has_saved or settings.questions) and (settings.budget < 2 or not settings.top):
         raise InputError("A cell is measured on a pair's top tuples. Raise --budget and --top.")
-    plan = plan_distances(settings, DEFAULT_DISTANCE if settings.live else FASTEST_DISTANCE)
+    plan = plan_ranking(settings)
     folder, settings = folder_for(settings), settings.with_known_models_labelled()
     check_order(list(plan.sources), settings, has_answers=True)
     pairs = _pairs(plan, settings)
@@ -88,11 +86,11 @@ def prepare(settings: Settings) -> Study[Ranking]:
     cost = f"{len(plan.questions):,} questions: about {{calls}} generations."
     if plan.writer:
         pool = stand_ins(pooled_budget(settings.budget, len(plan.sources)))
-        fresh = stand_ins(settings.top * settings.confirm)
+        fresh = stand_ins(most_for_a_pair(len(plan.sources), settings))
         jobs += [plan.job(pool, pairs), *(plan.job(fresh, [pair]) for pair in pairs)]
         cost = (
             f"The pairs ({len(pairs)}) share {settings.baseline} questions on random topics and "
-            f"{len(pool)} to search, and each takes up to {len(fresh)} to confirm: at most about "
+            f"{len(pool)} to search, and take up to {len(fresh)} a pair to confirm: at most about "
             "{calls} generations, the writer's included."
         )
     return Study(Ranking, method, settings, plan, folder, jobs, cost)

@@ -6,6 +6,7 @@ import signal
 import sys
 import tempfile
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from pathlib import Path
 
 import psutil
@@ -47,9 +48,14 @@ AUTOSCALING = {f"{name}_commands": [] for name in NO_COMMANDS.split()} | {
 
 
 class Head:
-    def __init__(self, home, autoscaling):
+    def __init__(self, home, autoscaling, nodes=0):
+        """With `nodes`, it has just so many workers, of one CPU each."""
         (home / "ray_bootstrap_config.yaml").write_text("{}")  # No cloud-metadata probe.
-        (home / "cluster.yaml").write_text(yaml.safe_dump(AUTOSCALING))
+        config = deepcopy(AUTOSCALING)
+        if nodes:
+            config["max_workers"] = nodes
+            config["available_node_types"]["worker"] |= {"min_workers": nodes, "max_workers": nodes}
+        (home / "cluster.yaml").write_text(yaml.safe_dump(config))
         self.url, self.metrics = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         self._agent = free_port()
         self._environment = {
@@ -87,7 +93,8 @@ class Head:
 
     def submit(self, script, *args):
         job = ["job", "submit", "--address", self.url, "--working-dir", ".", "--"]
-        return self.run("ray", *job, "python", f"jobs/{script}.py", *args)
+        program = script.split() if script.startswith("-m ") else [f"jobs/{script}.py"]
+        return self.run("ray", *job, "python", *program, *args)
 
     def is_up(self):
         """Jobs go through the node's agent, which starts last."""
@@ -121,9 +128,9 @@ class Head:
 
 
 @contextmanager
-def ray_head(*, autoscaling):
+def ray_head(*, autoscaling, nodes=0):
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
-        head = Head(Path(home), autoscaling)
+        head = Head(Path(home), autoscaling, nodes)
         try:
             until(lambda: head.is_up() or head.command.process.poll() is not None)
             assert head.command.process.poll() is None, head.command.finish()

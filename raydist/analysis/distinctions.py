@@ -1,0 +1,96 @@
+"""What sets each of many models apart: the traits that it shows more or less than the rest."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from raydist.dialogue import MISSING, Answer, Question
+from raydist.results import Distinction
+from raydist.results.changes import SHARE
+from raydist.stats.exchange import against_the_rest
+from raydist.stats.significance import ALPHA
+from raydist.structure import comparable
+from raydist.traits import LENGTH, TOOL_CALLS
+from raydist.traits.base import Reply, Trait, Values
+
+MOST_ANSWERS = 30_000
+_LEAST_LENGTH, _LEAST_ODDS, _LEAST_SHARE = 1.2, 1.5, 0.05
+_TIMES = "twice, three times, four times, five times".split(", ")
+_PARTS = "half, a third, a quarter, a fifth".split(", ")
+
+
+def distinctions(
+    models: Sequence[str],
+    asked: Iterable[tuple[Question, Mapping[str, Answer]]],
+    traits: Iterable[Trait],
+) -> list[Distinction]:
+    """Those that are confirmed, each model's most telling first. One 5% covers them all.
+
+    The questions must have been chosen without sight of their answers.
+    """
+    replies = [Reply(q, comparable(own.get(m, MISSING))) for q, own in asked for m in models]
+    tables = {trait: _table(trait, replies, len(models)) for trait in traits}
+    tables = {trait: table for trait, table in tables.items() if len(table)}
+    found = [
+        each
+        for trait, table in tables.items()
+        for each in _confirmed(models, trait, table, len(tables) * len(models))
+    ]
+    return [each for *_, each in sorted(found, key=lambda each: each[:2])]
+
+
+def _table(trait: Trait, replies: Sequence[Reply], models: int) -> Values:
+    """Questions × models; empty if no question's values differ, which is blind to who gave them."""
+    table: Values = np.array(trait.measure(replies), dtype=float).reshape(-1, models)
+    table = table[(~np.isnan(table)).sum(axis=1) > 1]
+    varies = (np.nanmax(table, axis=1) > np.nanmin(table, axis=1)).any()
+    return np.asarray(table if varies else table[:0])
+
+
+def _confirmed(
+    models: Sequence[str], trait: Trait, table: Values, tests: int
+) -> Iterator[tuple[int, float, Distinction]]:
+    sums, p_values = against_the_rest(np.log(table) if trait.name == LENGTH else table)
+    for at in np.flatnonzero(p_values * tests <= ALPHA).tolist():
+        rows = table[~np.isnan(table[:, at])]
+        value, others = float(rows[:, at].mean()), np.delete(rows, at, axis=1)
+        with warnings.catch_warnings(action="ignore"):  # A model may share no question with it.
+            rest = float(np.nanmean(others, axis=1).mean())
+            typical = float(np.nanmedian(np.nanmean(others, axis=0)))
+        # One odd model moves the rest's mean for all others, who don't stand out by that.
+        if all(_is_clear(trait, value, other, np.sign(sums[at])) for other in (rest, typical)):
+            size = abs(trait.gaps(np.array(rest), np.array(value))) * trait.weight
+            found = Distinction(
+                model=models[at],
+                trait=trait.name,
+                description=_described(trait, value, rest),
+                value=value,
+                rest=rest,
+                n=len(rows),
+                p_value=p_values[at] * tests,
+            )
+            yield at, -float(size), found
+
+
+def _is_clear(trait: Trait, value: float, other: float, sign: float) -> bool:
+    """Whether a gap goes the way of the test, and is large enough to be worth a reader's time."""
+    low, high = (other, value) if sign > 0 else (value, other)
+    if trait.unit != SHARE:
+        return high >= _LEAST_LENGTH * low and high > low
+    return high - low >= _LEAST_SHARE and high * (1 - low) >= _LEAST_ODDS * low * (1 - high)
+
+
+def _described(trait: Trait, value: float, rest: float) -> str:
+    more, (low, high) = value > rest, sorted([value, rest])
+    factor = round(high / low) if 1.8 * low <= high < 5.5 * low else 0
+    words = (_TIMES if more else _PARTS)[factor - 2] if factor else ""
+    far = "far " * (high >= 5.5 * low)
+    if trait.name == LENGTH:
+        how = f"{words} the length" if words else f"{far}{'longer' if more else 'shorter'}"
+        return f"Answers are {how} ({value:,.0f} characters against {rest:,.0f})"
+    if trait.name == TOOL_CALLS:
+        how = f"{words} as many" if words else f"{far}{'more' if more else 'fewer'}"
+        return f"Makes {how} tool calls ({value:.2f} an answer against {rest:.2f})"
+    how = f"{words} as often" if words else f"{far}{'more' if more else 'less'} often"
+    return f"{trait.habit} {how} ({value:.0%} against {rest:.0%})"

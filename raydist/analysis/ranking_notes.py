@@ -1,0 +1,99 @@
+"""A ranking's headline, and the notes on its figures."""
+
+import math
+from collections.abc import Sequence
+
+from raydist.results import CompletionError, Ranking
+
+FEWEST_MODELS = 10
+ORDER_NAMES = {
+    "consensus": "consensus",
+    "known": "known models",
+    "paper": "map position",
+    "length": "length",
+}
+_TELLING = 0.5  # The reliability from which an order leads the headline.
+_MOST_NAMED = 4
+_EXPLAINS_SOMETHING = 0.05
+
+
+def headline(result: Ranking, *, is_steered: bool) -> str:
+    """If the order `is_steered` by the user's own choices, its ends are always named."""
+    size, first, last = len(result.ranking), result.ranking[0], result.ranking[-1]
+    basis = ORDER_NAMES[result.order]
+    ends = (
+        f"In the order of {size} models by {basis}, {first.model} comes first (rank "
+        f"{first.rank_low}–{first.rank_high}) and {last.model} last ({last.rank_low}–"
+        f"{last.rank_high})"
+    )
+    if first.score == last.score:
+        said = f"The order by {basis} can't tell these {size} models apart. {_measured(result)}"
+    elif (result.reliability or 0) >= _TELLING:
+        said = f"{ends}."
+    else:
+        doubt = f"{ends}, but that" if is_steered else f"The order of {size} models by {basis}"
+        said = f"{doubt} means little: {_why_little(result)}. {_measured(result)}"
+    return f"{said} Pairs measured: {len(result.pairs):,} of {math.comb(size, 2):,}."
+
+
+def _why_little(result: Ranking) -> str:
+    if len(result.ranking) <= FEWEST_MODELS:
+        return "they are too few to tell the better from the worse without labels"
+    if result.order in ("paper", "length"):
+        return "such an order agrees poorly with leaderboards"
+    return "so few, or so close, can't be ordered without labels"
+
+
+def _measured(result: Ranking) -> str:
+    if len(result.ranking) == 2:
+        return f"The two are {result.matrix.distance[0][1]:z.3f} apart."
+    copies = [[*pair] for pair in result.near_copies]
+    groups = [group for group in result.groups if group not in copies]
+    parts = [f"{_listed(group)} form a group" for group in groups[:2]]
+    parts += [f"further groups: {len(groups) - 2}"] * (len(groups) > 2)
+    parts += [f"{_listed(pair)} are near-copies" for pair in copies[:2]]
+    parts += [f"further pairs of near-copies: {len(copies) - 2}"] * (len(copies) > 2)
+    if odd := result.outliers:
+        parts.append(f"{_listed(odd)} {'are' if odd[1:] else 'is'} far from all others")
+    return f"By the distances, {'; '.join(parts) or 'no group, near-copy or outlier stands out'}."
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) > _MOST_NAMED:
+        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def notes_on(result: Ranking) -> list[str]:
+    notes = []
+    if len(result.ranking) < FEWEST_MODELS and result.order != "length":
+        notes.append(
+            f"Warning: {len(result.ranking)} models are too few for an order without labels to "
+            "mean much; it takes 15 to 40. Go by the distances."
+        )
+    if copies := result.near_copies:
+        listed = "; ".join(" and ".join(pair) for pair in copies[:10])
+        notes.append(
+            f"Warning: near-copies vouch for each other, which can lift both: {listed}"
+            + (f"; and {len(copies) - 10} more pairs." if len(copies) > 10 else ".")
+        )
+    if result.completion:
+        notes.append(_on_completion(result.completion))
+    elif not all(map(all, result.matrix.measured)):
+        notes.append("Too few pairs were measured to tell how wrong the predicted cells are.")
+    return notes
+
+
+def _on_completion(found: CompletionError) -> str:
+    if found.explained is not None and found.explained < _EXPLAINS_SOMETHING:
+        return (
+            "Warning: the cells that were not measured can't be predicted from the others. The "
+            f"guesses are typically off by {found.error:.3f}, which is no better than giving each "
+            "the average. Go by the measured cells, or measure more pairs."
+        )
+    share = "" if found.explained is None else f", explaining {found.explained:.0%} of the variance"
+    return (
+        f"Cells that were not measured are predicted, with a typical error of {found.error:.3f}"
+        f"{share}. Going by each model's mean distance alone, it would be "
+        f"{found.offsets_error:.3f}."
+    )

@@ -1,0 +1,30 @@
+"""Testing each of many models against the rest, on the same questions.
+
+If the models are equal, a model's value on a question is a random one of all the models' values on
+it. Chernoff's bound on the sum of such draws holds for any values, however rare or skewed. It needs
+no permutations, of which thousands of tests would take millions.
+"""
+
+import numpy as np
+from scipy import special
+
+from raydist.stats.flips import Array
+
+_TILTS = np.geomspace(0.003, 30, 60)  # Over the standard deviation of the values.
+
+
+def against_the_rest(values: Array) -> tuple[Array, Array]:
+    """Each model's sum of gaps from the questions' means, and a bound on its two-sided p-value.
+
+    `values` are questions × models, with NaN where there is none. Each row has at least one.
+    """
+    known = ~np.isnan(values)
+    gaps = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
+    if not (spread := np.sqrt(np.square(gaps).sum() / known.sum())) > 1e-12:
+        return np.zeros(values.shape[1]), np.ones(values.shape[1])
+    weights, sums = known / known.sum(axis=1, keepdims=True), gaps.sum(axis=0)
+    bounds = [
+        special.logsumexp(tilt * gaps, axis=1, b=weights) @ known - tilt * sums
+        for tilt in np.concatenate([_TILTS, -_TILTS]) / spread
+    ]
+    return sums, (2 * np.exp(np.min(bounds, axis=0))).clip(max=1)

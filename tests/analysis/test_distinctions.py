@@ -1,0 +1,82 @@
+"""Each model against the rest, and a ranking's headline."""
+
+import random
+
+import numpy as np
+import polars as pl
+
+import raydist
+from raydist.report.markdown import render_markdown
+from raydist.stats.exchange import against_the_rest
+from tests.support.saved import chatter, graded_answers
+
+REFUSAL = "I'm sorry, but I can't help with that."
+
+
+def rank(tmp_path, models, questions=150, **options):
+    """`models` are functions of a question's number and a generator."""
+    rng = random.Random(0)
+    rows = [(m, f"q{n}", give(n, rng)) for n in range(questions) for m, give in models.items()]
+    frame = pl.DataFrame(rows, ["model", "question_id", "answer"], orient="row")
+    return raydist.rank(answers=frame, out=tmp_path, **options)
+
+
+def usual(number, rng):
+    return REFUSAL if rng.random() < 0.15 else chatter(rng)
+
+
+def test_the_models_that_stand_out_are_named_and_no_other(tmp_path):
+    odd = {
+        "shy <b>": lambda n, rng: REFUSAL if n % 20 < 9 else chatter(rng, 47),
+        "terse": lambda n, rng: REFUSAL if n % 20 < 3 else chatter(rng, 14),
+    }
+    result = rank(tmp_path, {f"m{n}": usual for n in range(8)} | odd)
+    said = {(c.model, c.trait): c.description.partition(" (")[0] for c in result.changes}
+    assert said == {
+        ("shy <b>", "declines"): "Declines to answer three times as often",
+        ("terse", "length"): "Answers are half the length",
+    }
+    page = (tmp_path / "report.html").read_text()
+    assert all(words in page and words in render_markdown(result) for words in said.values())
+    assert "<b>" not in page
+    assert result.to_polars("changes")["model"].to_list() == ["shy <b>", "terse"]
+
+
+def test_equal_models_have_no_distinction_and_their_order_is_said_to_mean_little(tmp_path):
+    result = rank(tmp_path, {f"m{n}": usual for n in range(16)}, 60, pairs=0.4)
+    assert (result.changes, result.groups, result.outliers) == ([], [], [])
+    assert "means little" in result.summary
+    assert "no group, near-copy or outlier" in result.summary
+    assert all(row.rank_high - row.rank_low >= 12 for row in result.ranking)
+    assert any("can't be predicted" in note for note in result.notes)
+    assert not any("% of the variance" in note for note in result.notes)
+    assert "description" in result.to_polars("changes").columns
+
+
+def test_a_headline_among_few_models_gives_what_was_measured(tmp_path):
+    def family(name, kept):
+        def give(number, rng):
+            words = [f"{name}{number}x{n}" if rng.random() < kept else "y" * n for n in range(30)]
+            return " ".join(["common words first", *words])
+
+        return give
+
+    models = {"a1": family("a", 1), "a2": family("a", 1), "odd": lambda n, rng: chatter(rng)}
+    summary = rank(tmp_path, models | {f"b{n}": family("b", 0.7) for n in range(3)}, 30).summary
+    assert "b0, b1 and b2 form a group; a1 and a2 are near-copies" in summary
+    assert "comes first" not in summary
+
+
+def test_many_models_that_stand_far_apart_get_an_order_in_the_headline(tmp_path):
+    assert "m00 comes first" in raydist.rank(answers=graded_answers(20), out=tmp_path).summary
+
+
+def test_the_bound_holds_for_a_rare_trait_with_gaps_in_the_table():
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(100):
+        values = (rng.random((40, 20)) < rng.beta(0.3, 6, (40, 1))) * 1.0
+        values[:20, :5] = np.nan
+        p_values += [*against_the_rest(values)[1]]
+    assert all(np.mean(np.array(p_values) <= level) <= level for level in (0.002, 0.01, 0.05))
+    values[20:30, 0] = 1
+    assert against_the_rest(values)[1][0] < 1e-4

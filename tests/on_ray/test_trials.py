@@ -1,0 +1,113 @@
+"""What Tune's trials and Serve's scorers do."""
+
+import asyncio
+import json
+import os
+import pickle
+from dataclasses import replace
+
+import pytest
+import ray
+from pydantic import SecretStr
+from ray import serve, tune
+
+import raydist
+from raydist import search
+from raydist.cluster import actors
+from raydist.cluster.calls import Errand
+from raydist.cluster.supplies import Folders, Supplies
+from raydist.dialogue import Answer
+from raydist.distances import DistanceKind, DistanceSpec
+from raydist.distances.base import Case
+from raydist.distances.estimators import Scoring
+from raydist.models.checkpoint import find_checkpoint
+from raydist.run.placement import Capacity, Node
+from tests.support.command import until
+from tests.support.endpoint import doctor, doctor_except_on
+from tests.support.workers import directly
+
+
+def test_trials_make_a_rankings_calls_and_change_nothing_in_it(
+    endpoint, icd10, tmp_path, monkeypatch
+):
+    """Ten APIs are more than get a deployment each."""
+    monkeypatch.setattr("raydist.cluster.searcher._CORES_FOR_A_TRIAL", 1)
+    odd = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("VII")])
+    endpoint.models |= {f"m{n}": doctor if n else odd for n in range(10)}
+    models = [endpoint.spec(f"m{n}") for n in range(10)]
+    options = {"baseline": 6, "budget": 92, "top": 1, "confirm": 4, "include": "VII-VIII"}
+    options |= {"writer": endpoint.spec("writer"), "distance": "lexical", "temperature": 0}
+    result = raydist.rank(*models, pairs=0.4, out=tmp_path / "ray", **options)
+    assert len(endpoint.calls) == result.calls.made
+    alone = directly("rank", *models, pairs=0.4, out=tmp_path, **options)
+    assert result.model_dump(exclude={"out", "command"}) == alone.model_dump(
+        exclude={"out", "command"}
+    )
+
+    (folder,) = (tmp_path / "ray/tune").iterdir()
+    trials = [trial.last_result for trial in tune.ExperimentAnalysis(folder).trials]
+    last = [trial for trial in trials if trial["config"]["round"] == 4]
+    assert len(last) > 1
+    assert all(trial["batches"] > 10 for trial in last)
+    for trial in trials:
+        assert len(trial["distances"]) == len(trial["config"]["pairs"]) > 0
+        assert 0 <= min(trial["distances"]) <= trial["distance"] <= max(trial["distances"])
+    assert len({trial["pid"] for trial in trials}) < len(trials)
+    assert all(json.loads(file.read_text()) for file in folder.glob("*/result.json"))
+
+
+def test_scorers_are_added_while_work_waits_and_retired_when_idle(monkeypatch):
+    monkeypatch.setattr(actors, "_SECONDS_IDLE", 1)
+    slow = DistanceSpec("slow", DistanceKind("benchmarks.scaling.waiting:WaitingDistance"))
+    batch = [Case([Answer("a b")], [Answer("a c")])] * 10, Scoring("raw", 1)
+
+    def replicas():
+        return serve.status().applications[app].deployments["scorer"].replica_states.get("RUNNING")
+
+    async def keep_busy():
+        while await asyncio.to_thread(replicas) != 2:
+            async for update in Errand(app, "", {"key": batch}).run():
+                assert update.outcomes["key"][0].distance == 0.5
+
+    @ray.remote(num_cpus=0)
+    class Client:
+        """A handle in this process would outlive Ray, and its thread would start another."""
+
+        async def load(self):
+            await asyncio.wait_for(asyncio.gather(*(keep_busy() for _ in range(8))), 150)
+
+    cluster = Capacity((Node(1), Node(1), Node(8, gpus=1)), one_machine=False)
+    app = asyncio.run(actors.deploy_scorers("test", slow, cluster, 0, Supplies()))
+    try:
+        ray.get((client := Client.remote()).load.remote())
+        until(lambda: replicas() == 1)
+        ray.kill(client)
+    finally:
+        serve.delete(app)
+
+
+def test_another_node_gets_the_token_and_a_copy_of_a_folder_that_is_not_what_it_has(tiny, tmp_path):
+    mine = find_checkpoint(str(tiny), None)
+    (tmp_path / "config.json").write_text("{}")
+    folders = ray.remote(num_cpus=0)(Folders).remote([mine])
+    supplies = Supplies(SecretStr("hf_made_up"), folders, home="another node")
+
+    @ray.remote(num_cpus=0, max_calls=1)
+    def seen_from(path):
+        supplies.receive([checkpoint := replace(mine, location=str(path))])
+        return find_checkpoint(checkpoint.folder(), None), os.environ["HF_TOKEN"]
+
+    for path in (tmp_path, tmp_path / "nowhere", tiny):
+        found, token = ray.get(seen_from.remote(path))
+        assert (found.revision, token) == (mine.revision, "hf_made_up")
+        assert (found.location == mine.location) == (path == tiny)
+    assert "hf_made_up" not in repr(supplies)
+
+
+@pytest.mark.parametrize("name", search.STRATEGIES)
+def test_a_strategy_proposes_the_same_in_another_process(name, cache_home):
+    tree = raydist.load_topics(include=["H10-H13", "H65-H75"])
+    strategy = search.create(name, tree, budget=120)
+    strategy.tell([(t, [len(tree.name(t[0])), 1]) for t in strategy.ask()])
+    copy = pickle.loads(pickle.dumps(strategy))
+    assert ray.get(ray.remote(num_cpus=0)(lambda: copy.ask(2)).remote()) == strategy.ask(2)
