@@ -79,7 +79,9 @@ class RoundSearcher(Searcher):  # type: ignore[misc]
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
         """If it died, the coordinator now does what it still owed."""
-        self._host.coordinator.close_desk.remote(self._running.pop(trial_id))
+        name, found = self._running.pop(trial_id), (result or {}).get("distances") or ()
+        shown = ", ".join("none" if mean is None else f"{mean:z.3f}" for mean in found) or "died"
+        self._host.coordinator.close_desk.options(name=f"{name}: {shown}").remote(name)
 
     def _open(self, round: Round, *, waits: bool = True) -> None:
         nodes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
@@ -142,8 +144,8 @@ def run_search(
         patched(tune_controller, "_ObjectCache", _KeptActors),
     ):
         tune.Tuner(
-            tune.with_resources(RoundTrial, tune.PlacementGroupFactory([needs])),
-            param_space={"coordinator": f"{host.name}-coordinator"},
+            RoundTrial,
+            param_space={"coordinator": f"{host.name}-coordinator", "needs": [*needs.items()]},
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 num_samples=-1,

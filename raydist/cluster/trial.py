@@ -64,6 +64,11 @@ class Runner:
 class RoundTrial(tune.Trainable):  # type: ignore[misc]
     """Has the questions that its pairs proposed written, answered by all models, and scored."""
 
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> Any:
+        """Ray gives it the node with the most to spare, which spreads the trials."""
+        return tune.PlacementGroupFactory([dict(config["needs"])])
+
     def setup(self, config: dict[str, Any]) -> None:
         self._coordinator = ray.get_actor(config["coordinator"])
         self._loop = asyncio.new_event_loop()
