@@ -1,5 +1,5 @@
 # The Llama line-up of "Evaluation of Large Language Models via Coupled Token Generation", for two
-# GPUs of 80 GB. The Llamas are gated: the workers need HF_TOKEN, and raydist[vllm].
+# GPUs of 80 GB. The Llamas are gated: the head needs HF_TOKEN. The workers need raydist[vllm].
 proxy_location: Disabled  # Studies call the models through handles, so no port is open.
 
 applications:

@@ -1,6 +1,6 @@
 # The open models of "On Unsupervised Comparisons of Large Language Models", for GPUs of 48 GB.
-# The paper names no size for GPT-Neo, and no variant for the Llamas, which are gated: the workers
-# need HF_TOKEN. Its GPT-3.5 is in api.yaml.
+# The paper names no size for GPT-Neo, and no variant for the Llamas, which are gated: the head
+# needs HF_TOKEN. Its GPT-3.5 is in api.yaml.
 proxy_location: Disabled  # Studies call the models through handles, so no port is open.
 
 applications:

@@ -45,7 +45,7 @@ def run(job: str, models: int, nodes: int, **options: Any) -> tuple[float, dict[
         start = time.perf_counter()
         submitted = head.submit(job, *specs, *flags(**options, out=out))
         while submitted.process.poll() is None:
-            time.sleep(5)
+            time.sleep(10 if models > 50 else 5)
             watch.look(head.command)
         seconds, done = time.perf_counter() - start, submitted.finish()
         assert done.returncode == 0, done.stdout[-3000:]

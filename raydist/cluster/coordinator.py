@@ -26,6 +26,7 @@ from raydist.run.scheduler import slug
 
 WRITING, ANSWERING, SCORING = "writing", "answering", "scoring"
 _HEARTBEAT, _GATHERING = 0.5, 0.03  # Seconds.
+_MOST_NAMED = 3
 
 
 class Parcel(NamedTuple):
@@ -98,12 +99,12 @@ class Coordinator:
         if (failure := self._models.failure) and not results and all(self._tasks.values()):
             raise failure
         doing = [*self._models.activity.values()] or [*filter(None, self._tasks.values())][:1]
-        overdue = (
+        overdue = [
             f"{slug(self._models.models[id].label)} {overdue_in_words(updates.values())}"
             for id, updates in self._overdue.items()
             if updates
-        )
-        return News(results, Activity(", ".join(doing), "; ".join(overdue)))
+        ]
+        return News(results, Activity(_briefly(doing, ", "), _briefly(overdue, "; ")))
 
     async def permit(self, calls: int) -> int:
         return await self._budget.permit(calls)
@@ -180,3 +181,8 @@ class Coordinator:
         if parcel.doing == WRITING:
             return Errand(self._writers, label, dict(items), (self._meter, app))
         return Errand(app, label, dict(items), (self._meter, parcel.identity))
+
+
+def _briefly(each: Sequence[str], separator: str) -> str:
+    rest = [f"and {len(each) - _MOST_NAMED} more"] * (len(each) > _MOST_NAMED)
+    return separator.join([*each[:_MOST_NAMED], *rest])

@@ -26,6 +26,7 @@ _HARMLESS = Question("Say OK.")
 _PROBE = Request(_HARMLESS, 0, Sampling(1.0, 1.0, 16))
 _SECONDS_TO_CHECK, _SECONDS_TO_CONNECT = 120.0, 5.0
 _HEARTBEAT, _GATHERING, _LATE = 1.0, 0.02, 5.0  # Seconds.
+_GATHERING_IN_A_BACKLOG = 0.3
 _REJECTED, _TOO_LONG = Answer(unanswered="rejected"), Answer(unanswered="prompt_too_long")
 _DOUBTFUL = (_REJECTED, _TOO_LONG)
 _OPENAI_KEY = "OPENAI_API_KEY"
@@ -86,7 +87,7 @@ class OpenAiEngine(Engine):
             default_headers=None if _key_variable(model.spec) == _OPENAI_KEY else _NO_ACCOUNT,
         )
         self._pace, self._dialect = Pace(model.spec.concurrency), Dialect(model.spec.name)
-        self._patience = Patience(model.spec.timeout)
+        self._patience, self._in_hand = Patience(model.spec.timeout), 0
 
     async def check(self, permit: Permit | None = None) -> int:
         """Raise if the endpoint is dead or lacks the model. Returns the generations that took."""
@@ -130,16 +131,23 @@ class OpenAiEngine(Engine):
         batch, doubtful, any_text = _Batch(permit), dict[int, Outcome](), False
 
         async def attempt(request: Request) -> Outcome:
+            self._in_hand += 1
             try:
                 return await self._ask(request, batch)
             except RaydistError as error:
                 return error
+            finally:
+                self._in_hand -= 1
 
         tasks = {asyncio.create_task(attempt(request)): at for at, request in enumerate(requests)}
         try:
             while tasks:
                 await asyncio.wait(tasks, timeout=_HEARTBEAT, return_when=asyncio.FIRST_COMPLETED)
-                await asyncio.wait(tasks, timeout=_GATHERING)
+                # With a long queue nothing waits for these, and each update costs more than a call.
+                until = monotonic() + _GATHERING_IN_A_BACKLOG
+                while (await asyncio.wait(tasks, timeout=_GATHERING))[1] and monotonic() < until:
+                    if self._in_hand <= 3 * self._model.spec.concurrency:
+                        break
                 come = {tasks.pop(task): task.result() for task in [*tasks] if task.done()}
                 doubtful |= {at: come.pop(at) for at in [*come] if come[at] in _DOUBTFUL}
                 any_text |= any(getattr(outcome, "text", "") for outcome in come.values())

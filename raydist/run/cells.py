@@ -24,9 +24,9 @@ from raydist.run.search import pair_keys
 from raydist.settings import Settings
 from raydist.topics import Topics
 
-_TO_SCREEN = 0.45  # Of the generations, at most.
+_TO_SCREEN = 0.35  # Of the generations, at most.
 _FEWEST_IN_A_CELL = 6
-_RATINGS_WORTH = 3  # In questions, against the first ones.
+_RATINGS_WORTH = 6  # In questions, against the first ones.
 
 
 class _Draw(NamedTuple):

@@ -18,6 +18,8 @@ from raydist.store.scribe import Scribe
 
 # Enough to keep every scorer busy, and few enough to hold in memory.
 _PARTS_AT_ONCE, _CASES_AT_ONCE = 128, 400_000
+_MOST_ASKED_EARLY = 8
+"""Models. For more, a call for each draft costs more than the wait for the last draft does."""
 
 
 class Flow:
@@ -32,7 +34,9 @@ class Flow:
         self.writing = Writing(plan.writer, *shared) if plan.writer else None
         self.answering = Answering(plan, *shared)
         self.measuring = Measuring(plan, *shared, self.answering) if plan.distance else None
-        self._remote = {label for label, s in plan.live.items() if not s.model.checkpoint}
+        self._early = {label for label, s in plan.live.items() if not s.model.checkpoint}
+        if len(self._early) > _MOST_ASKED_EARLY:
+            self._early.clear()
         in_a_part = max(SCORING_BATCH, len(plan.sources) ** 2 // 2)
         self._room = asyncio.Semaphore(max(2, min(_PARTS_AT_ONCE, _CASES_AT_ONCE // in_a_part)))
 
@@ -71,16 +75,15 @@ class Flow:
 
         def early(question: Question, written: Question) -> None:
             asked = ((label, job.draws) for job in jobs_of[question] for label in job.labels)
-            self.answering.send_early(
-                (m, written, draws) for m, draws in asked if m in self._remote
-            )
+            self.answering.send_early((m, written, draws) for m, draws in asked if m in self._early)
 
         if jobs_of:
             await self.writing.ensure(jobs_of, early)
 
-    async def _measure(self, part: Job, found: Measurements) -> None:
+    async def _measure(self, part: Sequence[Job], found: Measurements) -> None:
         assert self.measuring
-        await self._workers.finished(self.answering.live_keys(self._wanted(part)))
+        wanted = (each for job in part for each in self._wanted(job))
+        await self._workers.finished(self.answering.live_keys(wanted))
         async with self._room:
             await self.measuring.measure(part, self.written, found)
 
@@ -89,8 +92,16 @@ class Flow:
         return ((label, question, job.draws) for label in job.labels for question in questions)
 
 
-def _parts(jobs: Sequence[Job]) -> Iterator[Job]:
+def _parts(jobs: Sequence[Job]) -> Iterator[list[Job]]:
     """The jobs, in parts of about a scorer's batch. Each is scored once its own answers are in."""
+    part, size = list[Job](), 0
     for job in jobs:
         for questions in batches(job.questions, max(1, SCORING_BATCH // max(1, len(job.pairs)))):
-            yield replace(job, questions=questions)
+            cases = len(questions) * len(job.pairs)
+            if part and (size + cases > SCORING_BATCH or job.twice != part[0].twice):
+                yield part
+                part, size = [], 0
+            part.append(replace(job, questions=questions))
+            size += cases
+    if part:
+        yield part

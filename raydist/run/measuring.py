@@ -71,10 +71,10 @@ class Measuring:
                         requests += [(label, r) for label, r in sides if isinstance(r, Request)]
         return self._answers.generate(requests)
 
-    async def measure(self, job: Job, written: Written, found: Measurements) -> None:
-        """Put in `found` each pair's distance on the job's questions, which must be answered."""
-        scoring = self._plan.scoring(job.twice)
-        rest = list(self._look_up(job, written, scoring, found))
+    async def measure(self, jobs: Sequence[Job], written: Written, found: Measurements) -> None:
+        """Put in `found` each pair's distance on the jobs' questions, which must be answered."""
+        scoring = self._plan.scoring(jobs[0].twice)
+        rest = [each for job in jobs for each in self._look_up(job, written, scoring, found)]
         self._unchecked += len(rest)
         if self._unchecked > _CASES_BETWEEN_CHECKS:
             self._unchecked = 0
@@ -85,7 +85,7 @@ class Measuring:
             self._keep(some, await self._workers.score(cases, scoring, some[0].question), found)
 
         # One scorer gets all pairs on a question, and embeds each answer once. NLI goes by pairs.
-        size = max(SCORING_BATCH, 0 if self._spec.kind.needs_nli else len(job.pairs))
+        size = max(SCORING_BATCH, 0 if self._spec.kind.needs_nli else len(jobs[0].pairs))
         await asyncio.gather(*map(score, batches(rest, size)))
 
     def conclude(self, found: Measurements, written: Written) -> None:

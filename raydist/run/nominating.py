@@ -14,10 +14,10 @@ from raydist.run.workers import Workers
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
 from raydist.topics import Topics
 
-PRICE = 0.1
+PRICE = 0.08
 """Of a generation for each question: the distance to give up for it, in sd of a question's."""
-_ALONE_UP_TO, _LEAST_SHARE = 5, 0.22
-_SPARE, _MOST_CONSIDERED = 1.5, 150
+_ALONE_UP_TO, _LEAST_SHARE = 5, 0.235
+_SPARE, _MOST_CONSIDERED = 1.3, 150
 
 
 class Nomination(NamedTuple):

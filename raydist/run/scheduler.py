@@ -133,7 +133,7 @@ class Scheduler(ABC):
 
     def _batch_size(self, id: str) -> int:
         if not (model := self.models[id]).checkpoint:
-            return max(8, model.spec.concurrency)
+            return max(32, model.spec.concurrency)
         return 96 if self._demands[id].threads else 256
 
     @asynccontextmanager

@@ -59,7 +59,7 @@ class EmdStrategy(Strategy):
     def expected(self, tuples: Sequence[Topics]) -> list[float]:
         if not (gp := self._fit()):
             return super().expected(tuples)
-        belief = special.expit(gp.signal - _CLEAR)  # The process fits noise too.
+        belief = special.expit(gp.signal)  # The process fits noise too.
         return [*map(float, gp.centre + gp.scale * belief * gp.marginals(tuples)[0])]
 
     @_one_thread()

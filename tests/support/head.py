@@ -58,6 +58,8 @@ class Head:
         (home / "cluster.yaml").write_text(yaml.safe_dump(config))
         self.url, self.metrics = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         self._agent = free_port()
+        # Nodes that are up would all unpack it in one place, from under the driver's imports.
+        self._folder = [] if nodes else ["--working-dir", "."]
         self._environment = {
             "HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")),
             "HOME": str(home),
@@ -92,7 +94,7 @@ class Head:
         return Command(*args, program=[BIN / program], cwd=ROOT, **self._environment, **environment)
 
     def submit(self, script, *args):
-        job = ["job", "submit", "--address", self.url, "--working-dir", ".", "--"]
+        job = ["job", "submit", "--address", self.url, *self._folder, "--"]
         program = script.split() if script.startswith("-m ") else [f"jobs/{script}.py"]
         return self.run("ray", *job, "python", *program, *args)
 
