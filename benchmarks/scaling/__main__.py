@@ -74,7 +74,8 @@ def main() -> None:
     parser.add_argument("--models", type=int, help="Instead of 100, or of 12 for `nodes`.")
     args = parser.parse_args()
     if args.part == "hundred":
-        run("all_pairs", args.models or 100, 2, pairs=0.3, distance="lexical")
+        sizes = {"baseline": 100, "budget": 300, "confirm": 10}
+        run("all_pairs", args.models or 100, 2, pairs=0.3, distance="lexical", **sizes)
         return
     sizes = {"baseline": 60, "budget": 200, "top": 3, "confirm": 10}
     (one, first), (four, second) = (

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any
@@ -26,7 +26,6 @@ _HARMLESS = Question("Say OK.")
 _PROBE = Request(_HARMLESS, 0, Sampling(1.0, 1.0, 16))
 _SECONDS_TO_CHECK, _SECONDS_TO_CONNECT = 120.0, 5.0
 _HEARTBEAT, _GATHERING, _LATE = 1.0, 0.02, 5.0  # Seconds.
-_GATHERING_IN_A_BACKLOG = 0.3
 _REJECTED, _TOO_LONG = Answer(unanswered="rejected"), Answer(unanswered="prompt_too_long")
 _DOUBTFUL = (_REJECTED, _TOO_LONG)
 _OPENAI_KEY = "OPENAI_API_KEY"
@@ -143,11 +142,7 @@ class OpenAiEngine(Engine):
         try:
             while tasks:
                 await asyncio.wait(tasks, timeout=_HEARTBEAT, return_when=asyncio.FIRST_COMPLETED)
-                # With a long queue nothing waits for these, and each update costs more than a call.
-                until = monotonic() + _GATHERING_IN_A_BACKLOG
-                while (await asyncio.wait(tasks, timeout=_GATHERING))[1] and monotonic() < until:
-                    if self._in_hand <= 3 * self._model.spec.concurrency:
-                        break
+                await self._gather(tasks)
                 come = {tasks.pop(task): task.result() for task in [*tasks] if task.done()}
                 doubtful |= {at: come.pop(at) for at in [*come] if come[at] in _DOUBTFUL}
                 any_text |= any(getattr(outcome, "text", "") for outcome in come.values())
@@ -161,6 +156,14 @@ class OpenAiEngine(Engine):
             doubted = not any_text or _REJECTED in doubtful.values()
             failure = await self._rejects_everything(requests[0], permit) if doubted else None
             yield Update({at: failure or outcome for at, outcome in doubtful.items()})
+
+    async def _gather(self, tasks: Collection[asyncio.Task[Outcome]]) -> None:
+        """Wait for more replies, since an update costs more than a call. Longer behind a queue."""
+        until = monotonic() + _HEARTBEAT
+        await asyncio.wait(tasks, timeout=_GATHERING)
+        while self._in_hand > 3 * self._model.spec.concurrency and monotonic() < until:
+            if not (await asyncio.wait(tasks, timeout=_HEARTBEAT / 4))[1]:
+                return
 
     async def _rejects_everything(
         self, like: Request, permit: Permit | None
