@@ -11,6 +11,7 @@ from typing import Any
 from benchmarks import scaling
 from benchmarks.scaling.watching import HEAD, Watch
 from raydist import load_topics
+from raydist.store import open_folder
 from tests.support.command import flags, until
 from tests.support.endpoint import Call, Endpoint
 from tests.support.head import ray_head
@@ -51,10 +52,13 @@ def run(job: str, models: int, nodes: int, **options: Any) -> tuple[float, dict[
         assert done.returncode == 0, done.stdout[-3000:]
         result = json.loads(Path(out, "result.json").read_text())
         stored = Path(out, "store.sqlite").stat().st_size
+        with open_folder(out).store() as store:
+            scored = sum(len(sheet["pairs"]) for _, sheet in store.items("sheet"))
     endpoint.close()
     print(
         f"{models} models on {nodes} nodes: {len(result['pairs']):,} pairs, "
-        f"{result['calls']['made']:,} generations, {seconds:.0f} s; {stored / 1e6:.0f} MB stored"
+        f"{result['calls']['made']:,} generations, {scored:,} distances, {seconds:.0f} s; "
+        f"{stored / 1e6:.0f} MB stored"
     )
     for part, size in watch.memory.most_common():
         used = watch.seconds.total() if part == "all" else watch.seconds[part]
@@ -71,7 +75,7 @@ def run(job: str, models: int, nodes: int, **options: Any) -> tuple[float, dict[
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.scaling", description=scaling.__doc__)
     parser.add_argument("part", choices=["hundred", "nodes"])
-    parser.add_argument("--models", type=int, help="Instead of 100, or of 12 for `nodes`.")
+    parser.add_argument("--models", type=int, help="Instead of 100, or of 8 for `nodes`.")
     args = parser.parse_args()
     if args.part == "hundred":
         sizes = {"baseline": 100, "budget": 300, "confirm": 10}
@@ -79,7 +83,7 @@ def main() -> None:
         return
     sizes = {"baseline": 60, "budget": 200, "top": 3, "confirm": 10}
     (one, first), (four, second) = (
-        run("-m benchmarks.scaling.waiting", args.models or 12, nodes, **sizes) for nodes in (1, 4)
+        run("-m benchmarks.scaling.waiting", args.models or 8, nodes, **sizes) for nodes in (1, 4)
     )
     same = "the same" if first["matrix"] == second["matrix"] else "ANOTHER"
     print(f"Four nodes are {one / four:.2f} times as fast as one, and give {same} matrix.")

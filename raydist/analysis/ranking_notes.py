@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from raydist.results import CompletionError, Ranking
 
-FEWEST_MODELS = 10
+_FEW_MODELS = 10
 ORDER_NAMES = {
     "consensus": "consensus",
     "known": "known models",
@@ -37,11 +37,13 @@ def headline(result: Ranking, *, is_steered: bool) -> str:
 
 
 def _why_little(result: Ranking) -> str:
-    if len(result.ranking) <= FEWEST_MODELS:
-        return "they are too few to tell the better from the worse without labels"
     if result.order in ("paper", "length"):
         return "such an order agrees poorly with leaderboards"
-    return "so few, or so close, can't be ordered without labels"
+    if len(result.ranking) <= _FEW_MODELS:
+        return "they are too few for their likenesses to show which are better"
+    if result.order == "known":
+        return "from distances alone, it takes some 35 models to show which are better"
+    return "their answers are too alike to show which are better"
 
 
 def _measured(result: Ranking) -> str:
@@ -66,10 +68,10 @@ def _listed(names: Sequence[str]) -> str:
 
 def notes_on(result: Ranking) -> list[str]:
     notes = []
-    if len(result.ranking) < FEWEST_MODELS and result.order != "length":
+    if len(result.ranking) <= _FEW_MODELS and result.order != "length":
         notes.append(
             f"Warning: {len(result.ranking)} models are too few for an order without labels to "
-            "mean much; it takes 15 to 40. Go by the distances."
+            "mean much; it takes 15 or more. Go by the distances."
         )
     if copies := result.near_copies:
         listed = "; ".join(" and ".join(pair) for pair in copies[:10])

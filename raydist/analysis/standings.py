@@ -102,6 +102,7 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     # Resampling a handful of questions shows next to nothing of their luck.
     solid = {m for p in cells.pairs if not 0 < p.distance.n < _FEWEST_QUESTIONS for m in (p.a, p.b)}
     anywhere = {"rank_low": 1, "rank_high": len(models)}
+    named = solid if measured.all() or completion.error is not None else set()
     groups = [[models[i] for i in group] for group in kinship.groups(matrices)]
     result = Ranking(
         **fields,
@@ -130,8 +131,8 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
         ],
         near_copies=_near_copies(cells.pairs),
         reliability=round(trust, 9),
-        groups=[group for group in groups if solid.issuperset(group)],
-        outliers=[models[i] for i in kinship.outliers(matrices) if models[i] in solid],
+        groups=[group for group in groups if named.issuperset(group)],
+        outliers=[models[i] for i in kinship.outliers(matrices) if models[i] in named],
     )
     notes = notes_on(result) + result.notes
     if thin := [model for model in models if model not in solid]:

@@ -1,7 +1,9 @@
 """The Serve deployments around a run's models."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
+from functools import partial
 from itertools import count
 
 from pydantic import SecretStr
@@ -9,6 +11,7 @@ from ray import serve
 
 from raydist.cluster.calls import Meter, deploy, handle_of, retried
 from raydist.cluster.loopback import confine_replica
+from raydist.cluster.remembering import Remembered
 from raydist.cluster.supplies import Supplies
 from raydist.errors import InputError, RaydistError, RunError
 from raydist.imports import bulk_load
@@ -29,6 +32,7 @@ class ModelServer:
     ) -> None:
         confine_replica()
         self._ends: dict[Meter, asyncio.Task[None]] = {}
+        self._remembered: dict[tuple[Meter, str], Remembered] = defaultdict(Remembered)
         self._engines: dict[str, Engine] = {}
         self._failure: RaydistError | None = None
         try:
@@ -63,7 +67,8 @@ class ModelServer:
                 return 0
             return await meter.coordinator.permit.remote(calls) if meter.is_counting else calls
 
-        async for update in self._loaded(identity).stream(requests, permit):
+        engine, remembered = self._loaded(identity), self._remembered[meter, identity]
+        async for update in remembered.stream(requests, partial(engine.stream, permit=permit)):
             yield update
 
     def _loaded(self, identity: str) -> Engine:

@@ -1,5 +1,6 @@
 """The search under Ray Tune: one Tuner, one Searcher, and a few trials for each round."""
 
+import math
 import queue
 import tempfile
 import time
@@ -24,6 +25,7 @@ from raydist.run.measuring import Measurements
 from raydist.run.rounds import MOST_PROPOSERS
 from raydist.run.scheduler import slug
 from raydist.run.workers import Round, Rounds, Share
+from raydist.store import RunFolder
 
 _CORES_FOR_A_TRIAL = 8
 
@@ -33,6 +35,7 @@ class Host(Protocol):
 
     name: str
     coordinator: Any
+    folder: RunFolder
 
     def assign(self, trial: str, shares: Sequence[Share], *, waits: bool) -> None: ...
 
@@ -101,7 +104,7 @@ class RoundSearcher(Searcher):  # type: ignore[misc]
         for name, shares in self._under_way.popleft().items():
             means = [_mean(share, found) for share in shares]
             known = [mean for mean in means if mean is not None]
-            outcome = {"distance": fmean(known or [0]), "distances": means}
+            outcome = {"distance": fmean(known or [math.nan]), "distances": means}
             self._host.coordinator.conclude.remote(name, outcome)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -133,8 +136,8 @@ class _KeptActors(tune_controller._ObjectCache):  # type: ignore[misc]
 
 def run_search(
     rounds: Rounds, host: Host, begun: Sequence[Round], cpus: float, thread: Executor
-) -> dict[str, bytes]:
-    """Run the rounds under Tune, with trials of so many `cpus`. Returns Tune's files, by path."""
+) -> None:
+    """Run the rounds under Tune, with trials of so many `cpus`."""
     searcher = RoundSearcher(host, begun)
     searching = thread.submit(searcher.search, rounds)
     # Tune refuses a trial that asks for nothing.
@@ -163,5 +166,5 @@ def run_search(
             ),
         ).fit()
         searching.result()
-        files = Path(scratch).rglob("*.json")
-        return {path.relative_to(scratch).as_posix(): path.read_bytes() for path in files}
+        for path in Path(scratch).rglob("*.json"):
+            host.folder.write(f"tune/{path.relative_to(scratch).as_posix()}", path.read_bytes())

@@ -47,7 +47,7 @@ class RayWorkers(Workers):
         super().__init__(plan)
         self.name, self.coordinator = run_name(folder), coordinator
         self.metrics, self._metered = RayMetrics(self.name), metered
-        self._folder, self._light_cpus = folder, capacity.light_cpus
+        self.folder, self._light_cpus = folder, capacity.light_cpus
         self._trial_of: dict[object, str] = {}
         self._listening: Future[None] | None = None
         self._outbox: dict[object, Parcel] = {}
@@ -73,12 +73,10 @@ class RayWorkers(Workers):
 
         with ThreadPoolExecutor(1) as thread, unwrapped("The search"):
             try:
-                files = run_search(rounds, self, begun, self._light_cpus, thread)
+                run_search(rounds, self, begun, self._light_cpus, thread)
             except BaseException as error:
                 self.background.fail(error)  # After Ctrl-C, this ends the round on the thread.
                 raise
-        for name, content in files.items():
-            self._folder.write(f"tune/{name}", content)
 
     def assign(self, trial: str, shares: Sequence[Share], *, waits: bool) -> None:
         """Leave the calls for these questions to a trial."""

@@ -50,20 +50,24 @@ ORDERS = {
     ),
     "length": "The order is by the mean length of the answers.",
 }
-RANGES = (
-    "A range allows for the method's own error. In trials, it held the model's rank on a "
-    "leaderboard nine times in ten."
-)
 KINSHIPS = (
     "A group's members are all nearer to each other than to any outsider. Near-copies are at less "
-    "than a third of the usual distance."
+    "than a third of the usual distance. Any predicted cells count, with their error."
 )
 
 
 def on_ranking(result: Ranking) -> list[str]:
     """How to read its tables."""
-    said = [ORDERS[result.order], *[RANGES] * (result.reliability is not None)]
+    said = [ORDERS[result.order], on_ranges(result)]
     return [*filter(None, [*said, KINSHIPS if result.kinships else "", on_distinctions(result)])]
+
+
+def on_ranges(result: Ranking) -> str:
+    if result.reliability is None:
+        return ""
+    meant = "A range allows for the method's own error, and is meant to hold the model's rank on a "
+    checked = "" if result.order == "consensus" else " That was measured for another order alone."
+    return f"{meant}leaderboard nine times in ten.{checked}"
 
 
 def on_distinctions(result: Ranking) -> str:

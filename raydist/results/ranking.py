@@ -96,7 +96,7 @@ class Ranking(DistanceResult):
     @property
     def kinships(self) -> list[tuple[str, str]]:
         """What the distances show, and of which models."""
-        found = [("A group", group) for group in self.groups]
+        found = [("A group", group) for group in self.groups if (*group,) not in self.near_copies]
         found += [("Near-copies", [*pair]) for pair in self.near_copies]
         found += [("Far from all others", self.outliers)]
         return [(what, ", ".join(models)) for what, models in found if models]

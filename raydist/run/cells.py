@@ -99,7 +99,7 @@ def _screened(lab: Lab, pool: Mapping[Pair, Nomination], settings: Settings) -> 
             ratings[pair][topics] = round(fmean([*seen, *[rating] * _RATINGS_WORTH]), 6)
     kept = sharing.choose(ratings, settings.top, PRICE / 2)
     count = int((allowed - first * each) / (sharing.generations(kept, plan.samples) or 1))
-    end = first + min(settings.confirm, max(fewest, count))
+    end = first + max(fewest, min(settings.confirm - first, count))
     return {pair: _Draw(own, first, end) for pair, own in kept.items()}
 
 

@@ -3,6 +3,9 @@
 If the models are equal, a model's value on a question is a random one of all the models' values on
 it. Chernoff's bound on the sum of such draws holds for any values, however rare or skewed. It needs
 no permutations, of which thousands of tests would take millions.
+
+That shows that a model is unlike the rest, as one that is merely noisier is. So its mean gap must
+also stand out against the spread of its own gaps.
 """
 
 import numpy as np
@@ -27,4 +30,5 @@ def against_the_rest(values: Array) -> tuple[Array, Array]:
         special.logsumexp(tilt * gaps, axis=1, b=weights) @ known - tilt * sums
         for tilt in np.concatenate([_TILTS, -_TILTS]) / spread
     ]
-    return sums, (2 * np.exp(np.min(bounds, axis=0))).clip(max=1)
+    z = abs(sums) / np.sqrt(np.square(gaps).sum(axis=0)).clip(min=1e-12)
+    return sums, (2 * np.maximum(np.exp(np.min(bounds, axis=0)), special.ndtr(-z))).clip(max=1)

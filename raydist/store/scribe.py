@@ -10,10 +10,10 @@ from raydist.store.records import Kind, Store
 
 
 class Scribe:
-    """Writes on a thread of its own, so that no work waits for a disk or a bucket.
+    """Writes on a thread of its own, so that putting a record waits for no disk and no bucket.
 
-    Records are committed in the order in which they were put, and can be read at once. If a write
-    fails, the next call raises that.
+    Records are committed in the order in which they were put, and can be read at once. Only a read
+    from the file may wait, for one commit. If a write fails, the next call raises that.
     """
 
     def __init__(self, store: Store) -> None:

@@ -90,7 +90,7 @@ def prepare(settings: Settings) -> Study[Ranking]:
         jobs += [plan.job(pool, pairs), *(plan.job(fresh, [pair]) for pair in pairs)]
         cost = (
             f"The pairs ({len(pairs)}) share {settings.baseline} questions on random topics and "
-            f"{len(pool)} to search, and take up to {len(fresh)} a pair to confirm: at most about "
-            "{calls} generations, the writer's included."
+            f"{len(pool)} to search, and to confirm they take up to {len(fresh) * len(pairs):,} "
+            "more: at most about {calls} generations, the writer's included."
         )
     return Study(Ranking, method, settings, plan, folder, jobs, cost)

@@ -78,5 +78,14 @@ def test_the_bound_holds_for_a_rare_trait_with_gaps_in_the_table():
         values[:20, :5] = np.nan
         p_values += [*against_the_rest(values)[1]]
     assert all(np.mean(np.array(p_values) <= level) <= level for level in (0.002, 0.01, 0.05))
-    values[20:30, 0] = 1
+    values[20:, 0] = 1
     assert against_the_rest(values)[1][0] < 1e-4
+
+
+def test_a_model_that_is_only_noisier_does_not_stand_out():
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(100):
+        values = np.tile(rng.random((60, 1)) < 0.5, 20) * 1.0
+        values[:, 0] = rng.random(60) < 0.5
+        p_values.append(against_the_rest(values)[1][0])
+    assert min(p_values) > 0.05 / 20

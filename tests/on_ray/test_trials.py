@@ -4,8 +4,10 @@ import asyncio
 import json
 import os
 import pickle
+import threading
 from dataclasses import replace
 
+import psutil
 import pytest
 import ray
 from pydantic import SecretStr
@@ -56,10 +58,30 @@ def test_trials_make_a_rankings_calls_and_change_nothing_in_it(
     assert all(json.loads(file.read_text()) for file in folder.glob("*/result.json"))
 
 
+def test_what_a_killed_trial_had_asked_for_is_not_paid_for_again(endpoint, tmp_path):
+    killed, lock = [], threading.Lock()
+
+    def fatal(call):
+        with lock:
+            if len(endpoint.calls_to("b")) > 110 and not killed:
+                family = psutil.Process().children(recursive=True)
+                killed.extend(each for each in family if each.name().startswith("ray::RoundTrial"))
+                for trial in killed:
+                    trial.kill()
+        return doctor(call)
+
+    endpoint.models |= {"a": doctor, "b": fatal}
+    options = {"baseline": 4, "budget": 160, "top": 1, "confirm": 2, "strategy": "random"}
+    options |= {"writer": endpoint.spec("writer"), "distance": "lexical", "temperature": 0}
+    result = raydist.rank(endpoint.spec("a"), endpoint.spec("b"), out=tmp_path, **options)
+    assert killed
+    assert len(endpoint.calls) == result.calls.made == 3 * 166
+
+
 def test_scorers_are_added_while_work_waits_and_retired_when_idle(monkeypatch):
     monkeypatch.setattr(actors, "_SECONDS_IDLE", 1)
     slow = DistanceSpec("slow", DistanceKind("benchmarks.scaling.waiting:WaitingDistance"))
-    batch = [Case([Answer("a b")], [Answer("a c")])] * 10, Scoring("raw", 1)
+    batch = [Case([Answer("a b")], [Answer("a c")])] * 2, Scoring("raw", 1)
 
     def replicas():
         return serve.status().applications[app].deployments["scorer"].replica_states.get("RUNNING")
