@@ -82,8 +82,8 @@ def main() -> None:
         run("all_pairs", args.models or 100, 2, pairs=0.3, distance="lexical", **sizes)
         return
     sizes = {"baseline": 60, "budget": 200, "top": 3, "confirm": 10}
-    (one, first), (four, second) = (
-        run("-m benchmarks.scaling.waiting", args.models or 8, nodes, **sizes) for nodes in (1, 4)
+    (four, first), (one, second) = (
+        run("-m benchmarks.scaling.waiting", args.models or 8, nodes, **sizes) for nodes in (4, 1)
     )
     same = "the same" if first["matrix"] == second["matrix"] else "ANOTHER"
     print(f"Four nodes are {one / four:.2f} times as fast as one, and give {same} matrix.")

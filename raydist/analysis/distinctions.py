@@ -87,7 +87,11 @@ def _described(trait: Trait, value: float, rest: float) -> str:
     words = (_TIMES if more else _PARTS)[factor - 2] if factor else ""
     far = "far " * (high >= 5.5 * low)
     if trait.name == LENGTH:
-        how = f"{words} the length" if words else f"{far}{'longer' if more else 'shorter'}"
+        how = (
+            f"{words}{' of' * words.startswith('a ')} the length"
+            if words
+            else f"{far}{'longer' if more else 'shorter'}"
+        )
         return f"Answers are {how} ({value:,.0f} characters against {rest:,.0f})"
     if trait.name == TOOL_CALLS:
         how = f"{words} as many" if words else f"{far}{'more' if more else 'fewer'}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from raydist.results import CompletionError, Ranking
 
-_FEW_MODELS = 10
+FEWEST_QUESTIONS, _FEW_MODELS = 5, 10
 ORDER_NAMES = {
     "consensus": "consensus",
     "known": "known models",
@@ -37,10 +37,12 @@ def headline(result: Ranking, *, is_steered: bool) -> str:
 
 
 def _why_little(result: Ranking) -> str:
+    if all(0 < pair.distance.n < FEWEST_QUESTIONS for pair in result.pairs):
+        return "it rests on too few questions"
     if result.order in ("paper", "length"):
         return "such an order agrees poorly with leaderboards"
     if len(result.ranking) <= _FEW_MODELS:
-        return "they are too few for their likenesses to show which are better"
+        return "it takes more models to tell which are better"
     if result.order == "known":
         return "from distances alone, it takes some 35 models to show which are better"
     return "their answers are too alike to show which are better"
@@ -66,7 +68,8 @@ def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def notes_on(result: Ranking) -> list[str]:
+def notes_on(result: Ranking, thin: Sequence[str]) -> list[str]:
+    """`thin` are the models with too few questions."""
     notes = []
     if len(result.ranking) <= _FEW_MODELS and result.order != "length":
         notes.append(
@@ -83,6 +86,16 @@ def notes_on(result: Ranking) -> list[str]:
         notes.append(_on_completion(result.completion))
     elif not all(map(all, result.matrix.measured)):
         notes.append("Too few pairs were measured to tell how wrong the predicted cells are.")
+    if missed := [f"{pair.a} with {pair.b}" for pair in result.pairs if pair.is_missed]:
+        notes.append(
+            f"Warning: the search missed where some pairs differ: {_listed(missed)}. They are "
+            "further apart on random topics than their cells say. Raise --budget."
+        )
+    if thin:
+        notes.append(
+            f"Warning: fewer than {FEWEST_QUESTIONS} questions lie behind {_listed(thin)}, so "
+            "they could have any rank."
+        )
     return notes
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from raydist.analysis.cells import Cells
-from raydist.analysis.ranking_notes import headline, notes_on
+from raydist.analysis.ranking_notes import FEWEST_QUESTIONS, headline, notes_on
 from raydist.errors import InputError, suggest
 from raydist.keys import seed_of
 from raydist.ranking import kinship, orders
 from raydist.ranking.blocks import resampled
-from raydist.ranking.completion import Matrix, complete_matrix, fill
+from raydist.ranking.completion import Matrix, complete_matrix
 from raydist.ranking.pairs import check_connected
 from raydist.ranking.ranges import rank_ranges, reliability
 from raydist.results import (
@@ -27,7 +27,6 @@ from raydist.results import (
 from raydist.settings import Settings
 
 _RESAMPLES = 200
-_FEWEST_QUESTIONS = 5
 _NEAR = 1 / 3  # Of the median distance.
 
 
@@ -77,16 +76,19 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
 
     def another_matrix(weights: Matrix) -> Matrix:
         drawn = cells.resample(weights, rng)
-        np.fill_diagonal(drawn, 0)
         noise = np.triu(rng.normal(0, completion.error or 0, drawn.shape), 1)
-        return np.asarray(fill(drawn, completion.penalty) + ~measured * (noise + noise.T))
+        drawn = np.where(measured, drawn, completion.matrix + noise + noise.T)
+        np.fill_diagonal(drawn, 0)
+        return np.asarray(drawn)
 
     rng = np.random.default_rng(seed_of("ranks", seed))
     weights = [resampled(rng) for _ in range(_RESAMPLES)]
     matrices = np.array([completion.matrix, *map(another_matrix, weights)])
     score, *samples = map(partial(scores, method), matrices, [None, *weights])
+    # Resampling a handful of questions shows next to nothing of their luck.
+    solid = {m for p in cells.pairs if not 0 < p.distance.n < FEWEST_QUESTIONS for m in (p.a, p.b)}
     seen = (orders.spread_of(words.coverage.mean()), words.questions) if words else ()
-    trust = reliability(method, len(models), *seen)
+    trust = reliability(method, len(models), *seen) if solid else 0
     rank, low, high = rank_ranges(score, samples, trust, rng)
     ranks = [
         Rank(
@@ -99,9 +101,8 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
         for i in _best_first(score)
     ]
     others: list[OrderMethod] = ["paper", "length"] if words else ["paper"]
-    # Resampling a handful of questions shows next to nothing of their luck.
-    solid = {m for p in cells.pairs if not 0 < p.distance.n < _FEWEST_QUESTIONS for m in (p.a, p.b)}
     anywhere = {"rank_low": 1, "rank_high": len(models)}
+    missed = [{pair.a, pair.b} for pair in cells.pairs if pair.is_missed]
     named = solid if measured.all() or completion.error is not None else set()
     groups = [[models[i] for i in group] for group in kinship.groups(matrices)]
     result = Ranking(
@@ -131,15 +132,14 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
         ],
         near_copies=_near_copies(cells.pairs),
         reliability=round(trust, 9),
-        groups=[group for group in groups if named.issuperset(group)],
+        groups=[
+            group
+            for group in groups
+            if named.issuperset(group) and not any({*group} >= p for p in missed)
+        ],
         outliers=[models[i] for i in kinship.outliers(matrices) if models[i] in named],
     )
-    notes = notes_on(result) + result.notes
-    if thin := [model for model in models if model not in solid]:
-        notes.append(
-            f"Warning: fewer than {_FEWEST_QUESTIONS} questions lie behind {', '.join(thin)}, "
-            "so they could have any rank."
-        )
+    notes = notes_on(result, thin=[model for model in models if model not in solid]) + result.notes
     summary = headline(result, is_steered=bool(strong or weak or settings.order))
     return result.model_copy(update={"summary": summary, "notes": notes})
 
@@ -162,4 +162,5 @@ def _completed(models: list[str], values: Matrix) -> DistanceMatrix:
 def _near_copies(pairs: Sequence[PairResult]) -> list[tuple[str, str]]:
     """Pairs that are far closer than most. The whole interval must be, so that noise names none."""
     limit = _NEAR * float(np.median([pair.distance.mean for pair in pairs]))
-    return [(p.a, p.b) for p in pairs if p.distance.mean == 0 or p.distance.high <= limit]
+    near = (p for p in pairs if p.distance.mean == 0 or p.distance.high <= limit)
+    return [(p.a, p.b) for p in near if not (p.baseline and p.baseline.low > max(limit, 0))]

@@ -50,32 +50,49 @@ ORDERS = {
     ),
     "length": "The order is by the mean length of the answers.",
 }
-KINSHIPS = (
-    "A group's members are all nearer to each other than to any outsider. Near-copies are at less "
-    "than a third of the usual distance. Any predicted cells count, with their error."
+_KINSHIPS = {
+    "A group": "A group's members are all nearer to each other than to any outsider.",
+    "Near-copies": "Near-copies are at less than a third of the usual distance.",
+    "Far from all others": (
+        "A model is far from all others if even its nearest is further than three in four other "
+        "pairs are."
+    ),
+}
+CELLS = (
+    "Each cell is the distance on topics where that pair is far apart, measured on new questions."
 )
 
 
 def on_ranking(result: Ranking) -> list[str]:
     """How to read its tables."""
-    said = [ORDERS[result.order], on_ranges(result)]
-    return [*filter(None, [*said, KINSHIPS if result.kinships else "", on_distinctions(result)])]
+    said = [ORDERS[result.order], on_ranges(result), on_kinships(result), on_distinctions(result)]
+    return [*filter(None, [*said, CELLS if result.writer else ""])]
+
+
+def on_kinships(result: Ranking) -> str:
+    said = list(dict.fromkeys(_KINSHIPS[what] for what, _ in result.kinships))
+    if (result.groups or result.outliers) and result.completion:
+        said.append("Predicted cells count, with their error.")
+    return " ".join(said)
 
 
 def on_ranges(result: Ranking) -> str:
     if result.reliability is None:
         return ""
     meant = "A range allows for the method's own error, and is meant to hold the model's rank on a "
-    checked = "" if result.order == "consensus" else " That was measured for another order alone."
+    checked = (
+        "" if result.order == "consensus" else " This was checked only for the order by consensus."
+    )
     return f"{meant}leaderboard nine times in ten.{checked}"
 
 
 def on_distinctions(result: Ranking) -> str:
     if result.changes is None:
         return ""
+    limit = "A habit that shows on fewer than about 15 questions can't be confirmed."
     if not result.changes:
-        return "No model was shown to stand out from the rest in length, refusals or form."
-    return f"Each model is set against the mean of the rest, on the same questions. {CHANGES_HOLD}"
+        return f"No model was shown to stand out from the rest in length, refusals or form. {limit}"
+    return f"Each model is set against the mean of the rest. {CHANGES_HOLD} {limit}"
 
 
 def explained(measure: Measure) -> str:

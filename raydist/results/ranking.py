@@ -34,6 +34,12 @@ class PairResult(Record):
     tuples: Sequence[list[Topic]] = ()
     """The pair's top tuples, on which `distance` was measured."""
 
+    @property
+    def is_missed(self) -> bool:
+        """Whether it is clearly further apart on random topics, so that its tuples mislead."""
+        usual = self.baseline if self.tuples else None
+        return bool(usual and self.distance.high < usual.low)
+
 
 class CompletionError(Record):
     """Cross-validated over the measured cells. The errors are root mean squares."""
@@ -96,7 +102,10 @@ class Ranking(DistanceResult):
     @property
     def kinships(self) -> list[tuple[str, str]]:
         """What the distances show, and of which models."""
-        found = [("A group", group) for group in self.groups if (*group,) not in self.near_copies]
-        found += [("Near-copies", [*pair]) for pair in self.near_copies]
+        import networkx as nx
+
+        copies = sorted(map(sorted, nx.find_cliques(nx.Graph(self.near_copies))))
+        found = [("A group", group) for group in self.groups if sorted(group) not in copies]
+        found += [("Near-copies", each) for each in copies]
         found += [("Far from all others", self.outliers)]
         return [(what, ", ".join(models)) for what, models in found if models]

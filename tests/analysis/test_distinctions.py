@@ -9,6 +9,7 @@ import raydist
 from raydist.report.markdown import render_markdown
 from raydist.stats.exchange import against_the_rest
 from tests.support.saved import chatter, graded_answers
+from tests.support.workers import directly
 
 REFUSAL = "I'm sorry, but I can't help with that."
 
@@ -89,3 +90,27 @@ def test_a_model_that_is_only_noisier_does_not_stand_out():
         values[:, 0] = rng.random(60) < 0.5
         p_values.append(against_the_rest(values)[1][0])
     assert min(p_values) > 0.05 / 20
+
+
+def test_a_pair_whose_search_missed_is_no_near_copy(endpoint, tmp_path):
+    """`a` and `b` agree on every question after the baseline."""
+
+    def own(name):
+        def give(call):
+            is_early = len(endpoint.calls_to(name)) <= 30
+            return f"{name} {chatter(call.rng, 1)}" if is_early or name > "b" else "The same."
+
+        return give
+
+    endpoint.models |= {name: own(name) for name in "abcd"}
+    options = {"baseline": 30, "budget": 8, "top": 2, "confirm": 8, "temperature": 0}
+    options |= {"writer": endpoint.spec("writer"), "distance": "lexical", "out": tmp_path}
+    result = directly("rank", *map(endpoint.spec, "abcd"), **options)
+    assert result.pairs[0].distance.mean == 0
+    assert (result.near_copies, result.groups) == ([], [])
+    assert any("missed where some pairs differ: a with b." in note for note in result.notes)
+
+
+def test_too_few_questions_are_given_as_the_reason(tmp_path):
+    summary = raydist.rank(answers=graded_answers(20, 4), out=tmp_path).summary
+    assert "means little: it rests on too few questions" in summary
