@@ -5,12 +5,16 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from subprocess import TimeoutExpired
 from typing import Any
 
 from benchmarks import scaling
+from benchmarks.scaling.waiting import SECONDS_A_CASE
 from benchmarks.scaling.watching import HEAD, Watch
 from raydist import load_topics
+from raydist.keys import digest
 from raydist.store import open_folder
 from tests.support.command import flags, until
 from tests.support.endpoint import Call, Endpoint
@@ -34,7 +38,8 @@ def model(number: int) -> Callable[[Call], str]:
     return answer
 
 
-def run(job: str, models: int, nodes: int, **options: Any) -> tuple[float, dict[str, Any]]:
+def run(job: str, models: int, nodes: int, **options: Any) -> tuple[float, int]:
+    """The seconds that it took, and the distances that it scored."""
     endpoint = Endpoint(**{f"m{n}": model(n) for n in range(models)})
     endpoint.calls = deque(maxlen=1)
     specs = [endpoint.spec(f"m{n}") for n in range(models)]
@@ -46,7 +51,8 @@ def run(job: str, models: int, nodes: int, **options: Any) -> tuple[float, dict[
         start = time.perf_counter()
         submitted = head.submit(job, *specs, *flags(**options, out=out))
         while submitted.process.poll() is None:
-            time.sleep(10 if models > 50 else 5)
+            with suppress(TimeoutExpired):
+                submitted.process.wait(10)
             watch.look(head.command)
         seconds, done = time.perf_counter() - start, submitted.finish()
         assert done.returncode == 0, done.stdout[-3000:]
@@ -58,7 +64,7 @@ def run(job: str, models: int, nodes: int, **options: Any) -> tuple[float, dict[
     print(
         f"{models} models on {nodes} nodes: {len(result['pairs']):,} pairs, "
         f"{result['calls']['made']:,} generations, {scored:,} distances, {seconds:.0f} s; "
-        f"{stored / 1e6:.0f} MB stored"
+        f"{stored / 1e6:.0f} MB stored; matrix {digest(result['matrix'])[:8]}"
     )
     for part, size in watch.memory.most_common():
         used = watch.seconds.total() if part == "all" else watch.seconds[part]
@@ -69,24 +75,26 @@ def run(job: str, models: int, nodes: int, **options: Any) -> tuple[float, dict[
         f"busiest process for {busiest:.0%}.",
         flush=True,
     )
-    return seconds, result
+    return seconds, scored
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.scaling", description=scaling.__doc__)
     parser.add_argument("part", choices=["hundred", "nodes"])
     parser.add_argument("--models", type=int, help="Instead of 100, or of 8 for `nodes`.")
+    parser.add_argument("--nodes", type=int, nargs="+", default=[4, 1], help="For `nodes`.")
     args = parser.parse_args()
     if args.part == "hundred":
         sizes = {"baseline": 100, "budget": 300, "confirm": 10}
         run("all_pairs", args.models or 100, 2, pairs=0.3, distance="lexical", **sizes)
         return
     sizes = {"baseline": 60, "budget": 200, "top": 3, "confirm": 10}
-    (four, first), (one, second) = (
-        run("-m benchmarks.scaling.waiting", args.models or 8, nodes, **sizes) for nodes in (4, 1)
-    )
-    same = "the same" if first["matrix"] == second["matrix"] else "ANOTHER"
-    print(f"Four nodes are {one / four:.2f} times as fast as one, and give {same} matrix.")
+    job = "-m benchmarks.scaling.waiting"
+    runs = {nodes: run(job, args.models or 8, nodes, **sizes) for nodes in args.nodes}
+    for nodes, (seconds, scored) in runs.items():
+        alone = runs[1][0] if 1 in runs else scored * SECONDS_A_CASE
+        peer = "one node" if 1 in runs else "one scorer's waiting alone"
+        print(f"{nodes} nodes: {alone / seconds:.2f} times as fast as {peer} ({alone:.0f} s).")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from raydist.distances.base import Case
 from raydist.distances.estimators import Measurement, Scoring
 from raydist.distances.lexical import LexicalDistance
 
-SECONDS_A_CASE = 0.1
+SECONDS_A_CASE = 0.16
 
 
 class WaitingDistance(LexicalDistance):

@@ -21,7 +21,8 @@ from raydist.run.placement import Capacity
 from raydist.run.scheduler import slug
 
 _MOST_SCORERS, _MOST_THREADS = 32, 4
-_SECONDS_IDLE = 30
+_SECONDS_IDLE = 90
+_BATCHES_A_SCORER = 2  # One is ready when the other ends.
 _NEARLY_A_CORE = 0.8  # The rest is room for what reserves next to nothing.
 _SEEING_GPUS = {"env_vars": {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}}
 """Ray hides them from an actor that reserves none. A scorer takes only room that models leave."""
@@ -93,11 +94,12 @@ async def deploy_writers(run: str, writer: Writer, capacity: Capacity) -> str:
 
 async def deploy_scorers(
     run: str, spec: DistanceSpec, capacity: Capacity, held_cores: float, supplies: Supplies
-) -> str:
-    """One for each core that has no GPU to pay for, and is not among the models' `held_cores`.
+) -> tuple[str, int]:
+    """Returns their application, and the batches that it can have in hand.
 
-    Each reserves its core, which makes an autoscaler add nodes. But beside models on CPUs, the rest
-    may be in pieces so small that even the first would wait for ever.
+    There may be one for each core that has no GPU to pay for, and is not among the models'
+    `held_cores`. Each reserves its core, which makes an autoscaler add nodes. But beside models on
+    CPUs, the rest may be in pieces so small that even the first would wait for ever.
     """
     cores = sum(int(node.cpus) for node in capacity.nodes if not node.gpus)
     threads, most, patience = 1, max(1, int(cores - held_cores)), 2
@@ -110,19 +112,20 @@ async def deploy_scorers(
         if spec.kind.needs_embedder and has_driver():
             most, options["runtime_env"] = 1, _SEEING_GPUS
     scaling = {
-        "max_replicas": min(most, _MOST_SCORERS),
-        "target_ongoing_requests": 2,
+        "max_replicas": (most := min(most, _MOST_SCORERS)),
+        "target_ongoing_requests": 1.5,
         "look_back_period_s": 12,
         "upscale_delay_s": patience,
         "downscale_delay_s": _SECONDS_IDLE,
         "downscale_to_zero_delay_s": 600,
     }
-    return await deploy(
+    app = await deploy(
         f"{run}-scorer-{slug(spec.name)}",
         ScorerActor,
         (spec, threads, supplies),
         scaling,
         title="scorer",
-        max_ongoing_requests=2,
+        max_ongoing_requests=_BATCHES_A_SCORER,
         ray_actor_options=options,
     )
+    return app, most * _BATCHES_A_SCORER

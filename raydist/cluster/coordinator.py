@@ -77,14 +77,15 @@ class Coordinator:
         await loading
         if distance:
             held = self._models.held_cores
-            self._scorers = await deploy_scorers(name, distance, capacity, held, supplies)
+            self._scorers, most = await deploy_scorers(name, distance, capacity, held, supplies)
+            self._room_to_score = asyncio.Semaphore(most + 1)
 
     async def submit(self, parcels: Sequence[Parcel]) -> None:
         # Models that are loaded go first, so that none is loaded twice in a round.
         for parcel in sorted(parcels, key=lambda parcel: parcel.identity not in self._models.apps):
             if parcel.doing == SCORING:
                 for key in parcel.items:
-                    self._start(self._send(parcel, self._scorers, [key]), SCORING)
+                    self._start(self._score(parcel, key), SCORING)
             else:
                 send, keys = partial(self._send, parcel), [*parcel.items]
                 self._start(self._models.run(parcel.identity, parcel.doing, keys, send), "")
@@ -140,6 +141,11 @@ class Coordinator:
 
         self._tasks[task := asyncio.create_task(work)] = kind
         task.add_done_callback(ended)
+
+    async def _score(self, parcel: Parcel, key: str) -> None:
+        """In order. Serve would take from all trials alike, and two rounds would end at once."""
+        async with self._room_to_score:
+            await self._send(parcel, self._scorers, [key])
 
     async def _send(
         self,

@@ -99,7 +99,7 @@ def test_scorers_are_added_while_work_waits_and_retired_when_idle(monkeypatch):
             await asyncio.wait_for(asyncio.gather(*(keep_busy() for _ in range(8))), 150)
 
     cluster = Capacity((Node(1), Node(1), Node(8, gpus=1)), one_machine=False)
-    app = asyncio.run(actors.deploy_scorers("test", slow, cluster, 0, Supplies()))
+    app, _ = asyncio.run(actors.deploy_scorers("test", slow, cluster, 0, Supplies()))
     try:
         ray.get((client := Client.remote()).load.remote())
         until(lambda: replicas() == 1)
