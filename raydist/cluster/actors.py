@@ -114,7 +114,8 @@ async def deploy_scorers(
     scaling = {
         "max_replicas": (most := min(most, _MOST_SCORERS)),
         "target_ongoing_requests": 1.5,
-        "look_back_period_s": 12,
+        "metrics_interval_s": 2,  # At Serve's 10, the second scorer would come after half a minute.
+        "look_back_period_s": 4,
         "upscale_delay_s": patience,
         "downscale_delay_s": _SECONDS_IDLE,
         "downscale_to_zero_delay_s": 600,

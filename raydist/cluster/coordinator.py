@@ -78,7 +78,7 @@ class Coordinator:
         if distance:
             held = self._models.held_cores
             self._scorers, most = await deploy_scorers(name, distance, capacity, held, supplies)
-            self._room_to_score = asyncio.Semaphore(most + 1)
+            self._room_to_score = asyncio.Semaphore(most)
 
     async def submit(self, parcels: Sequence[Parcel]) -> None:
         # Models that are loaded go first, so that none is loaded twice in a round.
@@ -143,7 +143,7 @@ class Coordinator:
         task.add_done_callback(ended)
 
     async def _score(self, parcel: Parcel, key: str) -> None:
-        """In order. Serve would take from all trials alike, and two rounds would end at once."""
+        """In order. A batch that waits in Serve is overtaken, and holds up its whole round."""
         async with self._room_to_score:
             await self._send(parcel, self._scorers, [key])
 
