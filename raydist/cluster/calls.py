@@ -101,7 +101,13 @@ async def retried(what: str, call: Callable[[], Awaitable[T]]) -> T:
 
 
 async def deploy(
-    name: str, server: type, arguments: tuple[Any, ...], scaling: Mapping[str, Any], **options: Any
+    name: str,
+    server: type,
+    arguments: tuple[Any, ...],
+    scaling: Mapping[str, Any],
+    *,
+    title: str,
+    **options: Any,
 ) -> str:
     """Start an application of one deployment, and return its name without waiting for it."""
     app = serve.deployment(
@@ -118,7 +124,7 @@ async def deploy(
         graceful_shutdown_timeout_s=1,
         graceful_shutdown_wait_loop_s=0.1,
         logging_config={"enable_access_log": False},
-        name=options.pop("title"),
+        name=title,
         **options,
     ).bind(*arguments)
     target = serve.RunTarget(app, name=name, route_prefix=None)

@@ -26,7 +26,6 @@ class Completion:
     """A matrix with its gaps filled, and how well that went."""
 
     matrix: Matrix
-    penalty: float
     error: float | None
     """The cross-validated root mean squared error of a filled cell."""
     offsets_error: float | None
@@ -38,7 +37,7 @@ class Completion:
 def complete_matrix(measured: Matrix, seed: int = 0) -> Completion:
     rows, columns = np.nonzero(np.triu(~np.isnan(measured), 1))
     if not np.isnan(measured).any() or len(rows) < 3:
-        return Completion(fill(measured, np.inf), np.inf, None, None, None)
+        return Completion(fill(measured, np.inf), None, None, None)
     values = measured[rows, columns]
     folds = np.random.default_rng(abs(seed)).permutation(len(rows)) % _FOLDS
 
@@ -55,7 +54,7 @@ def complete_matrix(measured: Matrix, seed: int = 0) -> Completion:
     errors = {penalty: error(penalty) for penalty in (np.inf, *_PENALTIES)}
     best = min(errors, key=errors.__getitem__)
     explained = float(1 - errors[best] ** 2 / values.var()) if np.ptp(values) else None
-    return Completion(fill(measured, best), best, errors[best], errors[np.inf], explained)
+    return Completion(fill(measured, best), errors[best], errors[np.inf], explained)
 
 
 def fill(measured: Matrix, penalty: float) -> Matrix:

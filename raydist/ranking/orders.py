@@ -55,7 +55,7 @@ def consensus_order(
     """Strong models say most of what the others say, and have close neighbours; weak ones don't.
 
     Those two signs give a first order, and a model scores by being nearer to its top than to its
-    bottom. Each model weighs by its place there, so that no small change can tip the result. Among
+    bottom. Each model weighs by its place there, which is steadier than a cut into groups. Among
     few models, or where it goes against the first sign, likeness mostly shows who is whose
     relative, and that sign takes its place.
 
