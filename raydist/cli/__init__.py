@@ -1,5 +1,6 @@
 """The `raydist` command. Commands import what they need when they run, so that help is quick."""
 
+import io
 import os
 import signal
 import sys
@@ -18,6 +19,8 @@ _RESUME = "Run the same command again to resume."
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Every failure ends in a line or two and an exit code. RAYDIST_DEBUG=1 shows the traceback."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # What a terminal can't show is written as \xe9.
+        sys.stdout.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(app)
     try:
         with command.make_context("raydist", arguments or sys.argv[1:] or ["--help"]) as context:

@@ -1,5 +1,6 @@
 """The commands that show or make files, and need no study."""
 
+import io
 import json
 import sys
 from contextlib import nullcontext, suppress
@@ -129,6 +130,8 @@ def report(
     from raydist.store.results import stored_result
 
     result = stored_result(run := open_folder(folder))
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty() and format != "text":
+        sys.stdout.reconfigure(encoding="utf-8")  # A file's, whatever the terminal takes.
     if format == "md":
         print(render_markdown(result), end="")
         return

@@ -16,6 +16,7 @@ from raydist.errors import InputError
 from raydist.readers.layout import HEAD, Layout, Reading, Row
 
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+_MOST_LINES = 100  # Of a row that is not under a known header.
 FORMULA = re.compile(r"'*\s*[=+@-]")
 """A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
 _DISARMED = re.compile(f"'{FORMULA.pattern}")
@@ -62,11 +63,8 @@ class _Splitter:
         while self._next < len(self._lines):
             self.start, line = self._next + 1, self._lines[self._next]
             if self._header is None:
-                # A title is not CSV, and a stray quote in it must not swallow the lines below.
-                cells = self._alone(line)
-                self._next += 1
-                found = self._layout.candidates(cells, self._reading)
-                self._header = None if self._layout.missing(found) else cells
+                cells = self._before_a_header(line)
+                self._header = cells if self._is_header(cells) else None
             elif self._is_comment(line, self._header):
                 self.comments.append(self.start)
                 self._next += 1
@@ -74,6 +72,25 @@ class _Splitter:
             else:
                 cells = self._record(len(self._header))
             yield Row(self.start, [cell[1:] if _DISARMED.match(cell) else cell for cell in cells])
+
+    def _is_header(self, cells: list[str]) -> bool:
+        return not self._layout.missing(self._layout.candidates(cells, self._reading))
+
+    def _before_a_header(self, line: str) -> list[str]:
+        """A title is not CSV, and a stray quote in it must not swallow the header below."""
+        first = self._next
+        self._next += 1
+        if line.count('"') % 2:
+            lines = self._lines[first : first + _MOST_LINES]
+            reader = csv.reader(
+                lines, delimiter=self._separator, skipinitialspace=True, strict=True
+            )
+            with suppress(csv.Error):
+                cells, below = next(reader), lines[1 : reader.line_num]
+                if self._is_header(cells) or not any(map(self._is_header, map(self._alone, below))):
+                    self._next = first + reader.line_num
+                    return cells
+        return self._alone(line)
 
     def _alone(self, line: str) -> list[str]:
         return next(

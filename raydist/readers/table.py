@@ -25,6 +25,20 @@ from raydist.readers.records import as_text, json_rows
 from raydist.readers.text import decode, read_bytes, read_up_to
 
 
+def lookalikes(names: Iterable[str], what: str) -> list[str]:
+    """Warnings on names that are probably one, spelt in two ways."""
+    first: dict[str, str] = {}
+    return [
+        f"Warning: {first[plain]!r} and {name!r} count as two {what}."
+        for name in sorted(names)
+        if first.setdefault(plain := _plainly(name), name) != name
+    ]
+
+
+def _plainly(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
 @dataclass
 class Table:
     path: Path
@@ -43,11 +57,7 @@ class Table:
             self.notes.append(text)
 
     def note_lookalikes(self, names: Iterable[str]) -> None:
-        first: dict[str, str] = {}
-        for name in sorted(names):
-            plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-            if first.setdefault(plain, name) != name:
-                self.notes.append(f"Warning: {first[plain]!r} and {name!r} count as two models.")
+        self.notes += lookalikes(names, "models")
 
     def skipped(self, what: str, lines: Sequence[int]) -> None:
         if lines:

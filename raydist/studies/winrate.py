@@ -15,6 +15,7 @@ from raydist.launch.publishing import folder_for
 from raydist.launch.saved import read_inputs
 from raydist.launch.study import Study
 from raydist.models.spec import ModelLike
+from raydist.readers.table import lookalikes
 from raydist.readers.verdicts import Verdict, read_verdicts
 from raydist.results import WinRates
 from raydist.run.lab import Lab
@@ -87,6 +88,7 @@ def _from_verdicts(settings: Settings) -> Study[WinRates]:
     for verdict in verdicts:
         by_question[verdict.question].append(verdict)
     labels = sorted({model for verdict in verdicts for model in (verdict.a, verdict.b)})
+    notes += lookalikes(labels, "models")
 
     def given(ids: Sequence[str]) -> Judgements:
         return [verdict for id in ids for verdict in by_question[id]], Counter()

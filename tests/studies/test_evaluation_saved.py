@@ -114,3 +114,8 @@ def test_the_commands_and_their_reports_keep_text_as_text(tmp_path):
         assert name in done.stdout, done.stderr
         assert "1.000 [0.025, 1.000]" in done.stdout
         assert "[red]&lt;b&gt;x" in (tmp_path / "run/report.html").read_text()
+
+
+def test_models_that_differ_only_in_case_get_a_warning(winrate):
+    result = winrate([("q1", "alpha", "beta", "a"), ("q2", "ALPHA", "beta", "b")])
+    assert "Warning: 'ALPHA' and 'alpha' count as two models." in result.notes

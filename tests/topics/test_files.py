@@ -124,10 +124,22 @@ def test_workbooks_parquet_and_gzip(tmp_path):
         ("t.csv", "Law,Tax\nLaw,Wills\nArt,Opera", {"Law/Tax", "Law/Wills", "Art/Opera"}),
         ("t.csv", "code,description,group\n1a,Tax,Law\n1b,Wills,Law", {"Law/Tax", "Law/Wills"}),
         ("t.csv", "id,name\nT01,Billing\nT02,Sales", {"Billing", "Sales"}),
+        ("t.csv", 'Area,Kind\nLaw,"Tax\non land"\nLaw,Wills', {"Law/Tax on land", "Law/Wills"}),
+        ("t.csv", 'Law,"Tax\non land"\nLaw,Wills', {"Law/Tax on land", "Law/Wills"}),
+        (
+            "t.csv",
+            '"Ours\nCategory,Topic\nLaw,Tax\nLaw,Pipes of 2"',
+            {"Law/Tax", 'Law/Pipes of 2"'},
+        ),
     ],
 )
 def test_names_are_read_as_meant(tmp_path, name, text, expected):
     assert paths(load_topics(saved(tmp_path, name, text))) == expected
+
+
+def test_topics_that_differ_only_in_case_get_a_warning(tmp_path):
+    tree = load_topics(saved(tmp_path, "t.txt", "Billing > Tax\nBILLING > Fees\nLaw > TAX"))
+    assert [*tree.about.notes] == ["Warning: 'BILLING' and 'Billing' count as two topics."]
 
 
 def test_columns_can_be_named(tmp_path):

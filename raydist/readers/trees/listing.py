@@ -5,15 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from raydist.readers.limits import LEVELS, TOPICS, too_deep
-from raydist.readers.table import Table, tidy_name, whole_number
+from raydist.readers.table import Table, lookalikes, tidy_name, whole_number
 
 # `eGFR >30` and `age > 65` are names, so an unspaced step must lie between letters, and a spaced
 # one must not come before a bare number.
 _STEP = re.compile(r"\s+(?:>+|->|›|»|→)\s+(?![\d.]+(?:$|\s|%))|(?<=[^\W\d])[>›»→](?=[^\W\d])")
+_MOST_WARNINGS = 10
 _NO_PARENT = ("", "0", "-1", "-", "none", "null", "nan", "na", "n/a", "root")
 
 
@@ -85,6 +87,10 @@ class Listing:
         for place, entry in enumerate(self.entries):
             children[entry.parents[0] if entry.parents else None].append(place)
         self._check_for_cycles()
+        alike = (
+            lookalikes({self.entries[p].name for p in own}, "topics") for own in children.values()
+        )
+        self.file.notes += islice(dict.fromkeys(chain.from_iterable(alike)), _MOST_WARNINGS)
         if shared := sum(len(set(entry.parents)) > 1 for entry in self.entries):
             self.file.note(
                 f"Topics with several parents in {self.file.path.name} stand under the first: "
