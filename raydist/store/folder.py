@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 from raydist.errors import InputError, RunError
 from raydist.readers.text import at_home
 from raydist.store.records import Store
+from raydist.store.salvage import is_sound, mend
 
 
 def in_job_folder(path: Path) -> bool:
@@ -29,7 +30,10 @@ class RunFolder:
 
     @contextmanager
     def claim(self) -> Iterator[None]:
-        """Create the folder and hold its lock, which the system drops if the process is killed."""
+        """Create the folder and hold its lock, which the system drops if the process is killed.
+
+        A damaged store is mended first.
+        """
         if in_job_folder(self.path):
             raise InputError(
                 "The run would be lost with this job's temporary folder. Give --out an absolute "
@@ -49,15 +53,19 @@ class RunFolder:
                 f"Can't write to the folder {self.path} ({reason}). Choose another --out."
             ) from None
         try:
+            mend(self.store_path)
             yield
         finally:
             lock.release()
 
     @contextmanager
     def visit(self) -> Iterator[None]:
-        """Make the store ready to be read, which needs no lock."""
+        """Make the store ready to be read, which needs no lock unless it must be mended."""
         if not self.store_path.is_file():
             raise InputError(f"{self.store_path} is missing. Name a finished run's whole folder.")
+        if not is_sound(self.store_path):
+            with self.claim():
+                pass
         yield
 
     def store(self) -> closing[Store]:

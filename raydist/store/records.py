@@ -3,8 +3,10 @@
 import json
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,6 +29,41 @@ Kind = Literal[
     "transcript",
     "file",
 ]
+_NEEDED = {
+    b"answer": {"text", "unanswered", "prompt_tokens", "tokens"},
+    b"draft": {"text", "faults", "fingerprint", "raw", "prompt_tokens", "tokens"},
+    b"question": {"series", "text", "fingerprint", "attempts", "faults"},
+    b"distance": {"distance"},
+}
+_ADD_CHECKSUMS = """BEGIN;
+    ALTER TABLE records ADD COLUMN checksum INTEGER;
+    CREATE TRIGGER edited AFTER UPDATE OF kind, key, value ON records
+    BEGIN UPDATE records SET checksum = NULL WHERE id = new.id; END;
+    COMMIT;"""
+"""A record that its owner edits with SQL is not damaged, and so loses its checksum."""
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_GARBLED = ("Could not decode", "no such", "unsupported file format")
+
+
+class DamagedError(InputError):
+    def __init__(self, path: Path, sign: object) -> None:
+        super().__init__(
+            f"{path} is damaged ({sign}). Run the study's command again: it keeps all that can be "
+            "read, and asks only for the rest."
+        )
+
+
+def is_intact(kind: bytes, key: bytes, value: bytes, checksum: int | None) -> bool:
+    """A record of the first release has no checksum, so only its form can be checked."""
+    if checksum is not None:
+        return checksum == zlib.crc32(kind + key + value)
+    try:
+        found = json.loads(value.decode())
+    except ValueError:
+        return False
+    return key.isascii() and _NEEDED.get(kind, set()) <= set(
+        found if isinstance(found, dict) else ()
+    )
 
 
 def check_format(version: int, where: str) -> None:
@@ -44,7 +81,10 @@ class Store:
         try:
             self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
             self._open()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeError) as error:
+            if _is_damage(error):
+                self._db.close()
+                raise DamagedError(path, error) from None
             raise InputError(
                 f"Can't open {path} as a raydist store ({error}). Choose another --out."
             ) from None
@@ -69,17 +109,25 @@ class Store:
         elif owner != _APPLICATION_ID:
             raise sqlite3.DatabaseError("another program wrote it")
         check_format(version, str(self.path))
+        columns = [row[1] for row in self._db.execute("PRAGMA table_info(records)")]
+        self._checksum = "checksum" if "checksum" in columns else "NULL"
+
+    def verify(self) -> None:
+        """Raise if a page, the index or a record is damaged. It reads the whole file."""
+        with self._explained():
+            if (said := self._db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise DamagedError(self.path, said)
+            columns = ", ".join(f"CAST({name} AS BLOB)" for name in ("kind", "key", "value"))
+            rows = self._db.execute(f"SELECT {columns}, {self._checksum} FROM records")
+            if not all(starmap(is_intact, rows)):
+                raise DamagedError(self.path, "a record has changed")
 
     def get(self, kind: Kind, key: str) -> Any:
         """The value under `key`, or None."""
         with self._explained():
             query = "SELECT value FROM records WHERE kind = ? AND key = ?"
             row = self._db.execute(query, (kind, key)).fetchone()
-        return json.loads(row[0]) if row else None
-
-    def find(self, kind: Kind, keys: Iterable[str]) -> dict[str, Any]:
-        """Those of `keys` that have a value, with it."""
-        return {key: value for key in keys if (value := self.get(kind, key)) is not None}
+            return json.loads(row[0]) if row else None
 
     def items(self, kind: Kind) -> Iterator[tuple[str, Any]]:
         """Every record of a kind, oldest first."""
@@ -87,6 +135,12 @@ class Store:
             query = "SELECT key, value FROM records WHERE kind = ? ORDER BY id"
             for key, value in self._db.execute(query, (kind,)):
                 yield key, json.loads(value)
+
+    def first(self, kind: Kind) -> Any:
+        """The oldest value of a kind, or None."""
+        with self._explained():
+            query = "SELECT min(id), key FROM records WHERE kind = ?"
+            return self.get(kind, self._db.execute(query, (kind,)).fetchone()[1])
 
     def put(self, kind: Kind, values: Mapping[str, Any]) -> None:
         """Commit all of `values` or none."""
@@ -107,11 +161,14 @@ class Store:
     def restore(self, rows: Iterable[Sequence[str]]) -> None:
         """Many rows go in one statement, since after each the thread must wait for the GIL."""
         with self._explained(), self._db:
+            if self._checksum == "NULL":
+                self._db.executescript(_ADD_CHECKSUMS)
+                self._checksum = "checksum"
             for some in batches([*rows], _ROWS_AT_ONCE):
-                values = ", ".join(["(?, ?, ?)"] * len(some))
+                values = ", ".join(["(?, ?, ?, ?)"] * len(some))
                 self._db.execute(
-                    f"INSERT OR IGNORE INTO records (kind, key, value) VALUES {values}",
-                    [cell for row in some for cell in row],
+                    f"INSERT OR IGNORE INTO records (kind, key, value, checksum) VALUES {values}",
+                    [cell for row in some for cell in (*row, zlib.crc32("".join(row).encode()))],
                 )
 
     def has(self, kind: Kind) -> bool:
@@ -128,5 +185,13 @@ class Store:
         try:
             with self._lock:
                 yield
-        except sqlite3.Error as error:
+        except (sqlite3.Error, json.JSONDecodeError, UnicodeDecodeError) as error:
+            if _is_damage(error):
+                raise DamagedError(self.path, error) from None
             raise RunError(f"Can't use {self.path} ({error}). Check the disk.") from None
+
+
+def _is_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    is_garbled = isinstance(error, ValueError) or str(error).startswith(_GARBLED)
+    return code in _DAMAGE or is_garbled

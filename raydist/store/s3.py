@@ -2,13 +2,15 @@
 
 import gzip
 import json
+import logging
 import mimetypes
 import os
 import re
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +18,8 @@ from typing import Any
 
 from raydist.errors import InputError, RaydistError, RunError, gist
 from raydist.store.folder import RunFolder
-from raydist.store.records import FORMAT, check_format
+from raydist.store.records import FORMAT, Store, check_format
+from raydist.store.salvage import still_true
 
 _SEGMENT_RECORDS = 50_000
 _SEGMENT = re.compile(r"segments/[0-9]{8}\.json\.gz")
@@ -54,11 +57,7 @@ class S3Folder(RunFolder):
         with tempfile.TemporaryDirectory(prefix="raydist-store-") as scratch:
             self.path = Path(scratch)
             with self._explained(), self.store() as store:
-                self._segments = self._count_segments()
-                for number in range(self._segments):
-                    segment = json.loads(gzip.decompress(self._get(_segment(number))))
-                    check_format(segment["format"], self.location)
-                    store.restore(segment["records"])
+                self._download(store)
                 self._saved = store.size
             yield
 
@@ -75,13 +74,38 @@ class S3Folder(RunFolder):
                 self._segments, self._saved, self._unconfirmed = self._segments + 1, end, None
                 always = False
 
-    def _count_segments(self) -> int:
+    def _download(self, store: Store) -> None:
+        """A segment that is damaged or gone costs its own records, and no others."""
+        names, answers, lost = self._segment_names(), set[str](), []
+        self._segments = int(max(names)[9:17]) + 1 if names else 0
+        results: list[Sequence[str]] = []
+        for name in map(_segment, range(self._segments)):
+            try:
+                segment = json.loads(gzip.decompress(self._get(name) if name in names else b""))
+            except (gzip.BadGzipFile, zlib.error, EOFError, ValueError):
+                lost.append(name)
+                continue
+            check_format(segment["format"], self.location)
+            records = segment["records"]
+            answers.update(key for kind, key, _ in records if kind == "answer")
+            results += (row for row in records if row[0] == "result")
+            rest = (row for row in records if row[0] != "result")
+            store.restore(still_true(rest, answers) if lost else rest)
+        store.restore([] if lost else results)
+        for name in lost:
+            logging.getLogger(__name__).warning(
+                "Warning: %s/%s is damaged or missing. Only its answers need asking again.",
+                self.location,
+                name,
+            )
+
+    def _segment_names(self) -> set[str]:
         """Consoles and sync tools leave other keys among them, such as folder markers."""
         pages = self._client.get_paginator("list_objects_v2").paginate(
             Bucket=self._bucket, Prefix=f"{self._prefix}segments/"
         )
         keys = (item["Key"] for page in pages for item in page.get("Contents", []))
-        return sum(bool(_SEGMENT.fullmatch(key.removeprefix(self._prefix))) for key in keys)
+        return {*filter(_SEGMENT.fullmatch, (key.removeprefix(self._prefix) for key in keys))}
 
     def _put_new(self, name: str, body: bytes) -> None:
         key = self._prefix + name

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from raydist import keys
 from raydist.dialogue import Answer, Message, Question
-from raydist.store.records import Store
+from raydist.store.records import DamagedError, Kind, Store
 from raydist.store.sheets import Sides, entries
 from raydist.topics.tree import Node, TopicTree
 
@@ -66,12 +66,18 @@ def load_transcript(store: Store, key: str) -> Transcript | None:
     if not (head := store.get("transcript", key)):
         return None
     numbers = range(head["questions"])
-    records = [store.get("transcript", keys.transcript_row(key, number)) for number in numbers]
+
+    def needed(kind: Kind, key: str) -> Any:
+        if (record := store.get(kind, key)) is None:
+            raise DamagedError(store.path, "some of this study's records are gone")
+        return record
+
+    records = [needed("transcript", keys.transcript_row(key, number)) for number in numbers]
     stored = _stored_distances(store, records, head["measure"]) if head["measure"] else {}
 
     def answer(given: Any) -> Answer:
         if isinstance(given, str):
-            return Answer.from_record(store.get("answer", given))
+            return Answer.from_record(needed("answer", given))
         text, unanswered, cut_off, *calls = given
         return Answer(text, unanswered, cut_off, calls=sum(calls))
 

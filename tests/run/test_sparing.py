@@ -1,6 +1,7 @@
 """Where a comparison stops asking, and what its result then says."""
 
 import random
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -73,6 +74,11 @@ def study(endpoint):
     return [*map(endpoint.spec, "ab")], options | {"budget": 40, "top": 3, "themes": 0}
 
 
+def undate(folder):
+    with closing(sqlite3.connect(folder / "store.sqlite")) as db, db:
+        db.execute("UPDATE records SET value = json_remove(value, '$.day') WHERE kind = 'answer'")
+
+
 def test_a_run_that_an_earlier_release_began_keeps_all_of_its_questions(
     study, tmp_path, monkeypatch
 ):
@@ -81,6 +87,7 @@ def test_a_run_that_an_earlier_release_began_keeps_all_of_its_questions(
         earlier.setattr("raydist.launch.study.began_unsparing", lambda *_: True)
         earlier.setattr("raydist.launch.study._REVISION", 0)
         first = directly("compare", *models, out=tmp_path, **options)
+    undate(tmp_path)
     with closing(Store(tmp_path / "store.sqlite")) as store:
         assert not [key for key, _ in store.items("round") if key.endswith("sparing")]
     again = raydist.compare(*models, out=tmp_path, **options)
@@ -99,6 +106,7 @@ def test_with_no_search_only_earlier_answers_keep_the_larger_baseline(
         earlier.setattr("raydist.launch.study.began_unsparing", lambda *_: True)
         earlier.setattr("raydist.launch.study._REVISION", 0)
         directly("compare", *models, **options | others)
+    undate(tmp_path)
     assert directly("compare", *models, **options).baseline.n == baseline
 
 

@@ -90,3 +90,16 @@ def test_folder_markers_and_other_stray_keys_are_ignored(s3):
         leave(f"segments/{stray}")
     leave("segments/segments/00000000.json.gz")
     assert keys_in(f"{s3}/run") == ["a", "b", "c"]
+
+
+def test_a_damaged_or_missing_segment_costs_its_own_records_alone(s3, caplog):
+    with (folder := open_folder(f"{s3}/run")).claim():
+        for key in "abcd":
+            put(folder, key)
+    client, name = boto3.client("s3"), "run/segments/0000000{}.json.gz".format
+    client.put_object(Bucket="runs", Key=name(0), Body=b"\x1f\x8b half")
+    client.delete_object(Bucket="runs", Key=name(2))
+    with (folder := open_folder(f"{s3}/run")).claim():
+        put(folder, "e")
+    assert keys_in(f"{s3}/run") == ["b", "d", "e"]
+    assert f"{name(2)} is damaged or missing" in caplog.text

@@ -12,7 +12,10 @@ def test_the_first_value_stays_and_survives_reopening(tmp_path):
     for value in ("first", "second"):
         with RunFolder(tmp_path).store() as store:
             store.put("answer", {"key": {"text": value}})
-            assert store.find("answer", ["key", "other"]) == {"key": {"text": "first"}}
+            assert [store.get("answer", key) for key in ("key", "other")] == [
+                {"text": "first"},
+                None,
+            ]
             assert store.get("question", "key") is None
 
 
@@ -26,7 +29,7 @@ def test_a_newer_format_is_refused(tmp_path):
 
 def test_someone_elses_file_is_left_alone(tmp_path):
     (tmp_path / "s").write_text("notes " * 100)
-    with pytest.raises(InputError, match="another --out"):
+    with pytest.raises(InputError, match="not a database"):
         Store(tmp_path / "s")
     assert (tmp_path / "s").read_text() == "notes " * 100
 
