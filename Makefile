@@ -34,7 +34,9 @@ test-vllm: .venv-vllm/.installed
 .venv-vllm/.installed: tests/vllm/requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv-vllm
 	.venv-vllm/bin/pip install --quiet --disable-pip-version-check -r tests/vllm/requirements.txt -e .
-	.venv-vllm/bin/pip install --quiet --disable-pip-version-check --no-deps vllm==0.35.0 vllm-bnb-plugin
+	.venv-vllm/bin/pip install --quiet --disable-pip-version-check --no-deps vllm==0.35.0 vllm-bnb-plugin 'torchvision==0.28.*'
+	@# Multimodal models import torchvision, whose CUDA build registers operators that a CPU's torch lacks.
+	for file in .venv-vllm/lib/*/site-packages/torchvision/_meta_registrations.py; do : >$$file; done
 	touch $@
 
 $(READY): requirements.txt pyproject.toml

@@ -166,6 +166,8 @@ class Answer:
     """How many tool calls it makes."""
     not_taken: Sequence[str] = ()
     """The parts of its question that the engine could not take, such as `image` or `tools`."""
+    reasoning_tokens: int = 0
+    """Those of its `tokens` that went to reasoning."""
 
     @property
     def is_missing(self) -> bool:

@@ -46,8 +46,30 @@ def local_model(spec: "ModelSpec", revision: str, adapter_revision: str | None) 
 
 
 def remote_model(spec: "ModelSpec") -> str:
-    """The identity of a model behind an API: its address and its name."""
-    return digest(spec.engine, (spec.base_url or "").rstrip("/"), spec.name)
+    """The identity of a model behind an API: its address, its name, and what is added to a body."""
+    body = [spec.body] if spec.extra_body else []
+    return digest(spec.engine, (spec.base_url or "").rstrip("/"), spec.name, *body)
+
+
+def headed_model(identity: str, headers: str) -> str:
+    """Only where a study has one API model under several sets of headers, which may route it."""
+    return digest(identity, "headers", headers)
+
+
+def configured_model(identity: str, spec: "ModelSpec") -> str:
+    """The identity of a model with its own settings, which go with each request."""
+    own = [spec.max_tokens, spec.template_args]
+    return digest(identity, own) if any(own) else identity
+
+
+def api_name(spec: "ModelSpec") -> str:
+    """An API model wherever it is served, for its sampling noise."""
+    return configured_model(digest(spec.name, spec.body) if spec.extra_body else spec.name, spec)
+
+
+def probe(identity: str) -> str:
+    """Marks a model that has been seen to answer."""
+    return f"probe-{identity}"
 
 
 def prompted_model(identity: str, system: str | None) -> str:
@@ -81,7 +103,7 @@ def writer_series(writer: "Writer") -> str:
     """All that decides a writer's questions, apart from their topics."""
     t, model = writer.template, writer.model
     template = [t.prompt, t.examples, t.closing, t.mention, t.whole]
-    return digest(model.identity, model.spec.system, template, writer.seed, writer.max_tokens)
+    return digest(model.configured, model.spec.system, template, writer.seed, writer.max_tokens)
 
 
 def question(series: str, question: "Question", topic_names: Sequence[str]) -> str:
@@ -117,6 +139,7 @@ def answer(identity: str, request: "Request", asking: int = 0) -> str:
     """
     sampling = _sampling(request.sampling)
     key = digest(identity, request.system, _content(request.question), sampling, request.seed)
+    key = digest(key, "template", request.template_args) if request.template_args else key
     key = digest(key, request.follow) if request.traced else key
     return digest(key, "asking", asking) if asking else key
 
@@ -128,6 +151,9 @@ def asking(number: int, *, ended: bool = False) -> str:
 
 UNDATED = "undated"
 """The last day from which an answer that has no date can be."""
+
+TEMPLATE_DAY = "template-day"
+"""The day that a run's chat templates take for today. It is one for all of a folder's answers."""
 
 
 def _content(question: "Question") -> object:

@@ -30,6 +30,9 @@ class ShownProgress(Progress):
     def say(self, message: str) -> None:
         self._console.print(plain(message), soft_wrap=True)
 
+    def warn(self, message: str) -> None:
+        self.say(f"Warning: {message}")
+
     def stage(self, name: str, total: int | None = None) -> None:
         self._stage, self._total = name, total or self._total
         if name == "Finishing":

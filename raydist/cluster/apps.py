@@ -23,7 +23,7 @@ class StandingServer(ModelServer):
         demand = Demand(gpus=given.get("GPU", 0), threads=int(given.get("CPU", 1)))
         try:
             supplies.receive([])
-            model = resolve(spec, spec.label or spec.name), spec.kind.load().find_key(spec)
+            model = resolve(spec, spec.label or spec.name), spec.kind.load().find_secrets(spec)
         except RaydistError as error:
             super().__init__([], demand, supplies)
             self._failure = error
@@ -72,7 +72,8 @@ def resolve_served(spec: ModelSpec, label: str) -> Model:
     behind = parse_model(config["user_config"]["raydist_model"])
     options = config.get("ray_actor_options") or {}
     replicas = (config.get("autoscaling_config") or {}).get("max_replicas") or 1
-    update = {"system": spec.system or behind.system, "replicas": replicas}
+    own = spec.model_dump(include={"system", *spec.kind.keys}, exclude_defaults=True)
+    update = {key: value for key, value in own.items() if value} | {"replicas": replicas}
     model = resolve(behind.model_copy(update=update), label)
     served = Served(spec.name, options.get("num_cpus", 1), options.get("num_gpus") or 0)
     return replace(model, served=served)

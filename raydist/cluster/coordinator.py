@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import ray
-from pydantic import SecretStr
 
 from raydist.cluster.actors import deploy_scorers, deploy_writers
 from raydist.cluster.calls import Errand, Meter
@@ -17,14 +16,14 @@ from raydist.cluster.desk import Desk, Reply
 from raydist.cluster.supplies import Supplies
 from raydist.distances import DistanceSpec
 from raydist.errors import RaydistError, RunError
-from raydist.models.engine import CallBudget, Update, overdue_in_words
+from raydist.models.engine import CallBudget, Secrets, Update, overdue_in_words
 from raydist.models.model import Model
 from raydist.questions.writer import Writer
 from raydist.run.placement import Capacity
 from raydist.run.progress import Activity
 from raydist.run.scheduler import slug
 
-WRITING, ANSWERING, SCORING = "writing", "answering", "scoring"
+WRITING, ANSWERING, SCORING, PROBING = "writing", "answering", "scoring", "being checked"
 _HEARTBEAT, _GATHERING = 0.5, 0.03  # Seconds.
 _MOST_NAMED = 3
 
@@ -56,7 +55,7 @@ class Coordinator:
         writer: Writer | None,
         distance: DistanceSpec | None,
         capacity: Capacity,
-        api_keys: Mapping[str, SecretStr],
+        secrets: Mapping[str, Secrets],
         max_loaded: int | None,
         max_calls: int | None,
         supplies: Supplies,
@@ -65,7 +64,7 @@ class Coordinator:
         self._budget = CallBudget(max_calls)
         self._meter = Meter(ray.get_runtime_context().current_actor, max_calls is not None)
         self._halted = asyncio.Event()
-        self._models = ServeScheduler(name, models, capacity, api_keys, max_loaded, supplies)
+        self._models = ServeScheduler(name, models, capacity, secrets, max_loaded, supplies)
         self._results: dict[str, Any] = {}
         self._tasks: dict[asyncio.Task[None], str] = {}
         self._overdue: dict[str, dict[str, Update[str]]] = defaultdict(dict)
@@ -183,10 +182,12 @@ class Coordinator:
     def _errand(self, parcel: Parcel, app: str, items: Mapping[str, Any]) -> Errand:
         if parcel.doing == SCORING:
             return Errand(app, "Scoring", dict(items))
-        label = self._models.models[parcel.identity].label
+        label = (model := self._models.models[parcel.identity]).label
+        is_free = parcel.doing == PROBING and model.checkpoint
+        meter = self._meter._replace(is_counting=False) if is_free else self._meter
         if parcel.doing == WRITING:
-            return Errand(self._writers, label, dict(items), (self._meter, app))
-        return Errand(app, label, dict(items), (self._meter, parcel.identity))
+            return Errand(self._writers, label, dict(items), (meter, app))
+        return Errand(app, label, dict(items), (meter, parcel.identity))
 
 
 def _briefly(each: Sequence[str], separator: str) -> str:

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import partial
 from itertools import count
 
-from pydantic import SecretStr
 from ray import serve
 
 from raydist.cluster.calls import Meter, deploy, handle_of, retried
@@ -15,7 +14,7 @@ from raydist.cluster.remembering import Remembered
 from raydist.cluster.supplies import Supplies
 from raydist.errors import InputError, RaydistError, RunError
 from raydist.imports import bulk_load
-from raydist.models.engine import Engine, Request, Update
+from raydist.models.engine import Engine, Request, Secrets, Update
 from raydist.models.model import Model
 from raydist.run.placement import Capacity, Demand
 from raydist.run.scheduler import Scheduler, slug
@@ -28,7 +27,7 @@ class ModelServer:
     """A replica: a local model's engine, or those of some APIs."""
 
     def __init__(
-        self, models: Sequence[tuple[Model, SecretStr | None]], demand: Demand, supplies: Supplies
+        self, models: Sequence[tuple[Model, Secrets | None]], demand: Demand, supplies: Supplies
     ) -> None:
         confine_replica()
         self._ends: dict[Meter, asyncio.Task[None]] = {}
@@ -36,11 +35,11 @@ class ModelServer:
         self._engines: dict[str, Engine] = {}
         self._failure: RaydistError | None = None
         try:
-            for model, key in models:
+            for model, secrets in models:
                 supplies.receive([model.checkpoint, model.adapter])
                 with bulk_load():
                     self._engines[model.identity] = model.spec.kind.load()(
-                        model, key, gpus=demand.gpus, threads=max(1, demand.threads)
+                        model, secrets, gpus=demand.gpus, threads=max(1, demand.threads)
                     )
         except RaydistError as error:
             # Raised here, it would be retried for minutes and reach the user as a traceback.
@@ -90,12 +89,12 @@ class ServeScheduler(Scheduler):
         run: str,
         models: Mapping[str, Model],
         capacity: Capacity,
-        api_keys: Mapping[str, SecretStr],
+        secrets: Mapping[str, Secrets],
         max_loaded: int | None,
         supplies: Supplies,
     ) -> None:
         super().__init__(models, capacity, max_loaded)
-        self._run, self._api_keys, self._supplies = run, api_keys, supplies
+        self._run, self._secrets, self._supplies = run, secrets, supplies
         self._numbers = count(1)
         light = [
             m for m in models.values() if not (m.checkpoint or m.served or m.spec.replicas > 1)
@@ -115,7 +114,7 @@ class ServeScheduler(Scheduler):
         return await deploy(
             f"{self._run}-{next(self._numbers)}-{title}",
             ModelServer,
-            ([(m, self._api_keys.get(m.identity)) for m in members], demand, self._supplies),
+            ([(m, self._secrets.get(m.identity)) for m in members], demand, self._supplies),
             {
                 "max_replicas": model.spec.replicas,
                 "target_ongoing_requests": model.spec.kind.batches,

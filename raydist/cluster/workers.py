@@ -7,22 +7,21 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import ray
-from pydantic import SecretStr
 from ray import serve
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raydist.cluster.calls import unwrapped
 from raydist.cluster.capacity import current_capacity
-from raydist.cluster.coordinator import ANSWERING, SCORING, WRITING, Coordinator, Parcel
+from raydist.cluster.coordinator import ANSWERING, PROBING, SCORING, WRITING, Coordinator, Parcel
 from raydist.cluster.metrics import RayMetrics
 from raydist.cluster.supplies import Folders, Supplies, hub_token
-from raydist.dialogue import Question
+from raydist.dialogue import Answer, Question
 from raydist.distances.base import Case
 from raydist.distances.estimators import Scoring
 from raydist.imports import bulk_load
 from raydist.keys import digest
-from raydist.models.engine import Request
+from raydist.models.engine import Request, Secrets
 from raydist.models.model import Model
 from raydist.questions.cleaning import Draft
 from raydist.run.placement import Capacity
@@ -63,6 +62,13 @@ class RayWorkers(Workers):
             super().draft(questions, attempt, keep)
         elif new := self._expect(questions, keep):
             self._post(WRITING, model, {key: (q, (q, attempt)) for key, q in new.items()})
+
+    async def probe(self, model: Model, request: Request) -> Answer:
+        """An answer that is not kept."""
+        self._expect({(key := f"probe-{next(self._numbers)}"): request}, None)
+        self._post(PROBING, model, {key: (request.question, request)})
+        answer: Answer = await self._awaited[key][0]
+        return answer
 
     def search(self, rounds: Rounds) -> None:
         begun: list[Round] = []
@@ -166,7 +172,7 @@ def run_name(folder: RunFolder) -> str:
 def ray_workers(
     plan: Plan,
     folder: RunFolder,
-    api_keys: Mapping[str, SecretStr],
+    secrets: Mapping[str, Secrets],
     max_loaded: int | None = None,
     max_calls: int | None = None,
     *,
@@ -174,7 +180,7 @@ def ray_workers(
 ) -> Iterator[RayWorkers]:
     """Workers for the run that is kept in `folder`, on the Ray that is connected.
 
-    `api_keys` are by model identity. They travel in Ray's memory, never in a file or a log. If it
+    `secrets` are by model identity. They travel in Ray's memory, never in a file or a log. If it
     is `own_ray`, its shutdown will do the cleaning up.
     """
     name, capacity = run_name(folder), current_capacity()
@@ -200,7 +206,7 @@ def ray_workers(
             keeper = ray.remote(num_cpus=0, scheduling_strategy=here)(Folders)
             supplies = replace(supplies, folders=keeper.remote(plan.checkpoints), home=home)
             stack.callback(ray.kill, supplies.folders)
-        needs = plan.deployed, writer, distance, capacity, api_keys
+        needs = plan.deployed, writer, distance, capacity, secrets
         with unwrapped(_COORDINATOR):
             ray.get(coordinator.open.remote(name, *needs, max_loaded, max_calls, supplies))
         yield RayWorkers(plan, folder, coordinator, capacity, metered=max_calls is not None)

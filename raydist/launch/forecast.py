@@ -14,6 +14,7 @@ from raydist.models.engine import Request
 from raydist.models.model import Model
 from raydist.models.proxy import proxy_for
 from raydist.models.spec import OPENAI_URL
+from raydist.models.tokens import Tokens
 from raydist.results.forecast import Expected, Forecast
 from raydist.run.plan import Job, Plan
 from raydist.run.sources import LiveSource
@@ -117,17 +118,8 @@ def _rendered(model: Model, requests: Sequence[Request]) -> list[str]:
             ).rstrip()
             for r in requests
         ]
-    from transformers import AutoTokenizer  # Seconds to import.
-
-    from raydist.models.tokens import Tokens
-
-    where = model.checkpoint  # Not its folder, for which the weights would be downloaded.
-    revision = None if where.is_folder else where.revision
-    seq2seq = bool((where.read_json("config.json") or {}).get("is_encoder_decoder"))
-    tokens = Tokens(
-        AutoTokenizer.from_pretrained(where.location, revision=revision), encoder_decoder=seq2seq
-    )
-    return list(map(tokens.render, requests))
+    seq2seq = bool((model.checkpoint.read_json("config.json") or {}).get("is_encoder_decoder"))
+    return list(map(Tokens(model.chat.tokenizer(), encoder_decoder=seq2seq).render, requests))
 
 
 def _hosts(settings: Settings, found: Sequence[tuple[Model, Expected]]) -> dict[str, str]:

@@ -36,6 +36,8 @@ class Inputs:
     joined: Joined | None = None
     sampling: Mapping[str, float] = field(default_factory=dict)
     """The settings that those models take from the saved answers."""
+    day: str | None = None
+    """The first on which the saved answers were made, if they say."""
     picks: Picks | None = None
     clusterer: Checkpoint | None = None
     """The embedder for `--topics auto`."""

@@ -1,4 +1,4 @@
-"""What a run's folder remembers of models that can change unseen: APIs, and functions."""
+"""What a run's folder remembers of models that can change unseen: by the day, or at an API."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -43,6 +43,20 @@ def remembered(plan: Plan, folder: RunFolder, *, fresh: bool) -> Iterator[Plan]:
         folder.save()
 
 
+def dated(plan: Plan, folder: RunFolder) -> Plan:
+    """The plan, with one day for all of the chat templates that print today's date.
+
+    It is that of any saved answers beside them, or else that on which the folder was first used.
+    """
+    if not any(model.checkpoint for model in plan.models.values()):
+        return plan
+    with folder.store() as store:
+        if not (day := store.get("round", keys.TEMPLATE_DAY)):
+            day = plan.day or (store.first("answer") or {}).get("day") or _undated(store)
+            store.put("round", {keys.TEMPLATE_DAY: day})
+    return replace(plan, day=day).with_models(lambda m: replace(m, day=day) if m.checkpoint else m)
+
+
 def _undated(store: Store) -> str:
     """The first release kept no dates. Its answers are no newer than its store's last change."""
     changed = date.fromtimestamp(store.path.stat().st_mtime).isoformat()
@@ -79,7 +93,8 @@ def _mended(plan: Plan, earlier: Mapping[Model, list[dict[str, Any]]]) -> Plan:
                 f"Warning: {model.label} was edited after it raised, and keeps the answers that it "
                 "gave before. If the edit changes those, give fresh=True."
             )
-    return replace(plan.with_identities(identities), notes=notes)
+    plan = plan.with_models(lambda m: replace(m, identity=identities.get(m.identity, m.identity)))
+    return replace(plan, notes=notes)
 
 
 def _note_calls(store: Store, functions: list[Model], plan: Plan) -> None:

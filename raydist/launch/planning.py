@@ -185,7 +185,7 @@ def _plan_live(settings: Settings, distance: str, kind: DistanceKind) -> Plan:
         plan = replace(plan, notes=[_SHARED_NOISE, *plan.notes])
     if settings.samples:
         return plan
-    if not settings.temperature:
+    if not any(s.body.get("temperature", settings.temperature) for s in settings.models):
         return replace(plan, greedy=True)
     return replace(plan, samples=estimator.usual_samples(kind, bool(plan.coupled)))
 
@@ -238,7 +238,8 @@ def _beside_saved(plan: Plan, inputs: Inputs, settings: Settings, samples: int =
         for model, stream in zip(models, streams, strict=True)
     }
     sources = {label: live.get(label) or inputs.saved[label] for label in inputs.order}
-    return replace(plan, sources=sources, samples=samples, coupled=False, sampling=inputs.sampling)
+    plan = replace(plan, sampling=inputs.sampling, day=inputs.day)
+    return replace(plan, sources=sources, samples=samples, coupled=False)
 
 
 def _namer(spec: ModelSpec, settings: Settings) -> LiveSource:
@@ -267,7 +268,8 @@ def _writer(models: Sequence[Model], tree: TopicTree, settings: Settings) -> Wri
     if spec := settings.writer:
         (model,) = _resolve([spec], settings, [spec.label or spec.name])
     else:
-        model = models[0].without_system_prompt()
+        is_limited = "writer_max_tokens" in settings.model_fields_set
+        model = models[0].without("system", *["max_tokens"] * is_limited)
     template = default_template(model, clinical=tree.about.clinical)
     template = customised(template, settings.writer_prompt, settings.writer_examples)
     names = {leaf: tree.told(leaf) for leaf in tree.leaves}
@@ -287,4 +289,14 @@ def _resolve(
             from raydist.cluster.apps import resolve_served
 
             served = {item: resolve_served(*item) for item in wanted}
-    return [served.get(item) or resolve(*item) for item in named]
+    return [served.get(item) or _by_its_headers(resolve(*item), settings) for item in named]
+
+
+def _by_its_headers(model: Model, settings: Settings) -> Model:
+    """Headers are no part of an identity, unless they alone tell two of a study's models apart."""
+    if not (headers := model.spec.headers):
+        return model
+    apis = (spec for spec in settings.specs if spec.engine == model.spec.engine)
+    if all(s.headers == headers for s in apis if keys.remote_model(s) == model.identity):
+        return model
+    return replace(model, identity=keys.headed_model(model.identity, headers))

@@ -3,7 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -41,10 +43,10 @@ def inherited(inputs: Inputs, parts: Mapping[str, Part], settings: Settings) -> 
         if len(values) > 1:
             listed = f"{min(values):g} to {max(values):g}"
             notes.append(f"Warning: the saved answers were made with {flag(name)} from {listed}.")
-    if unsent:
+    if unsent := {name for name in unsent if any(name not in s.body for s in settings.live)}:
         notes.append(
             f"Warning: live models don't get the logged {', '.join(sorted(unsent))}, so some of "
-            "any difference may come from that."
+            "any difference may come from that. An API model takes such settings in extra_body=."
         )
     given, taken = settings.model_fields_set, dict[str, float]()
     for name, value in logged.items():
@@ -61,7 +63,16 @@ def inherited(inputs: Inputs, parts: Mapping[str, Part], settings: Settings) -> 
     if "max_tokens" not in (*logged, *given) and (room := _room(inputs)) > settings.max_tokens:
         taken["max_tokens"] = room
         notes.append(f"Live models got --max-tokens {room}, as room for answers like those saved.")
-    return replace(inputs, notes=notes, sampling=taken)
+    days = (day for part in parts.values() for day in part.log.days[part.model])
+    return replace(
+        inputs, notes=notes, sampling=taken, day=min(filter(_is_a_day, days), default=None)
+    )
+
+
+def _is_a_day(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(date.fromisoformat(text))
+    return False
 
 
 def _requests(settings: Settings) -> Iterator[tuple[Log, str]]:

@@ -3,22 +3,22 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from typing import Generic, TypeVar, cast
 
 import huggingface_hub
-from pydantic import SecretStr
 
 from raydist import keys
 from raydist.cluster import startup
 from raydist.imports import bulk_load
-from raydist.launch.checks import check_cluster, check_endpoints
+from raydist.launch.checks import check_cluster
 from raydist.launch.forecast import forecast
-from raydist.launch.memory import remembered
+from raydist.launch.memory import dated, remembered
+from raydist.launch.preflight import Preflight
 from raydist.launch.publishing import publish
 from raydist.launch.topics import clustered
 from raydist.launch.warming import fetch, workers_imports
-from raydist.models.engine import CallBudget
 from raydist.results import Calls, Result
 from raydist.run.baseline import baseline_size
 from raydist.run.lab import Lab
@@ -33,7 +33,7 @@ from raydist.store import RunFolder, Store
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 6
+_REVISION = 7
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
@@ -68,6 +68,7 @@ class Study(Generic[R]):
             self.folder.claim(),
             remembered(self.plan, self.folder, fresh=self.settings.fresh) as plan,
         ):
+            plan = dated(plan, self.folder)
             if plan.clusterer:
                 with self.folder.store() as store:
                     plan = clustered(plan, store, self.settings.seed, progress)
@@ -92,11 +93,18 @@ class Study(Generic[R]):
         self.folder.save()
         return result
 
-    def conduct(self, store: Store, workers: Workers, progress: Progress) -> R:
+    def conduct(
+        self,
+        store: Store,
+        workers: Workers,
+        progress: Progress,
+        first: Callable[[Lab], None] = lambda lab: None,
+    ) -> R:
         """Apply the method with these workers, and store the transcript and the result."""
         lab = Lab(self.plan, store, workers, progress, self.folder.save)
         lab.expect(self._jobs)
         with closing(lab), workers:
+            first(lab)
             name_topics(lab)
             result = self.method(lab, self.settings)
         result = result.model_copy(update={"transcript": lab.save_transcript()})
@@ -116,12 +124,11 @@ class Study(Generic[R]):
 
     def _on_ray(self, store: Store, progress: Progress) -> R:
         plan, settings, folder = self.plan, self.settings, self.folder
-        address, gpus = check_cluster(plan.deployed.values(), settings.cluster)
-        budget, api_keys, probes = CallBudget(settings.max_calls), dict[str, SecretStr](), 0
+        address, gpus = check_cluster(plan.deployed.values(), settings.cluster, progress)
+        preflight = Preflight(plan, store, settings.max_calls)
 
         def get_ready() -> None:
-            nonlocal api_keys, probes
-            api_keys, probes = check_endpoints(plan.deployed.values(), budget)
+            preflight.ask_apis(progress)
             self.folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
             progress.say(f"{self._cost} The run is kept in {folder.location}.")
             if not address:  # On a cluster, each node downloads what it runs.
@@ -135,13 +142,14 @@ class Study(Generic[R]):
                 with bulk_load():
                     from raydist.cluster.workers import ray_workers  # Ray reads switches on import.
 
-                limits = settings.max_loaded, budget.left
-                with ray_workers(plan, folder, api_keys, *limits, own_ray=not address) as workers:
-                    result = self.conduct(store, workers, progress)
+                needs = preflight.secrets, settings.max_loaded, preflight.budget.left
+                with ray_workers(plan, folder, *needs, own_ray=not address) as workers:
+                    first = partial(preflight.ask_deployed, workers.probe)
+                    result = self.conduct(store, workers, progress, first)
                 progress.stage("Finishing")
         finally:
             self.folder.save()
-        calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
+        calls = Calls(made=result.calls.made + preflight.calls, reused=result.calls.reused)
         return result.model_copy(update={"calls": calls})
 
     @property

@@ -41,7 +41,9 @@ class EngineKind:
         return engine
 
 
-_CHECKPOINT_KEYS = ("quant", "dtype", "revision", "adapter", "gpus")
+_ASKING_KEYS = ("max_tokens", "template_args")
+_CHECKPOINT_KEYS = ("quant", "dtype", "revision", "adapter", "gpus", *_ASKING_KEYS)
+_API_KEYS = ("base_url", "api_key_env", "headers", "extra_body", "concurrency", "timeout")
 ENGINES = {
     "hf": EngineKind(
         "raydist.models.hf.engine:HfEngine",
@@ -59,10 +61,8 @@ ENGINES = {
         },
         extra="vllm",
     ),
-    "openai": EngineKind(
-        "raydist.models.openai:OpenAiEngine", ("base_url", "api_key_env", "concurrency", "timeout")
-    ),
-    "serve": EngineKind(deployed=True),
+    "openai": EngineKind("raydist.models.openai:OpenAiEngine", (*_API_KEYS, *_ASKING_KEYS)),
+    "serve": EngineKind(keys=_ASKING_KEYS, deployed=True),
     "saved": EngineKind(keys=("model",), saved=True),
     "python": EngineKind(keys=("concurrency",)),
 }

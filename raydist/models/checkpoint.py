@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -19,7 +20,9 @@ from raydist.errors import InputError, RunError, gist
 from raydist.keys import digest
 from raydist.readers.text import at_home
 
-_MODEL_FILES = (".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".tiktoken")
+_WEIGHTS = (".safetensors", ".bin")
+_MODEL_FILES = (*_WEIGHTS, ".json", ".jinja", ".model", ".txt", ".tiktoken")
+_GGUF = re.compile(r"(?i).*(?:\.gguf|-gguf:\w+)")
 
 COPIES: dict[str, str] = {}
 """On a node that can't see a user's folder: where its copy is, by revision."""
@@ -41,21 +44,30 @@ class Checkpoint:
     def is_folder(self) -> bool:
         return Path(self.location).is_absolute()
 
-    def folder(self) -> str:
+    def folder(self, *, weights: bool = True) -> str:
         """Where its files are on this machine. The hub is asked only for those that aren't yet."""
         if self.is_folder:
             return COPIES.get(self.revision, self.location)
-        first, *_ = map(self._fetch, self.files)
+        first, *_ = (self._fetch(name) for name in self.files if weights or not _is_weights(name))
         return str(first.parent)
 
-    def read_json(self, name: str) -> Any:
+    def has(self, name: str) -> bool:
+        return Path(self.folder(), name).is_file() if self.is_folder else name in self.files
+
+    def read_text(self, name: str) -> str | None:
         """The content of one of its files, or None if it has no such file."""
-        where = COPIES.get(self.revision, self.location)
-        path = self._fetch(name) if name in self.files else Path(where) / name
+        if not self.has(name):
+            return None
+        path = Path(self.folder(), name) if self.is_folder else self._fetch(name)
+        return path.read_text("utf-8-sig", "replace")
+
+    def read_json(self, name: str) -> Any:
         try:
-            return json.loads(path.read_bytes()) if path.is_file() else None
+            return json.loads(self.read_text(name) or "null")
         except ValueError as error:
-            raise InputError(f"{path} is not valid JSON ({gist(error)}). Save it again.") from None
+            raise InputError(
+                f"{self.location}/{name} is not valid JSON ({gist(error)}). Save it again."
+            ) from None
 
     def is_in(self, folder: Path) -> bool:
         """Whether a folder holds this very revision."""
@@ -86,15 +98,40 @@ def find_checkpoint(name: str, revision: str | None, marker: str = "config.json"
         if revision:
             raise InputError(f"{name} is a folder, which has no revisions. Remove revision=.")
         return _in_folder(folder.resolve(), marker)
+    if _GGUF.fullmatch(name):
+        raise _is_gguf(name)
+    if folder.is_file():
+        raise InputError(f"{name} is a file. Give the folder that `save_pretrained` wrote.")
     if folder.is_absolute() or name.startswith((".", "~")):
         raise InputError(f"There is no folder {name}. Check the path.")
     return _on_hub(name, revision, marker)
 
 
 def _in_folder(folder: Path, marker: str) -> Checkpoint:
-    if not (folder / marker).is_file():
-        raise InputError(f"{folder} has no {marker}. Give the folder that `save_pretrained` wrote.")
+    _check_files(str(folder), [path.name for path in folder.glob("*")], marker)
     return Checkpoint(str(folder), _revision_of(folder), _parameters(folder))
+
+
+def _check_files(name: str, files: Sequence[str], marker: str) -> None:
+    if any(map(_GGUF.fullmatch, files)) and not any(map(_is_weights, files)):
+        raise _is_gguf(name)
+    if marker not in files:
+        is_adapter = "adapter_config.json" in files
+        hint = "It is an adapter: write BASE,adapter=NAME" if is_adapter else ""
+        hint = hint or "Name what `save_pretrained` wrote"
+        raise InputError(f"{name} has no {marker}, so transformers can't load it. {hint}.")
+
+
+def _is_weights(name: str) -> bool:
+    return name.endswith(_WEIGHTS)
+
+
+def _is_gguf(name: str) -> InputError:
+    return InputError(
+        f"{name} is in GGUF, the format of llama.cpp and Ollama, which raydist does not load. "
+        "Start `llama-server -m FILE.gguf --port 8080`, and name it "
+        "openai:NAME,base_url=http://127.0.0.1:8080/v1."
+    )
 
 
 def _revision_of(folder: Path) -> str:
@@ -153,9 +190,11 @@ def _on_hub(name: str, revision: str | None, marker: str) -> Checkpoint:
             "Check the name and the connection."
         ) from None
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}
-    if marker not in sizes:
-        hint = " For a LoRA, write BASE,adapter=NAME." if marker == "config.json" else ""
-        raise InputError(f"{name} has no {marker}, so transformers can't load it.{hint}")
+    _check_files(name, [*sizes], marker)
+    if str(info.sha) not in str(try_to_load_from_cache(name, marker, revision=revision)):
+        # Files are fetched by commit, and the cache would not know offline what the name means.
+        with suppress(Exception):
+            HfApi().resolve_revision(name, revision=revision)
     parameters = info.safetensors.total if info.safetensors else _by_size(sizes)
     return Checkpoint(name, str(info.sha), parameters, _needed(list(sizes), marker))
 

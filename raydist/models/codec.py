@@ -1,9 +1,12 @@
 """What the local engines share: from a request to a row of tokens, and back to an answer."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from typing import Any
 
 from raydist.dialogue import Answer
+from raydist.errors import InputError
+from raydist.models import reasoning
 from raydist.models.engine import STOP, Request, final_answer
 from raydist.models.prompting import Prompt
 from raydist.models.rows import Picker, Row
@@ -22,6 +25,7 @@ class Codec:
         self._dtype = str(dtype).removeprefix("torch.")
         self._encoder_decoder = bool(config.is_encoder_decoder)
         config = config.get_text_config()
+        self._size = int(config.vocab_size)
         stated = (getattr(config, n, None) for n in ("max_position_embeddings", "n_positions"))
         self._context = context or int(next(filter(None, stated), tokenizer.model_max_length))
         self.tokens = Tokens(tokenizer, encoder_decoder=self._encoder_decoder)
@@ -32,21 +36,40 @@ class Codec:
         text, _, unanswered, _ = self.tokens.prompt(request)
         if unanswered:
             return Row([], request.seed, 0)
-        if request.choices and _opens_reasoning(text):
-            text += "\n</think>\n\n"
         prompt = self.tokens.encode(text)
-        room = self._context - len(prompt)
-        if self._encoder_decoder and room >= 0:
-            room = self._context
+        if beyond := [id for id in prompt if id >= self._size]:
+            raise InputError(
+                f"A model's prompt has the token {self.tokens.pieces(beyond)[0]}, which is not "
+                f"among its network's {self._size:,} tokens. Save the embeddings that go with it."
+            )
+        room = self._room(prompt)
         if pieces := request.follow:
             ids = zip(pieces, self.tokens.ids_of(pieces), strict=True)
             stop = next(iter(self.picker.stop_ids), -1)
             forced = [stop if piece == STOP else id for piece, id in ids]
             return Row(prompt, request.seed, min(room, len(forced)), traced=True, forced=forced)
-        stop_after = None if _opens_reasoning(text) else request.stop_after
         limit = min(room, 1 if request.choices else request.sampling.max_tokens)
         choices = [self.tokens.openings(choice) for choice in request.choices]
-        return Row(prompt, request.seed, limit, stop_after, choices, request.traced)
+        options = request.stop_after, choices, request.traced
+        return Row(prompt, request.seed, limit, *options, opened=reasoning.left_open(text))
+
+    def sequel(self, request: Request, row: Row) -> Row:
+        """A row to run after `row`, for a judge whose first token is no verdict yet."""
+        first = self.tokens.decode(row.output) if row.choices else ""
+        if not (row.choices and row.output and (row.opened or reasoning.may_begin(first))):
+            return Row([], request.seed, 0)
+        limit = min(self._room(row.prompt), request.sampling.max_tokens)
+        row.sequel = Row(
+            row.prompt, row.seed, limit, opened=row.opened, only_reasoning=not row.opened
+        )
+        return row.sequel
+
+    def _room(self, prompt: list[int]) -> int:
+        room = self._context - len(prompt)
+        return self._context if self._encoder_decoder and room >= 0 else room
+
+    def _text(self, row: Row, tokens: int | None = None) -> str:
+        return row.opened + self.tokens.decode(row.output[:tokens])
 
     def answer(self, request: Request, row: Row) -> Answer:
         prompt = self.tokens.prompt(request)
@@ -65,19 +88,26 @@ class Codec:
         if row.limit <= 0:
             reason = prompt.unanswered or "prompt_too_long"
             return Answer(unanswered=reason, prompt_tokens=len(row.prompt))
+        if row.sequel and reasoning.has_begun(self._text(row.sequel)):
+            row = row.sequel
         if row.choices or row.forced:
             return Answer(prompt_tokens=len(row.prompt), probabilities=row.probabilities)
-        opened = _opens_reasoning(prompt.text)
-        text = ("<think>" if opened else "") + self.tokens.decode(row.output)
         pieces = self.tokens.pieces(row.output) if row.traced else []
         if row.traced and row.stopped:
             pieces.append(STOP)
-        sizes = len(row.prompt), len(row.output)
-        return final_answer(Answer(text, None, not row.stopped, *sizes, row.probabilities, pieces))
+        text, sizes = self._text(row), (len(row.prompt), len(row.output))
+        answer = Answer(text, None, not row.stopped, *sizes, row.probabilities, pieces)
+        return final_answer(replace(answer, reasoning_tokens=self._reasoned(row, text)))
 
+    def _reasoned(self, row: Row, text: str) -> int:
+        """The tokens up to the end of its reasoning."""
 
-def _opens_reasoning(prompt: str) -> bool:
-    return prompt.rstrip().endswith("<think>")
+        def is_over(tokens: int) -> bool:
+            written = self._text(row, tokens)
+            return reasoning.has_begun(written) and reasoning.after_reasoning(written) is not None
+
+        places = range(len(row.output))
+        return bisect_left(places, True, key=is_over) if reasoning.has_begun(text) else 0
 
 
 def _stop_ids(*sources: Any) -> set[int]:

@@ -8,7 +8,9 @@ from typing import Any
 from raydist.dialogue import OPTIONS, Answer
 from raydist.models.engine import Request
 
-_SETTINGS = ("max_tokens", "max_completion_tokens", "temperature", "top_p", "seed")
+_LIMITS = ("max_tokens", "max_completion_tokens")
+_SETTINGS = (*_LIMITS, "temperature", "top_p", "seed")
+_TEMPLATE_ARGS = "chat_template_kwargs"  # As vLLM, SGLang and llama.cpp name them.
 _REFUSED = re.compile(
     r"(?i)unsupported|not (?:be )?(?:support|permit|allow|recogni)|n't support|unknown|unrecogni"
     r"|unexpected|extra.(?:input|forbidden|field)|only (?:the default|1\b|be set)"
@@ -50,8 +52,8 @@ def is_refusal(message: str) -> bool:
 class Dialect:
     """The settings that an endpoint takes, learnt from its errors: its name doesn't tell."""
 
-    def __init__(self, name: str) -> None:
-        self._name, self._refused = name, set[str]()
+    def __init__(self, name: str, extra: Mapping[str, Any]) -> None:
+        self._name, self._extra, self._refused = name, extra, set[str]()
         self._refused_parts, self._taken_parts = set[tuple[str, str]](), set[tuple[str, str]]()
         """By name and value, since an endpoint may take one schema and not another."""
 
@@ -63,16 +65,26 @@ class Dialect:
         settings |= {"seed": request.seed % 2**31} | (
             {"top_p": sampling.top_p} if sampling.top_p < 1 else {}
         )
+        theirs = {*self._extra, *(_LIMITS if self._extra.keys() & _LIMITS else ())}
+        settings = {name: value for name, value in settings.items() if name not in theirs}
         messages = [message.to_dict() for message in request.messages]
         body: dict[str, Any] = {"model": self._name, "messages": messages}
         dropped = [name.replace("_completion", "") for name in settings if name in self._refused]
         options = json.loads(request.question.options or "{}")
+        options = {name: value for name, value in options.items() if name not in theirs}
         lacking = [n for n, v in options.items() if (n, json.dumps(v)) in self._refused_parts]
         if "tools" in lacking:
             lacking = [name for name in options if name in lacking or "tool" in name]
         body |= {name: value for name, value in options.items() if name not in lacking}
         body |= {name: value for name, value in settings.items() if name not in self._refused}
         return body, dropped, lacking
+
+    def own(self, request: Request) -> dict[str, Any]:
+        """What the user adds to a body. It is never left out: that would be another model."""
+        if not request.template_args:
+            return dict(self._extra)
+        given = self._extra.get(_TEMPLATE_ARGS) or {}
+        return {**self._extra, _TEMPLATE_ARGS: given | json.loads(request.template_args)}
 
     def learn_part(self, sent: Mapping[str, Any], param: str | None, message: str) -> bool:
         """Whether an error refused one of the question's options, which the next try leaves out."""

@@ -3,10 +3,11 @@
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from raydist.dialogue import Answer, Message, Question, without_system
 from raydist.errors import RaydistError, RunError
+from raydist.models.reasoning import after_reasoning
 
 if TYPE_CHECKING:
     from pydantic import SecretStr
@@ -18,6 +19,9 @@ K = TypeVar("K")
 
 STOP = ""
 """The piece that stands for all of a model's stop tokens."""
+
+OUT_OF_ROOM = ("unfinished_reasoning", "out_of_tokens")
+"""Why an answer is blank, where a higher limit on its tokens would have helped."""
 
 GPU_MEMORY = 0.9
 """What an engine may use of its share of a GPU. The rest is for CUDA itself."""
@@ -51,6 +55,10 @@ class Request:
     """Another model's `pieces`. A local engine gives its own probability of each, and no text."""
     sample: int = 0
     """Which of the question's samples this is. Engines ignore it: the seed already differs."""
+    template_args: str | None = None
+    """Variables for the model's chat template, as a JSON object."""
+    day: str | None = None
+    """The date that a chat template takes for today's."""
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -109,28 +117,41 @@ class CallBudget:
         return granted
 
 
+class Secrets(NamedTuple):
+    """What an API is sent and no run keeps. It is read where raydist was started."""
+
+    key: "SecretStr | None" = None
+    headers: Mapping[str, "SecretStr"] = {}
+
+
 class Engine:
     """Runs one model. A subclass loads it in its constructor, and implements `_generate`."""
 
     def __init__(
-        self, model: "Model", key: "SecretStr | None" = None, *, gpus: float = 0, threads: int = 1
+        self, model: "Model", secrets: Secrets | None = None, *, gpus: float = 0, threads: int = 1
     ) -> None:
-        """`key` is for an API, and `gpus` and `threads` are what a local model may use."""
+        """`secrets` are for an API, and `gpus` and `threads` are what a local model may use."""
         self._model = model
 
     @staticmethod
-    def find_key(spec: "ModelSpec") -> "SecretStr | None":
-        """The model's API key, from this process's environment."""
-        return None
+    def find_secrets(spec: "ModelSpec") -> Secrets:
+        """From this process's environment."""
+        return Secrets()
 
     @property
     def dead(self) -> bool:
         """Whether it has failed for good, and must be replaced."""
         return False
 
-    async def check(self, permit: Permit | None = None) -> int:
-        """Raise if the model can't be reached. Returns the calls that it took to find out."""
-        return 0
+    async def reach(self) -> None:
+        """Raise if the model can't be reached. It costs no generation."""
+
+    async def probe(self, request: Request, permit: Permit | None = None) -> Answer:
+        """The answer to a first request. Raises where there is an error in its place."""
+        (outcome,) = await self.generate([request], permit)
+        if isinstance(outcome, RaydistError):
+            raise outcome
+        return outcome
 
     async def generate(
         self, requests: Sequence[Request], permit: Permit | None = None
@@ -153,9 +174,6 @@ class Engine:
         """Release its connections and processes."""
 
 
-_THINKING = (("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]"))
-
-
 def final_answer(answer: Answer) -> Answer:
     """The answer without its reasoning, or marked unanswered if nothing else is left."""
     if answer.unanswered:
@@ -164,12 +182,8 @@ def final_answer(answer: Answer) -> Answer:
         said = final_answer(replace(answer, text=answer.prose, calls=0))
         return said.with_calls(answer.tool_calls)
     # JSON can carry half of a surrogate pair, which no file or tokenizer accepts.
-    text = answer.text.encode(errors="replace").decode()
-    for opening, closing in _THINKING:
-        # A chat template may open the block in the prompt, which leaves only the closing tag.
-        text = text.rpartition(closing)[2].strip()
-        if text.startswith(opening):
-            return replace(answer, text="", unanswered="unfinished_reasoning")
+    if (text := after_reasoning(answer.text.encode(errors="replace").decode())) is None:
+        return replace(answer, text="", unanswered="unfinished_reasoning")
     if not text:
         return replace(answer, text="", unanswered="out_of_tokens" if answer.cut_off else "empty")
     return replace(answer, text=text)

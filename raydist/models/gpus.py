@@ -4,6 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from raydist.errors import InputError
 from raydist.imports import bulk_load
 
 # NVIDIA's, Jetson's, AMD's and WSL's.
@@ -21,6 +22,16 @@ def local_gpus() -> int:
         import torch
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def check_usable(label: str, gpus: float) -> None:
+    """Raise if Ray gave a model a GPU on which CUDA does not load. It would crawl on the CPU."""
+    if gpus and not local_gpus():
+        fix = "a build of torch for its driver" if has_driver() else "a GPU driver on that node"
+        raise InputError(
+            f"{label} was given a GPU, but CUDA does not load on its node. Install {fix}, or add "
+            "gpus=0 to use the CPU."
+        )
 
 
 def gpu_memory() -> int:

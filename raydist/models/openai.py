@@ -1,59 +1,40 @@
 """The `openai` engine: any endpoint with OpenAI's chat completions."""
 
 import asyncio
-import os
+import re
 from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
-from typing import Any
-from urllib.parse import urlsplit
 
 import openai
-from pydantic import SecretStr
 
-from raydist.dialogue import Answer, Question
+from raydist.dialogue import Answer
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
+from raydist.models import responses
+from raydist.models.access import client_for, find_secrets, redacted
 from raydist.models.dialect import Dialect, complaint, is_refusal, refused_attachment
-from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Permit, Request, Sampling, Update
+from raydist.models.engine import (
+    NO_CALLS_LEFT,
+    Engine,
+    Outcome,
+    Permit,
+    Request,
+    Sampling,
+    Secrets,
+    Update,
+)
 from raydist.models.model import Model
 from raydist.models.pace import Pace
 from raydist.models.patience import LONGEST_OUTAGE, Fault, Patience, Retry, Tries
-from raydist.models.proxy import is_loopback
-from raydist.models.responses import answer_of, blank_for, is_spent_quota, retry_after
-from raydist.models.spec import OPENAI_URL, ModelSpec
+from raydist.models.probing import HARMLESS
+from raydist.models.spec import OPENAI_URL
 
-_HARMLESS = Question("Say OK.")
-_PROBE = Request(_HARMLESS, 0, Sampling(1.0, 1.0, 16))
-_SECONDS_TO_CHECK, _SECONDS_TO_CONNECT = 120.0, 5.0
+_PROBE = Request(HARMLESS, 0, Sampling(1.0, 1.0, 16))
+_SECONDS_TO_PROBE = 120.0
 _HEARTBEAT, _GATHERING, _LATE = 1.0, 0.02, 5.0  # Seconds.
 _REJECTED, _TOO_LONG = Answer(unanswered="rejected"), Answer(unanswered="prompt_too_long")
 _DOUBTFUL = (_REJECTED, _TOO_LONG)
-_OPENAI_KEY = "OPENAI_API_KEY"
-# The client fills these in from the environment. They go only where OpenAI's key does.
-_NO_ACCOUNT: Any = {"OpenAI-Organization": openai.Omit(), "OpenAI-Project": openai.Omit()}
-
-
-def _key_variable(spec: ModelSpec) -> str | None:
-    own = (spec.base_url or OPENAI_URL).rstrip("/") == OPENAI_URL
-    return spec.api_key_env or (_OPENAI_KEY if own else None)
-
-
-def api_key(spec: ModelSpec) -> SecretStr | None:
-    """The key that the user named. OPENAI_API_KEY goes unasked to OpenAI alone."""
-    gateway = os.environ.get("OPENAI_BASE_URL", "").rstrip("/") not in ("", OPENAI_URL)
-    if gateway and not spec.base_url:
-        raise InputError(
-            f"OPENAI_BASE_URL is set, but {spec.name} would be asked at OpenAI. Say where it is: "
-            f"add ,base_url=$OPENAI_BASE_URL,api_key_env={_OPENAI_KEY} to the model."
-        )
-    if (variable := _key_variable(spec)) is None:
-        return None
-    if not (key := os.environ.get(variable, "").strip()):
-        # What is not in capitals may be the key itself, put there by mistake.
-        shown = variable if variable.isupper() else "the variable named by api_key_env"
-        hint = "" if spec.api_key_env else ", or add base_url=... for another server"
-        raise InputError(f"Model {spec.name} needs an API key: set {shown}{hint}.")
-    return SecretStr(key)
+_AZURE = re.compile(r"/openai/deployments/|\.azure\.(?:com|us|cn)(?:/openai)?/?$")
 
 
 @dataclass
@@ -68,49 +49,38 @@ class _Batch:
 
 
 class OpenAiEngine(Engine):
-    find_key = staticmethod(api_key)
+    find_secrets = staticmethod(find_secrets)
 
     def __init__(
-        self, model: Model, key: SecretStr | None = None, *, gpus: float = 0, threads: int = 1
+        self, model: Model, secrets: Secrets | None = None, *, gpus: float = 0, threads: int = 1
     ) -> None:
-        self._model, self._key = model, key
-        self._url = model.spec.base_url or OPENAI_URL
-        unproxied = {f"all://{urlsplit(self._url).netloc}": None} if is_loopback(self._url) else {}
-        # The client insists on a key, and would otherwise take OpenAI's from the environment.
-        self._client = openai.AsyncOpenAI(
-            base_url=self._url,
-            api_key=key.get_secret_value() if key else "none",
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=_SECONDS_TO_CONNECT),
-            http_client=openai.DefaultAsyncHttpxClient(mounts=unproxied),
-            default_headers=None if _key_variable(model.spec) == _OPENAI_KEY else _NO_ACCOUNT,
-        )
-        self._pace, self._dialect = Pace(model.spec.concurrency), Dialect(model.spec.name)
-        self._patience, self._in_hand = Patience(model.spec.timeout), 0
+        self._model, self._secrets, spec = model, secrets or Secrets(), model.spec
+        self._url, self._client = spec.base_url or OPENAI_URL, client_for(spec, self._secrets)
+        self._pace, self._dialect = Pace(spec.concurrency), Dialect(spec.name, spec.body)
+        self._patience, self._in_hand = Patience(spec.timeout), 0
+        self._listed: list[str] = []
 
-    async def check(self, permit: Permit | None = None) -> int:
-        """Raise if the endpoint is dead or lacks the model. Returns the generations that took."""
-        name = self._model.spec.name
+    async def reach(self) -> None:
         try:
             listing = await self._client.with_options(timeout=15).models.list()
-            served = [str(entry.id) for entry in listing.data]
+            self._listed = [str(entry.id) for entry in listing.data]
         except openai.APIConnectionError as error:
             raise self._unreachable(error) from None
         except (openai.APIError, AttributeError, TypeError, ValueError):
-            served = []  # Not every server lists its models, nor may every key ask it to.
-        if name in served:
-            return 0
-        # Some servers accept names that they don't list, so only a call can tell.
+            pass  # Not every server lists its models, nor may every key ask it to.
+
+    async def probe(self, request: Request, permit: Permit | None = None) -> Answer:
+        name, usual = self._model.spec.name, self._patience.timeout(request.sampling.max_tokens)
+        seconds = max(_SECONDS_TO_PROBE, usual)
         try:
-            seconds = max(_SECONDS_TO_CHECK, self._model.spec.timeout or 0)
-            (outcome,) = await asyncio.wait_for(self.generate([_PROBE], permit), seconds)
+            return await asyncio.wait_for(super().probe(request, permit), seconds)
         except TimeoutError:
-            raise RunError(f"{self._who} gave no reply in {seconds:.0f} s.") from None
-        if isinstance(outcome, InputError) and served:
-            raise InputError(f"{outcome} {suggest(name, served)}")
-        if isinstance(outcome, RaydistError):
-            raise outcome
-        return 1
+            trouble = self._pace.pause or f"gave no reply in {seconds:.0f} s"
+            raise RunError(f"{self._who} {trouble}. If it is that slow, raise timeout=.") from None
+        except InputError as error:
+            if not self._listed or name in self._listed:
+                raise
+            raise InputError(f"{error} {suggest(name, self._listed)}") from None
 
     async def close(self) -> None:
         await self._client.close()
@@ -173,13 +143,14 @@ class OpenAiEngine(Engine):
         A rejection is stored as its question's outcome, so it must be that question's fault.
         """
         try:
-            reply = await self._ask(replace(like, question=_HARMLESS), batch := _Batch(permit))
+            reply = await self._ask(replace(like, question=HARMLESS), batch := _Batch(permit))
         except RaydistError as error:
             return error
         if reply not in _DOUBTFUL:
             return None
         lower = " Lower --max-tokens, or a writer's --writer-max-tokens."
-        fix = lower if reply == _TOO_LONG else ""
+        own = f" It is also sent {', '.join(sent)}." if (sent := self._dialect.own(like)) else ""
+        fix = lower if reply == _TOO_LONG else own
         return InputError(f"{self._who} rejects any request: {batch.refusals[reply]}.{fix}")
 
     async def _ask(self, request: Request, batch: _Batch) -> Answer:
@@ -207,7 +178,7 @@ class OpenAiEngine(Engine):
         return isinstance(await self._try(_PROBE, batch, Tries()), Answer)
 
     async def _try(self, request: Request, batch: _Batch, tries: Tries) -> Answer | Retry:
-        seconds = self._patience.timeout(request.sampling.max_tokens, tries)
+        seconds = self._patience.timeout(request.sampling.max_tokens, tries.strikes)
         batch.sent[id(tries)] = tries.sent = monotonic()
         try:
             outcome = await asyncio.wait_for(self._call(request, batch), seconds)
@@ -231,11 +202,14 @@ class OpenAiEngine(Engine):
             raise RunError(NO_CALLS_LEFT)
         body, dropped, lacking = self._dialect.body(request)
         try:
-            answer = answer_of(await self._client.chat.completions.create(**body))
+            create = self._client.chat.completions.with_raw_response.create
+            reply = (await create(**body, extra_body=self._dialect.own(request))).http_response
+            responses.raise_any_error(reply)
+            answer = responses.answer_of(reply.json())
             self._dialect.succeeded(body)
             return replace(answer, dropped=tuple(dropped), not_taken=tuple(lacking))
         except openai.APIStatusError as error:
-            said, rejected = complaint(error.body), blank_for(error) == _REJECTED
+            said, rejected = complaint(error.body), responses.blank_for(error) == _REJECTED
             if error.status_code in (400, 422) and self._dialect.learn(body, error.param, said):
                 return await self._call(request, batch)
             # Some servers answer what they can't do with a 404, or as if they had failed.
@@ -247,7 +221,7 @@ class OpenAiEngine(Engine):
             if refused := self._refusal(error):
                 batch.refusals[refused] = self._reason(error)
                 return refused
-            wait = retry_after(error)
+            wait = responses.retry_after(error)
             what = (
                 f"asks to wait {wait:.0f} s" if wait and wait > LONGEST_OUTAGE else "keeps failing"
             )
@@ -256,22 +230,33 @@ class OpenAiEngine(Engine):
             return Retry(failure, f"HTTP {error.status_code}", fault, wait)
         except openai.APIConnectionError as error:
             return Retry(self._unreachable(error), "no connection")
-        except (AttributeError, IndexError, TypeError, ValueError, openai.APIError):
+        except responses.BrokenOffError as error:
+            failure = RunError(f"{self._who} keeps breaking off its replies ({error}).")
+            return Retry(failure, "a reply that was broken off")
+        except (AttributeError, LookupError, TypeError, ValueError, openai.APIError):
             failure = RunError(f"{self._who} sends no chat completions. Check base_url.")
             return Retry(failure, "no chat completion")
 
     def _refusal(self, error: openai.APIStatusError) -> Answer | None:
         """This question's outcome; None if it is worth another try; raises if the run must stop."""
         status, reason = error.status_code, self._reason(error)
-        if is_spent_quota(error):
+        if responses.is_spent_quota(error):
             raise RunError(f"The quota for {self._who} is spent ({reason}). Raise it.")
         if status in (408, 409, 429) or status >= 500:
             return None
-        if blank := blank_for(error):
+        is_azure = _AZURE.search(self._url) and "?" not in self._url
+        if re.search("(?i)api.version", reason) or (status == 404 and is_azure):
+            raise InputError(
+                f"{self._who} lacks the api-version that Azure wants ({reason}). Use "
+                "base_url=https://RESOURCE.openai.azure.com/openai/v1, which needs none, or end "
+                "base_url with /openai/deployments/NAME?api-version=2024-10-21."
+            )
+        if blank := responses.blank_for(error):
             return blank
         if status in (401, 403):
             raise InputError(
-                f"{self._who} refused the API key ({reason}). Name its variable in api_key_env."
+                f"{self._who} refused the API key ({reason}). Name its variable in api_key_env, "
+                "or for a gateway's own header, in headers."
             )
         raise InputError(f"{self._who} was not found ({reason}). Check the name and base_url.")
 
@@ -290,5 +275,4 @@ class OpenAiEngine(Engine):
         return f"HTTP {error.status_code}: {self._redact(str(body or 'no reason given'))}"
 
     def _redact(self, text: str) -> str:
-        """An error's text without the API key, which servers quote back."""
-        return gist(text.replace(self._key.get_secret_value(), "[key]") if self._key else text, 160)
+        return gist(redacted(text, self._secrets), 160)

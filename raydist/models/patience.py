@@ -66,10 +66,10 @@ class Patience:
         self._over, self._probing = asyncio.Event(), asyncio.Lock()
         self._down: tuple[float, str] | None = None
 
-    def timeout(self, max_tokens: int, tries: Tries) -> float:
+    def timeout(self, max_tokens: int, strikes: float = 0) -> float:
         """The model's own. Or else one that grows for a slow endpoint, and with each try."""
         usual = max(_TIMEOUT + max_tokens / _TOKENS_A_SECOND, 4 * self._slowest)
-        return self._timeout or max(usual, min(usual * 2 ** (tries.strikes / 2), _LONGEST_TIMEOUT))
+        return self._timeout or max(usual, min(usual * 2 ** (strikes / 2), _LONGEST_TIMEOUT))
 
     def answered(self, seconds: float) -> None:
         self._answered_at, self._slowest = monotonic(), max(self._slowest, seconds)

@@ -1,6 +1,10 @@
 """A request as the text that a local model continues, whatever its chat template can take."""
 
-from collections.abc import Iterator, Sequence
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from functools import cache, partial
 from itertools import groupby, product
 from typing import Any, NamedTuple
 
@@ -9,9 +13,14 @@ from jinja2 import TemplateError
 from raydist.dialogue import OPTIONS, Message, without_system
 from raydist.keys import digest
 from raydist.models.engine import Request
+from raydist.models.reasoning import after_reasoning
 from raydist.readers.replies import loaded
 
 _PROBE = [{"role": "user", "content": "?"}]
+_NOW = re.compile(r"""strftime_now\(\s*(?:format\s*=\s*)?(["'])(.*?)\1\s*\)""")
+
+_Render = Callable[[Sequence[dict[str, Any]], Any], str | None]
+"""From turns and tools to the text, or to None if the template refuses them."""
 
 
 class Prompt(NamedTuple):
@@ -26,8 +35,8 @@ class Prompt(NamedTuple):
 
 def prompt_for(request: Request, tokenizer: Any, *, encoder_decoder: bool) -> Prompt:
     question, messages = request.question, request.messages
-    tools = question.option("tools")
-    names = _tools_shown(tokenizer, tools) if tools and tokenizer.chat_template else ()
+    tools, render = question.option("tools"), partial(_chat, tokenizer, request)
+    names = _tools_shown(render, tools) if tools and tokenizer.chat_template else ()
     free = {"tool_choice": "auto", "parallel_tool_calls": True, "response_format": {"type": "text"}}
     taken = free | {"tools": tools if names else None}
     lacking = tuple(name for name in OPTIONS if question.option(name) not in (None, taken[name]))
@@ -38,7 +47,7 @@ def prompt_for(request: Request, tokenizer: Any, *, encoder_decoder: bool) -> Pr
     # Some templates refuse a role, and some drop it without a word.
     texts = []
     for turns in _spellings(messages):
-        if (text := _chat(tokenizer, turns, tools if names else None)) is not None:
+        if (text := render(turns, tools if names else None)) is not None:
             if question.is_plain and not request.system:
                 return Prompt(text)
             if all(_shows(text, message) for message in messages):
@@ -49,23 +58,38 @@ def prompt_for(request: Request, tokenizer: Any, *, encoder_decoder: bool) -> Pr
     return Prompt(texts[-1], (*lacking, "messages"), tools=names)
 
 
-def _tools_shown(tokenizer: Any, tools: Sequence[dict[str, Any]]) -> tuple[str, ...]:
+def _tools_shown(render: _Render, tools: Sequence[dict[str, Any]]) -> tuple[str, ...]:
     names = tuple(str(tool.get("function", {}).get("name")) for tool in tools)
-    text = _chat(tokenizer, _PROBE, tools) or ""
-    return names if text != _chat(tokenizer, _PROBE, None) and names[0] in text else ()
+    text = render(_PROBE, tools) or ""
+    return names if text != render(_PROBE, None) and names[0] in text else ()
 
 
-def _chat(tokenizer: Any, turns: Sequence[dict[str, Any]], tools: Any) -> str | None:
+def _chat(
+    tokenizer: Any, request: Request, turns: Sequence[dict[str, Any]], tools: Any
+) -> str | None:
+    options = {"tools": tools, "tokenize": False, "add_generation_prompt": True}
+    options["chat_template"] = _on_the_day(tokenizer.get_chat_template(tools=tools), request.day)
     try:
-        options = {"tools": tools, "tokenize": False, "add_generation_prompt": True}
-        return str(tokenizer.apply_chat_template(list(turns), **options))
+        own = json.loads(request.template_args or "{}")
+        return str(tokenizer.apply_chat_template(list(turns), **options | own))
     except (TemplateError, TypeError):
         return None
 
 
+@cache
+def _on_the_day(template: str, day: str | None) -> str:
+    """The template with a text for each look at the clock. transformers passes it no function."""
+    if not day:
+        return template
+    now = datetime.fromisoformat(day)
+    return _NOW.sub(
+        lambda call: f"({json.dumps(now.strftime(call[2]), ensure_ascii=False)})", template
+    )
+
+
 def _shows(text: str, message: Message) -> bool:
     """Templates may trim a turn's reasoning, and write a tool's result as JSON."""
-    said = message.content.rpartition("</think>")[2].strip()
+    said = after_reasoning(message.content) or ""
     calls = message.to_dict().get("tool_calls", ())
     if message.role == "tool":
         said = max("".join(c if c.isalnum() else " " for c in said).split(), key=len, default="")

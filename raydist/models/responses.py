@@ -1,6 +1,7 @@
 """What an OpenAI-compatible endpoint's replies and errors mean."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from time import time
@@ -10,7 +11,7 @@ import openai
 
 from raydist.dialogue import Answer
 from raydist.models.engine import final_answer
-from raydist.readers.replies import choice_in
+from raydist.readers.replies import choice_in, parts_of
 
 _FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|safety|flagged", re.I)
 _TOO_LONG = re.compile(r"context.?(length|size|window)|prompt is too long|too many tokens", re.I)
@@ -22,6 +23,17 @@ _QUOTA = re.compile(
     r"|reached your specified API usage",
     re.I,
 )
+_STATUSES = {
+    429: r"rate.?limit|too.many.requests|resource.exhausted|quota",
+    401: r"api.?key|authenticat|unauthori[sz]ed|permission",
+    404: r"not.?found",
+    400: r"invalid|bad.?request|context.?length|content.?(filter|policy)|unsupported",
+}
+"""For an error that has a word for its code."""
+
+
+class BrokenOffError(Exception):
+    """The server ended a reply that the model had not."""
 
 
 def is_spent_quota(error: openai.APIStatusError) -> bool:
@@ -42,22 +54,48 @@ def blank_for(error: openai.APIStatusError) -> Answer | None:
     return Answer(unanswered="rejected") if status in (400, 422) else None
 
 
-def answer_of(completion: Any) -> Answer:
-    """The answer in a completion. The client validates none, so any field may be wrong."""
-    choice = completion.choices[0].to_dict(warnings=False)
-    answer = choice_in(choice)
-    if str(choice.get("finish_reason")).lower() == "error":
-        raise ValueError("the server broke off")
+def raise_any_error(response: Any) -> None:
+    """Raise an error that came inside a success, as if its code had been the HTTP status."""
+    completion = response.json()
+    if not (
+        error := completion.get("error") or (completion.get("choices") or [{}])[0].get("error")
+    ):
+        return
+    fields = error if isinstance(error, dict) else {}
+    codes = " ".join(str(fields.get(key)) for key in ("code", "status", "type"))
+    named = (status for status, words in _STATUSES.items() if re.search(words, codes, re.I))
+    number = re.search(r"\b[45]\d\d\b", codes)
+    response.status_code = int(number[0]) if number else next(named, 502)
+    raise openai.APIStatusError(str(error), response=response, body=error)
+
+
+def answer_of(completion: Mapping[str, Any]) -> Answer:
+    """The answer in a completion. No server is trusted to have any field right."""
+    answer = choice_in(choice := completion["choices"][0])
+    if answer.unanswered == "error":
+        raise BrokenOffError(choice.get("finish_reason"))
     if not (choice.get("message") or answer.unanswered or answer.cut_off):
         raise ValueError("it has no message")
-    return final_answer(
-        replace(
-            answer,
-            prompt_tokens=getattr(completion.usage, "prompt_tokens", None) or 0,
-            tokens=getattr(completion.usage, "completion_tokens", None) or 0,
-            version=str(completion.model or ""),
-        )
+    final, usage = final_answer(answer), completion.get("usage") or {}
+    prompt, tokens = (int(usage.get(f"{kind}_tokens") or 0) for kind in ("prompt", "completion"))
+    # Some APIs count reasoning in the total alone.
+    unseen = max(0, int(usage.get("total_tokens") or 0) - prompt - tokens) if prompt else 0
+    stated = (usage.get("completion_tokens_details") or usage).get("reasoning_tokens") or unseen
+    return replace(
+        final,
+        prompt_tokens=prompt,
+        tokens=tokens + unseen,
+        reasoning_tokens=int(stated) or round(tokens * _share_reasoned(choice, answer, final)),
+        version=str(completion.get("model") or ""),
     )
+
+
+def _share_reasoned(choice: Mapping[str, Any], whole: Answer, final: Answer) -> float:
+    """By characters, for a server that shows the reasoning and does not count it."""
+    message = choice.get("message") or {}
+    parts = [part for part in parts_of(message.get("content")) if part["type"] == "thinking"]
+    apart = len(str(message.get("reasoning_content") or message.get("reasoning") or parts or ""))
+    return 1 - len(final.text) / total if (total := apart + len(whole.text.strip())) else 0
 
 
 def retry_after(error: openai.APIStatusError) -> float | None:

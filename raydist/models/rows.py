@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from raydist.models import noise
+from raydist.models import noise, reasoning
 from raydist.models.engine import Sampling
 from raydist.models.tokens import Tokens
+
+_MOST_BLANKS = 4  # Tokens, before reasoning begins.
 
 
 @dataclass
@@ -20,11 +22,17 @@ class Row:
     limit: int
     stop_after: str | None = None
     choices: Sequence[list[int]] = ()
-    """The ids of each; the row then ends with their `probabilities`, and writes nothing."""
+    """The ids of each; the row then ends with their `probabilities`, after one token."""
     traced: bool = False
     """Keep each token's chance in `probabilities`."""
     forced: Sequence[int] = ()
     """The ids to write instead of its own. -1 is one that this model lacks, and ends the row."""
+    opened: str = ""
+    """The tag with which its prompt has begun the reasoning."""
+    only_reasoning: bool = False
+    """End it once it is clear that it does not begin by reasoning."""
+    sequel: "Row | None" = None
+    """After `choices`: the whole reply of a model that may think before it chooses."""
     probabilities: list[float] = field(default_factory=list)
     output: list[int] = field(default_factory=list)
     stopped: bool = False
@@ -33,8 +41,9 @@ class Row:
     def done(self) -> bool:
         return self.stopped or len(self.output) >= self.limit
 
-    def choose(self, logits: Sequence[Tensor]) -> None:
+    def choose(self, logits: Sequence[Tensor], pick: int) -> None:
         """End the row with each choice's probability, from the logits of that choice's ids."""
+        self.output = [pick]
         odds = torch.stack([each.logsumexp(0) for each in logits])
         self.probabilities, self.stopped = [round(p, 4) for p in odds.softmax(0).tolist()], True
 
@@ -92,7 +101,7 @@ class Picker:
         picks, chances = self.draw(rows, [len(row.output) for row in rows], logits, sampling)
         for at, row in enumerate(rows):
             if row.choices and not row.done:
-                row.choose([logits[at, ids].float() for ids in row.choices])
+                row.choose([logits[at, ids].float() for ids in row.choices], picks[at])
             self.extend(row, picks[at], chances[at])
         return [max(0, pick) for pick in picks]
 
@@ -105,6 +114,11 @@ class Picker:
             row.stopped = True
             return
         row.output.append(pick)
-        if row.stop_after and row.stop_after in self._tokens.decode([pick]):
+        if row.only_reasoning:
             written = self._tokens.decode(row.output)
-            row.stopped = "<think>" not in written or "</think>" in written
+            is_idle = len(row.output) > _MOST_BLANKS and not written.strip()
+            row.stopped = is_idle or not reasoning.may_begin(written)
+            row.only_reasoning = not reasoning.has_begun(written)
+        if row.stop_after and row.stop_after in self._tokens.decode([pick]):
+            said = reasoning.after_reasoning(row.opened + self._tokens.decode(row.output))
+            row.stopped = row.stop_after in (said or "")

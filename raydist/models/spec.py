@@ -9,11 +9,20 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from raydist.errors import InputError, suggest
 from raydist.functions import Function
 from raydist.models import DEFAULT_ENGINE, ENGINES, EngineKind
+from raydist.models.mappings import MAPPINGS, as_json, mark_of, without_values
 from raydist.readers.config import option_name
 from raydist.readers.text import read_text
 
@@ -22,7 +31,7 @@ PACE = ("concurrency", "timeout", "replicas", "gpus")
 """The keys that say how fast to run a model, and can't change its answers."""
 _COMMON_KEYS = {"engine", "name", "label", "system", "replicas"}
 _MARKS = ("engine", "quant", "dtype", "adapter", "revision", "base_url")
-_LONG_MARKS = {"system": "system prompt", "engine_args": "engine args"}
+_AZURE_QUERY = r"(?:api-version=[\w.-]+)?"
 _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,|\Z)', re.DOTALL)
 
 
@@ -45,7 +54,11 @@ class ModelSpec(BaseModel):
     dtype: Literal["float32", "float16", "bfloat16"] | None = None
     revision: str | None = None
     adapter: str | None = None
+    max_tokens: int | None = Field(None, ge=1)
     engine_args: str | None = None
+    template_args: str | None = None
+    extra_body: str | None = None
+    headers: str | None = Field(None, repr=False)
     base_url: str | None = None
     api_key_env: str | None = None
     concurrency: int = Field(8, ge=1, le=1024)
@@ -55,17 +68,10 @@ class ModelSpec(BaseModel):
     model: str | None = Field(None, min_length=1)
     function: Function | None = Field(None, exclude=True)
 
-    @field_validator("engine_args", mode="before")
+    @field_validator(*MAPPINGS, mode="before")
     @classmethod
-    def _in_one_spelling(cls, given: Any) -> str | None:
-        """Canonical JSON, so that spaces and the order of keys can't move a model's identity."""
-        if given is None:
-            return None
-        with suppress(TypeError, ValueError):
-            arguments = json.loads(given) if isinstance(given, str) else given
-            if isinstance(arguments, Mapping):
-                return json.dumps(dict(arguments), sort_keys=True) if arguments else None
-        raise ValueError("it takes a JSON object, or @FILE")
+    def _as_json(cls, given: Any, info: ValidationInfo) -> str | None:
+        return None if given is None else as_json(str(info.field_name), given)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -90,8 +96,11 @@ class ModelSpec(BaseModel):
             url = urlsplit(self.base_url)
             if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
                 raise ValueError("base_url must look like http://127.0.0.1:8080/v1")
-            if url.username or url.password or url.query:
-                raise ValueError("base_url can't hold a login or a query. Use api_key_env")
+            if url.username or url.password or not re.fullmatch(_AZURE_QUERY, url.query):
+                raise ValueError(
+                    "base_url can't hold a login, or any query but Azure's api-version. For a key, "
+                    "use api_key_env or headers"
+                )
         return self
 
     def _given(self) -> dict[str, Any]:
@@ -108,16 +117,24 @@ class ModelSpec(BaseModel):
 
     @property
     def essence(self) -> str:
-        """Its text, without the keys that only say how fast to run it."""
-        return str(ModelSpec(**{k: v for k, v in self._given().items() if k not in PACE}))
+        """Its text, without its headers and the keys that only say how fast to run it."""
+        kept = {k: v for k, v in self._given().items() if k not in (*PACE, "headers")}
+        return str(ModelSpec(**kept))
+
+    @property
+    def body(self) -> dict[str, Any]:
+        return dict(json.loads(self.extra_body or "{}"))
 
     def __str__(self) -> str:
-        """The text that `parse_model` reads back."""
+        """The text that `parse_model` reads back. It holds no header's value."""
         parts = [self.name if self.engine == DEFAULT_ENGINE else f"{self.engine}:{self.name}"]
         for key, value in self._given().items():
             if key not in ("engine", "name"):
                 text = f"{value:g}" if isinstance(value, float) else str(value)
-                if re.search(r'[,"]|^\s|\s$|^@', text):
+                text = without_values(text) if key == "headers" else text
+                # The text names a run's folder, so engine_args keeps the quotes that it has had.
+                is_bare = key in MAPPINGS and key != "engine_args"
+                if re.search(r'[,"]|^\s|\s$|^@', text) and not is_bare:
                     text = '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
                 parts.append(f"{key}={text}")
         return ",".join(parts)
@@ -184,9 +201,14 @@ def _split(text: str, folder: Path) -> dict[str, Any]:
         key, quoted = option_name(match[1]), match[2]
         if key in fields:
             raise InputError(f"Model {name}: {key} is set twice. Keep one.")
-        if key == "engine_args" and (end := _object_end(rest, match.start(3))):
+        if key in MAPPINGS and (end := _object_end(rest, match.start(3))):
             fields[key], rest = rest[match.start(3) : end], rest[end:].lstrip().removeprefix(",")
             continue
+        if key in MAPPINGS and (match[3] or "").startswith("{"):
+            raise InputError(
+                f"Model {name}: {key} is not valid JSON. Its texts go in double quotes, and in a "
+                f"""shell the model in single ones: 'NAME,{key}={{"key": "value"}}'."""
+            )
         if quoted is None:
             fields |= _from_files({key: match[3].strip()}, folder)
         else:
@@ -206,7 +228,7 @@ def _object_end(text: str, start: int) -> int | None:
 def _from_files(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The fields, with each value that is given as @FILE read from its file."""
     read = {}
-    for key in ("system", "engine_args"):
+    for key in ("system", *MAPPINGS):
         if str(fields.get(key, "")).startswith("@"):
             path = Path(fields[key][1:])
             read[key] = read_text(folder / path if (folder / path).exists() else path).strip()
@@ -223,12 +245,7 @@ def labels_for(specs: Sequence[ModelSpec]) -> list[str]:
         label = spec.label or spec.name
         namesakes = [other for other in specs if other.name == spec.name and not other.label]
         if not spec.label:
-            marks = [
-                _LONG_MARKS.get(key, str(value))
-                for key in (*_MARKS, *_LONG_MARKS)
-                if (value := getattr(spec, key))
-                and any(getattr(other, key) != value for other in namesakes)
-            ]
+            marks = _marks(spec, namesakes)
             stem = label = f"{label} ({', '.join(marks)})" if marks else label
             copy = 1
             while label in labels or label in chosen:
@@ -236,3 +253,13 @@ def labels_for(specs: Sequence[ModelSpec]) -> list[str]:
                 label = f"{stem} #{copy}"
         labels.append(label)
     return labels
+
+
+def _marks(spec: ModelSpec, namesakes: Sequence[ModelSpec]) -> list[str]:
+    marks = []
+    for key in (*_MARKS, "system", "max_tokens", *MAPPINGS):
+        value, others = getattr(spec, key), [getattr(other, key) for other in namesakes]
+        if value and any(other != value for other in others):
+            words = {"system": "system prompt", "max_tokens": f"max_tokens={value}"}
+            marks.append(mark_of(key, value, others) if key in MAPPINGS else words.get(key, value))
+    return [*filter(None, marks)]

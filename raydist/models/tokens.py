@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from raydist.dialogue import Answer
+from raydist.models import reasoning
 from raydist.models.engine import Request
 from raydist.models.prompting import Prompt, prompt_for
 from raydist.readers.replies import reply_in
@@ -47,7 +48,18 @@ class Tokens:
         return sorted({next(id for id in ids if self.decode([id]).strip()) for ids in encodings})
 
     def decode(self, ids: Sequence[int]) -> str:
-        return str(self._tokenizer.decode(ids, skip_special_tokens=True))
+        """The text, with no special tokens but those that mark reasoning."""
+        kept, dropped = self._special
+        if kept.isdisjoint(ids):
+            return str(self._tokenizer.decode(ids, skip_special_tokens=True))
+        return str(self._tokenizer.decode([id for id in ids if id not in dropped]))
+
+    @cached_property
+    def _special(self) -> tuple[set[int], set[int]]:
+        added = self._tokenizer.added_tokens_decoder
+        special = {token.content: id for id, token in added.items() if token.special}
+        kept = {special[marker] for marker in reasoning.markers(set(special))}
+        return kept, {*special.values(), *self._tokenizer.all_special_ids} - kept
 
     def pieces(self, ids: Sequence[int]) -> list[str]:
         """Tokens in a spelling that another model with these tokens reads, whatever its ids."""

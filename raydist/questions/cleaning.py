@@ -62,12 +62,13 @@ class Draft:
     tokens: int = 0
     version: str = ""
     dropped: Sequence[str] = ()
+    reasoning_tokens: int = 0
 
 
 def clean(reply: Answer, names: Sequence[str], template: Template) -> Draft:
     def draft(text: str | None, faults: Sequence[str], fingerprint: str = "") -> Draft:
         usage = reply.prompt_tokens, reply.tokens, reply.version, reply.dropped
-        return Draft(text, faults, fingerprint, reply.text, *usage)
+        return Draft(text, faults, fingerprint, reply.text, *usage, reply.reasoning_tokens)
 
     if reply.unanswered:
         return draft(None, [reply.unanswered])

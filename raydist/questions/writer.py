@@ -47,7 +47,7 @@ class Writer:
         # The study's temperature may be 0, but thirty questions on one tuple must all differ.
         sampling = Sampling(0.5 + 0.25 * attempt, 0.95, self.max_tokens)
         stop_after = None if self.template.whole else "?"
-        return Request(Question(prompt), seed, sampling, self.model.spec.system, stop_after)
+        return self.model.request(Question(prompt), seed, sampling, stop_after=stop_after)
 
     def read(self, question: Question, attempt: int, answer: Answer) -> Draft:
         shown = replace(self.template, examples=(self._drawn(question, attempt)[2],))

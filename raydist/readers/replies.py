@@ -9,7 +9,9 @@ from raydist.dialogue import Answer, to_json
 
 _TEXTS = ("text", "input_text", "output_text")
 _FILTERED = ("content_filter", "safety", "recitation", "prohibited", "blocklist")
-CUT_OFF = ("length", "max_tokens", "model_length")
+CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+"""Why a reply ended, where that was the server's doing and not the model's."""
 
 
 class RecordError(ValueError):
@@ -94,6 +96,8 @@ def choice_in(choice: Mapping[str, Any]) -> Answer:
     ending = str(choice.get("finish_reason") or choice.get("stop_reason")).lower()
     if ending.startswith(_FILTERED):
         return Answer(unanswered="filtered")
+    if ending in BROKEN_OFF or choice.get("error"):
+        return Answer(unanswered="error")
     message = choice.get("message") or {"content": choice.get("text")}
     return replace(reply_in(message), cut_off=ending in CUT_OFF)
 

@@ -96,6 +96,8 @@ class Usage(Record):
 
     prompt_tokens: int
     completion_tokens: int
+    reasoning_tokens: int = 0
+    """Those of the completion's that went to reasoning."""
     versions: Counts = {}
     """The models that an API said it used, with the replies from each."""
     dropped: list[str] = []

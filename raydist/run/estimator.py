@@ -28,7 +28,10 @@ def noise_streams(models: Sequence[Model], coupled: bool, first_copy: int = 0) -
         return [keys.SHARED_STREAM for _ in models]
     copies, streams = Counter[tuple[str, str | None]](), []
     for model in models:
-        name = model.identity if model.checkpoint else model.spec.name, model.spec.system
+        name = (
+            model.configured if model.checkpoint else keys.api_name(model.spec),
+            model.spec.system,
+        )
         streams.append(keys.own_stream(*name, first_copy + copies[name]))
         copies[name] += 1
     return streams

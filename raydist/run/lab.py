@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -82,6 +82,12 @@ class Lab:
         self._report()
         self._scribe.then(self._save)
         return found
+
+    def wait(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run something on the workers' loop, and show the progress meanwhile."""
+        begun = self.workers.background.start(work)
+        self.workers.background.wait(begun.done, self._report)
+        begun.result()
 
     def ask(self, jobs: Sequence[Job]) -> None:
         self.finish(self.begin(jobs, measure=False))
@@ -225,6 +231,7 @@ class Lab:
         self._progress.update(Status(done, made, *self.workers.activity))
         self.workers.metrics.progress(min(1, done / self._total) if self._total else 0)
         self._scribe.check()
+        self._tally.room.check(self._progress)
         if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
             self._saved_at = math.inf
             self._scribe.then(self._save_if_possible)

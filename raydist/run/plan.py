@@ -1,7 +1,7 @@
 """What a study works with (`Plan`), the work itself (`Job`), and what that work costs (`Cost`)."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -101,6 +101,8 @@ class Plan:
     """A comparison may end its search early, and drop nominees."""
     undated: str = ""
     """The last day from which a stored answer with no date can be."""
+    day: str | None = None
+    """The date that local models' chat templates take for today's."""
 
     @property
     def all_sources(self) -> Mapping[str, Source]:
@@ -172,19 +174,17 @@ class Plan:
         parts = [part for m in self.models.values() for part in (m.checkpoint, m.adapter)]
         return [*filter(None, [*parts, *(self.distance.encoders if self.distance else ())])]
 
-    def with_identities(self, identities: Mapping[str, str]) -> "Plan":
-        """The plan, with some of its models under other identities."""
+    def with_models(self, changed: Callable[[Model], Model]) -> "Plan":
+        """The plan, with each of its models changed in every role."""
 
-        def renamed(user: Any) -> Any:
-            if not (model := getattr(user, "model", None)) or model.identity not in identities:
-                return user
-            return replace(user, model=replace(model, identity=identities[model.identity]))
+        def renewed(user: Any) -> Any:
+            return replace(user, model=changed(user.model)) if hasattr(user, "model") else user
 
         return replace(
             self,
-            sources={label: renamed(source) for label, source in self.sources.items()},
-            explainer=self.explainer and Explainer(*map(renamed, self.explainer)),
-            **{role: renamed(getattr(self, role)) for role in ("writer", "judge", "namer")},
+            sources={label: renewed(source) for label, source in self.sources.items()},
+            explainer=self.explainer and Explainer(*map(renewed, self.explainer)),
+            **{role: renewed(getattr(self, role)) for role in ("writer", "judge", "namer")},
         )
 
     def comparable_pairs(self) -> list[Pair]:

@@ -1,5 +1,6 @@
 """How a study says where it is. It imports little, so that progress shows at once."""
 
+import logging
 from typing import NamedTuple
 
 
@@ -22,10 +23,14 @@ class Status(NamedTuple):
 
 
 class Progress:
-    """Hears how a study is going. This one says nothing."""
+    """Hears how a study is going. This one says nothing but warnings."""
 
     def say(self, message: str) -> None:
         """Something that the user should know now."""
+
+    def warn(self, message: str) -> None:
+        """Something for which the user may want to stop the run."""
+        logging.getLogger(__name__).warning("Warning: %s", message)
 
     def stage(self, name: str, total: int | None = None) -> None:
         """A stage begins. `total` is the study's questions and answers, as far as is known."""

@@ -100,7 +100,8 @@ def began_unsparing(plan: Plan, store: Store, settings: Settings) -> bool:
     if plan.writer and not pooled_budget(settings.budget, 2):
         *_, last = baseline_questions(plan.tree, settings.k, settings.baseline, settings.seed)
         began = _is_answered(last, plan, store)
-    if not began:
+    # That release dated no answer. The mark alone could be lost with a damaged page.
+    if not began or "day" in (store.first("answer") or {}):
         store.put("round", {keys.sparing(key): True})
     return not store.get("round", keys.sparing(key))
 
@@ -174,7 +175,7 @@ def pair_keys(plan: Plan, pairs: Sequence[Pair], settings: Settings) -> dict[Pai
 def _sides(plan: Plan, pair: Pair) -> list[tuple[str, str | None, str]]:
     """Saved answers go by their label. Other ones there would only be searched less well."""
     return [
-        (live.model.identity, live.model.spec.system, live.stream)
+        (live.model.configured, live.model.spec.system, live.stream)
         if (live := plan.live.get(label))
         else (label, None, "saved")
         for label in pair

@@ -52,8 +52,8 @@ class LiveSource(Source):
 
     def request(self, question: Question, sample: int = 0, follow: Sequence[str] = ()) -> Request:
         seed = keys.answer_seed(self.seed, self.stream, question, sample)
-        options = self.model.spec.system, None, self.choices, self.traced, tuple(follow), sample
-        return Request(question, seed, self.sampling, *options)
+        wanted = {"choices": self.choices, "traced": self.traced, "follow": tuple(follow)}
+        return self.model.request(question, seed, self.sampling, sample=sample, **wanted)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from raydist.dialogue import LONGEST_MEASURED, Answer, Question
 from raydist.results import Calls, Tally, Usage
 from raydist.run.plan import Plan
 from raydist.run.progress import Metrics
+from raydist.run.room import RoomWatch
 
 
 class RunningTally:
@@ -16,7 +17,7 @@ class RunningTally:
 
     def __init__(self, plan: Plan, metrics: Metrics) -> None:
         self._labels, self._metrics = list(plan.all_sources), metrics
-        self.made = 0
+        self.made, self.room = 0, RoomWatch(plan)
         self.done = 0
         """The questions, answers and distances of `Cost` that are settled."""
         self.writing: Counter[str] = Counter()
@@ -42,6 +43,8 @@ class RunningTally:
             return False
         self._generations.add(key)
         self._tokens[label].update(prompt=record["prompt_tokens"], completion=record["tokens"])
+        self._tokens[label]["reasoning"] += record.get("reasoning_tokens", 0)
+        self.room.note(label, record, made=made)
         self._versions[label].update(filter(None, [record.get("version")]))
         self._dropped[label].update(record.get("dropped", ()))
         self._not_taken[label].update(record.get("not_taken", ()))
@@ -90,6 +93,7 @@ class RunningTally:
                 label: Usage(
                     prompt_tokens=tokens["prompt"],
                     completion_tokens=tokens["completion"],
+                    reasoning_tokens=tokens["reasoning"],
                     versions=_sorted(self._versions[label]),
                     dropped=sorted(self._dropped[label]),
                 )

@@ -195,10 +195,14 @@ class Settings(BaseModel):
     verdicts: Files = Field(None, description="A table of people's verdicts, instead of a judge.")
 
     @property
+    def specs(self) -> list[ModelSpec]:
+        """The models in every role."""
+        return [*filter(None, [*self.models, self.writer, self.judge, self.explainer])]
+
+    @property
     def cluster(self) -> str | None:
         """The cluster to join, if any. A model that is already served implies one."""
-        named = filter(None, [*self.models, self.writer, self.judge, self.explainer])
-        served = any(spec.kind.deployed for spec in named)
+        served = any(spec.kind.deployed for spec in self.specs)
         return self.address or (os.environ.get("RAY_ADDRESS", "auto") if served else None)
 
     @property

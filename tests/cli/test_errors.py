@@ -6,7 +6,7 @@ import pytest
 
 from raydist.store import RunFolder
 from tests.support.command import Command, raydist
-from tests.support.endpoint import Endpoint
+from tests.support.endpoint import Endpoint, doctor, error
 
 
 def refused(done, code, message):
@@ -79,3 +79,16 @@ def test_topics():
         ("E11", "E10-E14"),
     ]
     assert "Type 2 diabetes" in raydist("topics", "--include", "E11").stdout
+
+
+def test_accents_in_an_ascii_terminal(tmp_path):
+    (tmp_path / "t.txt").write_text("Café\nLaw")
+    done = raydist("topics", tmp_path / "t.txt", PYTHONIOENCODING="ascii")
+    assert (done.returncode, done.stdout.split()[:2]) == (0, ["Caf\\xe9", "Law"])
+
+
+def test_a_model_that_cannot_answer_stops_the_run_before_any_other_is_paid(endpoint, tmp_path):
+    endpoint.models |= {"a": doctor, "b": lambda call: error(400, "It only embeds")}
+    done = raydist("compare", *map(endpoint.spec, "ab"), "--distance", "lexical", "--out", tmp_path)
+    refused(done, 2, "It only embeds")
+    assert {call.prompt for call in endpoint.calls} == {"Say OK."}

@@ -9,7 +9,7 @@ from raydist.dialogue import Answer, Question
 from raydist.errors import InputError, RunError
 from raydist.models.engine import CallBudget, Request, final_answer
 from raydist.models.model import resolve
-from raydist.models.openai import OpenAiEngine, api_key
+from raydist.models.openai import OpenAiEngine
 from raydist.models.spec import parse_model
 from tests.support.endpoint import Endpoint, Raw, completion, doctor, error
 
@@ -17,7 +17,7 @@ from tests.support.endpoint import Endpoint, Raw, completion, doctor, error
 def use(spec, action):
     async def run():
         model = resolve(parse_model(spec), "model")
-        engine = OpenAiEngine(model, api_key(model.spec))
+        engine = OpenAiEngine(model, OpenAiEngine.find_secrets(model.spec))
         try:
             return await action(engine)
         finally:
@@ -71,6 +71,19 @@ def test_a_blank_has_its_reason_costs_one_call_and_spares_the_batch(endpoint, re
         ("<think>maybe 9</think>4", "4", None),
         ("maybe 9</think>\n4", "4", None),
         ("<think>maybe 9", "", "unfinished_reasoning"),
+        ("[THINK]maybe 9[/THINK]4", "4", None),
+        ("<|channel>thought\nmaybe 9<channel|>4", "4", None),
+        ("analysisThe user wants 9.assistantfinal4", "4", None),
+        ("analysisWe need 9", "", "unfinished_reasoning"),
+        ("analysisResult = run()", "analysisResult = run()", None),
+        ("<|channel|>analysis<|message|>9", "", "unfinished_reasoning"),
+        ("<|channel|>final<|message|>4<|return|>", "4", None),
+        (
+            "<|channel|>analysis<|message|>9<|end|><|start|>assistant<|channel|>final<|message|>4",
+            "4",
+            None,
+        ),
+        ("It writes <|channel|> first", "It writes <|channel|> first", None),
         ("<think>maybe 9</think>", "", "empty"),
         ("Write <think> in HTML", "Write <think> in HTML", None),
     ],
@@ -130,7 +143,7 @@ def test_a_gateways_key_is_not_sent_to_openai(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
     with pytest.raises(InputError, match="base_url="):
-        api_key(parse_model("openai:m"))
+        OpenAiEngine.find_secrets(parse_model("openai:m"))
 
 
 def test_a_server_on_this_machine_is_reached_without_the_proxy(endpoint, monkeypatch):
@@ -153,13 +166,6 @@ def test_a_key_quoted_by_the_server_is_not_repeated(endpoint, monkeypatch):
     (outcome,) = ask(endpoint, lambda c: error(401, "Bad key sk-made-up"), extra=",api_key_env=KEY")
     assert isinstance(outcome, InputError)
     assert "sk-made-up" not in str(outcome)
-
-
-def test_the_check_costs_nothing_for_a_listed_model_and_names_a_wrong_one(endpoint):
-    assert use(endpoint.spec("writer"), OpenAiEngine.check) == 0
-    assert not endpoint.calls
-    with pytest.raises(InputError, match="Did you mean 'writer'"):
-        use(endpoint.spec("writter"), OpenAiEngine.check)
 
 
 def test_it_adapts_to_a_deployment_that_refuses_settings(endpoint):

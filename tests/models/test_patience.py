@@ -130,11 +130,11 @@ def test_nor_is_one_that_always_hangs(endpoint):
 
 
 def test_the_default_timeout_grows_with_the_answer_and_the_endpoint():
-    waits, tries = patience.Patience(None), patience.Tries()
-    assert waits.timeout(256, tries) < 150 < 900 < waits.timeout(8000, tries)
+    waits = patience.Patience(None)
+    assert waits.timeout(256) < 150 < 900 < waits.timeout(8000)
     waits.answered(100)
-    assert waits.timeout(256, tries) == 400
-    assert patience.Patience(7).timeout(8000, patience.Tries(strikes=2)) == 7
+    assert waits.timeout(256) == 400
+    assert patience.Patience(7).timeout(8000, strikes=2) == 7
 
 
 def test_a_timeout_is_no_part_of_a_model():

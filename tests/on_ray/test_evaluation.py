@@ -1,7 +1,10 @@
 import re
 
+import pytest
+
 import raydist
 from tests.support.endpoint import doctor
+from tests.support.families import CAPITAL, PICK, save_family
 
 
 def test_a_judge_in_both_orders_and_a_stop_once_the_order_is_settled(endpoint, tmp_path):
@@ -41,3 +44,21 @@ def test_a_local_model_against_itself_differs_by_nothing(tiny, tmp_path):
     assert 0 < scores.models[0].score.mean == scores.models[1].score.mean < 0.5
     assert (scores.pairs[0].difference.mean, scores.pairs[0].samples_saved) == (0, 1)
     assert scores.models[0].unparsed > 0
+
+
+def test_a_local_model_that_cannot_answer_stops_the_run_before_an_api_is_paid(endpoint, tmp_path):
+    endpoint.models["m"] = doctor
+    (tmp_path / "q.txt").write_text(f"{CAPITAL}\n{PICK}")
+    thinker, options = save_family("qwen3", tmp_path / "qwen"), {"temperature": 0, "out": tmp_path}
+    options |= {"questions": tmp_path / "q.txt", "distance": "lexical"}
+    with pytest.raises(raydist.RunError, match="used up its 3 tokens"):
+        raydist.compare(endpoint.spec("m"), f"{thinker},max_tokens=3", **options)
+    assert [call.prompt for call in endpoint.calls] == ["Say OK."]
+
+    result = raydist.compare(
+        thinker, f'{thinker},template_args={{"enable_thinking": false}}', **options
+    )
+    thinking, direct = (result.usage[model.label] for model in result.models)
+    assert (bool(thinking.reasoning_tokens), result.identical < 1) == (True, True)
+    assert result.models[1].label.endswith("(enable_thinking=false)")
+    assert direct.prompt_tokens > thinking.prompt_tokens

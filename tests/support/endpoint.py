@@ -25,6 +25,7 @@ ADVICE = [
 class Call:
     body: dict
     headers: dict
+    path: str = ""
 
     @property
     def model(self):
@@ -86,7 +87,7 @@ class Endpoint:
 
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                endpoint.calls.append(call := Call(body, dict(self.headers)))
+                endpoint.calls.append(call := Call(body, dict(self.headers), self.path))
                 model = endpoint.models.get(call.model)
                 reply = model(call) if model else error(404, "no such model")
                 self.reply(reply if isinstance(reply, Raw) else completion(reply))

@@ -43,15 +43,15 @@ needs_vllm = pytest.mark.skipif(not find_spec("vllm"), reason="run `make test-vl
 
 
 @contextmanager
-def running(kind, folder):
-    """A function from requests to outcomes."""
+def running(kind, folder, name=SMOL, **keys):
+    """A function from requests to outcomes. A local engine takes another model's `name`."""
     with ExitStack() as stack:
         loop = stack.enter_context(asyncio.Runner())
-        spec = {"hf": SMOL, "vllm": VLLM}.get(kind)
+        spec = (VLLM if kind == "vllm" else {}) | {"name": f"{kind}:{name}"} | keys
         if kind == "vllm":
             patch = stack.enter_context(pytest.MonkeyPatch.context())
-            for name, value in VLLM_ON_A_CPU.items():
-                patch.setenv(name, value)
+            for variable, value in VLLM_ON_A_CPU.items():
+                patch.setenv(variable, value)
         elif kind == "openai":
             spec = f"openai:smol,base_url={stack.enter_context(_llama_server(folder))}/v1"
         engine = ENGINES[kind].load()(resolve(parse_model(spec), kind))

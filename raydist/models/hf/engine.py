@@ -9,17 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 
 from raydist.dialogue import Answer
-from raydist.errors import InputError, RunError, gist
+from raydist.errors import InputError, RaydistError, RunError, gist
 from raydist.models.codec import Codec
 from raydist.models.engine import GPU_MEMORY, Engine, Outcome, Request, Sampling
-from raydist.models.gpus import has_driver, local_gpus
+from raydist.models.gpus import check_usable
 from raydist.models.hf import packed
 from raydist.models.hf.generic import GenericDecoder
-from raydist.models.hf.loading import load
+from raydist.models.hf.loading import device_for, load
 from raydist.models.model import Model
 from raydist.models.rows import Row
 
-BATCH_TOKENS = {"cpu": 32_768, "cuda": 131_072}
+BATCH_TOKENS = {"cpu": 32_768, "mps": 32_768, "cuda": 131_072}
 """The most rows × positions in one batch, which bounds the memory of its keys and values."""
 
 _ROWS_FOR_LANES = 12
@@ -27,17 +27,11 @@ _ROWS_FOR_LANES = 12
 
 class HfEngine(Engine):
     def __init__(
-        self, model: Model, key: object = None, *, gpus: float = 0, threads: int = 1
+        self, model: Model, secrets: object = None, *, gpus: float = 0, threads: int = 1
     ) -> None:
         self._label, self._threads = model.label, threads
-        if gpus and not local_gpus():
-            if has_driver():
-                raise InputError(
-                    f"{model.label} was given a GPU that its node's torch can't use. Install a "
-                    "build of torch for that node's driver, or add gpus=0."
-                )
-            gpus = 0  # Ray's count may be made up, to try out a cluster.
-        device = "cuda" if gpus else "cpu"
+        check_usable(model.label, gpus)
+        device = device_for(model, gpus)
         if 0 < gpus < 1:  # Ray only counts shares, and torch keeps all that it has ever used.
             torch.cuda.set_per_process_memory_fraction(GPU_MEMORY * gpus)
         torch.set_num_threads(threads)
@@ -46,14 +40,15 @@ class HfEngine(Engine):
         self._busy = threading.Lock()
         try:
             network, tokenizer = load(model, device)
-        except RunError:
+        except RaydistError:
             raise
         except Exception as error:
             hint = " Give it more gpus=, or quant=nf4." if _is_out_of_memory(error) else ""
             raise InputError(f"Can't load {model.label}: {gist(error)}.{hint}") from None
         self._codec = Codec(tokenizer, network.config, network.generation_config, network.dtype)
         self.tokens = self._codec.tokens
-        kind = packed.PackedDecoder if packed.supports(network.config) else GenericDecoder
+        is_packed = packed.supports(network.config) and device != "mps"
+        kind = packed.PackedDecoder if is_packed else GenericDecoder
         self._decoder = kind(network, self._codec.picker)
         # Threads that split each matrix product spend much of their time waiting for each other,
         # so a CPU does more with two half batches side by side. int8 layers keep state in a call.
@@ -73,13 +68,17 @@ class HfEngine(Engine):
     def answer(self, requests: Sequence[Request]) -> list[Answer]:
         with self._busy:
             rows = list(map(self._codec.row, requests))
-            groups: dict[Sampling, list[Row]] = defaultdict(list)
-            for request, row in zip(requests, rows, strict=True):
-                if row.limit > 0:
-                    groups[request.sampling].append(row)
-            for sampling, group in groups.items():
-                self._decode(group, sampling)
+            self._run(requests, rows)
+            self._run(requests, list(map(self._codec.sequel, requests, rows)))
             return list(map(self._codec.answer, requests, rows))
+
+    def _run(self, requests: Sequence[Request], rows: Sequence[Row]) -> None:
+        groups: dict[Sampling, list[Row]] = defaultdict(list)
+        for request, row in zip(requests, rows, strict=True):
+            if row.limit > 0:
+                groups[request.sampling].append(row)
+        for sampling, group in groups.items():
+            self._decode(group, sampling)
 
     def _decode(self, rows: list[Row], sampling: Sampling) -> None:
         lanes = self._lanes if len(rows) >= _ROWS_FOR_LANES else 1

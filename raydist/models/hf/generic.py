@@ -38,7 +38,9 @@ class GenericDecoder:
             mask[index, start : start + len(row.prompt)] = 1
 
         def force_picks(_: Tensor, logits: Tensor) -> Tensor:
-            picks = torch.tensor(self._picker.advance(rows, logits, sampling), device=logits.device)
+            # The sampler takes operations that Apple's GPU lacks, and its memory is the CPU's too.
+            drawn = logits.cpu() if logits.device.type == "mps" else logits
+            picks = torch.tensor(self._picker.advance(rows, drawn, sampling), device=logits.device)
             return torch.full_like(logits, -torch.inf).scatter(1, picks[:, None], 0.0)
 
         def finished(so_far: Tensor, *_: Any, **__: Any) -> Tensor:

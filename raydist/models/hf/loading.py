@@ -10,9 +10,18 @@ from raydist.models.hf.fused import fuse_layers
 from raydist.models.hf.linear import can_pack, pack_layers
 from raydist.models.hf.packed import PACKABLE, supports
 from raydist.models.model import Model
+from raydist.models.weights import adapted, check_whole, merged, network_class
 
 # Up to this many parameters, a CPU model may trade memory for speed.
 _SMALL = 2_000_000_000
+
+
+def device_for(model: Model, gpus: float) -> str:
+    """Ray counts no Apple GPU, so a model takes it unless it has gpus=0 or is for bitsandbytes."""
+    if gpus:
+        return "cuda"
+    wanted = model.spec.gpus is None and not model.spec.quant
+    return "mps" if wanted and torch.backends.mps.is_available() else "cpu"
 
 
 def load(model: Model, device: str) -> tuple[Any, Any]:
@@ -22,26 +31,22 @@ def load(model: Model, device: str) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)  # int8 warns at every matmul.
     where = model.checkpoint.folder()
-    config = transformers.AutoConfig.from_pretrained(where)
-    kind = (
-        transformers.AutoModelForSeq2SeqLM
-        if config.is_encoder_decoder
-        else transformers.AutoModelForCausalLM
-    )
-    dtype = _dtype(model, device)
-    network = kind.from_pretrained(
+    config = transformers.AutoConfig.from_pretrained(where, trust_remote_code=False)
+    dtype, tokenizer = _dtype(model, device), model.chat.tokenizer()
+    network, found = network_class(config).from_pretrained(
         where,
         dtype=dtype,
         device_map="auto" if device == "cuda" and torch.cuda.device_count() > 1 else device,
+        ignore_mismatched_sizes=True,
+        output_loading_info=True,
         **_quantisation(model.spec.quant, dtype),
     )
+    check_whole(model.checkpoint, found)
     if model.adapter:
-        from peft import PeftModel
-
-        tuned = PeftModel.from_pretrained(network, model.adapter.folder())
+        tuned = adapted(network, model)
         # Merging into quantised weights would round much of the adapter away.
         quantised = getattr(network, "is_quantized", False)
-        network = tuned.get_base_model() if quantised else tuned.merge_and_unload()
+        network = tuned.get_base_model() if quantised else merged(tuned)
     network.eval().requires_grad_(False)
     is_small = network.num_parameters() <= _SMALL and network.config.model_type in PACKABLE
     is_plain = dtype == torch.float32 or not getattr(network, "is_quantized", False)
@@ -49,14 +54,14 @@ def load(model: Model, device: str) -> tuple[Any, Any]:
         if supports(network.config):
             fuse_layers(network)
         pack_layers(network)
-    return network, transformers.AutoTokenizer.from_pretrained(where)
+    return network, tokenizer
 
 
 def _dtype(model: Model, device: str) -> torch.dtype:
     if model.spec.dtype:
         dtype: torch.dtype = getattr(torch, model.spec.dtype)
         return dtype
-    if device == "cpu":
+    if device != "cuda":
         return torch.float32
     native = torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float16

@@ -12,15 +12,17 @@ from typing import Any
 
 import torch
 from filelock import FileLock
-from transformers import AutoConfig, AutoTokenizer, GenerationConfig
+from transformers import AutoConfig, GenerationConfig
 
-from raydist.errors import InputError, RunError, gist
+from raydist.errors import InputError, RaydistError, RunError, gist
 from raydist.keys import digest
 from raydist.models.codec import Codec
 from raydist.models.engine import Engine, Outcome, Request, Sampling
+from raydist.models.gpus import check_usable
 from raydist.models.model import Model
 from raydist.models.rows import Row
 from raydist.models.vllm.arguments import engine_arguments
+from raydist.models.weights import check_without_loading
 
 # By default vLLM reports usage, and finds an address by a socket towards a public DNS server. An
 # engine here never spans nodes, so loopback is enough.
@@ -34,7 +36,7 @@ _ENVIRONMENT = {
 
 class VllmEngine(Engine):
     def __init__(
-        self, model: Model, key: object = None, *, gpus: float = 0, threads: int = 1
+        self, model: Model, secrets: object = None, *, gpus: float = 0, threads: int = 1
     ) -> None:
         assert model.checkpoint
         self._label, folder = model.label, model.checkpoint.folder()
@@ -48,21 +50,27 @@ class VllmEngine(Engine):
                 f"{model.label} needs vLLM ({gist(error, 80)}). On the nodes that run it, run "
                 """`pip install ".[vllm]"` in raydist's clone."""
             ) from None
-        self._vllm = vllm
+        check_usable(model.label, gpus)
+        self._vllm, tokenizer = vllm, model.chat.tokenizer()
         self._adapter = LoRARequest("adapter", 1, model.adapter.folder()) if model.adapter else None
         # An engine sizes its cache by the memory that its start used, so two on one GPU take turns.
         device = digest(os.getuid(), os.environ.get("CUDA_VISIBLE_DEVICES"))
         try:
+            given = engine_arguments(model, folder, gpus)
+            check_without_loading(model)
+            if self._adapter:
+                _check_supported(self._adapter.lora_path, given["max_lora_rank"])
             with FileLock(Path(tempfile.gettempdir()) / f"raydist-vllm-{device}.lock"):
-                arguments = vllm.AsyncEngineArgs(**engine_arguments(model, folder, gpus))
-                self._engine = AsyncLLM.from_engine_args(arguments)
+                self._engine = AsyncLLM.from_engine_args(vllm.AsyncEngineArgs(**given))
+        except RaydistError:
+            raise
         except Exception as error:
             where = "" if gpus else " It has no GPU: use the hf engine on a CPU."
             raise InputError(f"vLLM can't load {model.label}: {gist(error)}.{where}") from None
         generation = None
         with suppress(OSError):
             generation = GenerationConfig.from_pretrained(folder)
-        loaded = AutoTokenizer.from_pretrained(folder), AutoConfig.from_pretrained(folder)
+        loaded = tokenizer, AutoConfig.from_pretrained(folder)
         config = self._engine.model_config
         self._codec = Codec(*loaded, generation, config.dtype, config.max_model_len)
 
@@ -78,14 +86,17 @@ class VllmEngine(Engine):
         return await asyncio.gather(*map(self._answer, requests))
 
     async def _answer(self, request: Request) -> Outcome:
-        if (row := self._codec.row(request)).limit > 0:
-            try:
-                await self._run(row, request.sampling)
-            except Exception as error:
-                return RunError(f"{self._label} failed: {gist(error)}.")
+        row = self._codec.row(request)
+        try:
+            await self._run(row, request.sampling)
+            await self._run(self._codec.sequel(request, row), request.sampling)
+        except Exception as error:
+            return RunError(f"{self._label} failed: {gist(error)}.")
         return self._codec.answer(request, row)
 
     async def _run(self, row: Row, sampling: Sampling) -> None:
+        if row.limit <= 0:
+            return
         outputs = self._engine.generate(
             {"prompt_token_ids": row.prompt},
             self._parameters(row, sampling),
@@ -100,7 +111,9 @@ class VllmEngine(Engine):
                         {k: v.logprob for k, v in new.logprobs[at].items()} if new.logprobs else {}
                     )
                     if row.choices:
-                        row.choose([torch.tensor([logits[i] for i in ids]) for ids in row.choices])
+                        row.choose(
+                            [torch.tensor([logits[i] for i in ids]) for ids in row.choices], id
+                        )
                     lacking = row.forced and not row.done and row.forced[len(row.output)] != id
                     self._codec.picker.extend(row, -1 if lacking else id, logits.get(id, 0.0))
                 if row.done:
@@ -118,6 +131,17 @@ class VllmEngine(Engine):
             detokenize=False,
             logprobs=0 if row.traced else None,
             logprob_token_ids=sorted({id for ids in row.choices for id in ids}) or None,
-            output_kind=kinds.DELTA if row.stop_after else kinds.FINAL_ONLY,
+            output_kind=kinds.DELTA if row.stop_after or row.only_reasoning else kinds.FINAL_ONLY,
             extra_args=None if row.choices else {"raydist": ours},
         )
+
+
+def _check_supported(adapter: str, rank: int) -> None:
+    """vLLM itself would find out at the first request, and then die."""
+    from vllm.config.lora import LoRAConfig
+    from vllm.lora.peft_helper import PEFTHelper
+
+    try:
+        PEFTHelper.from_local_dir(adapter, None).validate_legal(LoRAConfig(max_lora_rank=rank))
+    except ValueError as error:
+        raise InputError(f"vLLM can't apply {adapter}: {gist(error)}. Use the hf engine.") from None

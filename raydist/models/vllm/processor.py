@@ -10,9 +10,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AutoTokenizer
 from vllm.v1.worker.gpu.sample.logits_processor import LogitsProcessor
 
+from raydist.models.chat import Chat
+from raydist.models.checkpoint import Checkpoint
 from raydist.models.engine import Sampling
 from raydist.models.rows import Picker, Row
 from raydist.models.tokens import Tokens
@@ -20,7 +21,8 @@ from raydist.models.tokens import Tokens
 
 class CoupledSampling(LogitsProcessor):  # type: ignore[misc]
     def __init__(self, vllm_config: Any, req_states: Any) -> None:
-        tokenizer = AutoTokenizer.from_pretrained(vllm_config.model_config.tokenizer)
+        folders = vllm_config.model_config.model, vllm_config.model_config.tokenizer
+        tokenizer = Chat(*(Checkpoint(folder, "") for folder in folders)).tokenizer()
         self._picker, self._states = Picker(Tokens(tokenizer), ()), req_states
         self._slots: dict[int, tuple[Row, Sampling]] = {}
 

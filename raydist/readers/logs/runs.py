@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from raydist import keys
 from raydist.errors import InputError
 from raydist.readers.log import Entry, Log
 from raydist.readers.text import at_home
@@ -19,6 +20,8 @@ def read_run(location: str) -> Log:
     result = stored_result(folder := open_folder(location))
     with folder.visit():
         transcript = transcript_of(result, folder)
+        with folder.store() as store:
+            day = store.get("round", keys.TEMPLATE_DAY)
     if not transcript:
         raise InputError(f"{location} holds a result with no answers. Name another run.")
     log = Log(Path(folder.location), unit="question", knows_ends=True)
@@ -34,5 +37,5 @@ def read_run(location: str) -> Log:
         ]
     for model in result.usage:  # Those that were live.
         log.sampled_with(model, result.settings)
-        log.days[model].update(result.answered_on.get(model, ()))
+        log.days[model].update(result.answered_on.get(model) or filter(None, [day]))
     return log

@@ -1,0 +1,114 @@
+"""Before a run spends anything: one short question to each model, to see that it can answer."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextlib import AsyncExitStack, closing
+from dataclasses import replace
+from functools import partial
+from multiprocessing.pool import ThreadPool
+from typing import Any
+
+from raydist import keys
+from raydist.dialogue import Answer
+from raydist.models.engine import CallBudget, Engine, Request, Sampling, Secrets
+from raydist.models.model import Model
+from raydist.models.probing import HARMLESS, SPARE, Probe
+from raydist.run.lab import Lab
+from raydist.run.plan import Plan
+from raydist.run.progress import Progress
+from raydist.run.room import limit_of
+from raydist.store import Store
+
+_TRIES = 3
+
+
+class Preflight:
+    """APIs are asked before Ray starts, and other models once they are loaded.
+
+    A function is not asked: it may know only its own questions, and it fails at the first anyway.
+    """
+
+    def __init__(self, plan: Plan, store: Store, max_calls: int | None) -> None:
+        self._plan, self._store, self.budget = plan, store, CallBudget(max_calls)
+        self.secrets: dict[str, Secrets] = {}
+        """By model identity."""
+        self.calls = 0
+        """Those that went to APIs."""
+        # A limit that is lower than the number of models must not go to probes in every run.
+        self._probes = [
+            probe
+            for key, probe in _probes(plan).items()
+            if max_calls is None or probe.model.checkpoint or not store.get("round", key)
+        ]
+
+    def ask_apis(self, progress: Progress) -> None:
+        apis = {id: m for id, m in self._plan.deployed.items() if not (m.checkpoint or m.served)}
+        if not apis:
+            return
+        self.secrets = {id: m.spec.kind.load().find_secrets(m.spec) for id, m in apis.items()}
+        progress.stage("Checking the models")
+
+        async def ask() -> None:
+            async with AsyncExitStack() as stack:
+                engines: dict[str, Engine] = {}
+                for id, model in apis.items():
+                    engines[id] = model.spec.kind.load()(model, self.secrets[id])
+                    stack.push_async_callback(engines[id].close)
+                await _all(engine.reach() for engine in engines.values())
+                await _all(
+                    self._run(probe, partial(engine.probe, permit=self.budget.permit))
+                    for probe in self._probes
+                    if (engine := engines.get(probe.model.identity))
+                )
+
+        # A notebook's own event loop is already running on this thread. A ThreadPool's threads
+        # don't hold up Ctrl-C.
+        with closing(ThreadPool(1)) as thread:
+            thread.apply(asyncio.run, (ask(),))
+
+    def ask_deployed(self, ask: Callable[[Model, Request], Awaitable[Answer]], lab: Lab) -> None:
+        if probes := [probe for probe in self._probes if probe.model.identity not in self.secrets]:
+            lab.stage("Checking the models")
+            lab.wait(_all(self._run(probe, partial(ask, probe.model)) for probe in probes))
+
+    async def _run(self, probe: Probe, ask: Callable[[Request], Awaitable[Answer]]) -> None:
+        calls = await probe.run(ask)
+        if not probe.model.checkpoint:
+            self.calls += calls
+            self._store.put("round", {_key(probe.model): True})
+
+
+async def _all(steps: Iterable[Coroutine[Any, Any, None]]) -> None:
+    """Side by side. The failure that is raised is the first in order, and not in time."""
+    tasks = [*map(asyncio.create_task, steps)]
+    try:
+        for task in tasks:
+            await task
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _probes(plan: Plan) -> dict[str, Probe]:
+    """Each is asked with the settings of the run. A model in several roles is asked in one."""
+    probes: dict[str, Probe] = {}
+    for label, source in plan.live.items():
+        own = [q for q in plan.questions[: _TRIES - 1] if label in plan.sources and q.is_plain]
+        asked = [replace(source.request(q), traced=False) for q in (HARMLESS, *own, *SPARE)]
+        probes.setdefault(_key(source.model), _probe(plan, source.model, asked, label))
+    if writer := plan.writer:
+        sampling = Sampling(0.5, 0.95, writer.max_tokens)
+        asked = [writer.model.request(q, writer.seed, sampling) for q in (HARMLESS, *SPARE)]
+        if all(probe.model.identity != writer.model.identity for probe in probes.values()):
+            probes[_key(writer.model)] = _probe(plan, writer.model, asked, "")
+    return {key: probe for key, probe in probes.items() if not probe.model.spec.function}
+
+
+def _probe(plan: Plan, model: Model, requests: list[Request], label: str) -> Probe:
+    brief = [replace(request, stop_after=" ") for request in requests[:_TRIES]]
+    return Probe(model, brief, limit_of(plan, label))
+
+
+def _key(model: Model) -> str:
+    return keys.probe(str(model.info.identity))

@@ -1,0 +1,77 @@
+"""The keys of a model whose values are mappings. Each is held as JSON text."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+MAPPINGS = ("engine_args", "extra_body", "headers", "template_args")
+
+_OURS = {
+    "extra_body": {
+        "model": "it is the model's name",
+        "messages": "they are the questions",
+        "seed": "each sample needs its own. Use --seed",
+        "n": "each sample is a request. Use --samples",
+        "stream": "replies are read whole",
+    },
+    "template_args": dict.fromkeys(
+        "messages conversation tools tokenize add_generation_prompt chat_template".split(),
+        "raydist does",
+    ),
+}
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_FROM_A_VARIABLE = re.compile(r"(?:(?:Bearer|Basic|Token) )?\$(?:[A-Z_][A-Z\d_]*|\{\w+\})")
+_LONGEST_MARK = 40
+
+
+def as_json(key: str, given: Any) -> str | None:
+    """In one spelling, so that spaces and the order of keys can't move a model's identity."""
+    mapping = None
+    with suppress(TypeError, ValueError, RecursionError):
+        text = given if isinstance(given, str) else json.dumps(dict(given), allow_nan=False)
+        mapping = json.loads(text)
+    if not isinstance(mapping, dict):
+        raise ValueError("it takes a JSON object, or @FILE")
+    for name in mapping.keys() & _OURS.get(key, {}).keys():
+        if (name, mapping[name]) not in (("n", 1), ("stream", False)):
+            raise ValueError(f"it can't set {name}, since {_OURS[key][name]}")
+    if key == "headers":
+        mapping = _headers(mapping)
+    # Inside a body the order stays, since a model writes a schema's fields in it.
+    ordered = json.dumps(dict(sorted(mapping.items())), sort_keys=key != "extra_body")
+    return ordered if mapping else None
+
+
+def _headers(given: Mapping[str, Any]) -> dict[str, str]:
+    """No error shows a name or a value, either of which could be a key."""
+    if not all(map(_HEADER_NAME.fullmatch, given)):
+        raise ValueError("a header's name can't have a space, a colon or an accent")
+    if not all(isinstance(value, str | int | float) for value in given.values()):
+        raise ValueError("each header takes one text")
+    return {name: v if isinstance(v, str) else json.dumps(v) for name, v in given.items()}
+
+
+def without_values(headers: str) -> str:
+    """The headers, each with the name of a variable in the place of any value that was given."""
+    return json.dumps(
+        {
+            name: value
+            if _FROM_A_VARIABLE.fullmatch(value)
+            else "$HEADER_" + re.sub(r"\W", "_", name).upper()
+            for name, value in json.loads(headers).items()
+        }
+    )
+
+
+def mark_of(key: str, own: str, others: Sequence[str | None]) -> str:
+    """For a label: what sets a mapping apart from `others`, if that is short and no secret."""
+    theirs = [json.loads(other or "{}") for other in others]
+    mark = ", ".join(
+        f"{name}={value if isinstance(value, str) else json.dumps(value)}"
+        for name, value in json.loads(own).items()
+        if any(other.get(name) != value for other in theirs)
+    )
+    is_told = key in ("extra_body", "template_args") and len(mark) <= _LONGEST_MARK
+    return mark if is_told else key.replace("_", " ")

@@ -1,0 +1,159 @@
+"""Putting a checkpoint's and an adapter's weights in a network, with none left out in silence."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors import safe_open
+
+from raydist.errors import InputError, gist
+from raydist.models.checkpoint import Checkpoint
+from raydist.models.model import Model
+
+_MOST_NAMED = 3
+_EMBEDDINGS = ("embed_tokens", "wte", "lm_head", "shared")
+
+
+def network_class(config: Any) -> Any:
+    """A multimodal checkpoint is loaded whole, and then given text alone."""
+    mappings = [
+        transformers.MODEL_FOR_CAUSAL_LM_MAPPING,
+        transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    ]
+    if config.is_encoder_decoder:
+        mappings[0] = transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+    if not (kinds := [each[type(config)] for each in mappings if type(config) in each]):
+        raise InputError(
+            f"transformers can't generate text with a {config.model_type} model. Name a chat, base "
+            "or encoder-decoder language model."
+        )
+    # An adapter's keys are those of the class that saved the checkpoint.
+    return next((k for k in kinds if k.__name__ in (config.architectures or ())), kinds[0])
+
+
+def check_whole(checkpoint: Checkpoint, found: Mapping[str, Any]) -> None:
+    """Raise on what transformers has `found` in loading. It would leave such weights random."""
+    faults = {
+        "lacks {} of the weights that it calls for": found["missing_keys"],
+        "has the wrong shape for {} of its weights": [key for key, *_ in found["mismatched_keys"]],
+    }
+    if checkpoint.has("adapter_config.json"):  # Then what was found is about that adapter.
+        faults["has an adapter of which {} keys match no weight"] = found["unexpected_keys"]
+    for fault, names in faults.items():
+        if names:
+            raise InputError(
+                f"{checkpoint.location} {fault.format(f'{len(names):,}')}: {_listed(names)}. "
+                "Download or save the whole model again."
+            )
+
+
+def adapted(network: Any, model: Model) -> Any:
+    """The PEFT model. Raises unless the adapter's weights and the network's places match."""
+    import peft
+
+    assert model.adapter
+    folder, name = model.adapter.folder(), model.adapter.location
+    config = peft.PeftConfig.from_pretrained(folder)
+    if config.is_prompt_learning or config.is_adaption_prompt or _is_activated(config):
+        raise InputError(
+            f"The adapter {name} ({config.peft_type.value}) acts on the prompt, and can't be "
+            "merged into the weights. Serve it elsewhere, and name it as openai:NAME."
+        )
+    _make_room(network, shapes_in(model.adapter))
+    trained_on = config.base_model_name_or_path
+    fix = "Name the base that it was trained on" + (f" ({trained_on})." if trained_on else ".")
+    try:
+        tuned = peft.PeftModel(network, config)
+        renamed = getattr(network, "_checkpoint_conversion_mapping", {})
+        options = {"key_mapping": renamed, "strict_adapter_check": "ignore", "torch_device": "cpu"}
+        with warnings.catch_warnings(action="ignore"):  # That numbers can't go into mere shapes.
+            found = tuned.load_adapter(folder, "default", **options)
+    except (ValueError, RuntimeError) as error:
+        raise InputError(
+            f"The adapter {name} does not fit {model.spec.name} ({gist(error)}). {fix}"
+        ) from None
+    faults = [
+        f"{len(keys):,} {fault} ({_listed(key.replace('.default', '') for key in keys)})"
+        for fault, keys in (
+            ("of its keys match no weight", found.unexpected_keys),
+            ("keys are missing from it", found.missing_keys),
+        )
+        if keys
+    ]
+    if faults:
+        raise InputError(
+            f"The adapter {name} does not fit {model.spec.name}: {', and '.join(faults)}. {fix}"
+        )
+    return tuned
+
+
+def merged(tuned: Any) -> Any:
+    """The network with its adapter in its weights. Of two tied layers, one may have none."""
+    layers = tuned.get_input_embeddings(), tuned.get_output_embeddings()
+    first, last = (getattr(layer, "base_layer", layer) for layer in layers)
+    if (first, last) != layers and first.weight is last.weight:
+        last.weight = torch.nn.Parameter(last.weight.clone())
+    return tuned.merge_and_unload()
+
+
+def _is_activated(config: Any) -> bool:
+    return bool(getattr(config, "alora_invocation_tokens", None))
+
+
+def _make_room(network: Any, shapes: Mapping[str, list[int]]) -> None:
+    """An adapter that added tokens has saved the embeddings, at their new size."""
+    whole = (k for k in shapes if "lora" not in k and set(k.split(".")) & set(_EMBEDDINGS))
+    rows = max((shapes[key][0] for key in whole if key.endswith(".weight")), default=0)
+    if rows and rows != network.get_input_embeddings().num_embeddings:
+        network.resize_token_embeddings(rows, mean_resizing=False)
+
+
+def check_without_loading(model: Model) -> None:
+    """Both checks, on a network of shapes alone, for an engine that has its own loader."""
+    assert model.checkpoint
+    config = transformers.AutoConfig.from_pretrained(model.checkpoint.folder())
+    if is_packed := bool(getattr(config, "quantization_config", None)):
+        del config.quantization_config
+    shapes = shapes_in(model.checkpoint)
+    network, found = network_class(config).from_pretrained(
+        None,
+        config=config,
+        state_dict={key: torch.empty(shape, device="meta") for key, shape in shapes.items()},
+        device_map="meta",
+        use_kernels=False,
+        ignore_mismatched_sizes=True,
+        output_loading_info=True,
+    )
+    if is_packed:  # A quantised layer has other tensors, of other shapes, in its weight's place.
+        held = {_layer(key) for key in found["unexpected_keys"]}
+        missing = [key for key in found["missing_keys"] if _layer(key) not in held]
+        found |= {"missing_keys": [key for key in missing if "experts" not in key]}
+        found |= {"mismatched_keys": []}
+    if not model.checkpoint.has("consolidated.safetensors"):  # Mistral's own, under other names.
+        check_whole(model.checkpoint, found)
+    size = network.get_input_embeddings().num_embeddings
+    if model.adapter and adapted(network, model).config.get_text_config().vocab_size > size:
+        raise InputError(f"The adapter {model.adapter.location} adds tokens. Use the hf engine.")
+
+
+def _layer(key: str) -> str:
+    return key.rpartition(".")[0]
+
+
+def shapes_in(checkpoint: Checkpoint) -> dict[str, list[int]]:
+    folder, shapes = Path(checkpoint.folder()), dict[str, list[int]]()
+    for path in folder.glob("*.safetensors"):
+        with safe_open(path, "pt") as file:
+            shapes |= {key: file.get_slice(key).get_shape() for key in file.keys()}  # noqa: SIM118
+    for path in () if shapes else folder.glob("*_model*.bin"):
+        tensors = torch.load(path, "meta", weights_only=True)
+        shapes |= {key: list(tensor.shape) for key, tensor in tensors.items()}
+    return shapes
+
+
+def _listed(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    return ", ".join(ordered[:_MOST_NAMED] + ["..."] * (len(ordered) > _MOST_NAMED))
