@@ -128,12 +128,16 @@ class OpenAiEngine(Engine):
             yield Update({at: failure or outcome for at, outcome in doubtful.items()})
 
     async def _gather(self, tasks: Collection[asyncio.Task[Outcome]]) -> None:
-        """Wait for more replies, since an update costs more than a call. Longer behind a queue."""
-        until = monotonic() + _HEARTBEAT
-        await asyncio.wait(tasks, timeout=_GATHERING)
-        while self._in_hand > 3 * self._model.spec.concurrency and monotonic() < until:
-            if not (await asyncio.wait(tasks, timeout=_HEARTBEAT / 4))[1]:
+        """Wait for more replies, since an update costs more than a call.
+
+        Behind a queue that may take longer, but a kill must not lose many that were paid for.
+        """
+        until, most = monotonic() + _HEARTBEAT, self._model.spec.concurrency
+        _, left = await asyncio.wait(tasks, timeout=_GATHERING)
+        while left and len(tasks) - len(left) < most and self._in_hand > 3 * most:
+            if (seconds := until - monotonic()) <= 0:
                 return
+            _, left = await asyncio.wait(left, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
     async def _rejects_everything(
         self, like: Request, permit: Permit | None
