@@ -8,7 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
-from tests.support.endpoint import Call, completion, doctor, doctor_except_on, writer
+from tests.support.endpoint import PROBE, Call, completion, doctor, doctor_except_on, writer
 
 CONCURRENCY = 64
 
@@ -41,7 +41,8 @@ class SlowEndpoint:
     async def _complete(self, request: web.Request) -> web.Response:
         came, call = time.perf_counter(), Call(await request.json(), {})
         await asyncio.sleep(10 if random.random() < 0.02 else 0.3)
-        self.spans.append((came, time.perf_counter()))
+        if call.prompt != PROBE:  # It counts towards the start.
+            self.spans.append((came, time.perf_counter()))
         body: Any = completion(self._models[call.model](call)).body
         body["choices"][0]["index"], body["usage"]["total_tokens"] = 0, 12
         return web.json_response(body | {"id": "0", "created": 0, "object": "chat.completion"})

@@ -28,18 +28,21 @@ class Preflight:
     A function is not asked: it may know only its own questions, and it fails at the first anyway.
     """
 
-    def __init__(self, plan: Plan, store: Store, max_calls: int | None) -> None:
+    def __init__(self, plan: Plan, store: Store, max_calls: int | None, needed: int) -> None:
+        """The run itself takes at most the `needed` calls. If that is none, nothing is asked."""
         self._plan, self._store, self.budget = plan, store, CallBudget(max_calls)
         self.secrets: dict[str, Secrets] = {}
         """By model identity."""
         self.calls = 0
         """Those that went to APIs."""
-        # A limit that is lower than the number of models must not go to probes in every run.
-        self._probes = [
-            probe
-            for key, probe in _probes(plan).items()
-            if max_calls is None or probe.model.checkpoint or not store.get("round", key)
-        ]
+        probes = _probes(plan) if needed else {}
+        paid = {key for key, probe in probes.items() if not probe.model.checkpoint}
+        if max_calls is not None:
+            # Probes must neither use up a low limit in every run, nor put one that fits over it.
+            new = {key for key in paid if not store.get("round", key)}
+            spared = paid if needed <= max_calls < needed + len(new) else paid - new
+            probes = {key: probe for key, probe in probes.items() if key not in spared}
+        self._probes = [*probes.values()]
 
     def ask_apis(self, progress: Progress) -> None:
         apis = {id: m for id, m in self._plan.deployed.items() if not (m.checkpoint or m.served)}
@@ -66,10 +69,12 @@ class Preflight:
         with closing(ThreadPool(1)) as thread:
             thread.apply(asyncio.run, (ask(),))
 
-    def ask_deployed(self, ask: Callable[[Model, Request], Awaitable[Answer]], lab: Lab) -> None:
+    def ask_deployed(self, ask: Callable[[Model, Request], Awaitable[Answer]], lab: Lab) -> int:
+        """Returns all of the `calls`."""
         if probes := [probe for probe in self._probes if probe.model.identity not in self.secrets]:
             lab.stage("Checking the models")
             lab.wait(_all(self._run(probe, partial(ask, probe.model)) for probe in probes))
+        return self.calls
 
     async def _run(self, probe: Probe, ask: Callable[[Request], Awaitable[Answer]]) -> None:
         calls = await probe.run(ask)

@@ -43,7 +43,7 @@ def test_ctrl_c_sends_no_more_and_keeps_what_was_on_its_way(endpoint, tmp_path):
     os.killpg(command.process.pid, signal.SIGINT)
     assert command.finish().returncode == 1
     with closing(Store(tmp_path / "run" / "store.sqlite")) as store:
-        assert 60 < len([*store.items("answer")]) == len(endpoint.calls) < 2000
+        assert 60 < len([*store.items("answer")]) == len(endpoint.asked) < 2000
 
 
 def test_ctrl_c_then_the_installed_wheel_resumes_and_finds_the_planted_chapter(
@@ -133,4 +133,4 @@ def test_hung_requests_are_named_and_a_kill_loses_no_other_reply(endpoint, tmp_p
         process.kill()
     release.set()
     with closing(Store(tmp_path / "run" / "store.sqlite")) as store:
-        assert len([*store.items("answer")]) == 394 == len(endpoint.calls) - 6
+        assert len([*store.items("answer")]) == 394 == len(endpoint.asked) - 6

@@ -119,7 +119,7 @@ def test_a_templates_date_is_fixed_for_a_run_and_its_snapshot(tmp_path, monkeypa
 
     monkeypatch.chdir(tmp_path)
     a = save_tiny(tmp_path / "a", template=FAMILIES[name].template)
-    b = f"{a},dtype=float32,label=b"  # The same weights, under another identity.
+    b = f"{a},dtype=float32,label=b"  # Another identity.
     (tmp_path / "q.txt").write_text("\n".join(f"Why {n}?" for n in range(8)))
     options = {"questions": "q.txt", "distance": "lexical", "out": "run", "max_tokens": 30}
     try:
@@ -127,7 +127,9 @@ def test_a_templates_date_is_fixed_for_a_run_and_its_snapshot(tmp_path, monkeypa
         directly("compare", a, f"{a},label=again", **options)
         set_the_day("EAST-13")
         assert directly("compare", a, b, **options).identical == 1
-        beside = directly("compare", "saved:run,model=b", a, **options | {"out": "beside"})
+        beside = directly(
+            "compare", "saved:run,model=b", a, **options | {"out": "beside"}, samples=1
+        )
         directly("compare", a, b, **options | {"out": "later"})
         days = directly("compare", "saved:run,model=b", "saved:later,model=b", distance="lexical")
         assert (beside.identical, days.identical < 1) == (1, True)

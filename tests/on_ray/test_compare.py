@@ -14,7 +14,7 @@ from raydist.run.progress import Progress
 from raydist.settings.gathering import gather
 from raydist.studies.write import run_write
 from tests.support.command import SMALL, Command, flags, until
-from tests.support.endpoint import completion, doctor, doctor_except_on, error, writer
+from tests.support.endpoint import PROBE, completion, doctor, doctor_except_on, error, writer
 from tests.support.tiny import save_tiny, tiny_network
 from tests.support.workers import directly
 
@@ -83,7 +83,7 @@ def test_blanks_and_bad_drafts_are_counted_and_samples_are_kept(endpoint, icd10,
 
     asked = Counter(call.prompt for call in endpoint.calls_to("b"))
     assert set(asked.values()) == {5}
-    assert len({call.body["seed"] for call in endpoint.calls}) == len(endpoint.calls)
+    assert len({call.body["seed"] for call in endpoint.asked}) == len(endpoint.asked)
     filtered, blank = (sum(word in q for q in asked) for word in ("Asthma", "Emphysema"))
     assert result.unanswered == {
         "a": {},
@@ -157,14 +157,14 @@ def test_write_edit_compare_and_export(endpoint, icd10, tmp_path):
 
     def after_b(call):
         """Or `a` may spend all the calls, and leave `b` no answer of its first version."""
-        until(lambda: endpoint.calls_to("b"))
+        until(lambda: call.prompt == PROBE or endpoint.calls_to("b"))
         return doctor(call)
 
     endpoint.models |= {"a": after_b, "b": planted}
     file = tmp_path / "questions.csv"
     options = {"writer": endpoint.spec("writer"), "include": "IX-XII", "n": 60, "out": tmp_path}
     settings = gather("write", [], None, options)
-    assert run_write(settings, Progress()).calls.made == len(endpoint.calls) == 60
+    assert run_write(settings, Progress()).calls.made == len(endpoint.calls) == 1 + 60
     file.write_text(edited := file.read_text().replace("the plan", "your plan"))
     assert run_write(settings, Progress()).file.endswith("questions-2.csv")
     assert file.read_text() == edited
@@ -173,17 +173,17 @@ def test_write_edit_compare_and_export(endpoint, icd10, tmp_path):
     options = {"questions": file, "distance": "lexical", "out": tmp_path}
     with pytest.raises(raydist.RunError, match="--max-calls"):
         raydist.compare(*models, max_calls=100, **options)
-    assert len(endpoint.calls) == 60 + 100
+    assert len(endpoint.asked) == 60 + 98
 
     endpoint.models["b"] = lambda call: completion(planted(call), version="v2")
-    result = raydist.compare(*models, max_calls=140, **options)
+    result = raydist.compare(*models, max_calls=142, **options)
     assert result.usage["a"].completion_tokens == 120 * 5
     assert any("version behind b changed" in note for note in result.notes)
     assert (result.themes[0].id, result.themes[0].confirmed, result.baseline.n) == ("X", True, 60)
-    assert all("your plan" in call.prompt for call in endpoint.calls[60:])
+    assert all("your plan" in call.prompt for call in endpoint.asked[60:])
     export(str(tmp_path), "parquet")
     answers, distances = (
         pl.read_parquet(tmp_path / f"{n}.parquet") for n in ("answers", "distances")
     )
-    assert answers.height == len(endpoint.calls) - 60 == 240
+    assert answers.height == len(endpoint.asked) - 60 == 240
     assert distances["distance"].mean() == pytest.approx(result.baseline.mean)

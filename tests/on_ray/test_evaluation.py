@@ -9,7 +9,7 @@ from tests.support.families import CAPITAL, PICK, save_family
 
 def test_a_judge_in_both_orders_and_a_stop_once_the_order_is_settled(endpoint, tmp_path):
     def judge(call):
-        first = re.search(r"\[Answer A \w+\]\n(.*)", call.prompt)[1]
+        first = "".join(re.findall(r"\[Answer A \w+\]\n(.*)", call.prompt))
         return "A" if "advise" in first or "biased" in call.prompt else "B"
 
     endpoint.models |= {"m": lambda c: "Same." if "same" in c.prompt else doctor(c), "j": judge}

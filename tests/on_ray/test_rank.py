@@ -21,8 +21,9 @@ def test_adding_a_model_repeats_nothing_and_leaves_finished_pairs(endpoint, icd1
     options = OPTIONS | {"include": "VII-X", "writer": endpoint.spec("writer"), "out": tmp_path}
     two, three = raydist.rank(a, b, **options), raydist.rank(a, b, c, **options)
 
-    requests = [str(call.body) for call in endpoint.calls]
-    assert len(set(requests)) == len(requests) == two.calls.made + three.calls.made
+    requests = [str(call.body) for call in endpoint.asked]
+    assert len(set(requests)) == len(requests)
+    assert len(endpoint.calls) == two.calls.made + three.calls.made
     assert three.pairs[0] == two.pairs[0]
     (_, ab, ac), (_, _, bc), _ = three.matrix.distance
     assert min(ab, bc) > 0.3 > ac
@@ -36,7 +37,7 @@ def test_a_ranking_on_given_questions_makes_the_calls_that_were_forecast(endpoin
     models, options = [*map(endpoint.spec, "abc")], {"questions": file, "distance": "lexical"}
     forecast = raydist.rank(*models, dry_run=True, **options)
     result = raydist.rank(*models, out=tmp_path, **options)
-    assert {e.model: e.calls for e in forecast.expected} == Counter(c.model for c in endpoint.calls)
+    assert {e.model: e.calls for e in forecast.expected} == Counter(c.model for c in endpoint.asked)
     assert result.summary in (tmp_path / "report.html").read_text()
 
 

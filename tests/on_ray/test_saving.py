@@ -7,7 +7,7 @@ from threading import Lock
 import raydist
 from raydist.store import open_folder
 from tests.support.command import SMALL, until
-from tests.support.endpoint import doctor
+from tests.support.endpoint import PROBE, doctor
 
 
 def test_a_long_round_is_saved_before_it_ends(endpoint, s3, monkeypatch):
@@ -26,8 +26,9 @@ def test_a_long_round_is_saved_before_it_ends(endpoint, s3, monkeypatch):
         held.append(saved_answers())
 
     def slow(call):
-        with one_at_a_time:
-            hold_the_round()
+        if call.prompt != PROBE:
+            with one_at_a_time:
+                hold_the_round()
         return doctor(call)
 
     endpoint.models |= {"a": doctor, "b": slow}

@@ -35,5 +35,5 @@ def test_a_function_against_an_api_on_conversations_that_tune_picks(endpoint, tm
         **options,
     )
     assert (result.changes[0].trait, result.changes[0].topic.id) == ("tool_calls", "T3")
-    assert all(call.body["tools"] == [WEATHER] for call in endpoint.calls)
-    assert len({call.prompt for call in endpoint.calls}) == 60
+    assert all(call.body["tools"] == [WEATHER] for call in endpoint.asked)
+    assert len({call.prompt for call in endpoint.asked}) == 60

@@ -21,12 +21,11 @@ def check(endpoint, tmp_path):
         models, writer = [endpoint.spec("a"), endpoint.spec(name)], endpoint.spec("writer")
         study = prepare(gather("compare", models, None, SMALL | {"writer": writer} | options))
         with type(study.folder)(tmp_path).store() as store:
-            (preflight := Preflight(study.plan, store, options.get("max_calls"))).ask_apis(
+            (preflight := Preflight(study.plan, store, options.get("max_calls"), 1000)).ask_apis(
                 Progress()
             )
         return preflight.calls
 
-    endpoint.models["writer"] = doctor
     return run
 
 
@@ -49,7 +48,7 @@ def test_each_model_gets_one_short_question_with_the_runs_settings(endpoint, che
 def test_a_listed_model_that_cannot_answer_stops_the_run(endpoint, check, reply, kind, said):
     with pytest.raises(kind, match=said):
         check(lambda call: reply)
-    assert len(endpoint.calls_to("a")) == 1
+    assert not endpoint.calls_to("a")
 
 
 def test_a_wrong_name_gets_the_right_one(check):
@@ -70,6 +69,10 @@ def test_a_low_limit_on_calls_is_not_spent_on_probes_again(check):
     with pytest.raises(RunError, match="--max-calls"):
         check(doctor, max_calls=2)
     assert [check(doctor, max_calls=2), check(doctor, max_calls=2), check(doctor)] == [1, 0, 3]
+
+
+def test_a_limit_that_just_covers_the_run_is_left_to_it(check):
+    assert [check(doctor, max_calls=limit) for limit in (1000, 1002, 1003)] == [0, 0, 3]
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+PROBE = "Say OK."
 ADVICE = [
     "rest",
     "fluids",
@@ -60,7 +61,7 @@ def error(status, message, headers=None, **fields):
 
 
 def writer(call):
-    topics = re.findall("Conditions: (.*)", call.prompt)[-1]
+    *_, topics = "a cold", *re.findall("Conditions: (.*)", call.prompt)
     return f"Patient {call.rng.randrange(10**9)} has {topics}. What is the plan?"
 
 
@@ -117,8 +118,13 @@ class Endpoint:
     def spec(self, name, extra=""):
         return f"openai:{name},base_url={self.url}{extra}"
 
+    @property
+    def asked(self):
+        """The calls, without those by which a run first sees that a model can answer."""
+        return [call for call in self.calls if call.prompt != PROBE]
+
     def calls_to(self, name):
-        return [call for call in self.calls if call.model == name]
+        return [call for call in self.asked if call.model == name]
 
     def close(self):
         self._server.shutdown()

@@ -26,9 +26,7 @@ def attend(*, query, key_cache, value_cache, output, query_start_loc, seq_lens, 
         )
         mask = torch.ones(count, length, dtype=torch.bool).tril(length - count)
         q = query[new].transpose(0, 1)
-        if (
-            s_aux is not None
-        ):  # gpt-oss's sinks: one more key, with no value and a fixed score.
+        if s_aux is not None:  # gpt-oss's sinks: one more key, with no value and a fixed score.
             k, v = (pad(each, (0, 0, 0, 1)) for each in (k, v))
             scores = torch.zeros(len(q), count, length).masked_fill(~mask, -torch.inf)
             mask = torch.cat([scores, s_aux.float()[:, None, None].expand(-1, count, 1)], 2)
