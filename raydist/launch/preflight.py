@@ -111,7 +111,7 @@ def _probes(plan: Plan) -> dict[str, Probe]:
 
 
 def _probe(plan: Plan, model: Model, requests: list[Request], label: str) -> Probe:
-    brief = [replace(request, stop_after=" ") for request in requests[:_TRIES]]
+    brief = [replace(request, stop_after="") for request in requests[:_TRIES]]
     return Probe(model, brief, limit_of(plan, label))
 
 

@@ -46,7 +46,7 @@ class Request:
     sampling: Sampling = Sampling()
     system: str | None = None
     stop_after: str | None = None
-    """A hint that nothing after this text is needed. An engine may write on regardless."""
+    """A hint that nothing after this text is needed; if it is empty, after the first word."""
     choices: tuple[str, ...] = ()
     """A local engine gives the odds of the answer starting with each of these, and writes none."""
     traced: bool = False

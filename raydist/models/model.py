@@ -102,7 +102,8 @@ def _check_generates(checkpoint: Checkpoint) -> None:
     if any(name.startswith("AutoModel") for name in config.get("auto_map") or ()):
         import transformers  # It would run its own class for that type of model, if it has one.
 
-        if not (kinds and hasattr(transformers, kinds[0])):
+        is_known = config.get("model_type") in transformers.CONFIG_MAPPING
+        if not (is_known and kinds and hasattr(transformers, kinds[0])):
             raise own_code(checkpoint)
     heads = ("CausalLM", "LMHead", "ConditionalGeneration")
     if kinds and not any(head in kind for kind in kinds for head in heads):

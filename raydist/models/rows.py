@@ -119,6 +119,6 @@ class Picker:
             is_idle = len(row.output) > _MOST_BLANKS and not written.strip()
             row.stopped = is_idle or not reasoning.may_begin(written)
             row.only_reasoning = not reasoning.has_begun(written)
-        if row.stop_after and row.stop_after in self._tokens.decode([pick]):
-            said = reasoning.after_reasoning(row.opened + self._tokens.decode(row.output))
-            row.stopped = row.stop_after in (said or "")
+        if row.stop_after is not None and row.stop_after in self._tokens.decode([pick]):
+            said = reasoning.after_reasoning(row.opened + self._tokens.decode(row.output)) or ""
+            row.stopped = row.stop_after in said and not reasoning.may_begin(said)

@@ -17,21 +17,24 @@ _MOST_NAMED = 3
 _EMBEDDINGS = ("embed_tokens", "wte", "lm_head", "shared")
 
 
-def network_class(config: Any) -> Any:
-    """A multimodal checkpoint is loaded whole, and then given text alone."""
-    mappings = [
-        transformers.MODEL_FOR_CAUSAL_LM_MAPPING,
-        transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
-    ]
+def network_class(config: Any, *, whole: bool) -> Any:
+    """Some multimodal checkpoints can be loaded `whole` or as text alone, under different keys."""
+    text = transformers.AutoModelForCausalLM, transformers.MODEL_FOR_CAUSAL_LM_MAPPING
     if config.is_encoder_decoder:
-        mappings[0] = transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
-    if not (kinds := [each[type(config)] for each in mappings if type(config) in each]):
+        text = (
+            transformers.AutoModelForSeq2SeqLM,
+            transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
+        )
+    both = (
+        transformers.AutoModelForImageTextToText,
+        transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    )
+    if not (able := [kind for kind, configs in (text, both) if type(config) in configs]):
         raise InputError(
             f"transformers can't generate text with a {config.model_type} model. Name a chat, base "
             "or encoder-decoder language model."
         )
-    # An adapter's keys are those of the class that saved the checkpoint.
-    return next((k for k in kinds if k.__name__ in (config.architectures or ())), kinds[0])
+    return able[-1 if whole else 0]
 
 
 def check_whole(checkpoint: Checkpoint, found: Mapping[str, Any]) -> None:
@@ -112,16 +115,26 @@ def _make_room(network: Any, shapes: Mapping[str, list[int]]) -> None:
 
 
 def check_without_loading(model: Model) -> None:
-    """Both checks, on a network of shapes alone, for an engine that has its own loader."""
+    """Both checks, for an engine that has its own loader and takes no new tokens."""
     assert model.checkpoint
-    config = transformers.AutoConfig.from_pretrained(model.checkpoint.folder())
+    network = checked_shapes(model.checkpoint)
+    size = network.get_input_embeddings().num_embeddings
+    if model.adapter and adapted(network, model).config.get_text_config().vocab_size > size:
+        raise InputError(f"The adapter {model.adapter.location} adds tokens. Use the hf engine.")
+
+
+def checked_shapes(checkpoint: Checkpoint) -> Any:
+    """A network of shapes alone. Raises as `check_whole` does, having read only files' headers."""
+    config = transformers.AutoConfig.from_pretrained(checkpoint.folder())
     if is_packed := bool(getattr(config, "quantization_config", None)):
         del config.quantization_config
-    shapes = shapes_in(model.checkpoint)
-    network, found = network_class(config).from_pretrained(
+    with torch.device("meta"):
+        shell = network_class(config, whole=True).from_config(config)
+        weights = {key: torch.empty(shape) for key, shape in shapes_in(checkpoint).items()}
+    network, found = type(shell).from_pretrained(
         None,
-        config=config,
-        state_dict={key: torch.empty(shape, device="meta") for key, shape in shapes.items()},
+        config=shell.config,
+        state_dict=weights,
         device_map="meta",
         use_kernels=False,
         ignore_mismatched_sizes=True,
@@ -129,14 +142,11 @@ def check_without_loading(model: Model) -> None:
     )
     if is_packed:  # A quantised layer has other tensors, of other shapes, in its weight's place.
         held = {_layer(key) for key in found["unexpected_keys"]}
-        missing = [key for key in found["missing_keys"] if _layer(key) not in held]
-        found |= {"missing_keys": [key for key in missing if "experts" not in key]}
-        found |= {"mismatched_keys": []}
-    if not model.checkpoint.has("consolidated.safetensors"):  # Mistral's own, under other names.
-        check_whole(model.checkpoint, found)
-    size = network.get_input_embeddings().num_embeddings
-    if model.adapter and adapted(network, model).config.get_text_config().vocab_size > size:
-        raise InputError(f"The adapter {model.adapter.location} adds tokens. Use the hf engine.")
+        missing = [k for k in found["missing_keys"] if _layer(k) not in held and "experts" not in k]
+        found |= {"missing_keys": missing, "mismatched_keys": []}
+    if not checkpoint.has("consolidated.safetensors"):  # Mistral's own, under other names.
+        check_whole(checkpoint, found)
+    return network
 
 
 def _layer(key: str) -> str:

@@ -13,7 +13,7 @@ from raydist.readers.cells import COLUMNS as CHAT_COLUMNS
 from raydist.readers.cells import asked_in
 from raydist.readers.layout import Layout, NoHeaderError, Reading, squashed
 from raydist.readers.log import Entry, Log
-from raydist.readers.replies import CUT_OFF, answer_in, reply_in
+from raydist.readers.replies import BROKEN_OFF, CUT_OFF, answer_in, reply_in
 from raydist.readers.table import Table, read_table
 
 _QUESTION = ["question_id", "question", "messages", "id"]
@@ -144,6 +144,8 @@ def _answer(row: Mapping[str, Any], ending: Answer | None) -> Answer | None:
         answer = answer_in(text)
     if answer and not answer.text and (reason := row.get("unanswered")) in _REASONS:
         answer = replace(MISSING, unanswered=reason)
+    if answer and row.get("cut_off", "").casefold() in BROKEN_OFF:
+        return replace(MISSING, unanswered="error")
     if answer and row.get("cut_off", "").casefold() in _YES:
         answer = replace(answer, cut_off=True)
     return answer

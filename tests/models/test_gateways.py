@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+import raydist
 from raydist.dialogue import Question
 from raydist.errors import InputError, RunError
 from raydist.models.engine import Request
@@ -83,3 +84,14 @@ def test_azure_is_told_its_api_version(endpoint, monkeypatch):
     assert isinstance(lacking := outcome(""), InputError)
     assert "?api-version=2024-10-21" in str(lacking)
     assert outcome("?api-version=2024-10-21").text == "Rest."
+
+
+def test_a_saved_reply_that_was_broken_off_is_no_answer(tmp_path):
+    rows = [
+        f"{m},Why {n}?,Half an,{'abort' if (m, n) == ('b', 0) else 'stop'}"
+        for m in "ab"
+        for n in range(3)
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(["model,question,answer,finish_reason", *rows]))
+    result = raydist.compare(answers=tmp_path / "a.csv", distance="lexical", out=tmp_path)
+    assert result.unanswered == {"a": {}, "b": {"error": 1}}

@@ -7,6 +7,8 @@ import pytest
 import torch
 from huggingface_hub import constants
 from peft import LoraConfig, PromptTuningConfig, get_peft_model
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
 from raydist.dialogue import Question
 from raydist.errors import InputError
@@ -15,6 +17,7 @@ from raydist.models.engine import Request, Sampling
 from raydist.models.hf.loading import device_for
 from raydist.models.model import resolve
 from raydist.models.spec import parse_model
+from raydist.models.weights import check_without_loading
 from tests.support.families import FAMILIES, teach, tokenizer_of
 from tests.support.tiny import VOCAB, engine_for, save_tiny, tiny_network, tiny_tokenizer
 from tests.support.workers import directly
@@ -156,3 +159,16 @@ def test_apples_gpu_is_used_unless_the_model_says_otherwise(tiny, monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     models = (resolved(f"{tiny}{keys}") for keys in ("", ",gpus=0", ",quant=nf4"))
     assert [device_for(model, 0) for model in models] == ["mps", "cpu", "cpu"]
+
+
+@pytest.mark.parametrize("quant", [None, "nf4"])
+def test_a_checkpoint_is_checked_by_its_shapes_alone_even_if_quantised(tiny, tmp_path, quant):
+    packing = {"quantization_config": BitsAndBytesConfig(load_in_4bit=True)} if quant else {}
+    save_tiny(tmp_path, AutoModelForCausalLM.from_pretrained(tiny, device_map="cpu", **packing))
+    check_without_loading(resolved(tmp_path))
+    assert engine_for(tmp_path).answer([HI])[0].text
+    weights = load_file(path := tmp_path / "model.safetensors")
+    save_file({key: weights[key] for key in weights if "1.mlp.up" not in key}, path)
+    for load in (lambda: check_without_loading(resolved(tmp_path)), lambda: engine_for(tmp_path)):
+        with pytest.raises(InputError, match=r"lacks 1 .*1\.mlp\.up_proj"):
+            load()

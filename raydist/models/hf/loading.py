@@ -10,7 +10,14 @@ from raydist.models.hf.fused import fuse_layers
 from raydist.models.hf.linear import can_pack, pack_layers
 from raydist.models.hf.packed import PACKABLE, supports
 from raydist.models.model import Model
-from raydist.models.weights import adapted, check_whole, merged, network_class
+from raydist.models.weights import (
+    adapted,
+    check_whole,
+    checked_shapes,
+    merged,
+    network_class,
+    shapes_in,
+)
 
 # Up to this many parameters, a CPU model may trade memory for speed.
 _SMALL = 2_000_000_000
@@ -33,14 +40,19 @@ def load(model: Model, device: str) -> tuple[Any, Any]:
     where = model.checkpoint.folder()
     config = transformers.AutoConfig.from_pretrained(where, trust_remote_code=False)
     dtype, tokenizer = _dtype(model, device), model.chat.tokenizer()
-    network, found = network_class(config).from_pretrained(
-        where,
-        dtype=dtype,
-        device_map="auto" if device == "cuda" and torch.cuda.device_count() > 1 else device,
-        ignore_mismatched_sizes=True,
-        output_loading_info=True,
-        **_quantisation(model.spec.quant, dtype),
-    )
+    whole = bool(model.adapter and any("language_model" in key for key in shapes_in(model.adapter)))
+    try:
+        network, found = network_class(config, whole=whole).from_pretrained(
+            where,
+            dtype=dtype,
+            device_map="auto" if device == "cuda" and torch.cuda.device_count() > 1 else device,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+            **_quantisation(model.spec.quant, dtype),
+        )
+    except NotImplementedError:  # As when it tries to make up a quantised weight.
+        checked_shapes(model.checkpoint)
+        raise
     check_whole(model.checkpoint, found)
     if model.adapter:
         tuned = adapted(network, model)

@@ -123,6 +123,7 @@ class VllmEngine(Engine):
         kinds = self._vllm.sampling_params.RequestOutputKind
         ours = {"seed": row.seed, "traced": row.traced, "forced": list(row.forced)}
         ours |= {"temperature": sampling.temperature, "top_p": sampling.top_p}
+        may_end_early = row.stop_after is not None or row.only_reasoning
         return self._vllm.SamplingParams(
             temperature=0,
             max_tokens=row.limit,
@@ -131,7 +132,7 @@ class VllmEngine(Engine):
             detokenize=False,
             logprobs=0 if row.traced else None,
             logprob_token_ids=sorted({id for ids in row.choices for id in ids}) or None,
-            output_kind=kinds.DELTA if row.stop_after or row.only_reasoning else kinds.FINAL_ONLY,
+            output_kind=kinds.DELTA if may_end_early else kinds.FINAL_ONLY,
             extra_args=None if row.choices else {"raydist": ours},
         )
 
