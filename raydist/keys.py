@@ -51,7 +51,7 @@ def remote_model(spec: "ModelSpec") -> str:
     return digest(spec.engine, (spec.base_url or "").rstrip("/"), spec.name, *body)
 
 
-def headed_model(identity: str, headers: str) -> str:
+def headed_model(identity: str, headers: Mapping[str, object]) -> str:
     """Only where a study has one API model under several sets of headers, which may route it."""
     return digest(identity, "headers", headers)
 
@@ -67,9 +67,9 @@ def api_name(spec: "ModelSpec") -> str:
     return configured_model(digest(spec.name, spec.body) if spec.extra_body else spec.name, spec)
 
 
-def probe(identity: str) -> str:
-    """Marks a model that has been seen to answer."""
-    return f"probe-{identity}"
+def probe(identity: str, asking: int) -> str:
+    """Marks a model that has had its first question."""
+    return f"probe-{identity}-{asking}"
 
 
 def prompted_model(identity: str, system: str | None) -> str:

@@ -23,6 +23,7 @@ from raydist.launch.saved import check_comparable, read_inputs
 from raydist.launch.topics import with_topics
 from raydist.models.checkpoint import find_checkpoint
 from raydist.models.engine import Sampling
+from raydist.models.mappings import apart_from
 from raydist.models.model import Model, resolve
 from raydist.models.spec import ModelSpec, labels_for
 from raydist.questions.own import customised
@@ -297,6 +298,7 @@ def _by_its_headers(model: Model, settings: Settings) -> Model:
     if not (headers := model.spec.headers):
         return model
     apis = (spec for spec in settings.specs if spec.engine == model.spec.engine)
-    if all(s.headers == headers for s in apis if keys.remote_model(s) == model.identity):
+    rivals = [spec.headers for spec in apis if keys.remote_model(spec) == model.identity]
+    if not (own := apart_from(headers, rivals)):
         return model
-    return replace(model, identity=keys.headed_model(model.identity, headers))
+    return replace(model, identity=keys.headed_model(model.identity, own))

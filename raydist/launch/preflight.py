@@ -1,7 +1,7 @@
 """Before a run spends anything: one short question to each model, to see that it can answer."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
 from contextlib import AsyncExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -10,9 +10,10 @@ from typing import Any
 
 from raydist import keys
 from raydist.dialogue import Answer
+from raydist.errors import DeadEndError
 from raydist.models.engine import CallBudget, Engine, Request, Sampling, Secrets
 from raydist.models.model import Model
-from raydist.models.probing import HARMLESS, SPARE, Probe
+from raydist.models.probing import GOING_ON, HARMLESS, SPARE, Probe
 from raydist.run.lab import Lab
 from raydist.run.plan import Plan
 from raydist.run.progress import Progress
@@ -29,20 +30,34 @@ class Preflight:
     """
 
     def __init__(self, plan: Plan, store: Store, max_calls: int | None, needed: int) -> None:
-        """The run itself takes at most the `needed` calls. If that is none, nothing is asked."""
+        """The run itself takes at most the `needed` calls."""
         self._plan, self._store, self.budget = plan, store, CallBudget(max_calls)
         self.secrets: dict[str, Secrets] = {}
         """By model identity."""
         self.calls = 0
         """Those that went to APIs."""
-        probes = _probes(plan) if needed else {}
-        paid = {key for key, probe in probes.items() if not probe.model.checkpoint}
-        if max_calls is not None:
-            # Probes must neither use up a low limit in every run, nor put one that fits over it.
-            new = {key for key in paid if not store.get("round", key)}
-            spared = paid if needed <= max_calls < needed + len(new) else paid - new
-            probes = {key: probe for key, probe in probes.items() if key not in spared}
-        self._probes = [*probes.values()]
+        known = store.distinct("answer", "model")
+        new = [probe for probe in _probes(plan) if not self._is_known(probe.model, known)]
+        free = [probe for probe in new if probe.model.checkpoint]
+        # A limit that has room for the run alone is left to it.
+        is_tight = max_calls is not None and needed <= max_calls < needed + len(new) - len(free)
+        self._probes = free if is_tight else new
+
+    def _is_known(self, model: Model, answered: Collection[str]) -> bool:
+        """Whether it was asked before. The first release asked none, so its answers must tell."""
+        if self._store.get("round", self._mark(model)):
+            return True
+        is_plain = model.configured == model.identity and not self._asking(model)
+        writes = self._plan.writer and self._plan.writer.model is model
+        return is_plain and (
+            model.identity in answered or bool(writes and self._store.has("draft"))
+        )
+
+    def _asking(self, model: Model) -> int:
+        return 0 if model.checkpoint else self._plan.askings[0]
+
+    def _mark(self, model: Model) -> str:
+        return keys.probe(str(model.info.identity), self._asking(model))
 
     def ask_apis(self, progress: Progress) -> None:
         apis = {id: m for id, m in self._plan.deployed.items() if not (m.checkpoint or m.served)}
@@ -77,10 +92,15 @@ class Preflight:
         return self.calls
 
     async def _run(self, probe: Probe, ask: Callable[[Request], Awaitable[Answer]]) -> None:
-        calls = await probe.run(ask)
-        if not probe.model.checkpoint:
-            self.calls += calls
-            self._store.put("round", {_key(probe.model): True})
+        """An error stops every run. Blanks stop only the first, as they may be bad luck."""
+        mark = {self._mark(probe.model): True}
+        try:
+            calls = await probe.run(ask)
+        except DeadEndError as error:
+            self._store.put("round", mark)
+            raise DeadEndError(f"{error} {GOING_ON}") from None
+        self._store.put("round", mark)
+        self.calls += 0 if probe.model.checkpoint else calls
 
 
 async def _all(steps: Iterable[Coroutine[Any, Any, None]]) -> None:
@@ -95,25 +115,21 @@ async def _all(steps: Iterable[Coroutine[Any, Any, None]]) -> None:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _probes(plan: Plan) -> dict[str, Probe]:
+def _probes(plan: Plan) -> list[Probe]:
     """Each is asked with the settings of the run. A model in several roles is asked in one."""
-    probes: dict[str, Probe] = {}
+    probes: dict[str | None, Probe] = {}
     for label, source in plan.live.items():
         own = [q for q in plan.questions[: _TRIES - 1] if label in plan.sources and q.is_plain]
         asked = [replace(source.request(q), traced=False) for q in (HARMLESS, *own, *SPARE)]
-        probes.setdefault(_key(source.model), _probe(plan, source.model, asked, label))
+        probes.setdefault(source.info.identity, _probe(plan, source.model, asked, label))
     if writer := plan.writer:
         sampling = Sampling(0.5, 0.95, writer.max_tokens)
         asked = [writer.model.request(q, writer.seed, sampling) for q in (HARMLESS, *SPARE)]
         if all(probe.model.identity != writer.model.identity for probe in probes.values()):
-            probes[_key(writer.model)] = _probe(plan, writer.model, asked, "")
-    return {key: probe for key, probe in probes.items() if not probe.model.spec.function}
+            probes[writer.model.info.identity] = _probe(plan, writer.model, asked, "")
+    return [probe for probe in probes.values() if not probe.model.spec.function]
 
 
 def _probe(plan: Plan, model: Model, requests: list[Request], label: str) -> Probe:
     brief = [replace(request, stop_after="") for request in requests[:_TRIES]]
     return Probe(model, brief, limit_of(plan, label))
-
-
-def _key(model: Model) -> str:
-    return keys.probe(str(model.info.identity))

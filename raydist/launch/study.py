@@ -1,7 +1,7 @@
 """Running a planned study: from the store if it can be, and otherwise on Ray."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -27,7 +27,7 @@ from raydist.run.plan import Job, Plan
 from raydist.run.progress import Progress
 from raydist.run.search import began_unsparing
 from raydist.run.sources import SavedSource
-from raydist.run.workers import NotScoredError, NotStoredError, ReplayWorkers, Workers
+from raydist.run.workers import NotStoredError, ReplayWorkers, Workers
 from raydist.settings import Settings
 from raydist.store import RunFolder, Store
 
@@ -83,13 +83,13 @@ class Study(Generic[R]):
             if not self.plan.deployed:
                 workers = Workers(self.plan, self.settings.max_calls)
                 result = self.conduct(store, workers, progress)
-            elif isinstance(found := self._finished(store), NotStoredError):
-                result = self._on_ray(store, progress, asks=not isinstance(found, NotScoredError))
-            else:
+            elif finished := self._finished(store):
                 progress.say(
                     f"{self.folder.location} holds this run, finished. No model is called."
                 )
-                result = found
+                result = finished
+            else:
+                result = self._on_ray(store, progress)
         self.folder.save()
         return result
 
@@ -116,23 +116,20 @@ class Study(Generic[R]):
             store.put("result", {self._key: result.to_dict()})
         return result
 
-    def _finished(self, store: Store) -> R | NotStoredError:
-        """The stored result, or one from the stored work; or else the first thing that it lacks."""
+    def _finished(self, store: Store) -> R | None:
+        """The stored result, or else one from the stored work, if that is all there."""
         if self._is_kept and (stored := store.get("result", self._key)):
             result = self.kind.model_validate(stored)
             calls = Calls(reused=result.calls.made + result.calls.reused)
             return result.model_copy(update={"calls": calls})
-        try:
-            return self.conduct(store, ReplayWorkers(self.plan), Progress())
-        except NotStoredError as lack:
-            return lack.with_traceback(None)
+        with suppress(NotStoredError):
+            return self.conduct(store, ReplayWorkers(self.plan), Progress()) if store.size else None
+        return None
 
-    def _on_ray(self, store: Store, progress: Progress, *, asks: bool) -> R:
-        """Unless it `asks`, it may only have stored answers to measure, and must make no call."""
+    def _on_ray(self, store: Store, progress: Progress) -> R:
         plan, settings, folder = self.plan, self.settings, self.folder
         address, gpus = check_cluster(plan.deployed.values(), settings.cluster, progress)
-        needed = plan.cost(self._jobs).calls if asks else 0
-        preflight = Preflight(plan, store, settings.max_calls, needed)
+        preflight = Preflight(plan, store, settings.max_calls, plan.cost(self._jobs).calls)
 
         def get_ready() -> None:
             preflight.ask_apis(progress)

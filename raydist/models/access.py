@@ -75,7 +75,7 @@ def client_for(spec: ModelSpec, secrets: Secrets) -> openai.AsyncOpenAI:
     return openai.AsyncOpenAI(
         base_url=url._replace(query="").geturl(),
         # The client insists on a key, and would otherwise take OpenAI's from the environment.
-        api_key=key or "none",
+        api_key=key or {name.lower(): v for name, v in headers.items()}.get("api-key", "none"),
         max_retries=0,
         timeout=openai.Timeout(None, connect=_SECONDS_TO_CONNECT),
         http_client=openai.DefaultAsyncHttpxClient(mounts=unproxied),
@@ -89,6 +89,9 @@ def redacted(text: str, secrets: Secrets) -> str:
     if secrets.key:
         text = text.replace(secrets.key.get_secret_value(), "[key]")
     for name, value in secrets.headers.items():
-        for word in re.findall(rf"\S{{{_SHORTEST_SECRET},}}", value.get_secret_value()):
-            text = text if word == "Bearer" else text.replace(word, f"[{name}]")
+        # A key may be all of a value, or stand among other words and signs.
+        whole = value.get_secret_value()
+        words = [*whole.split(), *re.findall(r"[\w.+/~-]+", whole)]
+        for word in (word for word in words if len(word) >= _SHORTEST_SECRET and word != "Bearer"):
+            text = text.replace(word, f"[{name}]")
     return text

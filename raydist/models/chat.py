@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
+import jinja2
+
 from raydist.errors import InputError, gist, suggest
 from raydist.models.checkpoint import Checkpoint
 
@@ -33,11 +35,15 @@ class Chat(NamedTuple):
         """Raise on a variable that the template would ignore, leaving the model as it was."""
         if not (template := self.template()):
             raise InputError(f"{label} has no chat template. Remove its template_args.")
-        for name in json.loads(template_args):
-            if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text := json.dumps(template)):
-                known = sorted(set(_VARIABLE.findall(text)))
-                hint = suggest(name, known) if known else "Remove it from template_args."
-                raise InputError(f"The chat template of {label} makes no use of {name!r}. {hint}")
+        texts = template.values() if isinstance(template, dict) else [template]
+        try:
+            words = {name for text in texts for name in _variables(text)}
+        except jinja2.TemplateError as error:
+            raise InputError(f"The chat template of {label} is broken ({gist(error)}).") from None
+        if unused := sorted(json.loads(template_args).keys() - words):
+            known = sorted(words & set(_VARIABLE.findall(" ".join(texts))))
+            hint = suggest(unused[0], known) if known else "Remove it from template_args."
+            raise InputError(f"The chat template of {label} makes no use of {unused[0]!r}. {hint}")
 
     def tokenizer(self) -> Any:
         source = self.vocabulary
@@ -88,6 +94,12 @@ def own_code(checkpoint: Checkpoint) -> InputError:
         f"`vllm serve {name} --trust-remote-code`, and name it "
         f"openai:{name},base_url=http://127.0.0.1:8000/v1."
     )
+
+
+def _variables(template: str) -> set[str]:
+    """The names in its code, and not those in its text or its strings."""
+    tokens = jinja2.Environment().lex(template)
+    return {text for _, kind, text in tokens if kind == "name"}
 
 
 def _template_in(checkpoint: Checkpoint) -> Any:

@@ -48,6 +48,11 @@ class Checkpoint:
         """Where its files are on this machine. The hub is asked only for those that aren't yet."""
         if self.is_folder:
             return COPIES.get(self.revision, self.location)
+        if weights and not any(map(_is_weights, self.files)):
+            raise InputError(
+                f"No weights of {self.location} are here, or to be had from the hub. If raydist is "
+                "offline, run it once online."
+            )
         first, *_ = (self._fetch(name) for name in self.files if weights or not _is_weights(name))
         return str(first.parent)
 

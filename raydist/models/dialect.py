@@ -7,9 +7,9 @@ from typing import Any
 
 from raydist.dialogue import OPTIONS, Answer
 from raydist.models.engine import Request
+from raydist.models.spec import LIMITS
 
-_LIMITS = ("max_tokens", "max_completion_tokens")
-_SETTINGS = (*_LIMITS, "temperature", "top_p", "seed")
+_SETTINGS = (*LIMITS, "temperature", "top_p", "seed")
 _TEMPLATE_ARGS = "chat_template_kwargs"  # As vLLM, SGLang and llama.cpp name them.
 _REFUSED = re.compile(
     r"(?i)unsupported|not (?:be )?(?:support|permit|allow|recogni)|n't support|unknown|unrecogni"
@@ -40,9 +40,14 @@ def complaint(body: object) -> str:
     return str(body)
 
 
+def is_unknown(message: str) -> bool:
+    """Whether an error is about a setting, and not about one question."""
+    return bool(_REFUSED.search(message))
+
+
 def is_refusal(message: str) -> bool:
     return bool(
-        _REFUSED.search(message)
+        is_unknown(message)
         or re.search(
             "(?i)requires|that support|invalid (?:schema|param|value)|unavailable", message
         )
@@ -65,7 +70,7 @@ class Dialect:
         settings |= {"seed": request.seed % 2**31} | (
             {"top_p": sampling.top_p} if sampling.top_p < 1 else {}
         )
-        theirs = {*self._extra, *(_LIMITS if self._extra.keys() & _LIMITS else ())}
+        theirs = {*self._extra, *(LIMITS if self._extra.keys() & LIMITS else ())}
         settings = {name: value for name, value in settings.items() if name not in theirs}
         messages = [message.to_dict() for message in request.messages]
         body: dict[str, Any] = {"model": self._name, "messages": messages}

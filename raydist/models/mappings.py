@@ -30,8 +30,8 @@ def as_json(key: str, given: Any) -> str | None:
     """In one spelling, so that spaces and the order of keys can't move a model's identity."""
     mapping = None
     with suppress(TypeError, ValueError, RecursionError):
-        text = given if isinstance(given, str) else json.dumps(dict(given), allow_nan=False)
-        mapping = json.loads(text)
+        text = given if isinstance(given, str) else json.dumps(dict(given))
+        mapping = json.loads(json.dumps(json.loads(text), allow_nan=False))
     if not isinstance(mapping, dict):
         raise ValueError("it takes a JSON object, or @FILE")
     for name in mapping.keys() & _OURS.get(key, {}).keys():
@@ -53,25 +53,29 @@ def _headers(given: Mapping[str, Any]) -> dict[str, str]:
     return {name: v if isinstance(v, str) else json.dumps(v) for name, v in given.items()}
 
 
-def without_values(headers: str) -> str:
+def without_values(headers: str, suffix: str = "") -> str:
     """The headers, each with the name of a variable in the place of any value that was given."""
     return json.dumps(
         {
             name: value
             if _FROM_A_VARIABLE.fullmatch(value)
-            else "$HEADER_" + re.sub(r"\W", "_", name).upper()
+            else "$HEADER_" + re.sub(r"\W", "_", name).upper() + suffix
             for name, value in json.loads(headers).items()
         }
     )
 
 
+def apart_from(own: str, others: Sequence[str | None]) -> dict[str, Any]:
+    """The entries of a mapping that some of `others` don't share."""
+    theirs = [json.loads(other or "{}") for other in others]
+    return {k: v for k, v in json.loads(own).items() if any(t.get(k) != v for t in theirs)}
+
+
 def mark_of(key: str, own: str, others: Sequence[str | None]) -> str:
     """For a label: what sets a mapping apart from `others`, if that is short and no secret."""
-    theirs = [json.loads(other or "{}") for other in others]
     mark = ", ".join(
         f"{name}={value if isinstance(value, str) else json.dumps(value)}"
-        for name, value in json.loads(own).items()
-        if any(other.get(name) != value for other in theirs)
+        for name, value in apart_from(own, others).items()
     )
     is_told = key in ("extra_body", "template_args") and len(mark) <= _LONGEST_MARK
     return mark if is_told else key.replace("_", " ")

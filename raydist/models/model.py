@@ -51,8 +51,8 @@ class Model:
 
     def request(self, question: Question, seed: int, sampling: Sampling, **fields: Any) -> Request:
         """A request with the model's own settings."""
-        if (spec := self.spec).max_tokens:
-            sampling = replace(sampling, max_tokens=spec.max_tokens)
+        if limit := (spec := self.spec).limit:
+            sampling = replace(sampling, max_tokens=limit)
         fields |= {"template_args": spec.template_args, "day": self.day}
         return Request(question, seed, sampling, spec.system, **fields)
 

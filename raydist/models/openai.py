@@ -12,7 +12,7 @@ from raydist.dialogue import Answer
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
 from raydist.models import responses
 from raydist.models.access import client_for, find_secrets, redacted
-from raydist.models.dialect import Dialect, complaint, is_refusal, refused_attachment
+from raydist.models.dialect import Dialect, complaint, is_refusal, is_unknown, refused_attachment
 from raydist.models.engine import (
     NO_CALLS_LEFT,
     Engine,
@@ -59,6 +59,7 @@ class OpenAiEngine(Engine):
         self._pace, self._dialect = Pace(spec.concurrency), Dialect(spec.name, spec.body)
         self._patience, self._in_hand = Patience(spec.timeout), 0
         self._listed: list[str] = []
+        self._last_failure: RunError | None = None
 
     async def reach(self) -> None:
         try:
@@ -75,8 +76,10 @@ class OpenAiEngine(Engine):
         try:
             return await asyncio.wait_for(super().probe(request, permit), seconds)
         except TimeoutError:
-            trouble = self._pace.pause or f"gave no reply in {seconds:.0f} s"
-            raise RunError(f"{self._who} {trouble}. If it is that slow, raise timeout=.") from None
+            slow = (
+                f"{self._who} gave no reply in {seconds:.0f} s. If it is that slow, raise timeout=."
+            )
+            raise (self._last_failure if self._pace.pause else None) or RunError(slow) from None
         except InputError as error:
             if not self._listed or name in self._listed:
                 raise
@@ -164,6 +167,7 @@ class OpenAiEngine(Engine):
             async with self._pace.turn() as began:
                 try:
                     while isinstance(outcome := await self._try(request, batch, tries), Retry):
+                        self._last_failure = outcome.failure
                         wait = patience.failed(tries, outcome)
                         if outcome.fault is Fault.RATE_LIMIT:
                             self._pace.limited(began, wait)
@@ -214,6 +218,13 @@ class OpenAiEngine(Engine):
             return replace(answer, dropped=tuple(dropped), not_taken=tuple(lacking))
         except openai.APIStatusError as error:
             said, rejected = complaint(error.body), responses.blank_for(error) == _REJECTED
+            own = (
+                name for name in self._dialect.own(request) if name == error.param or name in said
+            )
+            if error.status_code in (400, 422) and is_unknown(said) and (name := next(own, "")):
+                raise InputError(
+                    f"{self._who} refuses {name} ({self._reason(error)}). Correct it or remove it."
+                ) from None
             if error.status_code in (400, 422) and self._dialect.learn(body, error.param, said):
                 return await self._call(request, batch)
             # Some servers answer what they can't do with a 404, or as if they had failed.

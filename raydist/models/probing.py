@@ -10,6 +10,7 @@ from raydist.models.model import Model
 
 HARMLESS = Question("Say OK.")
 SPARE = (Question("What is the capital of France?"), Question("Name a colour."))
+GOING_ON = "To go on regardless, run the same command again."
 
 
 class Probe(NamedTuple):

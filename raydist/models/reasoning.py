@@ -10,14 +10,20 @@ _BLOCKS = {
     "<seed:think>": "</seed:think>",
     "<|START_THINKING|>": "<|END_THINKING|>",
     "<mm:think>": "</mm:think>",
+    "◁think▷": "◁/think▷",
+    "<reasoning>": "</reasoning>",
+    "<thought>": "</thought>",
 }
+_ALSO_IN_XML = ("<reasoning>", "<thought>")
 _CHANNEL = "<|channel|>"
 _HARMONY = (_CHANNEL, "<|start|>", "<|message|>", "<|end|>", "<|constrain|>")
 _OPENINGS = (*_BLOCKS, _CHANNEL)
 _FIRST_HEADER = re.compile(r"(?:<\|start\|>\s*assistant)?\s*(?:to=\S+?\s*)?<\|channel\|>")
 _MESSAGE = re.compile(r"<\|message\|>(.*?)(?:<\|(?:end|return|call)\|>|\Z)", re.DOTALL)
 # A server that drops the special tokens runs the names of the role and the channel into the text.
-_BARE_ANALYSIS = re.compile(r"analysis(?:The|We|User|Need|I|Let|This|They|Question)[ ':]")
+_BARE_ANALYSIS = re.compile(
+    r"analysis(?:The|We|User|Need|I|Let|This|They|Question|Okay|First|So|Hmm)[ ',:]"
+)
 _BARE_END = re.compile(r"assistant(?:final|commentary)")
 
 
@@ -51,6 +57,8 @@ def after_reasoning(text: str) -> str | None:
     if _BARE_ANALYSIS.match(text):
         return None
     for opening, closing in _BLOCKS.items():
+        if opening in _ALSO_IN_XML and not text.startswith(opening):
+            continue
         # A chat template may open the block in the prompt, which leaves only the closing tag.
         text = text.rpartition(closing)[2].strip()
         if text.startswith(opening):

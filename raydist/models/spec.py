@@ -29,6 +29,7 @@ from raydist.readers.text import read_text
 OPENAI_URL = "https://api.openai.com/v1"
 PACE = ("concurrency", "timeout", "replicas", "gpus")
 """The keys that say how fast to run a model, and can't change its answers."""
+LIMITS = ("max_tokens", "max_completion_tokens")
 _COMMON_KEYS = {"engine", "name", "label", "system", "replicas"}
 _MARKS = ("engine", "quant", "dtype", "adapter", "revision", "base_url")
 _AZURE_QUERY = r"(?:api-version=[\w.-]+)?"
@@ -125,6 +126,12 @@ class ModelSpec(BaseModel):
     def body(self) -> dict[str, Any]:
         return dict(json.loads(self.extra_body or "{}"))
 
+    @property
+    def limit(self) -> int | None:
+        """Its own limit on an answer's tokens, by either key."""
+        given = (self.body.get(name) for name in LIMITS if self.extra_body)
+        return next((limit for limit in given if isinstance(limit, int)), self.max_tokens)
+
     def __str__(self) -> str:
         """The text that `parse_model` reads back. It holds no header's value."""
         parts = [self.name if self.engine == DEFAULT_ENGINE else f"{self.engine}:{self.name}"]
@@ -186,6 +193,8 @@ def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
 
 def _split(text: str, folder: Path) -> dict[str, Any]:
     name, _, rest = text.strip().partition(",")
+    if stray := re.search(rf"\s({'|'.join(ModelSpec.model_fields)})=", name):
+        raise InputError(f"Model {name[: stray.start()]}: put a comma before {stray[1]}=.")
     fields: dict[str, Any] = {"name": name.strip()}
     if prefixed := re.fullmatch(r"([A-Za-z]\w+):(.*)", fields["name"]):
         engine = prefixed[1].lower()

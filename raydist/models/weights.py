@@ -1,5 +1,6 @@
 """Putting a checkpoint's and an adapter's weights in a network, with none left out in silence."""
 
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,6 +15,9 @@ from raydist.models.checkpoint import Checkpoint
 from raydist.models.model import Model
 
 _MOST_NAMED = 3
+_LAYER = re.compile(r".*\.\d+")
+# Older checkpoints keep attention's mask under the name of a bias.
+_IN_A_LAYER = re.compile(r"(.*?\.\d+)\..*(?:\.weight|(?<!\.attn)(?<!\.attention)\.bias)")
 _EMBEDDINGS = ("embed_tokens", "wte", "lm_head", "shared")
 
 
@@ -37,11 +41,16 @@ def network_class(config: Any, *, whole: bool) -> Any:
     return able[-1 if whole else 0]
 
 
-def check_whole(checkpoint: Checkpoint, found: Mapping[str, Any]) -> None:
-    """Raise on what transformers has `found` in loading. It would leave such weights random."""
+def check_whole(checkpoint: Checkpoint, network: Any, found: Mapping[str, Any]) -> None:
+    """Raise on what transformers has `found` in loading. It would make up or drop those weights."""
+    layers = {name for name, _ in network.named_modules() if _LAYER.fullmatch(name)}
+    inside = (_IN_A_LAYER.fullmatch(key) for key in found["unexpected_keys"])
     faults = {
         "lacks {} of the weights that it calls for": found["missing_keys"],
         "has the wrong shape for {} of its weights": [key for key, *_ in found["mismatched_keys"]],
+        "has {} weights that its config.json has no place for": [
+            key[0] for key in inside if key and key[1] in layers
+        ],
     }
     if checkpoint.has("adapter_config.json"):  # Then what was found is about that adapter.
         faults["has an adapter of which {} keys match no weight"] = found["unexpected_keys"]
@@ -65,7 +74,9 @@ def adapted(network: Any, model: Model) -> Any:
             f"The adapter {name} ({config.peft_type.value}) acts on the prompt, and can't be "
             "merged into the weights. Serve it elsewhere, and name it as openai:NAME."
         )
-    _make_room(network, shapes_in(model.adapter))
+    if not (shapes := shapes_in(model.adapter)):
+        raise InputError(f"The adapter {name} has no adapter_model.safetensors. Save it again.")
+    _make_room(network, shapes)
     trained_on = config.base_model_name_or_path
     fix = "Name the base that it was trained on" + (f" ({trained_on})." if trained_on else ".")
     try:
@@ -143,9 +154,9 @@ def checked_shapes(checkpoint: Checkpoint) -> Any:
     if is_packed:  # A quantised layer has other tensors, of other shapes, in its weight's place.
         held = {_layer(key) for key in found["unexpected_keys"]}
         missing = [k for k in found["missing_keys"] if _layer(k) not in held and "experts" not in k]
-        found |= {"missing_keys": missing, "mismatched_keys": []}
+        found |= {"missing_keys": missing, "mismatched_keys": [], "unexpected_keys": []}
     if not checkpoint.has("consolidated.safetensors"):  # Mistral's own, under other names.
-        check_whole(checkpoint, found)
+        check_whole(checkpoint, network, found)
     return network
 
 

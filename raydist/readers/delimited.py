@@ -16,7 +16,6 @@ from raydist.errors import InputError
 from raydist.readers.layout import HEAD, Layout, Reading, Row
 
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
-_MOST_LINES = 100  # Of a row that is not under a known header.
 FORMULA = re.compile(r"'*\s*[=+@-]")
 """A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
 _DISARMED = re.compile(f"'{FORMULA.pattern}")
@@ -78,19 +77,16 @@ class _Splitter:
 
     def _before_a_header(self, line: str) -> list[str]:
         """A title is not CSV, and a stray quote in it must not swallow the header below."""
-        first = self._next
-        self._next += 1
-        if line.count('"') % 2:
-            lines = self._lines[first : first + _MOST_LINES]
-            reader = csv.reader(
-                lines, delimiter=self._separator, skipinitialspace=True, strict=True
-            )
+        first, alone = self._next, self._alone(line)
+        if '"' in line:
             with suppress(csv.Error):
-                cells, below = next(reader), lines[1 : reader.line_num]
-                if self._is_header(cells) or not any(map(self._is_header, map(self._alone, below))):
-                    self._next = first + reader.line_num
-                    return cells
-        return self._alone(line)
+                cells = self._record(0)
+                below = map(self._alone, self._lines[first + 1 : self._next])
+                swallowed = (row for row in below if len(row) > 1 or len(alone) == 1)
+                if self._is_header(cells) or not any(map(self._is_header, swallowed)):
+                    return cells if self._next > first + 1 else alone
+        self._next = first + 1
+        return alone
 
     def _alone(self, line: str) -> list[str]:
         return next(

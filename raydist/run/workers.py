@@ -54,10 +54,6 @@ class NotStoredError(Exception):
     """The study needs work from a model that the store doesn't have."""
 
 
-class NotScoredError(NotStoredError):
-    """So far the store has had every answer, and it lacks a distance."""
-
-
 class Workers:
     """Workers in this process. They measure answers, and call the models that are functions.
 
@@ -196,5 +192,5 @@ class ReplayWorkers(Workers):
         """Only what no store keeps: a function's distances, and those between saved answers."""
         is_own = self.plan.distance and self.plan.distance.function
         if not is_own and len(self.plan.sources.keys() - self.plan.live.keys()) < 2:
-            raise NotScoredError
+            raise NotStoredError
         super()._score(key, cases, scoring, on)

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from raydist.distances import DEFAULT_DISTANCE, DEFAULTS, DISTANCES, FASTEST_DISTANCE
 from raydist.errors import InputError
 from raydist.functions import Function
+from raydist.models.mappings import without_values
 from raydist.models.spec import ModelSpec, labels_for, parse_model
 from raydist.readers.layout import Reading
 from raydist.search import DEFAULT_STRATEGY, STRATEGIES
@@ -276,9 +277,17 @@ class Settings(BaseModel):
         """The shell command that has these options."""
         given = self.model_dump(exclude_defaults=True, exclude={"models", "sources"})
         given |= dict.fromkeys({"baseline"} & self.model_fields_set)
-        words = ["raydist", self.study, *self.sources, *map(str, self.models)]
+        words = ["raydist", self.study, *self.sources, *map(self._word, self.models)]
         for name in filter(given.__contains__, OPTIONS[self.study]):
             value = getattr(self, name)
             for item in value if isinstance(value, tuple) else [value]:
-                words += [flag(name)] if item is True else [flag(name), str(item)]
+                words += [flag(name)] if item is True else [flag(name), self._word(item)]
         return shlex.join(words)
+
+    def _word(self, value: object) -> str:
+        """Headers' values become variables, and those of models that differ in them, several."""
+        sets = list(dict.fromkeys(spec.headers for spec in self.specs if spec.headers))
+        if not (isinstance(value, ModelSpec) and value.headers and len(sets) > 1):
+            return str(value)
+        headers = without_values(value.headers, f"_{sets.index(value.headers) + 1}")
+        return str(value.model_copy(update={"headers": headers}))

@@ -107,6 +107,9 @@ class Store:
                 COMMIT;"""
             )
         elif owner != _APPLICATION_ID:
+            if (owner ^ _APPLICATION_ID).to_bytes(4, signed=True).count(0) == 3:
+                self._db.close()
+                raise DamagedError(self.path, "a byte of its header has changed")
             raise sqlite3.DatabaseError("another program wrote it")
         check_format(version, str(self.path))
         columns = [row[1] for row in self._db.execute("PRAGMA table_info(records)")]
@@ -135,6 +138,12 @@ class Store:
             query = "SELECT key, value FROM records WHERE kind = ? ORDER BY id"
             for key, value in self._db.execute(query, (kind,)):
                 yield key, json.loads(value)
+
+    def distinct(self, kind: Kind, field: str) -> set[Any]:
+        """The values that one field has, in the records of a kind."""
+        with self._explained():
+            query = "SELECT DISTINCT json_extract(value, ?) FROM records WHERE kind = ?"
+            return {value for (value,) in self._db.execute(query, (f"$.{field}", kind))}
 
     def first(self, kind: Kind) -> Any:
         """The oldest value of a kind, or None."""

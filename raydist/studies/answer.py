@@ -83,7 +83,9 @@ def _table(result: Snapshot, study: Study[Snapshot]) -> pl.DataFrame:
     topics = {question.id: question.topic for question in study.plan.questions}
     days = [day for each in result.answered_on.values() for day in each]
     sampling = study.settings.model_dump(include={"temperature", "top_p", "max_tokens"})
-    sampling["max_tokens"] = study.settings.models[0].max_tokens or sampling["max_tokens"]
+    (spec,) = study.settings.models
+    own = spec.body | {"max_tokens": spec.limit}
+    sampling |= {name: own[name] for name in sampling if isinstance(own.get(name), int | float)}
     return answers.drop("gold").with_columns(
         topic=pl.Series([topics[id] for id in answers["question_id"]], dtype=pl.String),
         answered_on=pl.lit(min(days, default=study.plan.day), pl.String),

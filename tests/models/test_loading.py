@@ -110,6 +110,8 @@ def test_a_variable_that_the_template_ignores_is_refused(tiny, tmp_path):
     assert resolved(f'{tmp_path},template_args={{"enable_thinking": false}}')
     with pytest.raises(InputError, match="Did you mean 'enable_thinking'"):
         resolved(f'{tmp_path},template_args={{"enable_thinkin": false}}')
+    with pytest.raises(InputError, match="makes no use of 'think'"):
+        resolved(f'{tmp_path},template_args={{"think": false}}')
     with pytest.raises(InputError, match="makes no use of 'enable_thinking'"):
         resolved(f'{tiny},template_args={{"enable_thinking": false}}')
 

@@ -74,6 +74,8 @@ def test_a_blank_has_its_reason_costs_one_call_and_spares_the_batch(endpoint, re
         ("[THINK]maybe 9[/THINK]4", "4", None),
         ("<|channel>thought\nmaybe 9<channel|>4", "4", None),
         ("analysisThe user wants 9.assistantfinal4", "4", None),
+        ("<reasoning>maybe 9</reasoning>4", "4", None),
+        ("<a><reasoning>9</reasoning></a>", "<a><reasoning>9</reasoning></a>", None),
         ("analysisWe need 9", "", "unfinished_reasoning"),
         ("analysisResult = run()", "analysisResult = run()", None),
         ("<|channel|>analysis<|message|>9", "", "unfinished_reasoning"),

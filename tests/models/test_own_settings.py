@@ -11,6 +11,7 @@ from raydist.errors import InputError
 from raydist.models.engine import Sampling
 from raydist.models.model import resolve
 from raydist.models.spec import labels_for, parse_model
+from raydist.settings.gathering import gather
 from tests.models.test_openai import ask
 from tests.support.endpoint import Raw, completion, doctor, error
 from tests.support.workers import directly
@@ -62,6 +63,7 @@ def test_a_models_text_reads_back_and_its_label_says_what_differs(tmp_path):
         ('openai:m,extra_body={"seed": 1}', "Use --seed"),
         ('openai:m,extra_body={"model": "other"}', "can't set model"),
         ("openai:m,extra_body={a: 1, b: 2}", "not valid JSON"),
+        (f'openai:m headers={{"a": "{SECRET}"}}', "a comma before headers"),
         ("openai:m,extra_body=[1]", "JSON object"),
         ('m,extra_body={"a": 1}', "write openai:m"),
         ('m,template_args={"messages": []}', "can't set messages"),
@@ -160,3 +162,37 @@ def test_reasoning_tokens_are_counted_however_they_are_given(endpoint, usage, me
 def test_its_max_tokens_replaces_that_of_any_role():
     model = resolve(parse_model("openai:m,max_tokens=9"), "m")
     assert model.request(Question("?"), 0, Sampling(0, 1, 1024)).sampling == Sampling(0, 1, 9)
+
+
+def test_values_in_a_config_keep_their_types(tmp_path):
+    (tmp_path / "study.yaml").write_text(
+        "models:\n- name: openai:m\n  label: no\n  template_args: {enable_thinking: false}\n"
+        "  extra_body: {top_k: 20, p: 0.5, id: '20', stop: [END, null], route: {fall_back: no}}"
+    )
+    (spec,) = gather("compare", [], tmp_path / "study.yaml", {}).models
+    assert (spec.label, spec.template_args) == ("no", '{"enable_thinking": false}')
+    route = {"fall_back": False}
+    assert spec.body == {"top_k": 20, "p": 0.5, "id": "20", "stop": ["END", None], "route": route}
+
+
+def test_such_models_keep_their_answers_with_a_new_key_and_stay_two_in_the_command(study):
+    def routed(key):
+        return study(*(f',headers={{"X-Route": "{to}", "X-Key": "{key}"}}' for to in "ab"))
+
+    first, second = routed("one"), routed("two")
+    assert (bool(first.calls.made), second.calls.made) == (True, 0)
+    assert ["$HEADER_X_ROUTE_1" in first.command, "$HEADER_X_ROUTE_2" in first.command] == [
+        True
+    ] * 2
+
+
+def test_a_key_inside_a_headers_value_is_not_repeated(endpoint):
+    extra = f',headers={{"Cookie": "session={SECRET}; a=b"}}'
+    (outcome,) = ask(endpoint, lambda call: error(401, f"Bad key {SECRET}"), extra=extra)
+    assert "Bad key [Cookie]" in str(outcome)
+
+
+def test_a_refused_field_is_not_taken_for_a_filter(endpoint):
+    refusal = error(400, "Unknown parameter: 'safety_settings'")
+    (outcome,) = ask(endpoint, lambda call: refusal, extra=',extra_body={"safety_settings": []}')
+    assert (type(outcome), "refuses safety_settings" in str(outcome)) == (InputError, True)

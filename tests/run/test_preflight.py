@@ -65,10 +65,26 @@ def test_a_model_that_answers_only_its_own_questions_passes(endpoint, check, tmp
     assert check(narrow, questions=tmp_path / "q.txt") == 3
 
 
-def test_a_low_limit_on_calls_is_not_spent_on_probes_again(check):
+def test_a_model_is_asked_once_for_a_folder(check):
     with pytest.raises(RunError, match="--max-calls"):
         check(doctor, max_calls=2)
-    assert [check(doctor, max_calls=2), check(doctor, max_calls=2), check(doctor)] == [1, 0, 3]
+    assert [check(doctor, max_calls=2), check(doctor)] == [1, 0]
+
+
+def test_blanks_stop_only_the_first_run_and_an_error_every_one(check):
+    for _ in range(2):
+        with pytest.raises(InputError, match="API key"):
+            check(lambda call: error(401, "Bad key"))
+    with pytest.raises(DeadEndError, match="run the same command again"):
+        check(lambda call: THINKING)
+    assert check(lambda call: THINKING) == 0
+
+
+def test_a_model_whose_answers_are_stored_is_not_asked(endpoint, check, tmp_path):
+    endpoint.models |= {"a": doctor, "b": doctor}
+    options = SMALL | {"writer": endpoint.spec("writer"), "budget": 0}
+    directly("compare", *map(endpoint.spec, "ab"), out=tmp_path, **options)
+    assert check(lambda call: error(429, "No credit", type="insufficient_quota")) == 0
 
 
 def test_a_limit_that_just_covers_the_run_is_left_to_it(check):

@@ -46,7 +46,9 @@ def stored(tmp_path):
     return store.path
 
 
-@pytest.mark.parametrize(("start", "size"), [(0, 100), (0, PAGE), (PAGE, PAGE), (0, 3 * PAGE)])
+@pytest.mark.parametrize(
+    ("start", "size"), [(0, 100), (69, 1), (0, PAGE), (PAGE, PAGE), (0, 3 * PAGE)]
+)
 def test_no_record_is_lost_with_the_header_the_root_or_the_index(stored, start, size, caplog):
     before = records(stored)
     damage(stored, start, bytes(size))

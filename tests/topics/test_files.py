@@ -125,6 +125,8 @@ def test_workbooks_parquet_and_gzip(tmp_path):
         ("t.csv", "code,description,group\n1a,Tax,Law\n1b,Wills,Law", {"Law/Tax", "Law/Wills"}),
         ("t.csv", "id,name\nT01,Billing\nT02,Sales", {"Billing", "Sales"}),
         ("t.csv", 'Area,Kind\nLaw,"Tax\non land"\nLaw,Wills', {"Law/Tax on land", "Law/Wills"}),
+        ("t.csv", 'Area,Kind\n2" pipe,"A\ntopic"\n2" pipe,B', {'2" pipe/A topic', '2" pipe/B'}),
+        ("t.csv", 'Area,Kind\nLaw,"A\ntopic\nor two" \nLaw,B', {"Law/A topic or two", "Law/B"}),
         ("t.csv", 'Law,"Tax\non land"\nLaw,Wills', {"Law/Tax on land", "Law/Wills"}),
         (
             "t.csv",

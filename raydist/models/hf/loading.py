@@ -53,7 +53,7 @@ def load(model: Model, device: str) -> tuple[Any, Any]:
     except NotImplementedError:  # As when it tries to make up a quantised weight.
         checked_shapes(model.checkpoint)
         raise
-    check_whole(model.checkpoint, found)
+    check_whole(model.checkpoint, network, found)
     if model.adapter:
         tuned = adapted(network, model)
         # Merging into quantised weights would round much of the adapter away.
