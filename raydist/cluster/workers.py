@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeVar
 
 import ray
@@ -28,6 +30,7 @@ from raydist.run.placement import Capacity
 from raydist.run.plan import Plan
 from raydist.run.workers import Round, Rounds, Share, Workers
 from raydist.store import RunFolder
+from raydist.store.folder import in_job_folder
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -186,6 +189,9 @@ def ray_workers(
     name, capacity = run_name(folder), current_capacity()
     for model in plan.deployed.values():
         capacity.demand(model, 1)
+    if plan.searches and in_job_folder(Path(__file__)):
+        with bulk_load():  # A node that starts on this machine would unpack it anew in mid-import.
+            import_module("raydist.cluster.searcher")
     home = ray.get_runtime_context().get_node_id()
     here = NodeAffinitySchedulingStrategy(home, soft=False)
     with ExitStack() as stack:

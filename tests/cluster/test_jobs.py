@@ -48,6 +48,11 @@ def findings(folder):
     return {key: value for key, value in result.items() if key not in ("calls", "command", "out")}
 
 
+def generations_in(url):
+    with (folder := open_folder(url)).visit(), folder.store() as store:
+        return len([*store.items("answer"), *store.items("draft")])
+
+
 def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, s3, tmp_path):
     planted = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("XIX")])
     gate = Gate(planted, stops=[30, 110, 190])
@@ -80,8 +85,9 @@ def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, 
         gate.release()
 
         job.wait_for(gate.reached.is_set)
+        until(lambda: generations_in(f"{s3}/run") > 100)
     gate.release()
-    paid = len(endpoint.calls)
+    paid, saved = len(endpoint.calls), generations_in(f"{s3}/run")
 
     with ray_head(autoscaling=True) as head:
         done = head.submit("all_pairs", *models, *flags(**options, out=f"{s3}/run")).finish()
@@ -95,6 +101,4 @@ def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, 
     unbroken = directly("rank", *models, out=tmp_path, **options)
     assert findings(f"{s3}/run") == findings(str(tmp_path))
     assert findings(f"{s3}/all")["matrix"] == unbroken.matrix.model_dump()
-    # The head died in round 2, of which the timed save may have kept anything or nothing.
-    # The baseline and round 1 are safe, at a draft and two answers from each model a question.
-    assert 0 < resumed <= unbroken.calls.made - 5 * (OPTIONS["baseline"] + 40)
+    assert 0 < resumed <= unbroken.calls.made - saved

@@ -104,6 +104,10 @@ class Head:
             return self.get(f"http://127.0.0.1:{self._agent}/") is not None and self.listed("nodes")
         return False
 
+    def has_started(self):
+        until(lambda: self.is_up() or self.command.process.poll() is not None)
+        return self.command.process.poll() is None
+
     def get(self, url):
         token = {"Authorization": f"Bearer {self._environment['RAY_AUTH_TOKEN']}"}
         return requests.get(url, headers=token, timeout=20)
@@ -131,11 +135,14 @@ class Head:
 
 @contextmanager
 def ray_head(*, autoscaling, nodes=0):
-    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
-        head = Head(Path(home), autoscaling, nodes)
-        try:
-            until(lambda: head.is_up() or head.command.process.poll() is not None)
-            assert head.command.process.poll() is None, head.command.finish()
-            yield head
-        finally:
-            head.stop()
+    """Another process may take a free port before Ray does, so it gets a second try."""
+    for is_last in (False, True):
+        with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
+            head = Head(Path(home), autoscaling, nodes)
+            try:
+                if head.has_started():
+                    yield head
+                    return
+                assert not is_last, head.command.finish()
+            finally:
+                head.stop()
