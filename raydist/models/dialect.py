@@ -40,14 +40,9 @@ def complaint(body: object) -> str:
     return str(body)
 
 
-def is_unknown(message: str) -> bool:
-    """Whether an error is about a setting, and not about one question."""
-    return bool(_REFUSED.search(message))
-
-
 def is_refusal(message: str) -> bool:
     return bool(
-        is_unknown(message)
+        _REFUSED.search(message)
         or re.search(
             "(?i)requires|that support|invalid (?:schema|param|value)|unavailable", message
         )
@@ -90,6 +85,12 @@ class Dialect:
             return dict(self._extra)
         given = self._extra.get(_TEMPLATE_ARGS) or {}
         return {**self._extra, _TEMPLATE_ARGS: given | json.loads(request.template_args)}
+
+    def refused_own(self, request: Request, param: str | None, message: str) -> str | None:
+        """The field of the user's that an error refuses, if it refuses one."""
+        named = [param] if param else re.findall(r"\w+", message)
+        own = (name for name in named if name in self.own(request))
+        return next(own, None) if _REFUSED.search(message) else None
 
     def learn_part(self, sent: Mapping[str, Any], param: str | None, message: str) -> bool:
         """Whether an error refused one of the question's options, which the next try leaves out."""

@@ -12,7 +12,7 @@ from raydist.dialogue import Answer
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
 from raydist.models import responses
 from raydist.models.access import client_for, find_secrets, redacted
-from raydist.models.dialect import Dialect, complaint, is_refusal, is_unknown, refused_attachment
+from raydist.models.dialect import Dialect, complaint, is_refusal, refused_attachment
 from raydist.models.engine import (
     NO_CALLS_LEFT,
     Engine,
@@ -218,12 +218,11 @@ class OpenAiEngine(Engine):
             return replace(answer, dropped=tuple(dropped), not_taken=tuple(lacking))
         except openai.APIStatusError as error:
             said, rejected = complaint(error.body), responses.blank_for(error) == _REJECTED
-            own = (
-                name for name in self._dialect.own(request) if name == error.param or name in said
-            )
-            if error.status_code in (400, 422) and is_unknown(said) and (name := next(own, "")):
+            if error.status_code in (400, 422) and (
+                own := self._dialect.refused_own(request, error.param, said)
+            ):
                 raise InputError(
-                    f"{self._who} refuses {name} ({self._reason(error)}). Correct it or remove it."
+                    f"{self._who} refuses {own} ({self._reason(error)}). Correct it or remove it."
                 ) from None
             if error.status_code in (400, 422) and self._dialect.learn(body, error.param, said):
                 return await self._call(request, batch)
