@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
 from contextlib import AsyncExitStack, closing
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
@@ -36,21 +36,25 @@ class Preflight:
         """By model identity."""
         self.calls = 0
         """Those that went to APIs."""
-        known = store.distinct("answer", "model")
-        new = [probe for probe in _probes(plan) if not self._is_known(probe.model, known)]
+        new = [probe for probe in _probes(plan) if not self._is_known(probe.model)]
         free = [probe for probe in new if probe.model.checkpoint]
         # A limit that has room for the run alone is left to it.
         is_tight = max_calls is not None and needed <= max_calls < needed + len(new) - len(free)
         self._probes = free if is_tight else new
 
-    def _is_known(self, model: Model, answered: Collection[str]) -> bool:
+    @cached_property
+    def _answered(self) -> Collection[str]:
+        """It takes a pass over all answers, which a folder whose models were asked is spared."""
+        return self._store.distinct("answer", "model")
+
+    def _is_known(self, model: Model) -> bool:
         """Whether it was asked before. The first release asked none, so its answers must tell."""
         if self._store.get("round", self._mark(model)):
             return True
         is_plain = model.configured == model.identity and not self._asking(model)
         writes = self._plan.writer and self._plan.writer.model is model
         return is_plain and (
-            model.identity in answered or bool(writes and self._store.has("draft"))
+            model.identity in self._answered or bool(writes and self._store.has("draft"))
         )
 
     def _asking(self, model: Model) -> int:

@@ -104,7 +104,7 @@ def find_checkpoint(name: str, revision: str | None, marker: str = "config.json"
             raise InputError(f"{name} is a folder, which has no revisions. Remove revision=.")
         return _in_folder(folder.resolve(), marker)
     if _GGUF.fullmatch(name):
-        raise _is_gguf(name)
+        raise _gguf_error(name)
     if folder.is_file():
         raise InputError(f"{name} is a file. Give the folder that `save_pretrained` wrote.")
     if folder.is_absolute() or name.startswith((".", "~")):
@@ -119,11 +119,13 @@ def _in_folder(folder: Path, marker: str) -> Checkpoint:
 
 def _check_files(name: str, files: Sequence[str], marker: str) -> None:
     if any(map(_GGUF.fullmatch, files)) and not any(map(_is_weights, files)):
-        raise _is_gguf(name)
+        raise _gguf_error(name)
     if marker not in files:
-        is_adapter = "adapter_config.json" in files
-        hint = "It is an adapter: write BASE,adapter=NAME" if is_adapter else ""
-        hint = hint or "Name what `save_pretrained` wrote"
+        hint = (
+            "It is an adapter: write BASE,adapter=NAME"
+            if "adapter_config.json" in files
+            else "Name what `save_pretrained` wrote"
+        )
         raise InputError(f"{name} has no {marker}, so transformers can't load it. {hint}.")
 
 
@@ -131,7 +133,7 @@ def _is_weights(name: str) -> bool:
     return name.endswith(_WEIGHTS)
 
 
-def _is_gguf(name: str) -> InputError:
+def _gguf_error(name: str) -> InputError:
     return InputError(
         f"{name} is in GGUF, the format of llama.cpp and Ollama, which raydist does not load. "
         "Start `llama-server -m FILE.gguf --port 8080`, and name it "

@@ -88,9 +88,10 @@ class Dialect:
 
     def refused_own(self, request: Request, param: str | None, message: str) -> str | None:
         """The field of the user's that an error refuses, if it refuses one."""
-        named = [param] if param else re.findall(r"\w+", message)
-        own = (name for name in named if name in self.own(request))
-        return next(own, None) if _REFUSED.search(message) else None
+        if not _REFUSED.search(message):
+            return None
+        named, own = [param] if param else re.findall(r"\w+", message), self.own(request)
+        return next((name for name in named if name in own), None)
 
     def learn_part(self, sent: Mapping[str, Any], param: str | None, message: str) -> bool:
         """Whether an error refused one of the question's options, which the next try leaves out."""

@@ -212,8 +212,7 @@ class OpenAiEngine(Engine):
         try:
             create = self._client.chat.completions.with_raw_response.create
             reply = (await create(**body, extra_body=self._dialect.own(request))).http_response
-            responses.raise_any_error(reply)
-            answer = responses.answer_of(reply.json())
+            answer = responses.answer_of(responses.completion_in(reply))
             self._dialect.succeeded(body)
             return replace(answer, dropped=tuple(dropped), not_taken=tuple(lacking))
         except openai.APIStatusError as error:

@@ -54,13 +54,13 @@ def blank_for(error: openai.APIStatusError) -> Answer | None:
     return Answer(unanswered="rejected") if status in (400, 422) else None
 
 
-def raise_any_error(response: Any) -> None:
-    """Raise an error that came inside a success, as if its code had been the HTTP status."""
-    completion = response.json()
+def completion_in(response: Any) -> Mapping[str, Any]:
+    """An error that came inside a success is raised, as if its code had been the HTTP status."""
+    completion: Mapping[str, Any] = response.json()
     if not (
         error := completion.get("error") or (completion.get("choices") or [{}])[0].get("error")
     ):
-        return
+        return completion
     fields = error if isinstance(error, dict) else {}
     codes = " ".join(str(fields.get(key)) for key in ("code", "status", "type"))
     named = (status for status, words in _STATUSES.items() if re.search(words, codes, re.I))

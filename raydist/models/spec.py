@@ -129,7 +129,7 @@ class ModelSpec(BaseModel):
     @property
     def limit(self) -> int | None:
         """Its own limit on an answer's tokens, by either key."""
-        given = (self.body.get(name) for name in LIMITS if self.extra_body)
+        given = map(self.body.get, LIMITS) if self.extra_body else ()
         return next((limit for limit in given if isinstance(limit, int)), self.max_tokens)
 
     def __str__(self) -> str:

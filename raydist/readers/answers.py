@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from raydist.dialogue import MISSING, Answer, Question
+from raydist.dialogue import Answer, Question
 from raydist.errors import InputError
 from raydist.readers import gold
 from raydist.readers.cells import COLUMNS as CHAT_COLUMNS
@@ -143,9 +143,9 @@ def _answer(row: Mapping[str, Any], ending: Answer | None) -> Answer | None:
     else:
         answer = answer_in(text)
     if answer and not answer.text and (reason := row.get("unanswered")) in _REASONS:
-        answer = replace(MISSING, unanswered=reason)
+        answer = Answer(unanswered=reason)
     if answer and row.get("cut_off", "").casefold() in BROKEN_OFF:
-        return replace(MISSING, unanswered="error")
+        return Answer(unanswered="error")
     if answer and row.get("cut_off", "").casefold() in _YES:
         answer = replace(answer, cut_off=True)
     return answer

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from raydist.dialogue import MISSING, to_json
+from raydist.dialogue import Answer, to_json
 from raydist.keys import digest
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.log import Entry, Log, topic_in
@@ -80,7 +80,7 @@ def _entry(log: Log, line: int, result: dict[str, Any]) -> Entry:
     if ending := response.get("finishReason"):
         answer, log.knows_ends = replace(answer, cut_off=ending in CUT_OFF), True
     if ending in BROKEN_OFF:
-        answer = replace(MISSING, unanswered="error")
+        answer = Answer(unanswered="error")
     subject = to_json(result["vars"], sort_keys=True)
     topic = topic_in((result.get("testCase") or {}).get("metadata"))
     question = replace(question, id=f"test {digest(subject)[:8]}", topic=topic)
