@@ -45,6 +45,10 @@ def test_trials_make_a_rankings_calls_and_change_nothing_in_it(
     assert result.model_dump(exclude={"out", "command", "calls"}) == alone.model_dump(
         exclude={"out", "command", "calls"}
     )
+    first_questions = len(models) + 1  # The writer gets one too.
+    assert result.calls == alone.calls.model_copy(
+        update={"made": alone.calls.made + first_questions}
+    )
 
     (folder,) = (tmp_path / "ray/tune").iterdir()
     trials = [trial.last_result for trial in tune.ExperimentAnalysis(folder).trials]
