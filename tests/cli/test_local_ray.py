@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -16,18 +16,18 @@ import pytest
 from raydist.store import Store
 from tests.support.command import SMALL, Command, flags, raydist, until
 from tests.support.endpoint import doctor, doctor_except_on
+from tests.support.processes import commands, kill, read
 
 pytestmark = pytest.mark.ray
 KEY = "sk-made-up-4f1d"
 
 
 def addresses(processes):
-    for process in processes:
-        with suppress(psutil.Error):
-            for connection in process.net_connections():
-                for end in filter(None, (connection.laddr, connection.raddr)):
-                    address = ip_address(end.ip)
-                    yield getattr(address, "ipv4_mapped", None) or address
+    for connections in read(processes, psutil.Process.net_connections).values():
+        for connection in connections:
+            for end in filter(None, (connection.laddr, connection.raddr)):
+                address = ip_address(end.ip)
+                yield getattr(address, "ipv4_mapped", None) or address
 
 
 def test_ctrl_c_sends_no_more_and_keeps_what_was_on_its_way(endpoint, tmp_path):
@@ -69,9 +69,9 @@ def test_ctrl_c_then_the_installed_wheel_resumes_and_finds_the_planted_chapter(
     first.wait_for(reached.is_set)
     assert len(family := first.family()) > 8
     assert {address.is_loopback for address in addresses(family)} == {True}
-    assert {process.nice() for process in family} == {psutil.Process().nice()}
+    assert {*read(family, psutil.Process.nice).values()} == {psutil.Process().nice()}
     # Ray's dashboard is what would probe cloud-metadata addresses.
-    assert not [process for process in family if "dashboard.py" in " ".join(process.cmdline())]
+    assert not [line for line in commands(family).values() if "dashboard.py" in line]
     os.killpg(first.process.pid, signal.SIGINT)
     stopped = first.finish()
     release.set()
@@ -128,9 +128,8 @@ def test_hung_requests_are_named_and_a_kill_loses_no_other_reply(endpoint, tmp_p
     assert len(command.family()) > 8
     command.process.kill()
     # Ray's own agents take a minute to give up on their raylet.
-    until(lambda: all("Agent" in str(process.cmdline()) for process in command.family()), 30)
-    for process in command.family():
-        process.kill()
+    until(lambda: all("Agent" in line for line in commands(command.family()).values()), 30)
+    kill(command.family())
     release.set()
     with closing(Store(tmp_path / "run" / "store.sqlite")) as store:
         assert len([*store.items("answer")]) == 394 == len(endpoint.asked) - 6

@@ -1,6 +1,7 @@
 """Submitted jobs, on a cluster that the real autoscaler grows and shrinks."""
 
 import json
+import re
 import threading
 
 import psutil
@@ -9,6 +10,7 @@ from raydist.store import open_folder
 from tests.support.command import flags, until
 from tests.support.endpoint import doctor, doctor_except_on
 from tests.support.head import ray_head
+from tests.support.processes import commands, kill
 from tests.support.workers import directly
 
 OPTIONS = {
@@ -76,12 +78,9 @@ def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, 
         wanted = ("raydist_progress", "raydist_generations", "raydist_tokens", 'model="c"')
         until(lambda: all(word in head.get(head.metrics).text for word in wanted), 60)
         (worker,) = [node["node_id"] for node in head.listed("nodes") if not node["is_head_node"]]
-        for process in head.command.family():
-            if process.name() == "raylet" and f"--node_id={worker}" in process.cmdline():
-                for member in (*process.children(recursive=True), process):
-                    member.kill()
-                worker = None
-        assert worker is None
+        family = commands(head.command.family())
+        (raylet,) = [p for p in family if re.match(rf"\S*/raylet .*--node_id={worker}", family[p])]
+        kill([*raylet.children(recursive=True), raylet])
         gate.release()
 
         job.wait_for(gate.reached.is_set)

@@ -26,6 +26,7 @@ from raydist.models.checkpoint import find_checkpoint
 from raydist.run.placement import Capacity, Node
 from tests.support.command import until
 from tests.support.endpoint import doctor, doctor_except_on
+from tests.support.processes import commands, kill
 from tests.support.workers import directly
 
 
@@ -68,10 +69,8 @@ def test_what_a_killed_trial_had_asked_for_is_not_paid_for_again(endpoint, tmp_p
     def fatal(call):
         with lock:
             if len(endpoint.calls_to("b")) > 110 and not killed:
-                family = psutil.Process().children(recursive=True)
-                killed.extend(each for each in family if each.name().startswith("ray::RoundTrial"))
-                for trial in killed:
-                    trial.kill()
+                family = commands(psutil.Process().children(recursive=True))
+                killed.extend(kill(p for p in family if family[p].startswith("ray::RoundTrial")))
         return doctor(call)
 
     endpoint.models |= {"a": doctor, "b": fatal}

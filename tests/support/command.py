@@ -9,6 +9,8 @@ from contextlib import suppress
 
 import psutil
 
+from tests.support.processes import alive
+
 SMALL = {"baseline": 20, "budget": 80, "top": 2, "themes": 2, "confirm": 8, "distance": "lexical"}
 RUNNING = []
 
@@ -40,7 +42,7 @@ class Command:
             with suppress(psutil.Error):
                 if process.environ().get("TEST_MARK") == self._mark:
                     self._seen.update([process, *process.children(recursive=True)])
-        return [process for process in self._seen if _alive(process)]
+        return alive(self._seen)
 
     def wait_for(self, condition, timeout=300):
         until(lambda: condition() or self.process.poll() is not None, timeout)
@@ -52,12 +54,6 @@ class Command:
         finally:
             self.process.kill()
         return subprocess.CompletedProcess(self.process.args, self.process.returncode, out, err)
-
-
-def _alive(process):
-    with suppress(psutil.Error):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def until(condition, timeout=120):

@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
 
-import psutil
 import requests
 import yaml
 
 from tests.support.command import Command, until
+from tests.support.processes import kill
 from tests.support.s3 import free_port
 
 BIN = Path(sys.executable).parent
@@ -127,9 +127,7 @@ class Head:
         family = self.command.family()
         with suppress(ProcessLookupError):
             os.killpg(self.command.process.pid, signal.SIGKILL)
-        for process in family:
-            with suppress(psutil.Error):
-                process.kill()
+        kill(family)
         self.command.process.wait()
 
 
