@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import Counter
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -12,6 +13,7 @@ import raydist
 from raydist.report.files import export
 from raydist.run.progress import Progress
 from raydist.settings.gathering import gather
+from raydist.store import Store
 from raydist.studies.write import run_write
 from tests.support.command import SMALL, Command, flags, until
 from tests.support.endpoint import PROBE, completion, doctor, doctor_except_on, error, writer
@@ -101,33 +103,53 @@ def test_blanks_and_bad_drafts_are_counted_and_samples_are_kept(endpoint, icd10,
     assert findings(again.to_dict()) == findings(result.to_dict())
 
 
-def test_a_kill_and_a_spent_quota_change_nothing(endpoint, icd10, address, tmp_path):
+def test_a_kill_and_a_spent_quota_change_nothing(endpoint, icd10, address, tmp_path, monkeypatch):
+    """The killed run is known by its key, as its last calls may come after its death."""
     planted = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("XIX")])
     endpoint.models |= {"a": doctor, "b": planted}
-    options = SMALL | {"writer": endpoint.spec("writer")}
+    options = SMALL | {"writer": endpoint.spec("writer", ",concurrency=3,api_key_env=KEY")}
+    monkeypatch.setenv("KEY", "resumed")
     eager = [endpoint.spec(name, ",concurrency=32") for name in "ab"]
     unbroken = directly("compare", *eager, out=tmp_path / "unbroken", **options).to_dict()
-    needed = len(endpoint.calls)
+    needed = len(endpoint.asked)
     endpoint.calls.clear()
+    hung, refused, release = [], [], threading.Event()
 
-    def after(count, reply):
-        return lambda call: reply() if len(endpoint.calls_to("b")) > count else planted(call)
+    def troubled(model):
+        def reply(call):
+            so_far = len(endpoint.calls_to("b"))
+            if so_far > 90 and "Bearer killed" in call.headers.values():
+                hung.append(call)
+                release.wait(300)
+            elif so_far > 200 and call.model == "b":
+                refused.append(call)
+                return error(429, "Spent", type="insufficient_quota")
+            return model(call)
 
-    models, out = [endpoint.spec(name, ",concurrency=3") for name in "ab"], tmp_path / "broken"
-    halfway = threading.Event()
-    endpoint.models["b"] = after(90, lambda: halfway.set() or error(503, "Busy"))
-    command = Command("compare", *models, *flags(**options, out=out, address=address))
-    command.wait_for(halfway.is_set)
+        return reply
+
+    def has_all_replies():
+        with closing(Store(out / "store.sqlite")) as store:
+            stored = [*store.items("answer"), *store.items("draft")]
+        return len(stored) + len(hung) == len(endpoint.asked)
+
+    sound, out = endpoint.models, tmp_path / "broken"
+    endpoint.models = {name: troubled(model) for name, model in sound.items()}
+    models = [endpoint.spec(name, ",concurrency=3,api_key_env=KEY") for name in "ab"]
+    command = Command("compare", *models, *flags(**options, out=out, address=address), KEY="killed")
+    command.wait_for(lambda: hung)
+    until(has_all_replies)
     command.process.kill()
     command.finish()
 
-    endpoint.models["b"] = after(200, lambda: error(429, "Spent", type="insufficient_quota"))
     with pytest.raises(raydist.RunError, match="quota"):
         raydist.compare(*models, out=out, **options)
 
-    endpoint.models["b"] = planted
+    endpoint.models = sound
     assert findings(raydist.compare(*models, out=out, **options).to_dict()) == findings(unbroken)
-    assert len(endpoint.calls) <= needed + 80
+    release.set()
+    assert len(hung) <= 3 * 3
+    assert len(endpoint.asked) == needed + len(hung) + len(refused)
     assert not serve.status().applications
 
 
