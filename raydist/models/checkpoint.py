@@ -151,15 +151,21 @@ def _revision_of(folder: Path) -> str:
     return digest([path.name for path in files], hashes)
 
 
-def _parameters(folder: Path) -> int:
-    """A folder's parameters, counted from its safetensors headers as the hub does, or by size."""
-    count = 0
+def safetensors_shapes(folder: Path) -> dict[str, list[int]]:
+    """The shape of each tensor, from the headers of a folder's files."""
+    shapes: dict[str, list[int]] = {}
     for path in folder.glob("*.safetensors"):
         try:
             with safe_open(path, "numpy") as file:
-                count += sum(math.prod(file.get_slice(key).get_shape()) for key in file.keys())  # noqa: SIM118
+                shapes |= {key: file.get_slice(key).get_shape() for key in file.keys()}  # noqa: SIM118
         except SafetensorError as error:
             raise InputError(f"{path} is damaged ({gist(error)}). Save it again.") from None
+    return shapes
+
+
+def _parameters(folder: Path) -> int:
+    """A folder's parameters, counted from its safetensors headers as the hub does, or by size."""
+    count = sum(map(math.prod, safetensors_shapes(folder).values()))
     return count or _by_size({path.name: path.stat().st_size for path in folder.glob("*.bin")})
 
 

@@ -8,10 +8,9 @@ from typing import Any
 
 import torch
 import transformers
-from safetensors import safe_open
 
 from raydist.errors import InputError, gist
-from raydist.models.checkpoint import Checkpoint
+from raydist.models.checkpoint import Checkpoint, safetensors_shapes
 from raydist.models.model import Model
 
 _MOST_NAMED = 3
@@ -165,10 +164,7 @@ def _layer(key: str) -> str:
 
 
 def shapes_in(checkpoint: Checkpoint) -> dict[str, list[int]]:
-    folder, shapes = Path(checkpoint.folder()), dict[str, list[int]]()
-    for path in folder.glob("*.safetensors"):
-        with safe_open(path, "pt") as file:
-            shapes |= {key: file.get_slice(key).get_shape() for key in file.keys()}  # noqa: SIM118
+    shapes = safetensors_shapes(folder := Path(checkpoint.folder()))
     for path in () if shapes else folder.glob("*_model*.bin"):
         tensors = torch.load(path, "meta", weights_only=True)
         shapes |= {key: list(tensor.shape) for key, tensor in tensors.items()}
