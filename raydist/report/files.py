@@ -20,7 +20,10 @@ def export(location: str, format: str) -> list[str]:
         )
     with folder.claim():
         if not (transcript := transcript_of(result, folder)):
-            raise InputError(f"{location} lacks its store.sqlite. Copy the run's whole folder.")
+            raise InputError(
+                f"{location} lacks its store.sqlite, or this study's records in it. Copy the run's "
+                "whole folder, or run the study's command again."
+            )
         noise = result.shared_noise
         files = {f"{name}.{format}": frame for name, frame in tables(transcript, noise).items()}
         files["blinded.csv"] = blinded_sheet(transcript, result.transcript)

@@ -33,8 +33,10 @@ _NEEDED = {
     b"answer": {"text", "unanswered", "prompt_tokens", "tokens"},
     b"draft": {"text", "faults", "fingerprint", "raw", "prompt_tokens", "tokens"},
     b"question": {"series", "text", "fingerprint", "attempts", "faults"},
-    b"distance": {"distance"},
+    b"distance": {"answers", "distance"},
+    b"transcript": {"topics", "questions", "measure"},
 }
+_NEEDED_IN_A_ROW = {"id", "text", "topics", "purpose", "gold", "answers", "distances"}
 _ADD_CHECKSUMS = """BEGIN;
     ALTER TABLE records ADD COLUMN checksum INTEGER;
     CREATE TRIGGER edited AFTER UPDATE OF kind, key, value ON records
@@ -61,9 +63,8 @@ def is_intact(kind: bytes, key: bytes, value: bytes, checksum: int | None) -> bo
         found = json.loads(value.decode())
     except ValueError:
         return False
-    return key.isascii() and _NEEDED.get(kind, set()) <= set(
-        found if isinstance(found, dict) else ()
-    )
+    needed = _NEEDED_IN_A_ROW if kind == b"transcript" and b"-" in key else _NEEDED.get(kind, set())
+    return key.isascii() and needed <= set(found if isinstance(found, dict) else ())
 
 
 def check_format(version: int, where: str) -> None:

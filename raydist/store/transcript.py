@@ -57,9 +57,19 @@ def save_transcript(
     """
     head = {"topics": topics, "questions": len(records), "measure": measure}
     key = keys.transcript(head, records)
+    if _has_changed(store, key, len(records)):
+        key = keys.transcript(head | {"replaces": key}, records)
     rows = {keys.transcript_row(key, number): record for number, record in enumerate(records)}
     store.put("transcript", rows | {key: head})
     return key
+
+
+def _has_changed(store: Store, key: str, rows: int) -> bool:
+    """Whether the store has other content under the key. The first release kept no checksums."""
+    if not (head := store.get("transcript", key)):
+        return False
+    found = [store.get("transcript", keys.transcript_row(key, number)) for number in range(rows)]
+    return all(found) and keys.transcript(head, found) != key  # Lost rows are simply put again.
 
 
 def load_transcript(store: Store, key: str) -> Transcript | None:

@@ -2,15 +2,19 @@
 
 import json
 import random
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import polars as pl
 import pytest
 
+from raydist import compare
 from raydist.errors import InputError
+from raydist.report.files import export
 from raydist.store import RunFolder
-from tests.stored.runs import FOLDERS, opened
+from tests.stored.runs import FOLDERS, HERE, opened
 from tests.support.command import SMALL, raydist
 from tests.support.endpoint import doctor, doctor_except_on
 from tests.support.workers import directly
@@ -95,6 +99,18 @@ def test_a_released_store_is_mended_too(folder, tmp_path):
     before = records(copy / "store.sqlite")
     damage(copy / "store.sqlite", 0, bytes(100))
     assert mended(copy) == before
+
+
+@pytest.mark.parametrize("before", [b'"gol', b'"question(?=s": )', rb'"answers": {"a": \["'])
+def test_a_released_transcript_with_a_changed_byte_is_made_again(before, tmp_path):
+    run, stored = opened(HERE / "format-1/compare", tmp_path)
+    path, options = run / "store.sqlite", stored["settings"] | {"out": run}
+    damage(path, re.search(before, path.read_bytes()).end(), b"X")
+    with pytest.raises(InputError, match="again"):
+        export(str(run), "csv")
+    assert compare(*options.pop("models"), **options).calls.made == 0
+    export(str(run), "csv")
+    assert pl.read_csv(run / "answers.csv").height == pl.read_ndjson(run / "answers.jsonl").height
 
 
 def test_a_study_pays_again_only_for_what_was_lost(endpoint, tmp_path):
