@@ -11,9 +11,8 @@ from raydist.keys import seed_of
 from raydist.launch.planning import plan_distances
 from raydist.ranking.pairs import Pair
 from raydist.run.lab import Begun, Lab
-from raydist.run.measuring import Measurements
 from raydist.run.plan import Job, Plan
-from raydist.run.workers import Workers
+from raydist.run.workers import Measurements, Workers
 from raydist.settings.gathering import gather
 from raydist.store import Store
 from raydist.topics import Topics

@@ -1,7 +1,7 @@
 """What to tell the user of blanks, faults and dead ends, in any study."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 
 from raydist.dialogue import LONGEST_MEASURED
@@ -15,9 +15,17 @@ def counted(counts: Mapping[str, int]) -> str:
 
 
 def tally_notes(
-    tally: Tally, names: Mapping[str, str], uncoupled: str | None, *, blanks_are_wrong: bool = False
+    tally: Tally,
+    names: Mapping[str, str],
+    uncoupled: str | None,
+    limited: Collection[str] = (),
+    *,
+    blanks_are_wrong: bool = False,
 ) -> list[str]:
-    """Notes on blanks, cut-offs and faults. `names` are the topics', by id."""
+    """Notes on blanks, cut-offs and faults.
+
+    `names` are the topics', by id. `--max-tokens` is the limit of the labels that are `limited`.
+    """
     effect = "count as wrong unless missing" if blanks_are_wrong else "are in no distance"
     notes = (
         [f"The models are not coupled (each makes its own random choices), since {uncoupled}."]
@@ -39,7 +47,7 @@ def tally_notes(
             )
     if cut := {label: count for label, count in tally.cut_off.items() if count}:
         listed = ", ".join(f"{count} of {label}" for label, count in cut.items())
-        limit = "--max-tokens" if tally.usage.keys() & cut else "their token limit"
+        limit = "--max-tokens" if cut.keys() <= {*limited} else "their token limit"
         notes.append(f"Answers that were cut off at {limit}: {listed}.")
     for label, usage in tally.usage.items():
         if len(usage.versions) > 1:
@@ -127,7 +135,7 @@ def nothing_answered(tally: Tally) -> str:
     fix = "Shorten the questions, or lower" if too_long else "Check the model, or raise"
     return (
         f"Too few questions were answered to measure anything ({blanks_of(tally)}). "
-        f"{fix} --max-tokens."
+        f"{fix} --max-tokens, or a model's own max_tokens= if it has one."
     )
 
 

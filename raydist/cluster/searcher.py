@@ -21,10 +21,9 @@ from ray.tune.search import Searcher
 from raydist.analysis.confirmation import distances
 from raydist.cluster.startup import patched
 from raydist.cluster.trial import RoundTrial
-from raydist.run.measuring import Measurements
 from raydist.run.rounds import MOST_PROPOSERS
 from raydist.run.scheduler import slug
-from raydist.run.workers import Round, Rounds, Share
+from raydist.run.workers import Measurements, Round, Rounds, Share, play
 from raydist.store import RunFolder
 
 _CORES_FOR_A_TRIAL = 8
@@ -59,10 +58,7 @@ class RoundSearcher(Searcher):  # type: ignore[misc]
 
     def search(self, rounds: Rounds) -> None:
         try:
-            while job := rounds.ask(self._open):
-                self._conclude(found := rounds.measure(job))
-                for pair, measurements in found.items():
-                    rounds.tell(pair, measurements)
+            play(rounds, self._open, self._conclude)
         finally:
             while self._under_way:  # After a failure, so that no trial waits for ever.
                 self._conclude({})

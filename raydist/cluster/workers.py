@@ -68,9 +68,8 @@ class RayWorkers(Workers):
 
     async def probe(self, model: Model, request: Request) -> Answer:
         """An answer that is not kept."""
-        self._expect({(key := f"probe-{next(self._numbers)}"): request}, None)
-        self._post(PROBING, model, {key: (request.question, request)})
-        answer: Answer = await self._awaited[key][0]
+        asked = request.question, request
+        answer: Answer = await self._once(lambda key: self._post(PROBING, model, {key: asked}))
         return answer
 
     def search(self, rounds: Rounds) -> None:

@@ -92,7 +92,8 @@ class Preflight:
         """Returns all of the `calls`."""
         if probes := [probe for probe in self._probes if probe.model.identity not in self.secrets]:
             lab.stage("Checking the models")
-            lab.wait(_all(self._run(probe, partial(ask, probe.model)) for probe in probes))
+            asking = _all(self._run(probe, partial(ask, probe.model)) for probe in probes)
+            lab.finish(lab.workers.background.start(asking))
         return self.calls
 
     async def _run(self, probe: Probe, ask: Callable[[Request], Awaitable[Answer]]) -> None:

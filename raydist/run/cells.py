@@ -17,10 +17,10 @@ from raydist.questions.drawing import stand_ins
 from raydist.ranking import sharing
 from raydist.ranking.pairs import Pair
 from raydist.run.lab import Lab
-from raydist.run.measuring import Measurements
 from raydist.run.nominating import PRICE, Nomination, share_for
 from raydist.run.plan import Job, Plan
 from raydist.run.search import pair_keys
+from raydist.run.workers import Measurements
 from raydist.settings import Settings
 from raydist.topics import Topics
 

@@ -9,10 +9,10 @@ from raydist.batching import batches
 from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
 from raydist.run.answering import Answering
-from raydist.run.measuring import SCORING_BATCH, Measurements, Measuring
+from raydist.run.measuring import SCORING_BATCH, Measuring
 from raydist.run.plan import Job, Plan
 from raydist.run.tally import RunningTally
-from raydist.run.workers import Workers
+from raydist.run.workers import Measurements, Workers
 from raydist.run.writing import Writing
 from raydist.store.scribe import Scribe
 

@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,16 +18,16 @@ from raydist.dialogue import Answer, Question
 from raydist.errors import DeadEndError, InputError, RunError
 from raydist.results import Tally
 from raydist.run.flow import Flow
-from raydist.run.measuring import Measurements
 from raydist.run.plan import Job, Plan
 from raydist.run.progress import Progress, Status
 from raydist.run.tally import RunningTally
-from raydist.run.workers import Workers
+from raydist.run.workers import Measurements, Workers
 from raydist.store import Store
 from raydist.store.scribe import Scribe
 from raydist.store.transcript import row_record, save_transcript
 from raydist.traits.base import Values
 
+T = TypeVar("T")
 _SECONDS_BETWEEN_SAVES = 60
 
 Begun = Future[Measurements]
@@ -75,19 +75,13 @@ class Lab:
             self._picked |= dict.fromkeys(q for job in studied for q in job.questions)
         return self.workers.background.start(self._flow.do(jobs, measure=measure))
 
-    def finish(self, begun: Begun) -> Measurements:
-        """Wait for jobs. Returns each pair's distance on each of their questions, in order."""
+    def finish(self, begun: Future[T]) -> T:
+        """Wait, showing the progress. Jobs give each pair's distance on each question, in order."""
         self.workers.background.wait(begun.done, self._report)
         found = begun.result()
         self._report()
         self._scribe.then(self._save)
         return found
-
-    def wait(self, work: Coroutine[Any, Any, None]) -> None:
-        """Run something on the workers' loop, and show the progress meanwhile."""
-        begun = self.workers.background.start(work)
-        self.workers.background.wait(begun.done, self._report)
-        begun.result()
 
     def ask(self, jobs: Sequence[Job]) -> None:
         self.finish(self.begin(jobs, measure=False))
@@ -187,6 +181,7 @@ class Lab:
             notes.without_missing(tally) if plan.joined else tally,
             names,
             plan.uncoupled,
+            [m for m in plan.sources if m in plan.live and not plan.live[m].model.spec.limit],
             blanks_are_wrong=blanks_are_wrong,
         )
         said += [notes.NO_CLINICAL_ASSESSMENT] if plan.measure and plan.tree.about.clinical else []

@@ -19,11 +19,10 @@ from raydist.run.languages import Languages
 from raydist.run.plan import Job, Plan
 from raydist.run.recalling import StoredDistances
 from raydist.run.tally import RunningTally
-from raydist.run.workers import Workers
+from raydist.run.workers import Measurements, Workers
 from raydist.store.scribe import Scribe
 from raydist.store.sheets import Sides
 
-Measurements = dict[Pair, dict[Question, Measurement]]
 Written = Callable[[Question], Question | None]
 """Gives a question with its text, or None if the writer failed at it."""
 

@@ -13,9 +13,8 @@ from raydist.questions.drawing import QuestionCounter
 from raydist.questions.pool import Pool
 from raydist.ranking.pairs import Pair
 from raydist.run.lab import Begun, Lab
-from raydist.run.measuring import Measurements
 from raydist.run.plan import Job
-from raydist.run.workers import Round, Share
+from raydist.run.workers import Measurements, Round, Share
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
 from raydist.topics import Topics
 

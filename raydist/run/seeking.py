@@ -11,9 +11,9 @@ from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
 from raydist.ranking.pairs import Pair
 from raydist.run.lab import Lab
-from raydist.run.measuring import Measurements
 from raydist.run.plan import Job, Plan
 from raydist.run.rounds import PooledSearch, Supply
+from raydist.run.workers import Measurements
 from raydist.search.strategy import Strategy
 from raydist.settings import Settings
 from raydist.topics import Topics

@@ -20,6 +20,7 @@ from raydist.run.progress import Activity, Metrics
 
 T = TypeVar("T")
 R = TypeVar("R")
+Measurements = dict[Pair, dict[Question, Measurement]]
 Keep = Callable[[dict[str, Any]], None]
 """Stores the results that have just come, by key."""
 
@@ -45,9 +46,21 @@ class Rounds(Protocol):
         Any round that it begins, it will first `announce`.
         """
 
-    def measure(self, job: Job) -> dict[Pair, dict[Question, Measurement]]: ...
+    def measure(self, job: Job) -> Measurements: ...
 
     def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None: ...
+
+
+def play(
+    rounds: Rounds,
+    on_begun: Callable[[Round], object] = lambda round: None,
+    on_measured: Callable[[Measurements], object] = lambda found: None,
+) -> None:
+    """Run a search to its end."""
+    while job := rounds.ask(on_begun):
+        on_measured(found := rounds.measure(job))
+        for pair, measurements in found.items():
+            rounds.tell(pair, measurements)
 
 
 class NotStoredError(Exception):
@@ -114,16 +127,11 @@ class Workers:
         self, cases: Sequence[Case], scoring: Scoring, on: Question
     ) -> list[Measurement]:
         """Measure the cases, as one batch. The first of them is `on` that question."""
-        self._expect({(key := f"score-{next(self._numbers)}"): cases}, None)
-        self._score(key, cases, scoring, on)
-        found: list[Measurement] = await self._awaited[key][0]
+        found: list[Measurement] = await self._once(lambda k: self._score(k, cases, scoring, on))
         return found
 
     def search(self, rounds: Rounds) -> None:
-        """Run a search to its end."""
-        while job := rounds.ask():
-            for pair, measurements in rounds.measure(job).items():
-                rounds.tell(pair, measurements)
+        play(rounds)
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Apply a slow, pure function to each item. Both must pickle."""
@@ -150,6 +158,12 @@ class Workers:
 
     def _permit(self, calls: int) -> int:
         return self._budget.take(calls)
+
+    def _once(self, start: Callable[[str], None]) -> asyncio.Future[Any]:
+        """The result of work that is not kept. `start` gets the key under which it is to arrive."""
+        self._expect({(key := f"once-{next(self._numbers)}"): None}, None)
+        start(key)
+        return self._awaited[key][0]
 
     def _expect(self, items: Mapping[str, Any], keep: Keep | None) -> dict[str, Any]:
         """Those of the items that were not under way, and now are."""

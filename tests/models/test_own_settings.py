@@ -97,6 +97,15 @@ def test_two_reasoning_efforts_are_an_ordinary_comparison(endpoint, study):
     assert study(high + ",max_tokens=4000", low).calls.made == 0
 
 
+def test_a_cut_off_is_laid_to_max_tokens_only_where_that_is_the_limit(endpoint, study):
+    endpoint.models["m"] = lambda call: completion(
+        "Rest and", "length" if call.body["max_tokens"] < 500 else "stop"
+    )
+    for limits, named in [("", "--max-tokens"), (",max_tokens=9", "their token limit")]:
+        notes = study(limits, ",max_tokens=500").notes
+        assert any(note.startswith(f"Answers that were cut off at {named}: ") for note in notes)
+
+
 def test_a_temperature_of_its_own_gets_second_samples(study):
     assert study("", ',extra_body={"temperature": 1}').measure.estimator == "excess"
 
