@@ -1,6 +1,9 @@
 """Every key, as its first release computed it. Changing a digest here orphans users' paid work."""
 
+import re
 from dataclasses import dataclass, replace
+from inspect import isfunction
+from pathlib import Path
 
 import pytest
 
@@ -137,3 +140,54 @@ def test_a_revised_distance_is_measured_again_on_the_same_questions():
     assert keys.distance(revised, SCORING, ANSWERS) != keys.distance(DISTANCE, SCORING, ANSWERS)
     assert keys.measure(revised, SCORING) != keys.measure(DISTANCE, SCORING)
     assert search_key(revised) == search_key()
+
+
+OWN = parse_model('openai:m,extra_body={"effort":"low"},max_tokens=9,template_args={"think":false}')
+SIDES = [("a", None, "shared"), ("b", "Be brief.", "shared")]
+GIVEN = Question("Why?", "q7", ("x",), gold="B")
+MEANING = replace(DISTANCE, nli=Checkpoint("org/n", "def"), screen=Checkpoint("org/s", "ghi"))
+RECIPES = [
+    (keys.remote_model, [OWN], "c64de5cb5cd4477b91ebbbd8aa995155"),
+    (keys.configured_model, ["m", OWN], "32a72605b077fb1c06d78356b74c3349"),
+    (keys.headed_model, ["m", {"X-Route": "eu"}], "b9af312d174870c935cd7e15b8bf18bf"),
+    (keys.api_name, [OWN], "fba26e471ab03ccd7b15d08d2fe6a330"),
+    (keys.api_name, [MODEL.spec], "m"),
+    (keys.probe, ["m", 2], "probe-m-2"),
+    (keys.function_call, ["f", 2], "function-d5effa99833987f1f67c3ec052e92f4b-2"),
+    (
+        keys.answer,
+        ["m", replace(REQUEST, template_args=OWN.template_args)],
+        "0d643678fe68a7973ef4c99f5fee0250",
+    ),
+    (keys.asking, [2], "asking-2"),
+    (keys.pool_search, [TREE, [GIVEN], ["emd", 5]], "307cd89a153278f411fbd090b6476082"),
+    (keys.clusters, [["Why?"], "abc"], "bf75cb097e45a6f5f2098fb1ebfbc5c3"),
+    (keys.trait_search, ["pair", "length", SIDES], "24a92273ef265394e61f4df251e3f2ab"),
+    (keys.cell, ["pair", 30], "pair-cell-30"),
+    (keys.sparing, ["pair"], "pair-sparing"),
+    (
+        keys.distance,
+        [DISTANCE, SCORING, ANSWERS, True, ["def"]],
+        "de4829986bf167145ce355a41ae2d8c1",
+    ),
+    (keys.sheets, [MEANING, SCORING, GIVEN, ["def"]], "3a1b414778b7b89c4256437e9eb5cf1c"),
+    (keys.sheet, ["sheets", 2], "sheets-2"),
+    (keys.saved_answer, ["Rest."], "24b2118c259a45f8f21b63cf57a63dd3"),
+    (keys.transcript, [{"questions": 1}, [{"id": "q1"}]], "9d56ac860584e26fe351e41b6dbbdc6b"),
+    (keys.transcript_row, ["transcript", 2], "transcript-2"),
+    (keys.default_folder, [{"seed": 3}], "8bed2f6d"),
+]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "arguments", "key"), RECIPES, ids=[recipe.__name__ for recipe, *_ in RECIPES]
+)
+def test_the_other_recipes(recipe, arguments, key):
+    assert recipe(*arguments) == key
+
+
+def test_no_recipe_lacks_a_digest():
+    """A result's key may move. The others here are reached through a model or a writer."""
+    apart = "result digest seed_of local_model prompted_model writer_series question draft_seed"
+    recipes = {name for name, value in vars(keys).items() if isfunction(value) and name[0] != "_"}
+    assert recipes - {*re.findall(r"keys\.(\w+)", Path(__file__).read_text())} == {*apart.split()}
