@@ -36,7 +36,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _COORDINATOR = "The run's coordinator"
-_SECONDS_TO_HALT = 3
+_SECONDS_TO_HALT, _SECONDS_AFTER_CTRL_C = 60, 3
 _FEWEST_TO_SPREAD, _MOST_TASKS = 4, 64
 
 
@@ -106,11 +106,12 @@ class RayWorkers(Workers):
         return [found[at % count][at // count] for at in range(len(items))]
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        """After Ctrl-C nothing more is sent, and the replies on their way get a moment to come."""
+        """After any stop nothing more is sent, and the replies on their way get time to come."""
         try:
-            if isinstance(error, KeyboardInterrupt) and self._listening:
+            if error and self._listening:
                 self.coordinator.halt.remote()
-                wait([self._listening], _SECONDS_TO_HALT)
+                is_asked = not isinstance(error, Exception)
+                wait([self._listening], _SECONDS_AFTER_CTRL_C if is_asked else _SECONDS_TO_HALT)
         finally:
             super().__exit__(kind, error, trace)
 
