@@ -16,9 +16,19 @@ from raydist.errors import InputError, RaydistError, RunError, gist
 _RESUME = "Run the same command again to resume."
 
 
+class _Stopped(KeyboardInterrupt):
+    """If a plain one passes through an `exec`, as in many an import, `python -m` dies by SIGINT."""
+
+
+def _stop(*_: object) -> NoReturn:
+    raise _Stopped
+
+
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Every failure ends in a line or two and an exit code. RAYDIST_DEBUG=1 shows the traceback."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _stop)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):  # What a terminal can't show is written as \xe9.
         sys.stdout.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(app)
@@ -36,6 +46,8 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         # The reader, such as `head`, has enough. Python would flush to it once more at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
+        if isinstance(error.__cause__, _Stopped):  # Python wraps one that comes as a class is made.
+            _fail(f"Stopped. {_RESUME}", RunError.exit_code)
         if os.environ.get("RAYDIST_DEBUG"):
             raise
         if isinstance(error, RaydistError):

@@ -92,3 +92,21 @@ def test_a_model_that_cannot_answer_stops_the_run_before_any_other_is_paid(endpo
     done = raydist("compare", *map(endpoint.spec, "ab"), "--distance", "lexical", "--out", tmp_path)
     refused(done, 2, "It only embeds")
     assert {call.prompt for call in endpoint.calls} == {"Say OK."}
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("where", ["exec('stop()')", "class Made: field = Field()"])
+def test_a_signal_in_the_middle_of_an_import_is_a_stop_like_any_other(name, where, tmp_path):
+    (tmp_path / "importing.py").write_text(f"""
+import signal, raydist
+from raydist.cli import main
+stop = lambda *_: signal.raise_signal(signal.{name})
+class Field:
+    __set_name__ = stop
+def load(*_, **__):
+    {where}
+raydist.load_topics = load
+main(["topics"])
+""")
+    done = Command(program=[sys.executable, "-m", "importing"], cwd=tmp_path).finish()
+    assert (done.returncode, done.stderr[:17]) == (1, "raydist: Stopped.")
