@@ -139,6 +139,14 @@ def nothing_answered(tally: Tally) -> str:
     )
 
 
+def never_answered(tally: Tally, labels: Collection[str]) -> str:
+    blanks = "; ".join(f"{label}: {counted(tally.unanswered[label])}" for label in labels)
+    return (
+        f"A model that answers nothing can't be placed ({blanks}). Leave it out, or check it and "
+        "its token limit. With this run's folder as --out, the others' answers are kept."
+    )
+
+
 def nothing_judged(tally: Tally) -> str:
     blanks = blanks_of(tally) or "the judge's replies held no A, B or C"
     return f"No pair of answers got a verdict ({blanks}). Check the models and the --judge."

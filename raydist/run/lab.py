@@ -99,13 +99,15 @@ class Lab:
 
         It waits for a text from each model, and raises if they give nothing worth paying more for.
         """
-        begun, tally = self.begin(jobs), self._tally
+        begun, tally, live = self.begin(jobs), self._tally, self.plan.live
 
         def finish() -> Measurements:
             found = self.finish(begun)
             measured = sum(len(distances(each)) for each in found.values())
             if measured < (1 if self.plan.is_saved else 2):
                 raise DeadEndError(notes.nothing_measured(self.tally()))
+            if mute := [m for m in self.plan.sources if m in live and m not in tally.with_text]:
+                raise DeadEndError(notes.never_answered(self.tally(), mute))
             if label := refuser():
                 raise InputError(
                     f"{label} refuses --temperature 0, so its sampling noise would count as a "

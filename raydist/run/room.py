@@ -46,8 +46,8 @@ class RoomWatch:
             is_news = made >= _ENOUGH_TO_WARN and count > made / 2 and label not in self._warned
             if is_hopeless or is_news:
                 said = (
-                    f"{label} used up its tokens before any answer on {count:,} of its first "
-                    f"{made:,} replies. {more_room(limit_of(self._plan, label))}"
+                    f"{label} used up its tokens before any answer on {count:,} of "
+                    f"{made:,} new replies. {more_room(limit_of(self._plan, label))}"
                 )
                 if is_hopeless:
                     raise DeadEndError(f"{said} {GOING_ON}")

@@ -125,3 +125,14 @@ def test_if_it_uses_up_all_the_run_stops(endpoint, reasoner):
     with pytest.raises(DeadEndError, match="Raise --max-tokens"):
         reasoner(lambda call: True)
     assert len(endpoint.calls) < 400
+
+
+def test_a_ranking_names_a_model_that_answers_nothing_before_any_search(endpoint, tmp_path):
+    endpoint.models |= {"a": doctor, "b": doctor, "mute": lambda call: THINKING}
+    a, b, mute, writer = map(endpoint.spec, ["a", "b", "mute", "writer"])
+    options = {"baseline": 6, "budget": 8, "top": 1, "confirm": 2, "distance": "lexical"}
+    options |= {"writer": writer, "temperature": 0, "out": tmp_path}
+    with pytest.raises(DeadEndError, match=r"\(mute: 6 unfinished reasoning\). Leave it out"):
+        directly("rank", a, b, mute, **options)
+    assert len(endpoint.calls) == 4 * 6
+    assert directly("rank", a, b, **options).calls.reused == 3 * 6
