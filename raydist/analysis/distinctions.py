@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,9 @@ def _confirmed(
         value, others = float(rows[:, at].mean()), np.delete(rows, at, axis=1)
         with warnings.catch_warnings(action="ignore"):  # A model may share no question with it.
             rest = float(np.nanmean(others, axis=1).mean())
-            typical = float(np.nanmedian(np.nanmean(others, axis=0)))
+            # Of two in the middle, the one on its own side: their mean may be like no model.
+            side: Any = "higher" if sums[at] > 0 else "lower"
+            typical = float(np.nanquantile(np.nanmean(others, axis=0), 0.5, method=side))
         # One odd model moves the rest's mean for all others, who don't stand out by that.
         if all(_is_clear(trait, value, other, np.sign(sums[at])) for other in (rest, typical)):
             size = abs(trait.gaps(np.array(rest), np.array(value))) * trait.weight

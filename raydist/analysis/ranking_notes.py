@@ -51,12 +51,12 @@ def _why_little(result: Ranking) -> str:
 def _measured(result: Ranking) -> str:
     if len(result.ranking) == 2:
         return f"The two are {result.matrix.distance[0][1]:z.3f} apart."
-    copies = [[*pair] for pair in result.near_copies]
-    groups = [group for group in result.groups if group not in copies]
+    copies = result.copy_sets
+    groups = [group for group in result.groups if sorted(group) not in copies]
     parts = [f"{_listed(group)} form a group" for group in groups[:2]]
     parts += [f"further groups: {len(groups) - 2}"] * (len(groups) > 2)
-    parts += [f"{_listed(pair)} are near-copies" for pair in copies[:2]]
-    parts += [f"further pairs of near-copies: {len(copies) - 2}"] * (len(copies) > 2)
+    parts += [f"{_listed(each)} are near-copies" for each in copies[:2]]
+    parts += [f"further sets of near-copies: {len(copies) - 2}"] * (len(copies) > 2)
     if odd := result.outliers:
         parts.append(f"{_listed(odd)} {'are' if odd[1:] else 'is'} far from all others")
     return f"By the distances, {'; '.join(parts) or 'no group, near-copy or outlier stands out'}."
@@ -74,7 +74,7 @@ def notes_on(result: Ranking, thin: Sequence[str]) -> list[str]:
     if len(result.ranking) <= _FEW_MODELS and result.order != "length":
         notes.append(
             f"Warning: {len(result.ranking)} models are too few for an order without labels to "
-            "mean much; it takes 15 or more. Go by the distances."
+            f"mean much; it takes more than {_FEW_MODELS}. Go by the distances."
         )
     if copies := result.near_copies:
         listed = "; ".join(" and ".join(pair) for pair in copies[:10])

@@ -33,7 +33,7 @@ from raydist.store import RunFolder, Store
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 7
+_REVISION = 8
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 

@@ -100,11 +100,16 @@ class Ranking(DistanceResult):
         return {model: said for model, said in own.items() if said}
 
     @property
-    def kinships(self) -> list[tuple[str, str]]:
-        """What the distances show, and of which models."""
+    def copy_sets(self) -> list[list[str]]:
+        """Sets in which every two models are near-copies."""
         import networkx as nx
 
-        copies = sorted(map(sorted, nx.find_cliques(nx.Graph(self.near_copies))))
+        return sorted(map(sorted, nx.find_cliques(nx.Graph(self.near_copies))))
+
+    @property
+    def kinships(self) -> list[tuple[str, str]]:
+        """What the distances show, and of which models."""
+        copies = self.copy_sets
         found = [("A group", group) for group in self.groups if sorted(group) not in copies]
         found += [("Near-copies", each) for each in copies]
         found += [("Far from all others", self.outliers)]

@@ -43,6 +43,13 @@ def test_the_models_that_stand_out_are_named_and_no_other(tmp_path):
     assert result.to_polars("changes")["model"].to_list() == ["shy <b>", "terse"]
 
 
+def test_of_three_models_two_that_are_alike_are_not_set_apart_by_the_third(tmp_path):
+    shy = {"shy": lambda n, rng: REFUSAL if n % 10 < 7 else chatter(rng)}
+    changes = rank(tmp_path, {"a": usual, "b": usual} | shy).changes
+    assert ("shy", "declines") in {(change.model, change.trait) for change in changes}
+    assert {change.model for change in changes} == {"shy"}
+
+
 def test_equal_models_have_no_distinction_and_their_order_is_said_to_mean_little(tmp_path):
     result = rank(tmp_path, {f"m{n}": usual for n in range(16)}, 60, pairs=0.4)
     assert (result.changes, result.groups, result.outliers) == ([], [], [])
@@ -66,6 +73,10 @@ def test_a_headline_among_few_models_gives_what_was_measured(tmp_path):
     summary = rank(tmp_path, models | {f"b{n}": family("b", 0.7) for n in range(3)}, 30).summary
     assert "b0, b1 and b2 form a group; a1 and a2 are near-copies" in summary
     assert "comes first" not in summary
+
+    triplets = {f"a{n}": family("a", 1) for n in range(3)}
+    others = {name: family(name, 1) for name in "bcd"}
+    assert "distances, a0, a1 and a2 are near-copies." in rank(tmp_path, triplets | others).summary
 
 
 def test_many_models_that_stand_far_apart_get_an_order_in_the_headline(tmp_path):
