@@ -83,6 +83,10 @@ def load_transcript(store: Store, key: str) -> Transcript | None:
         return record
 
     records = [needed("transcript", keys.transcript_row(key, number)) for number in numbers]
+    nodes = [Node(*node) for node in head["topics"]]
+    named = {node.parent for node in nodes if node.parent}.union(*(r["topics"] for r in records))
+    if not named <= {node.id for node in nodes}:
+        raise DamagedError(store.path, "a topic's id has changed")
     stored = _stored_distances(store, records, head["measure"]) if head["measure"] else {}
 
     def answer(given: Any) -> Answer:
@@ -103,7 +107,7 @@ def load_transcript(store: Store, key: str) -> Transcript | None:
         distances = [(labels[a], labels[b], value) for a, b, value in r["distances"]]
         distances += [(*pair, value) for pair, value in stored.get(number, {}).items()]
         rows.append(Row(question, answers, distances))
-    return Transcript(TopicTree(Node(*node) for node in head["topics"]), rows)
+    return Transcript(TopicTree(nodes), rows)
 
 
 def _stored_distances(

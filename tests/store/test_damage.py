@@ -101,7 +101,15 @@ def test_a_released_store_is_mended_too(folder, tmp_path):
     assert mended(copy) == before
 
 
-@pytest.mark.parametrize("before", [b'"gol', b'"question(?=s": )', rb'"answers": {"a": \["'])
+@pytest.mark.parametrize(
+    "before",
+    [
+        b'"gol',
+        b'"question(?=s": )',
+        rb'"answers": {"a": \["',
+        rb'"topics": \["(?=.{1,20}"purpose": "baseline", "gold)',
+    ],
+)
 def test_a_released_transcript_with_a_changed_byte_is_made_again(before, tmp_path):
     run, stored = opened(HERE / "format-1/compare", tmp_path)
     path, options = run / "store.sqlite", stored["settings"] | {"out": run}
