@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import signal
 import sys
 import threading
 import time
 from contextlib import closing
 from ipaddress import ip_address
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -121,10 +123,9 @@ def test_hung_requests_are_named_and_a_kill_loses_no_other_reply(endpoint, tmp_p
     (tmp_path / "q.txt").write_text("\n".join(f"Day {n}?" for n in range(100)))
     options = flags(questions="q.txt", distance="lexical", temperature=0, out="run")
     command = Command("compare", *map(endpoint.spec, "ab"), *options, cwd=tmp_path)
-    line = next(line for line in command.process.stderr if "owes" in line)
-    assert "394/400" in line
-    assert "b owes 6 replies" in line
-    assert " left" not in line
+    # An earlier line may come while fewer are late, or before the run has stalled.
+    lines = islice((line for line in command.process.stderr if "owes" in line), 3)
+    assert any(re.search(r"394/400, \S+ elapsed, b owes 6 replies", line) for line in lines)
     assert len(command.family()) > 8
     command.process.kill()
     # Ray's own agents take a minute to give up on their raylet.

@@ -170,7 +170,9 @@ def test_a_key_quoted_by_the_server_is_not_repeated(endpoint, monkeypatch):
     assert "sk-made-up" not in str(outcome)
 
 
-def test_it_adapts_to_a_deployment_that_refuses_settings(endpoint):
+def test_it_adapts_to_a_deployment_that_refuses_settings(endpoint, monkeypatch):
+    monkeypatch.setattr("raydist.models.pace._HEAD_START", 60)
+
     def reasoner(call):
         if "max_tokens" in call.body:
             return error(400, "Use 'max_completion_tokens' instead.", param="max_tokens")

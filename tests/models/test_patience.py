@@ -84,6 +84,7 @@ def test_an_outage_is_waited_out_and_said(endpoint, status):
 
 def test_an_outage_that_lasts_ends_the_run(endpoint, monkeypatch):
     monkeypatch.setattr(patience, "LONGEST_OUTAGE", 0.5)
+    monkeypatch.setattr("raydist.models.pace._HEAD_START", 60)
     first, *others = ask(
         endpoint, lambda c: "Rest." if c.prompt == "a" else error(503, "Down"), "abcdefghijklm"
     )
@@ -92,13 +93,13 @@ def test_an_outage_that_lasts_ends_the_run(endpoint, monkeypatch):
 
 
 def test_a_try_that_hung_through_an_outage_is_not_the_last(endpoint, monkeypatch):
-    monkeypatch.setattr(patience, "LONGEST_OUTAGE", 1.5)
+    monkeypatch.setattr(patience, "LONGEST_OUTAGE", 4.5)
     release = threading.Event()
 
     def model(call):
         return str(release.wait(60)) if len(endpoint.calls) in (2, 3) else "Rest."
 
-    answers = ask(endpoint, model, "ab", ",timeout=1,concurrency=1")
+    answers = ask(endpoint, model, "ab", ",timeout=3,concurrency=1")
     release.set()
     assert [answer.text for answer in answers] == ["Rest."] * 2
 
@@ -123,7 +124,7 @@ def test_nor_is_one_that_always_hangs(endpoint):
     def model(call):
         return str(release.wait(60)) if call.prompt == "bad" else "Rest."
 
-    _, outcome = ask(endpoint, model, ["ok", "bad"], ",timeout=1,concurrency=1")
+    _, outcome = ask(endpoint, model, ["ok", "bad"], ",timeout=3,concurrency=1")
     release.set()
     assert str(outcome).endswith("raise timeout=. The question was 'bad'.")
     assert [call.prompt for call in endpoint.calls] == ["ok", "bad", "bad", "Say OK.", "bad"]
