@@ -106,7 +106,8 @@ class Lab:
             measured = sum(len(distances(each)) for each in found.values())
             if measured < (1 if self.plan.is_saved else 2):
                 raise DeadEndError(notes.nothing_measured(self.tally()))
-            if mute := [m for m in self.plan.sources if m in live and m not in tally.with_text]:
+            heard = tally.with_text.union(*(pair for pair in found if distances(found[pair])))
+            if mute := [m for m in self.plan.sources if m in live and m not in heard]:
                 raise DeadEndError(notes.never_answered(self.tally(), mute))
             if label := refuser():
                 raise InputError(
