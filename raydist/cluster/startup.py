@@ -269,15 +269,16 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
 def _silenced(*loggers: str) -> Iterator[None]:
     """Drop these loggers' records. Serve and Tune reset levels, but leave filters alone."""
 
-    def drop(_: logging.LogRecord) -> bool:
-        return False
+    def is_kept(record: logging.LogRecord) -> bool:
+        """One of their handlers may serve other loggers too."""
+        return not any(f"{record.name}.".startswith(f"{name}.") for name in loggers)
 
     targets = [logging.getLogger(name) for name in loggers]
     filterers = [*targets, *(handler for logger in targets for handler in logger.handlers)]
     for filterer in filterers:
-        filterer.addFilter(drop)
+        filterer.addFilter(is_kept)
     try:
         yield
     finally:
         for filterer in filterers:
-            filterer.removeFilter(drop)
+            filterer.removeFilter(is_kept)
