@@ -43,6 +43,8 @@ class Parcel(NamedTuple):
 class News(NamedTuple):
     results: Mapping[str, Any]
     activity: Activity
+    failure: str
+    """What has stopped the run, while replies are still on their way."""
 
 
 class Coordinator:
@@ -63,7 +65,6 @@ class Coordinator:
         """Start everything. Ray would report an error in a constructor as the actor's death."""
         self._budget = CallBudget(max_calls)
         self._meter = Meter(ray.get_runtime_context().current_actor, max_calls is not None)
-        self._halted = asyncio.Event()
         self._models = ServeScheduler(name, models, capacity, secrets, max_loaded, supplies)
         self._results: dict[str, Any] = {}
         self._tasks: dict[asyncio.Task[None], str] = {}
@@ -104,7 +105,8 @@ class Coordinator:
             for id, updates in self._overdue.items()
             if updates
         ]
-        return News(results, Activity(_briefly(doing, ", "), _briefly(overdue, "; ")))
+        activity = Activity(_briefly(doing, ", "), _briefly(overdue, "; "))
+        return News(results, activity, str(failure or ""))
 
     async def permit(self, calls: int) -> int:
         return await self._budget.permit(calls)
@@ -112,10 +114,10 @@ class Coordinator:
     async def halt(self) -> None:
         """Begin no more calls. `news` raises once it has given the replies to those under way."""
         self._models.fail(RunError("The run was halted."))
-        self._halted.set()
 
     async def halted(self) -> None:
-        await self._halted.wait()
+        """Returns at the first failure, after which replicas begin no call of a batch in hand."""
+        await self._models.failed.wait()
 
     async def open_desk(self, trial: str, waits: bool) -> None:
         self._desks[trial] = Desk(waits=waits)

@@ -1,9 +1,11 @@
 """A lab's workers on Ray, as the driver sees them."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,6 +30,7 @@ from raydist.models.model import Model
 from raydist.questions.cleaning import Draft
 from raydist.run.placement import Capacity
 from raydist.run.plan import Plan
+from raydist.run.progress import Progress
 from raydist.run.workers import Round, Rounds, Share, Workers
 from raydist.store import RunFolder
 from raydist.store.folder import in_job_folder
@@ -36,7 +39,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _COORDINATOR = "The run's coordinator"
-_SECONDS_TO_HALT, _SECONDS_AFTER_CTRL_C = 60, 3
+_A_MOMENT, _SECONDS_TO_HALT = 3, 60
 _FEWEST_TO_SPREAD, _MOST_TASKS = 4, 64
 
 
@@ -52,6 +55,7 @@ class RayWorkers(Workers):
         self.folder, self._light_cpus = folder, capacity.light_cpus
         self._trial_of: dict[object, str] = {}
         self._listening: Future[None] | None = None
+        self.progress = Progress()
         self._outbox: dict[object, Parcel] = {}
 
     def draft(
@@ -110,10 +114,17 @@ class RayWorkers(Workers):
         try:
             if error and self._listening:
                 self.coordinator.halt.remote()
-                is_asked = not isinstance(error, Exception)
-                wait([self._listening], _SECONDS_AFTER_CTRL_C if is_asked else _SECONDS_TO_HALT)
+                if wait([self._listening], _A_MOMENT).not_done and isinstance(error, Exception):
+                    self._tell_why(str(error))
+                    wait([self._listening], _SECONDS_TO_HALT)
         finally:
             super().__exit__(kind, error, trace)
+
+    def _tell_why(self, failure: str) -> None:
+        self.progress.warn(
+            "The run has stopped, and waits only to keep the replies on their way. Ctrl-C gives "
+            f"them up. The cause: {failure}"
+        )
 
     def _send(self, identity: str, requests: Mapping[str, Request]) -> None:
         items = {key: (request.question, request) for key, request in requests.items()}
@@ -152,10 +163,14 @@ class RayWorkers(Workers):
             await self.coordinator.submit.remote(parcels)
 
     async def _listen(self) -> None:
+        telling = None
         with unwrapped(_COORDINATOR):
             while True:
-                results, self.activity = await self.coordinator.news.remote()
+                results, self.activity, failure = await self.coordinator.news.remote()
                 self._arrive(results)
+                if failure and not telling:
+                    step, loop = partial(self._tell_why, failure), asyncio.get_running_loop()
+                    telling = loop.call_later(_A_MOMENT, self.background.leave, step)
 
 
 def _place(question: Question) -> object:

@@ -148,6 +148,7 @@ class Study(Generic[R]):
 
                 needs = preflight.secrets, settings.max_loaded, preflight.budget.left
                 with ray_workers(plan, folder, *needs, own_ray=not address) as workers:
+                    workers.progress = progress
                     first = partial(preflight.ask_deployed, workers.probe)
                     result = self.conduct(store, workers, progress, first)
                 progress.stage("Finishing")

@@ -65,6 +65,7 @@ class Scheduler(ABC):
         self.activity: dict[str, str] = {}
         self.failure: BaseException | None = None
         """The first. After it no batch starts, since the run is about to stop."""
+        self.failed = asyncio.Event()
         self._users: Counter[str] = Counter()
         self._changed = asyncio.Condition()
         self._rooms = {
@@ -123,6 +124,8 @@ class Scheduler(ABC):
 
     def fail(self, error: BaseException | None) -> None:
         self.failure = self.failure or error
+        if error:
+            self.failed.set()
 
     async def _noting_failure(self, step: Awaitable[None]) -> None:
         """It doesn't raise, so that other batches end, and what they paid for is stored."""

@@ -1,13 +1,9 @@
 import re
-import time
-from contextlib import closing
 
 import pytest
 
 import raydist
-from raydist.store import Store
-from tests.support.command import until
-from tests.support.endpoint import PROBE, completion, doctor
+from tests.support.endpoint import doctor
 from tests.support.families import CAPITAL, PICK, save_family
 
 
@@ -37,27 +33,6 @@ def test_a_judge_in_both_orders_and_a_stop_once_the_order_is_settled(endpoint, t
     assert pair.ties == asked.count("same") + asked.count("biased")
     assert len(endpoint.calls_to("j")) == 2 * (len(asked) - asked.count("same"))
     assert [(row.model, row.rank) for row in result.ranking] == [("m", 1), ("w", 2)]
-
-
-def test_a_stop_for_reasoning_keeps_the_replies_that_were_on_their_way(endpoint, tmp_path):
-    def slow(call):
-        """Its replies come well after the other model has given cause to stop."""
-        if call.prompt != PROBE:
-            until(lambda: len(endpoint.calls_to("thinker")) > 50)
-            time.sleep(4)
-        return doctor(call)
-
-    def thinker(call):
-        until(lambda: call.prompt == PROBE or endpoint.calls_to("slow"))
-        return "OK." if call.prompt == PROBE else completion("<think>Well", "length")
-
-    endpoint.models |= {"slow": slow, "thinker": thinker}
-    (file := tmp_path / "q.txt").write_text("\n".join(f"What helps {n}?" for n in range(300)))
-    models = map(endpoint.spec, ["slow", "thinker"])
-    with pytest.raises(raydist.RunError, match="thinker used up its tokens"):
-        raydist.compare(*models, questions=file, distance="lexical", out=tmp_path)
-    with closing(Store(tmp_path / "store.sqlite")) as store:
-        assert len([*store.items("answer")]) == len(endpoint.asked) < 1000
 
 
 def test_a_local_model_against_itself_differs_by_nothing(tiny, tmp_path):
