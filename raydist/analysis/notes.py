@@ -142,8 +142,9 @@ def nothing_answered(tally: Tally) -> str:
 def never_answered(tally: Tally, labels: Collection[str]) -> str:
     blanks = "; ".join(f"{label}: {counted(tally.unanswered[label])}" for label in labels)
     return (
-        f"A model that answers nothing can't be placed ({blanks}). Leave it out, or check it and "
-        "its token limit. With this run's folder as --out, the others' answers are kept."
+        f"A model that answers nothing can't be placed ({blanks}). Leave it out, or give it a "
+        "higher max_tokens= of its own. With this run's folder as --out, the others' answers are "
+        "kept. So are its blanks: if you mend it at its server, --fresh asks every API again."
     )
 
 

@@ -136,3 +136,6 @@ def test_a_ranking_names_a_model_that_answers_nothing_before_any_search(endpoint
         directly("rank", a, b, mute, **options)
     assert len(endpoint.calls) == 4 * 6
     assert directly("rank", a, b, **options).calls.reused == 3 * 6
+    endpoint.models["mute"] = doctor
+    assert len(directly("rank", a, b, f"{mute},max_tokens=999", **options).ranking) == 3
+    assert len({str(call.body) for call in endpoint.calls}) == len(endpoint.calls)
