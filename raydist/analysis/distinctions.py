@@ -62,12 +62,15 @@ def _confirmed(
             side: Any = "higher" if sums[at] > 0 else "lower"
             typical = float(np.nanquantile(np.nanmean(others, axis=0), 0.5, method=side))
         # One odd model moves the rest's mean for all others, who don't stand out by that.
-        if all(_is_clear(trait, value, other, np.sign(sums[at])) for other in (rest, typical)):
+        sign = np.sign(sums[at])
+        if all(_is_clear(trait, value, other, sign) for other in (rest, typical)):
             size = abs(trait.gaps(np.array(rest), np.array(value))) * trait.weight
+            most = f" or {'less' if sign > 0 else 'more'} for most others"
+            against = (typical, most) if _is_clear(trait, typical, rest, sign) else (rest, "")
             found = Distinction(
                 model=models[at],
                 trait=trait.name,
-                description=_described(trait, value, rest),
+                description=_described(trait, value, *against),
                 value=value,
                 rest=rest,
                 n=len(rows),
@@ -84,7 +87,7 @@ def _is_clear(trait: Trait, value: float, other: float, sign: float) -> bool:
     return high - low >= _LEAST_SHARE and high * (1 - low) >= _LEAST_ODDS * low * (1 - high)
 
 
-def _described(trait: Trait, value: float, rest: float) -> str:
+def _described(trait: Trait, value: float, rest: float, whose: str) -> str:
     more, (low, high) = value > rest, sorted([value, rest])
     factor = round(high / low) if 1.8 * low <= high < 5.5 * low else 0
     words = (_TIMES if more else _PARTS)[factor - 2] if factor else ""
@@ -95,9 +98,9 @@ def _described(trait: Trait, value: float, rest: float) -> str:
             if words
             else f"{far}{'longer' if more else 'shorter'}"
         )
-        return f"Answers are {how} ({value:,.0f} characters against {rest:,.0f})"
+        return f"Answers are {how} ({value:,.0f} characters against {rest:,.0f}{whose})"
     if trait.name == TOOL_CALLS:
         how = f"{words} as many" if words else f"{far}{'more' if more else 'fewer'}"
-        return f"Makes {how} tool calls ({value:.2f} an answer against {rest:.2f})"
+        return f"Makes {how} tool calls ({value:.2f} an answer against {rest:.2f}{whose})"
     how = f"{words} as often" if words else f"{far}{'more' if more else 'less'} often"
-    return f"{trait.habit} {how} ({value:.0%} against {rest:.0%})"
+    return f"{trait.habit} {how} ({value:.0%} against {rest:.0%}{whose})"

@@ -76,11 +76,11 @@ def notes_on(result: Ranking, thin: Sequence[str]) -> list[str]:
             f"Warning: {len(result.ranking)} models are too few for an order without labels to "
             f"mean much; it takes more than {_FEW_MODELS}. Go by the distances."
         )
-    if copies := result.near_copies:
-        listed = "; ".join(" and ".join(pair) for pair in copies[:10])
+    if copies := result.copy_sets:
+        listed = "; ".join(map(_listed, copies[:10]))
         notes.append(
-            f"Warning: near-copies vouch for each other, which can lift both: {listed}"
-            + (f"; and {len(copies) - 10} more pairs." if len(copies) > 10 else ".")
+            f"Warning: near-copies vouch for each other, which can lift them: {listed}"
+            + (f"; and {len(copies) - 10} more sets." if len(copies) > 10 else ".")
         )
     if result.completion:
         notes.append(_on_completion(result.completion))

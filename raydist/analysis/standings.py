@@ -1,6 +1,6 @@
 """From measured cells to a ranking: complete the matrix, order the models, and resample."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -86,7 +86,8 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     matrices = np.array([completion.matrix, *map(another_matrix, weights)])
     score, *samples = map(partial(scores, method), matrices, [None, *weights])
     # Resampling a handful of questions shows next to nothing of their luck.
-    solid = {m for p in cells.pairs if not 0 < p.distance.n < FEWEST_QUESTIONS for m in (p.a, p.b)}
+    firm = [pair for pair in cells.pairs if not 0 < pair.distance.n < FEWEST_QUESTIONS]
+    solid = {model for pair in firm for model in (pair.a, pair.b)}
     seen = (orders.spread_of(words.coverage.mean()), words.questions) if words else ()
     trust = reliability(method, len(models), *seen) if solid else 0
     rank, low, high = rank_ranges(score, samples, trust, rng)
@@ -103,8 +104,8 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     others: list[OrderMethod] = ["paper", "length"] if words else ["paper"]
     anywhere = {"rank_low": 1, "rank_high": len(models)}
     missed = [{pair.a, pair.b} for pair in cells.pairs if pair.is_missed]
-    named = solid if measured.all() or completion.error is not None else set()
-    groups = [[models[i] for i in group] for group in kinship.groups(matrices)]
+    is_known = measured.all() or completion.error is not None
+    groups, outliers = _kinship(models, matrices, solid) if solid and is_known else ([], [])
     result = Ranking(
         **fields,
         floor=cells.floor,
@@ -130,18 +131,24 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
             MapPoint(model=model, x=round(x, 9), y=round(y, 9))
             for model, (x, y) in zip(models, orders.paper_map(completion.matrix), strict=True)
         ],
-        near_copies=_near_copies(cells.pairs),
+        near_copies=_near_copies(firm or cells.pairs),
         reliability=round(trust, 9),
-        groups=[
-            group
-            for group in groups
-            if named.issuperset(group) and not any({*group} >= p for p in missed)
-        ],
-        outliers=[models[i] for i in kinship.outliers(matrices) if models[i] in named],
+        groups=[group for group in groups if not any({*group} >= pair for pair in missed)],
+        outliers=outliers,
     )
     notes = notes_on(result, thin=[model for model in models if model not in solid]) + result.notes
     summary = headline(result, is_steered=bool(strong or weak or settings.order))
     return result.model_copy(update={"summary": summary, "notes": notes})
+
+
+def _kinship(
+    models: Sequence[str], matrices: Matrix, solid: Collection[str]
+) -> tuple[list[list[str]], list[str]]:
+    """Groups and outliers among the `solid` alone: no resampling would move the others' cells."""
+    places = [at for at, model in enumerate(models) if model in solid]
+    own, names = matrices[:, places][:, :, places], [models[at] for at in places]
+    groups = [[names[at] for at in group] for group in kinship.groups(own)]
+    return groups, [names[at] for at in kinship.outliers(own)]
 
 
 def _best_first(scores: Matrix) -> list[int]:

@@ -50,6 +50,27 @@ def test_of_three_models_two_that_are_alike_are_not_set_apart_by_the_third(tmp_p
     assert {change.model for change in changes} == {"shy"}
 
 
+def test_a_mean_that_one_odd_model_has_drawn_away_is_not_quoted(tmp_path):
+    sizes = {"short": 100, "middle": 140, "long": 1000}
+    models = {m: lambda n, rng, size=size: "x" * size for m, size in sizes.items()}
+    changes = rank(tmp_path, models, distance="lexical").changes
+    assert {change.model: change.description for change in changes} == {
+        "short": "Answers are shorter (100 characters against 140 or more for most others)",
+        "long": "Answers are far longer (1,000 characters against 120)",
+    }
+
+
+def test_a_model_with_one_answer_makes_no_outlier_or_near_copy_of_another(tmp_path):
+    """On that one question, all but `b` agree."""
+
+    def own(name):
+        return lambda n, rng: "The same." if n == 0 and name != "b" else chatter(rng)
+
+    rare = {"rare": lambda n, rng: "" if n else "The same."}
+    result = rank(tmp_path, {name: own(name) for name in "abc"} | rare, 60, distance="lexical")
+    assert (result.outliers, result.groups, result.near_copies) == ([], [], [])
+
+
 def test_equal_models_have_no_distinction_and_their_order_is_said_to_mean_little(tmp_path):
     result = rank(tmp_path, {f"m{n}": usual for n in range(16)}, 60, pairs=0.4)
     assert (result.changes, result.groups, result.outliers) == ([], [], [])
