@@ -54,15 +54,14 @@ def _confirmed(
 ) -> Iterator[tuple[int, float, Distinction]]:
     sums, p_values = against_the_rest(np.log(table) if trait.name == LENGTH else table)
     for at in np.flatnonzero(p_values * tests <= ALPHA).tolist():
-        rows = table[~np.isnan(table[:, at])]
+        rows, sign = table[~np.isnan(table[:, at])], np.sign(sums[at])
         value, others = float(rows[:, at].mean()), np.delete(rows, at, axis=1)
         with warnings.catch_warnings(action="ignore"):  # A model may share no question with it.
             rest = float(np.nanmean(others, axis=1).mean())
             # Of two in the middle, the one on its own side: their mean may be like no model.
-            side: Any = "higher" if sums[at] > 0 else "lower"
+            side: Any = "higher" if sign > 0 else "lower"
             typical = float(np.nanquantile(np.nanmean(others, axis=0), 0.5, method=side))
         # One odd model moves the rest's mean for all others, who don't stand out by that.
-        sign = np.sign(sums[at])
         if all(_is_clear(trait, value, other, sign) for other in (rest, typical)):
             size = abs(trait.gaps(np.array(rest), np.array(value))) * trait.weight
             most = f" or {'less' if sign > 0 else 'more'} for most others"

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from raydist.results import CompletionError, Ranking
+from raydist.results import CompletionError, PairResult, Ranking
 
-FEWEST_QUESTIONS, _FEW_MODELS = 5, 10
+_FEWEST_QUESTIONS, _FEW_MODELS = 5, 10
 ORDER_NAMES = {
     "consensus": "consensus",
     "known": "known models",
@@ -15,6 +15,11 @@ ORDER_NAMES = {
 _TELLING = 0.5  # The reliability from which an order leads the headline.
 _MOST_NAMED = 4
 _EXPLAINS_SOMETHING = 0.05
+
+
+def is_thin(pair: PairResult) -> bool:
+    """Whether it rests on a handful of questions. A distance that was given has no count."""
+    return 0 < pair.distance.n < _FEWEST_QUESTIONS
 
 
 def headline(result: Ranking, *, is_steered: bool) -> str:
@@ -37,7 +42,7 @@ def headline(result: Ranking, *, is_steered: bool) -> str:
 
 
 def _why_little(result: Ranking) -> str:
-    if all(0 < pair.distance.n < FEWEST_QUESTIONS for pair in result.pairs):
+    if all(map(is_thin, result.pairs)):
         return "it rests on too few questions"
     if result.order in ("paper", "length"):
         return "such an order agrees poorly with leaderboards"
@@ -93,7 +98,7 @@ def notes_on(result: Ranking, thin: Sequence[str]) -> list[str]:
         )
     if thin:
         notes.append(
-            f"Warning: fewer than {FEWEST_QUESTIONS} questions lie behind {_listed(thin)}, so "
+            f"Warning: fewer than {_FEWEST_QUESTIONS} questions lie behind {_listed(thin)}, so "
             "they could have any rank."
         )
     return notes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from raydist.analysis.cells import Cells
-from raydist.analysis.ranking_notes import FEWEST_QUESTIONS, headline, notes_on
+from raydist.analysis.ranking_notes import headline, is_thin, notes_on
 from raydist.errors import InputError, suggest
 from raydist.keys import seed_of
 from raydist.ranking import kinship, orders
@@ -86,7 +86,7 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     matrices = np.array([completion.matrix, *map(another_matrix, weights)])
     score, *samples = map(partial(scores, method), matrices, [None, *weights])
     # Resampling a handful of questions shows next to nothing of their luck.
-    firm = [pair for pair in cells.pairs if not 0 < pair.distance.n < FEWEST_QUESTIONS]
+    firm = [pair for pair in cells.pairs if not is_thin(pair)]
     solid = {model for pair in firm for model in (pair.a, pair.b)}
     seen = (orders.spread_of(words.coverage.mean()), words.questions) if words else ()
     trust = reliability(method, len(models), *seen) if solid else 0
