@@ -15,17 +15,21 @@ from raydist.ranking.completion import Matrix
 
 _NEARLY_ALL = 0.99
 _FEWEST_FOR_AN_OUTLIER = 4
+_CLEARLY = 0.05  # Some two models are always the nearest, and enough questions would confirm it.
 
 
 def groups(matrices: Matrix) -> list[list[int]]:
-    """The largest sets whose members are all nearer to each other than to any outsider."""
+    """The largest sets whose members are all clearly nearer to each other than to any outsider."""
     size = matrices.shape[1]
     distances = squareform(matrices[0] - matrices[0].min(), checks=False)
 
     def within(node: hierarchy.ClusterNode) -> Iterator[list[int]]:
         members = sorted(node.pre_order())
-        # A larger one is only all but the outliers.
-        if 1 < len(members) <= size * 2 / 3 and _holds(_is_group(matrices, members)):
+        if (
+            1 < len(members) <= size * 2 / 3  # A larger one is only all but the outliers.
+            and _is_group(matrices[:1], members, _CLEARLY)
+            and _holds(_is_group(matrices, members))
+        ):
             yield members
         elif node.left and node.right:
             yield from (*within(node.left), *within(node.right))
@@ -50,10 +54,11 @@ def outliers(matrices: Matrix) -> list[int]:
     ]
 
 
-def _is_group(matrices: Matrix, members: Sequence[int]) -> NDArray[np.bool]:
+def _is_group(matrices: Matrix, members: Sequence[int], margin: float = 0) -> NDArray[np.bool]:
     rows = matrices[:, members]
     inside = np.where(np.eye(len(members)), -np.inf, rows[:, :, members]).max(axis=2)
-    return np.asarray((inside + 1e-9 < np.delete(rows, members, axis=2).min(axis=2)).all(axis=1))
+    outside = np.delete(rows, members, axis=2).min(axis=2)
+    return np.asarray((outside - inside > margin * abs(inside) + 1e-9).all(axis=1))
 
 
 def _holds(in_each: NDArray[np.bool]) -> bool:

@@ -53,3 +53,8 @@ def test_groups_and_outliers_are_named_only_where_they_are_plain():
     )
     alike = noisy([0] * 30, 0.05)
     assert (kinship.groups(alike), kinship.outliers(alike)) == ([], [])
+
+
+@pytest.mark.parametrize(("third", "groups"), [(0.03, []), (0.2, [[0, 1]])])
+def test_the_nearest_two_of_three_are_no_group_by_a_hair(third, groups):
+    assert kinship.groups(noisy([0, 0, third], 0.001)) == groups
