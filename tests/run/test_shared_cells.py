@@ -16,6 +16,7 @@ from raydist.settings.gathering import gather
 MODELS = "abcdefghijklmnopqrst"
 PAIRS = list(combinations(MODELS, 2))
 SETTINGS = gather("rank", [], None, {"budget": 60, "top": 4, "strategy": "random"})
+CHAPTERS = [node.id for node in TREE.nodes if not node.parent]
 
 
 def ranked(lab, pairs=PAIRS):
@@ -29,8 +30,7 @@ def spent(lab):
 
 
 def weakness(pair, topics, rng=None):
-    chapters = [node.id for node in TREE.nodes if not node.parent]
-    return sum(TREE.path(t)[0] == chapters[MODELS.index(m)] for t in topics for m in pair)
+    return sum(TREE.path(t)[0] == CHAPTERS[MODELS.index(m)] for t in topics for m in pair)
 
 
 def test_twenty_models_take_a_quarter_of_the_generations_for_tuples_as_good():
@@ -45,7 +45,6 @@ def test_twenty_models_take_a_quarter_of_the_generations_for_tuples_as_good():
 
 
 def test_dropping_the_hopeless_lifts_no_cell():
-
     lab = SimulatedLab(lambda pair, topics, rng: rng.gauss(0, 1), 0, MODELS)
     pool, found, tuples = ranked(lab)
     assert all(set(tuples[pair]) < {*dict(pool[pair].shortlist)} for pair in PAIRS)
