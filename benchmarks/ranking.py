@@ -16,7 +16,7 @@ from scipy.stats import rankdata, spearmanr
 
 import raydist
 from raydist.ranking import orders
-from raydist.ranking.blocks import BLOCKS, resampled
+from raydist.ranking.blocks import resampled
 from raydist.ranking.completion import Matrix, complete_matrix, fill
 from raydist.ranking.pairs import choose_pairs
 from raydist.ranking.ranges import rank_ranges, reliability
@@ -30,25 +30,19 @@ def show(name: str, values: list[float]) -> None:
     print(f"{name:46} mean {np.mean(values):.3f}, least {min(values):.3f}, of {len(values)}")
 
 
-def overlap(words: WordOverlap, weights: Matrix | None) -> tuple[Matrix, Matrix]:
+def overlap(words: WordOverlap, weights: Matrix | None = None) -> tuple[Matrix, Matrix]:
     return words.similarity.mean(weights), words.coverage.mean(weights)
 
 
-def on_a_list(
-    members: np.ndarray,
-    drawn: list[tuple[Matrix, Matrix]],
-    questions: int,
-    truth: Matrix,
-    rng: np.random.Generator,
-) -> tuple[float, float, float]:
-    """As `rank` orders some of the models alone. `drawn` are the words, and then resamples."""
-    own, size = np.ix_(members, members), len(members)
-    score, *samples = (orders.consensus_order(s[own], c[own]) for s, c in drawn)
-    trust = reliability("consensus", size, orders.spread_of(drawn[0][1][own]), questions)
+def on_a_list(words: WordOverlap, truth: Matrix, rng: np.random.Generator) -> tuple[float, ...]:
+    """As `rank` orders some of the models, with no sight of the others' answers."""
+    drawn = [overlap(words, weights) for weights in (None, *(resampled(rng) for _ in range(30)))]
+    score, *samples = (orders.consensus_order(*each) for each in drawn)
+    trust = reliability("consensus", len(truth), orders.spread_of(drawn[0][1]), words.questions)
     _, low, high = rank_ranges(score, samples, trust, rng)
-    true = rankdata(-truth[members], method="ordinal")
-    held, width = np.mean((low <= true) & (true <= high)), np.mean(high - low + 1) / size
-    return spearmanr(score, truth[members]).statistic, held, width
+    true = rankdata(-truth, method="ordinal")
+    held, width = np.mean((low <= true) & (true <= high)), np.mean(high - low + 1) / len(truth)
+    return spearmanr(score, truth).statistic, held, width
 
 
 def main() -> None:
@@ -72,11 +66,9 @@ def main() -> None:
 
     log = read_answers(args.answers, Reading())
     saved = tabulate(log, {model: model for model in log.models}).answers.values()
-    usable = ({m: each[0].text.replace("$ERROR$", "") for m, each in q.items()} for q in saved)
-    words = WordOverlap(models, usable)
+    usable = [{m: each[0].text.replace("$ERROR$", "") for m, each in q.items()} for q in saved]
     rng, ranked, quarter = np.random.default_rng(0), np.argsort(truth), len(models) // 4
-    drawn = [overlap(words, weights) for weights in (None, *(resampled(rng) for _ in range(30)))]
-    similarity, coverage = drawn[0]
+    similarity, coverage = overlap(WordOverlap(models, usable, dict))
     with_words, from_distances = [], []
     for _ in range(200):
         strong, weak = (
@@ -95,7 +87,10 @@ def main() -> None:
         at_random = [rng.choice(len(models), size, replace=False) for _ in range(200)]
         close = [ranked[at : at + size] for at in range(len(models) - size + 1)]
         for kind, lists in (("random", at_random), ("close", close)):
-            each = [on_a_list(s, drawn, words.questions, truth, rng) for s in lists]
+            each = [
+                on_a_list(WordOverlap([models[m] for m in own], usable, dict), truth[own], rng)
+                for own in lists
+            ]
             rho, held, width = np.mean(each, axis=0)
             print(
                 f"{size} {kind} models: Spearman {rho:.2f}; ranges hold {held:.0%} of the "
@@ -103,11 +98,9 @@ def main() -> None:
             )
 
     for count in (10, 20, 40):
-        picks = (
-            np.bincount(rng.choice(min(BLOCKS, len(saved)), count, replace=False), None, BLOCKS)
-            for _ in range(200)
-        )
-        scores = [orders.consensus_order(*overlap(words, weights)) for weights in picks]
+        picks = (rng.choice(len(usable), count, replace=False).tolist() for _ in range(200))
+        fewer = (WordOverlap(models, pick, usable.__getitem__) for pick in picks)
+        scores = [orders.consensus_order(*overlap(words)) for words in fewer]
         show(f"Spearman on {count} questions", [spearmanr(s, truth).statistic for s in scores])
 
     full, offsets = [], []

@@ -74,7 +74,7 @@ def word_overlap(
 ) -> WordOverlap:
     """The overlap of the models' words. Given questions go by number, whatever a file's order."""
     ordered = sorted(questions, key=lambda q: q.number if q.purpose == "given" else 0)
-    return WordOverlap(models, (first_answers(question)[1] for question in ordered))
+    return WordOverlap(models, ordered, lambda question: first_answers(question)[1])
 
 
 def _means(models: Sequence[str], found: Mapping[Pair, ByQuestion]) -> BlockMeans:

@@ -3,7 +3,7 @@
     quality = r · score + √(1 − r²) · noise
 
 The reliability r is small among few models, and among models that stand close. Its constants were
-set on Arena-Hard, and below what that shows: see docs/benchmarks.md.
+set on Arena-Hard, by its close lists: see docs/benchmarks.md.
 """
 
 from collections.abc import Sequence
@@ -16,10 +16,10 @@ from raydist.ranking.orders import standard
 
 Ranks = NDArray[np.int64]
 
-_BEST = {"consensus": 0.745, "known": 0.65, "length": 0.45, "paper": 0.25}
-_ENOUGH_MODELS = 15
-_ENOUGH_SPREAD = 0.37  # The number of models, times the square of their spread.
-_CLOSE = 0.09  # The spread of a close list, which stands in where there are no answers.
+_BEST = {"consensus": 0.76, "known": 0.65, "length": 0.45, "paper": 0.25}
+_ENOUGH_MODELS = 16
+_ENOUGH_SPREAD = 0.28  # The number of models, times the square of their spread.
+_CLOSE = 0.078  # The spread of a close list, which stands in where there are no answers.
 _MASS, _DRAWS = 0.92, 4000
 
 

@@ -11,6 +11,7 @@ from scipy.stats import spearmanr
 from raydist.ranking import orders
 from raydist.ranking.completion import complete_matrix, fill
 from raydist.ranking.pairs import choose_pairs
+from raydist.ranking.words import WordOverlap
 
 
 @given(st.integers(3, 25), st.floats(0.01, 1), st.integers(0, 99))
@@ -54,3 +55,22 @@ def test_the_papers_order_follows_a_spiral():
 def test_known_models_order_a_line():
     distances = squareform(pdist(np.arange(8.0)[:, None]))
     assert np.all(np.diff(orders.nearer_to(-distances, [7], [0])) >= 0)
+
+
+def test_a_model_that_knows_the_facts_comes_before_one_with_the_others_manners():
+    manners = " ".join(f"courtesy{n}" for n in range(30))
+
+    def answers(question):
+        facts = [f"fact{question}x{n}" for n in range(8)]
+        polite = {f"m{n}": f"{manners} {' '.join(facts[n : n + 4])}" for n in range(4)}
+        return polite | {"curt": " ".join(facts), "empty": manners}
+
+    words = WordOverlap([*answers(0)], range(20), answers)
+    score = orders.consensus_order(words.similarity.mean(), words.coverage.mean())
+    assert (score.argmax(), score.argmin()) == (4, 5)
+
+
+def test_one_question_weighs_its_words_alike_and_a_blank_one_adds_nothing():
+    words = WordOverlap("ab", [{"a": "w x", "b": "x y z w"}, {"a": ""}], dict)
+    assert words.coverage.mean() == pytest.approx(np.array([[1, 0.5], [1, 1]]))
+    assert words.similarity.mean()[0, 1] == pytest.approx(0.5**0.5)

@@ -21,7 +21,7 @@ def test_ranges_hold_the_ranks_of_a_leaderboard_that_agrees_so_far(size, correla
 def test_an_order_is_trusted_less_among_fewer_or_closer_models():
     best = reliability("consensus", 40, 0.15)
     assert reliability("consensus", 10, 0.5) < 0.5 < best == reliability("consensus", 100, 0.5)
-    assert reliability("consensus", 40, 0.05) < best / 3
+    assert reliability("consensus", 40, 0.04) < best / 3
 
 
 def test_a_small_change_in_the_words_makes_a_small_change_in_the_order():

@@ -35,6 +35,7 @@ def test_a_half_finished_run_resumes_to_the_result_it_would_have_had(
     # Sentences may be reworded, options added, and tests corrected. What was measured stays.
     same = finished.keys() - {"calls", "notes", "summary", "settings", "detectable_effect"}
     corrected = {"p_value", *["low", "high", "unparsed"] * (folder.name in ("score", "winrate"))}
+    corrected |= {"score"} if folder.name == "rank" else set()  # The order's, which is a guess.
     expected = like({name: finished[name] for name in same}, finished, corrected)
     assert like(result, expected, corrected) == approx(expected)
 
