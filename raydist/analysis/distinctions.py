@@ -1,15 +1,13 @@
 """What sets each of many models apart: the traits that it shows more or less than the rest."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from raydist.dialogue import MISSING, Answer, Question
 from raydist.results import Distinction
 from raydist.results.changes import SHARE
-from raydist.stats.exchange import against_the_rest
+from raydist.stats.exchange import above_most, against_the_rest
 from raydist.stats.significance import ALPHA
 from raydist.structure import comparable
 from raydist.traits import LENGTH, TOOL_CALLS
@@ -52,17 +50,18 @@ def _table(trait: Trait, replies: Sequence[Reply], models: int) -> Values:
 def _confirmed(
     models: Sequence[str], trait: Trait, table: Values, tests: int
 ) -> Iterator[tuple[int, float, Distinction]]:
-    sums, p_values = against_the_rest(np.log(table) if trait.name == LENGTH else table)
+    scale = np.log if trait.name == LENGTH else np.asarray
+    sums, p_values = against_the_rest(scale(table))
     for at in np.flatnonzero(p_values * tests <= ALPHA).tolist():
         rows, sign = table[~np.isnan(table[:, at])], np.sign(sums[at])
-        value, others = float(rows[:, at].mean()), np.delete(rows, at, axis=1)
-        with warnings.catch_warnings(action="ignore"):  # A model may share no question with it.
-            rest = float(np.nanmean(others, axis=1).mean())
-            # Of two in the middle, the one on its own side: their mean may be like no model.
-            side: Any = "higher" if sign > 0 else "lower"
-            typical = float(np.nanquantile(np.nanmean(others, axis=0), 0.5, method=side))
-        # One odd model moves the rest's mean for all others, who don't stand out by that.
-        if all(_is_clear(trait, value, other, sign) for other in (rest, typical)):
+        own, others = rows[:, at], np.delete(rows, at, axis=1)
+        middle, p_of_most = above_most(sign * scale(own), sign * scale(others))
+        p_value = max(p_values[at], p_of_most) * tests
+        value, rest = float(own.mean()), float(np.nanmean(others, axis=1).mean())
+        typical = float(np.nanmean(others[:, middle]))
+        if p_value <= ALPHA and all(
+            _is_clear(trait, value, each, sign) for each in (rest, typical)
+        ):
             size = abs(trait.gaps(np.array(rest), np.array(value))) * trait.weight
             most = f" or {'less' if sign > 0 else 'more'} for most others"
             against = (typical, most) if _is_clear(trait, typical, rest, sign) else (rest, "")
@@ -72,8 +71,9 @@ def _confirmed(
                 description=_described(trait, value, *against),
                 value=value,
                 rest=rest,
+                median=typical,
                 n=len(rows),
-                p_value=p_values[at] * tests,
+                p_value=p_value,
             )
             yield at, -float(size), found
 

@@ -92,7 +92,8 @@ def on_distinctions(result: Ranking) -> str:
     limit = "A habit that shows on fewer than about 15 questions can't be confirmed."
     if not result.changes:
         return f"No model was shown to stand out from the rest in length, refusals or form. {limit}"
-    return f"Each model is set against the mean of the rest. {CHANGES_HOLD} {limit}"
+    against = "Each model is set against the mean of the rest, and against most of them."
+    return f"{against} {CHANGES_HOLD} {limit}"
 
 
 def explained(measure: Measure) -> str:

@@ -50,14 +50,16 @@ class CompletionError(Record):
 
 
 class Distinction(Record):
-    """A confirmed trait of one model against the mean of the `rest`, on `n` questions."""
+    """A confirmed trait of one model against the mean of the `rest` and their `median` model."""
 
     model: str
     trait: str
     description: str
     value: float
     rest: float
+    median: float
     n: int
+    """The questions."""
     p_value: float
     """It allows for all models and traits."""
 

@@ -30,5 +30,26 @@ def against_the_rest(values: Array) -> tuple[Array, Array]:
         special.logsumexp(tilt * gaps, axis=1, b=weights) @ known - tilt * sums
         for tilt in np.concatenate([_TILTS, -_TILTS]) / spread
     ]
-    z = abs(sums) / np.sqrt(np.square(gaps).sum(axis=0)).clip(min=1e-12)
-    return sums, (2 * np.maximum(np.exp(np.min(bounds, axis=0)), special.ndtr(-z))).clip(max=1)
+    chernoff = 2 * np.exp(np.min(bounds, axis=0))
+    return sums, np.maximum(chernoff, _above_zero(gaps * np.sign(sums))).clip(max=1)
+
+
+def above_most(own: Array, others: Array) -> tuple[int, float]:
+    """The column of `others` that is their median, and a p-value for `own` being above that.
+
+    One odd model draws the mean away from all the rest, but not the median. The test is against
+    the mean of those from the median to the upper quartile, which is steadier and no lower.
+    """
+    gaps = own[:, None] - others
+    counts = (~np.isnan(gaps)).sum(axis=0)
+    (voters,) = np.nonzero(counts >= counts.mean() / 2)  # A few answers give a wild mean.
+    rising = voters[np.argsort(-np.nanmean(gaps[:, voters], axis=0), kind="stable")]
+    upper = rising[len(rising) // 2 :][: max(1, len(rising) // 4)]
+    means = np.nansum(gaps[:, upper], axis=1) / (~np.isnan(gaps[:, upper])).sum(axis=1).clip(min=1)
+    return int(upper[0]), float(_above_zero(means))
+
+
+def _above_zero(gaps: Array) -> Array:
+    """A z-test of each column, doubled since the side was chosen with the gaps in view."""
+    z = gaps.sum(axis=0) / np.sqrt(np.square(gaps).sum(axis=0)).clip(min=1e-12)
+    return np.asarray(2 * special.ndtr(-z))

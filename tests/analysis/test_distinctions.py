@@ -4,10 +4,11 @@ import random
 
 import numpy as np
 import polars as pl
+import pytest
 
 import raydist
 from raydist.report.markdown import render_markdown
-from raydist.stats.exchange import against_the_rest
+from raydist.stats.exchange import above_most, against_the_rest
 from tests.support.saved import chatter, graded_answers
 from tests.support.workers import directly
 
@@ -48,6 +49,31 @@ def test_of_three_models_two_that_are_alike_are_not_set_apart_by_the_third(tmp_p
     changes = rank(tmp_path, {"a": usual, "b": usual} | shy).changes
     assert ("shy", "declines") in {(change.model, change.trait) for change in changes}
     assert {change.model for change in changes} == {"shy"}
+
+
+def test_the_luck_of_two_equal_models_is_not_confirmed_by_a_third(tmp_path):
+    """`a` declines on 6 questions of 60, and `b` on 14 others."""
+
+    def declining(numbers):
+        return lambda n, rng: REFUSAL if n in numbers else chatter(rng)
+
+    models = {"a": range(6), "b": range(6, 20), "shy": range(6, 60)}
+    changes = rank(tmp_path, {m: declining(own) for m, own in models.items()}, 60).changes
+    assert [change.model for change in changes if change.trait == "declines"] == ["shy"]
+
+
+@pytest.mark.parametrize(("equal", "odd"), [(2, 1), (5, 1), (10, 9)])
+def test_a_model_is_seldom_found_above_most_where_most_are_its_equals(equal, odd):
+    rng, rates = np.random.default_rng(0), [0.5] * equal + [0.05] * odd
+    tables = (rng.random((400, 60, equal + odd)) < rates) * 1.0
+    assert np.mean([above_most(t[:, 0], t[:, 1:])[1] <= 0.05 for t in tables]) <= 0.05
+    assert above_most(np.ones(60), tables[0])[1] < 1e-4
+
+
+def test_a_model_with_one_answer_hides_no_distinction_of_another(tmp_path):
+    models = {"usual": lambda n, rng: chatter(rng), "shy": lambda n, rng: REFUSAL}
+    changes = rank(tmp_path, models | {"rare": lambda n, rng: "" if n else REFUSAL}, 60).changes
+    assert ("shy", "declines", 0) in {(c.model, c.trait, c.median) for c in changes}
 
 
 def test_a_mean_that_one_odd_model_has_drawn_away_is_not_quoted(tmp_path):
