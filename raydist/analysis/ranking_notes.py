@@ -50,7 +50,7 @@ def _why_little(result: Ranking) -> str:
         return "it takes more models to tell which are better"
     if result.order == "known":
         return "from distances alone, it takes some 35 models to show which are better"
-    return "their answers are too alike to show which are better"
+    return "their answers cover about as much, and on such lists the order is often wrong"
 
 
 def _measured(result: Ranking) -> str:

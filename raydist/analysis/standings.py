@@ -62,6 +62,16 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     strong, weak = (
         [models.index(name) for name in side] for side in (settings.strong, settings.weak)
     )
+    # Resampling a handful of questions shows next to nothing of their luck.
+    firm = [pair for pair in cells.pairs if not is_thin(pair)]
+    solid = {model for pair in firm for model in (pair.a, pair.b)}
+    witnesses = np.isin(models, [*(solid or models), *settings.strong, *settings.weak])
+
+    def overlap(weights: Matrix | None = None) -> tuple[Matrix, Matrix]:
+        """A thin model is placed by the others' words, but they are not by its."""
+        assert words
+        similarity, coverage = words.similarity.mean(weights), words.coverage.mean(weights)
+        return np.where(witnesses, similarity, np.nan), np.where(witnesses, coverage, np.nan)
 
     def scores(how: OrderMethod, matrix: Matrix, weights: Matrix | None = None) -> Matrix:
         if how == "paper":
@@ -71,8 +81,7 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
         assert words
         if how == "length":
             return np.nan_to_num(words.length.mean(weights).diagonal())
-        overlap = words.similarity.mean(weights), words.coverage.mean(weights)
-        return orders.consensus_order(*overlap, strong, weak)
+        return orders.consensus_order(*overlap(weights), strong, weak)
 
     def another_matrix(weights: Matrix) -> Matrix:
         drawn = cells.resample(weights, rng)
@@ -85,10 +94,7 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     weights = [resampled(rng) for _ in range(_RESAMPLES)]
     matrices = np.array([completion.matrix, *map(another_matrix, weights)])
     score, *samples = map(partial(scores, method), matrices, [None, *weights])
-    # Resampling a handful of questions shows next to nothing of their luck.
-    firm = [pair for pair in cells.pairs if not is_thin(pair)]
-    solid = {model for pair in firm for model in (pair.a, pair.b)}
-    seen = (orders.spread_of(words.coverage.mean()), words.questions) if words else ()
+    seen = (orders.spread_of(overlap()[1]), words.questions) if words else ()
     trust = reliability(method, len(models), *seen) if solid else 0
     rank, low, high = rank_ranges(score, samples, trust, rng)
     ranks = [
@@ -103,7 +109,7 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     ]
     others: list[OrderMethod] = ["paper", "length"] if words else ["paper"]
     anywhere = {"rank_low": 1, "rank_high": len(models)}
-    missed = [{pair.a, pair.b} for pair in cells.pairs if pair.is_missed]
+    doubtful = [{pair.a, pair.b} for pair in cells.pairs if pair.is_missed or is_thin(pair)]
     is_known = measured.all() or completion.error is not None
     groups, outliers = _kinship(models, matrices, solid) if solid and is_known else ([], [])
     result = Ranking(
@@ -133,7 +139,7 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
         ],
         near_copies=_near_copies(firm or cells.pairs),
         reliability=round(trust, 9),
-        groups=[group for group in groups if not any({*group} >= pair for pair in missed)],
+        groups=[group for group in groups if not any({*group} >= pair for pair in doubtful)],
         outliers=outliers,
     )
     notes = notes_on(result, thin=[model for model in models if model not in solid]) + result.notes

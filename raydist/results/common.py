@@ -136,6 +136,8 @@ class Joined(Record):
         shown = [m for m, count in self.left_over.items() if count or len(self.left_over) <= 4]
         listed = ", ".join(f"{self.left_over[label]:,} of {label}" for label in shown[:10])
         more = f", and some of {len(shown) - 10} more models" if len(shown) > 10 else ""
+        if len(self.left_over) > 2 and shown:
+            return f"Questions that every model has: {self.questions:,}. Others: {listed}{more}."
         return f"Questions joined: {self.questions:,}. Left over: {listed or 'none'}{more}."
 
 

@@ -62,7 +62,7 @@ def test_the_luck_of_two_equal_models_is_not_confirmed_by_a_third(tmp_path):
     assert [change.model for change in changes if change.trait == "declines"] == ["shy"]
 
 
-@pytest.mark.parametrize(("equal", "odd"), [(2, 1), (5, 1), (10, 9)])
+@pytest.mark.parametrize(("equal", "odd"), [(2, 1), (5, 1), (10, 5)])
 def test_a_model_is_seldom_found_above_most_where_most_are_its_equals(equal, odd):
     rng, rates = np.random.default_rng(0), [0.5] * equal + [0.05] * odd
     tables = (rng.random((400, 60, equal + odd)) < rates) * 1.0
@@ -95,6 +95,22 @@ def test_a_model_with_one_answer_makes_no_outlier_or_near_copy_of_another(tmp_pa
     rare = {"rare": lambda n, rng: "" if n else "The same."}
     result = rank(tmp_path, {name: own(name) for name in "abc"} | rare, 60, distance="lexical")
     assert (result.outliers, result.groups, result.near_copies) == ([], [], [])
+
+
+def test_two_models_that_agree_on_the_one_question_they_share_are_no_group(tmp_path):
+    def own(numbers):
+        return lambda n, rng: "" if n not in numbers else "The same." if n == 30 else chatter(rng)
+
+    others = {name: lambda n, rng: chatter(rng) for name in "cde"}
+    assert rank(tmp_path, {"a": own(range(31)), "b": own(range(30, 60))} | others, 60).groups == []
+
+
+def test_a_few_answers_copied_from_the_last_model_do_not_lift_it(tmp_path):
+    answers = graded_answers(6)
+    copied = answers.filter(model="m05").head(3).with_columns(model=pl.lit("rare"))
+    result = raydist.rank(answers=pl.concat([answers, copied]), out=tmp_path)
+    assert [row.model for row in result.ranking if row.model != "rare"][-1] == "m05"
+    assert result.notes[-1].startswith("Questions that every model has: 3. Others: 27 of m00")
 
 
 def test_equal_models_have_no_distinction_and_their_order_is_said_to_mean_little(tmp_path):
