@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from datetime import date
 
 from raydist.dialogue import LONGEST_MEASURED
+from raydist.models.engine import OUT_OF_ROOM
 from raydist.results import Tally
 
 NO_CLINICAL_ASSESSMENT = "These topics are medical, and this report is no clinical assessment."
@@ -131,21 +132,33 @@ def nothing_answered(tally: Tally) -> str:
                 f"Too few questions were answered to measure anything: {label} can't take their "
                 f"{' and '.join(parts)}. Name a model that can, or give other questions."
             )
-    too_long = any("prompt_too_long" in reasons for reasons in tally.unanswered.values())
-    fix = "Shorten the questions, or lower" if too_long else "Check the model, or raise"
     return (
         f"Too few questions were answered to measure anything ({blanks_of(tally)}). "
-        f"{fix} --max-tokens, or a model's own max_tokens= if it has one."
+        + _against_blanks(tally, tally.unanswered, "--max-tokens, or a model's own max_tokens=")
     )
 
 
 def never_answered(tally: Tally, labels: Collection[str]) -> str:
     blanks = "; ".join(f"{label}: {counted(tally.unanswered[label])}" for label in labels)
     return (
-        f"A model that answers nothing can't be placed ({blanks}). Leave it out, or give it a "
-        "higher max_tokens= of its own. With this run's folder as --out, the others' answers are "
-        "kept. So are its blanks: if you mend it at its server, --fresh asks every API again."
+        f"A model that answers nothing can't be placed ({blanks}). "
+        f"{_against_blanks(tally, labels, 'its own max_tokens=')} Or leave it out: with this "
+        "run's folder as --out, the others' answers are kept."
     )
+
+
+def _against_blanks(tally: Tally, labels: Collection[str], limit: str) -> str:
+    """What may help, by the reasons for these labels' blanks. `limit` names their tokens'."""
+    reasons = {reason for label in labels for reason in tally.unanswered[label]}
+    if "prompt_too_long" in reasons:
+        fix = f"Shorten the questions, or lower {limit}."
+    elif reasons & {*OUT_OF_ROOM}:
+        fix = f"Raise {limit}."
+    else:
+        fix = "Check that it answers such questions."
+    if any(tally.unanswered[label] and tally.answered_on.get(label) for label in labels):
+        fix += " Blanks are stored too: if you mend a server, --fresh asks every API again."
+    return fix
 
 
 def nothing_judged(tally: Tally) -> str:

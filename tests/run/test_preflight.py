@@ -8,7 +8,7 @@ from raydist.run.progress import Progress
 from raydist.settings.gathering import gather
 from raydist.studies.compare import prepare
 from tests.support.command import SMALL
-from tests.support.endpoint import completion, doctor, error
+from tests.support.endpoint import PROBE, completion, doctor, error
 from tests.support.workers import directly
 
 THINKING = completion("<think>Let me", "length")
@@ -132,10 +132,29 @@ def test_a_ranking_names_a_model_that_answers_nothing_before_any_search(endpoint
     a, b, mute, writer = map(endpoint.spec, ["a", "b", "mute", "writer"])
     options = {"baseline": 6, "budget": 8, "top": 1, "confirm": 2, "distance": "lexical"}
     options |= {"writer": writer, "temperature": 0, "out": tmp_path}
-    with pytest.raises(DeadEndError, match=r"\(mute: 6 unfinished reasoning\). Leave it out"):
+    with pytest.raises(DeadEndError, match=r"\(mute: 6 unfinished reasoning\). Raise its own"):
         directly("rank", a, b, mute, **options)
     assert len(endpoint.calls) == 4 * 6
     assert directly("rank", a, b, **options).calls.reused == 3 * 6
     endpoint.models["mute"] = doctor
     assert len(directly("rank", a, b, f"{mute},max_tokens=999", **options).ranking) == 3
     assert len({str(call.body) for call in endpoint.calls}) == len(endpoint.calls)
+
+
+@pytest.mark.parametrize("others", ["a", "ab"])
+@pytest.mark.parametrize(
+    ("reply", "fix"),
+    [(error(400, "This is over the maximum context length"), "or lower"), ("", "Check that")],
+)
+def test_the_advice_on_a_mute_model_fits_its_blanks(endpoint, tmp_path, others, reply, fix):
+    endpoint.models |= dict.fromkeys(others, doctor)
+    endpoint.models["mute"] = lambda call: "OK." if call.prompt == PROBE else reply
+    (file := tmp_path / "q.txt").write_text("What helps?\nWhat else?\nAnd then?")
+    with pytest.raises(DeadEndError, match=f"{fix}.*--fresh"):
+        directly(
+            "rank",
+            *map(endpoint.spec, [*others, "mute"]),
+            questions=file,
+            distance="lexical",
+            out=tmp_path,
+        )
