@@ -50,8 +50,8 @@ _GARBLED = ("Could not decode", "no such", "unsupported file format")
 class DamagedError(InputError):
     def __init__(self, path: Path, sign: object) -> None:
         super().__init__(
-            f"{path} is damaged ({sign}). Run the study's command again: it keeps all that can be "
-            "read, and asks only for the rest."
+            f"{path} can't be read whole ({sign}). Run the study's command again: it keeps all "
+            "that is there, and asks only for the rest."
         )
 
 

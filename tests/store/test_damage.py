@@ -130,7 +130,7 @@ def test_a_study_pays_again_only_for_what_was_lost(endpoint, tmp_path):
     for at in (0, 3 * PAGE, whole.index(b'"sample"', len(whole) // 4) // PAGE * PAGE):
         damage(path, at, bytes(PAGE))
     report = raydist("export", tmp_path)
-    assert (report.returncode, f"{path} is damaged" in report.stderr) == (2, True)
+    assert (report.returncode, f"{path} can't be read whole" in report.stderr) == (2, True)
     lost = [key for kind, key, _ in before - records(path) if kind in ("answer", "draft")]
     again = directly("compare", a, b, **options)
     assert 0 < again.calls.made <= len(lost) < 30
