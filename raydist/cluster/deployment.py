@@ -67,7 +67,8 @@ class ModelServer:
             return await meter.coordinator.permit.remote(calls) if meter.is_counting else calls
 
         engine, remembered = self._loaded(identity), self._remembered[meter, identity]
-        async for update in remembered.stream(requests, partial(engine.stream, permit=permit)):
+        answer = partial(engine.stream, permit=permit, halted=self._ends[meter])
+        async for update in remembered.stream(requests, answer):
             yield update
 
     def _loaded(self, identity: str) -> Engine:

@@ -125,6 +125,7 @@ class RayWorkers(Workers):
             "The run has stopped, and waits only to keep the replies on their way. Ctrl-C gives "
             f"them up. The cause: {failure}"
         )
+        self.progress.stage("Stopping")
 
     def _send(self, identity: str, requests: Mapping[str, Request]) -> None:
         items = {key: (request.question, request) for key, request in requests.items()}

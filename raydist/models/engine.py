@@ -10,6 +10,8 @@ from raydist.errors import RaydistError, RunError
 from raydist.models.reasoning import after_reasoning
 
 if TYPE_CHECKING:
+    from asyncio import Future
+
     from pydantic import SecretStr
 
     from raydist.models.model import Model
@@ -162,9 +164,15 @@ class Engine:
         return await self._generate(requests[:granted]) + refused
 
     async def stream(
-        self, requests: Sequence[Request], permit: Permit | None = None
+        self,
+        requests: Sequence[Request],
+        permit: Permit | None = None,
+        halted: "Future[None] | None" = None,
     ) -> AsyncIterator[Update[int]]:
-        """As `generate`, by the requests' places, and as soon as each is known."""
+        """As `generate`, by the requests' places, and as soon as each is known.
+
+        Once `halted` is done, no request waits for another try.
+        """
         yield Update(dict(enumerate(await self.generate(requests, permit))))
 
     async def _generate(self, requests: Sequence[Request]) -> list[Outcome]:

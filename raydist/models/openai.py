@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Coroutine, Sequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
 
@@ -40,12 +40,23 @@ _AZURE = re.compile(r"/openai/deployments/|\.azure\.(?:com|us|cn)(?:/openai)?/?$
 @dataclass
 class _Batch:
     permit: Permit | None
+    halted: asyncio.Future[None]
     failure: RaydistError | None = None
     """After one, no other request is sent."""
     refusals: dict[Answer, str] = field(default_factory=dict)
     """The server's words for each kind of blank."""
     sent: dict[int, float] = field(default_factory=dict)
     """When each request that is under way was, by its `id`."""
+
+    async def wait(self, pause: Coroutine[None, None, None]) -> None:
+        """Sit out a pause between tries, unless the run is halted first."""
+        task = asyncio.create_task(pause)
+        try:
+            await asyncio.wait([task, self.halted], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            task.cancel()
+        if self.halted.done():
+            raise RunError("The run was halted.")
 
 
 class OpenAiEngine(Engine):
@@ -97,10 +108,14 @@ class OpenAiEngine(Engine):
         return [found[at] for at in range(len(requests))]
 
     async def stream(
-        self, requests: Sequence[Request], permit: Permit | None = None
+        self,
+        requests: Sequence[Request],
+        permit: Permit | None = None,
+        halted: asyncio.Future[None] | None = None,
     ) -> AsyncIterator[Update[int]]:
         """Each try asks `permit` for itself, since retries are calls too."""
-        batch, doubtful, any_text = _Batch(permit), dict[int, Outcome](), False
+        batch = _Batch(permit, halted or asyncio.Future())
+        doubtful, any_text = dict[int, Outcome](), False
 
         async def attempt(request: Request) -> Outcome:
             self._in_hand += 1
@@ -127,7 +142,7 @@ class OpenAiEngine(Engine):
                 task.cancel()
         if doubtful:
             doubted = not any_text or _REJECTED in doubtful.values()
-            failure = await self._rejects_everything(requests[0], permit) if doubted else None
+            failure = await self._rejects_everything(requests[0], batch) if doubted else None
             yield Update({at: failure or outcome for at, outcome in doubtful.items()})
 
     async def _gather(self, tasks: Collection[asyncio.Task[Outcome]]) -> None:
@@ -142,15 +157,14 @@ class OpenAiEngine(Engine):
                 return
             _, left = await asyncio.wait(left, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
-    async def _rejects_everything(
-        self, like: Request, permit: Permit | None
-    ) -> RaydistError | None:
+    async def _rejects_everything(self, like: Request, beside: _Batch) -> RaydistError | None:
         """The error to stop with, if even a harmless question is rejected.
 
         A rejection is stored as its question's outcome, so it must be that question's fault.
         """
+        batch = _Batch(beside.permit, beside.halted)
         try:
-            reply = await self._ask(replace(like, question=HARMLESS), batch := _Batch(permit))
+            reply = await self._ask(replace(like, question=HARMLESS), batch)
         except RaydistError as error:
             return error
         if reply not in _DOUBTFUL:
@@ -164,7 +178,7 @@ class OpenAiEngine(Engine):
         """Ask, with retries. A request keeps its turn between tries, unless rate-limited."""
         tries, patience = Tries(), self._patience
         while True:
-            async with self._pace.turn() as began:
+            async with self._pace.turn(batch.wait) as began:
                 try:
                     while isinstance(outcome := await self._try(request, batch, tries), Retry):
                         self._last_failure = outcome.failure
@@ -172,7 +186,7 @@ class OpenAiEngine(Engine):
                         if outcome.fault is Fault.RATE_LIMIT:
                             self._pace.limited(began, wait)
                             break
-                        await (asyncio.sleep if outcome.wait else patience.rest)(wait)
+                        await batch.wait((asyncio.sleep if outcome.wait else patience.rest)(wait))
                         if patience.doubts(tries, outcome.fault) and await self._is_up(batch):
                             patience.blame(tries)
                 except RaydistError as error:
@@ -266,6 +280,11 @@ class OpenAiEngine(Engine):
             )
         if blank := responses.blank_for(error):
             return blank
+        if status in (401, 403) and self._patience.has_answered:
+            raise InputError(
+                f"{self._who} has stopped taking the API key ({reason}). Put a valid one in its "
+                "place, and run the same command again: the answers so far are kept."
+            )
         if status in (401, 403):
             raise InputError(
                 f"{self._who} refused the API key ({reason}). Name its variable in api_key_env, "

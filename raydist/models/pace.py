@@ -1,7 +1,7 @@
 """How many requests an endpoint gets at once."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from time import monotonic
 
@@ -21,8 +21,13 @@ class Pace:
         self._freed = asyncio.Condition()
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[float]:
-        """Wait until a request may be sent, and give the time at which it was."""
+    async def turn(
+        self, sit_out: Callable[[Coroutine[None, None, None]], Awaitable[None]]
+    ) -> AsyncIterator[float]:
+        """Wait until a request may be sent, and give the time at which it was.
+
+        `sit_out` awaits a rate limit's pause, and may raise to cut it short.
+        """
         if self._is_first:
             self._is_first = False
             asyncio.get_running_loop().call_later(_HEAD_START, self._open.set)
@@ -33,7 +38,7 @@ class Pace:
             self._active += 1
         try:
             while (wait := self._resume - monotonic()) > 0:
-                await asyncio.sleep(wait)
+                await sit_out(asyncio.sleep(wait))
             yield monotonic()
         finally:
             self._active -= 1

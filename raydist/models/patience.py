@@ -71,6 +71,10 @@ class Patience:
         usual = max(_TIMEOUT + max_tokens / _TOKENS_A_SECOND, 4 * self._slowest)
         return self._timeout or max(usual, min(usual * 2 ** (strikes / 2), _LONGEST_TIMEOUT))
 
+    @property
+    def has_answered(self) -> bool:
+        return self._answered_at is not None
+
     def answered(self, seconds: float) -> None:
         self._answered_at, self._slowest = monotonic(), max(self._slowest, seconds)
         self._down = None

@@ -1,5 +1,6 @@
 """Slow replies, timeouts and outages, with the clock's constants cut to a hundredth."""
 
+import asyncio
 import threading
 
 import pytest
@@ -80,6 +81,39 @@ def test_an_outage_is_waited_out_and_said(endpoint, status):
     found = updates(endpoint, model, "abcdef", lambda update, _: said.add(update.trouble))
     assert {answer.text for answer in found.values()} == {"Rest."}
     assert any("has been down" in words and f"HTTP {status}" in words for words in said)
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_halt_ends_every_pause_and_keeps_the_reply_on_its_way(endpoint, status):
+    release = threading.Event()
+
+    def model(call):
+        if call.prompt == "slow":
+            return str(release.wait(60))
+        return error(status, "Later", {"retry-after": "300"})
+
+    async def listen(engine):
+        halted, found = asyncio.Future(), {}
+        requests = [Request(Question(prompt), 0) for prompt in ("slow", "a", "b")]
+        async with asyncio.timeout(60):
+            async for update in engine.stream(requests, halted=halted):
+                found |= update.outcomes
+                if len(endpoint.calls) == 3 and not halted.done():
+                    halted.set_result(None)
+                if len(found) == 2:
+                    release.set()
+        return [type(found[at]) for at in range(3)]
+
+    endpoint.models["m"] = model
+    assert use(endpoint.spec("m"), listen) == [Answer, RunError, RunError]
+    assert len(endpoint.calls) == 3
+
+
+def test_a_key_that_is_revoked_is_not_taken_for_a_wrong_one(endpoint):
+    _, outcome = ask(
+        endpoint, lambda c: "Rest." if c.prompt == "a" else error(401, "No"), "ab", ",concurrency=1"
+    )
+    assert "has stopped taking the API key" in str(outcome)
 
 
 def test_an_outage_that_lasts_ends_the_run(endpoint, monkeypatch):
