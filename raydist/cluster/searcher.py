@@ -19,7 +19,7 @@ from ray.tune.logger import JsonLoggerCallback
 from ray.tune.search import Searcher
 
 from raydist.analysis.confirmation import distances
-from raydist.cluster.startup import patched
+from raydist.cluster.patching import patched
 from raydist.cluster.trial import RoundTrial
 from raydist.run.rounds import MOST_PROPOSERS
 from raydist.run.scheduler import slug

@@ -8,16 +8,16 @@ import socket
 import sys
 import tempfile
 import threading
-import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
 
 import psutil
 
-from raydist.cluster.forking import STAND_IN, fork_server
+from raydist.cluster.forking import fork_server
+from raydist.cluster.lean import lean
+from raydist.cluster.patching import environment, patched
 from raydist.errors import InputError, RunError, gist
 from raydist.imports import bulk_load
 from raydist.store.folder import in_job_folder
@@ -46,11 +46,7 @@ _ON_THIS_MACHINE = {
     "RAY_raylet_client_num_connect_attempts": "200",
     "RAY_worker_niceness": "0",  # At Ray's 15, any other program starves the run.
 }
-_SECONDS_FOR_THE_RAYLET = 10
 _EVERY_WORKERS = ("raydist.cluster.coordinator", "ray.serve._private.controller")
-_UNWANTED = ("start_api_server", "start_monitor", "start_log_monitor")
-"""Ray's dashboard, autoscaler and relay of logs. Even with no page to serve and usage reports off,
-the first would probe cloud-metadata addresses."""
 
 
 def cluster_address(given: str | None) -> str | None:
@@ -96,11 +92,11 @@ def ray_session(
     which comes before Ray starts.
     """
     with ExitStack() as stack:
-        stack.enter_context(_environment(_QUIET | ({} if address else _ON_THIS_MACHINE)))
+        stack.enter_context(environment(_QUIET | ({} if address else _ON_THIS_MACHINE)))
         if is_ours := not (address or _is_connected()):
             # A token of our own keeps the machine's other users out, and ~/.ray untouched.
             token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-            stack.enter_context(_environment(token))
+            stack.enter_context(environment(token))
             forks = stack.enter_context(fork_server([*_EVERY_WORKERS, *imports]))
         first()
         stack.enter_context(warnings.catch_warnings(action="ignore"))
@@ -153,7 +149,7 @@ def _local(gpus: int, forks: str | None) -> Iterator[None]:
         stack.enter_context(_no_worker_logs())
         stack.callback(_stop, before)
         try:
-            with _lean(forks):
+            with lean(forks):
                 _init(
                     address="local",
                     num_gpus=gpus,
@@ -163,34 +159,6 @@ def _local(gpus: int, forks: str | None) -> Iterator[None]:
                 )
         except Exception as error:
             raise RunError(f"Can't start Ray: {gist(error)}.") from None
-        yield
-
-
-@contextmanager
-def _lean(forks: str | None) -> Iterator[None]:
-    """Inside, Ray starts only what one machine needs, and forks its workers."""
-    from ray._private import utils
-    from ray._private.node import Node
-
-    usual = Node.start_raylet
-
-    def start_raylet(node: Node, *arguments: object, **options: object) -> None:
-        worker = node._ray_params.worker_path
-        node._ray_params.worker_path = STAND_IN if forks else worker
-        with _environment({"RAYDIST_WORKER": worker, "RAYDIST_FORKS": forks or ""}):
-            usual(node, *arguments, **options)
-        with bulk_load():  # Ray would spend these seconds in asking if the raylet is up.
-            import_module("ray.serve")
-        patience = time.monotonic() + _SECONDS_FOR_THE_RAYLET
-        while not node.get_gcs_client().get_all_node_info() and time.monotonic() < patience:
-            time.sleep(0.03)  # Ray itself asks once a second.
-
-    with ExitStack() as stack:
-        for name in _UNWANTED:
-            stack.enter_context(patched(Node, name, lambda *_, **__: None))
-        # As if the dashboard's packages were missing, so that its agent loads none.
-        stack.enter_context(patched(utils, "get_dashboard_dependency_error", ImportError))
-        stack.enter_context(patched(Node, "start_raylet", start_raylet))
         yield
 
 
@@ -239,30 +207,6 @@ def _uninterrupted() -> Iterator[None]:
                 if (handler := signal.signal(number, signal.SIG_IGN)) is not None:
                     stack.callback(signal.signal, number, handler)
         yield
-
-
-@contextmanager
-def patched(module: object, name: str, value: object) -> Iterator[None]:
-    previous = getattr(module, name)
-    setattr(module, name, value)
-    try:
-        yield
-    finally:
-        setattr(module, name, previous)
-
-
-@contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
-    previous = {name: os.environ.get(name) for name in values}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name, value in previous.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
 
 
 @contextmanager

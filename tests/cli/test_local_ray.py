@@ -128,9 +128,31 @@ def test_hung_requests_are_named_and_a_kill_loses_no_other_reply(endpoint, tmp_p
     assert any(re.search(r"394/400, \S+ elapsed, b owes 6 replies", line) for line in lines)
     assert len(command.family()) > 8
     command.process.kill()
-    # Ray's own agents take a minute to give up on their raylet.
+    # Ray's own agent takes a minute to give up on its raylet.
     until(lambda: all("Agent" in line for line in commands(command.family()).values()), 30)
     kill(command.family())
     release.set()
     with closing(Store(tmp_path / "run" / "store.sqlite")) as store:
         assert len([*store.items("answer")]) == 394 == len(endpoint.asked) - 6
+
+
+def start_ray(tmp_path, in_the_agent):
+    """Runs a line first in Ray's agent for runtime environments, and says what became of Ray."""
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import os, sys, time\nif 'runtime_env/agent' in str(sys.orig_argv[1:3]): {in_the_agent}"
+    )
+    script = "from raydist.cluster.startup import ray_session\nwith ray_session(None): print('Up')"
+    command = Command("-c", script, program=[sys.executable], PYTHONPATH=str(tmp_path))
+    done = command.finish()
+    until(lambda: not command.family(), timeout=10)
+    return done
+
+
+def test_ray_starts_though_its_agent_takes_longer_than_a_raylet_waits(tmp_path):
+    done = start_ray(tmp_path, f"time.sleep(16); open({str(tmp_path / 'slept')!r}, 'w')")
+    assert (done.stdout, (tmp_path / "slept").exists()) == ("Up\n", True), done.stderr
+
+
+def test_a_raylet_that_dies_as_it_starts_is_not_waited_for(tmp_path):
+    done = start_ray(tmp_path, "os.kill(os.getppid(), 9); os._exit(1)")
+    assert "Can't start Ray: it ended" in done.stderr
