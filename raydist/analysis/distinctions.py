@@ -57,8 +57,9 @@ def _confirmed(
         own, others = rows[:, at], np.delete(rows, at, axis=1)
         middle, p_of_most = above_most(sign * scale(own), sign * scale(others))
         p_value = max(p_values[at], p_of_most) * tests
-        value, rest = float(own.mean()), float(np.nanmean(others, axis=1).mean())
-        typical = float(np.nanmean(others[:, middle]))
+        shared = ~np.isnan(others[:, middle])  # All three figures are on the same questions.
+        sides = own[shared], np.nanmean(others[shared], axis=1), others[shared, middle]
+        value, rest, typical = (float(side.mean()) for side in sides)
         if p_value <= ALPHA and all(
             _is_clear(trait, value, each, sign) for each in (rest, typical)
         ):
@@ -72,7 +73,7 @@ def _confirmed(
                 value=value,
                 rest=rest,
                 median=typical,
-                n=len(rows),
+                n=shared.sum(),
                 p_value=p_value,
             )
             yield at, -float(size), found

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from raydist.results import CompletionError, PairResult, Ranking
+from raydist.results import CompletionError, PairResult, Rank, Ranking
 
 _FEWEST_QUESTIONS, _FEW_MODELS = 5, 10
 ORDER_NAMES = {
@@ -22,10 +22,12 @@ def is_thin(pair: PairResult) -> bool:
     return 0 < pair.distance.n < _FEWEST_QUESTIONS
 
 
-def headline(result: Ranking, *, is_steered: bool) -> str:
+def headline(result: Ranking, thin: Sequence[str], *, is_steered: bool) -> str:
     """If the order `is_steered` by the user's own choices, its ends are always named."""
-    size, first, last = len(result.ranking), result.ranking[0], result.ranking[-1]
-    basis = ORDER_NAMES[result.order]
+    first, *_, last = rows = _counted(result, thin)
+    size, basis = len(rows), ORDER_NAMES[result.order]
+    if size < len(result.ranking):
+        basis += f" (apart from {len(thin)} with too few answers)"
     ends = (
         f"In the order of {size} models by {basis}, {first.model} comes first (rank "
         f"{first.rank_low}–{first.rank_high}) and {last.model} last ({last.rank_low}–"
@@ -37,16 +39,20 @@ def headline(result: Ranking, *, is_steered: bool) -> str:
         said = f"{ends}."
     else:
         doubt = f"{ends}, but that" if is_steered else f"The order of {size} models by {basis}"
-        said = f"{doubt} means little: {_why_little(result)}. {_measured(result)}"
+        said = f"{doubt} means little: {_why_little(result, size)}. {_measured(result)}"
     return f"{said} Pairs measured: {len(result.pairs):,} of {math.comb(size, 2):,}."
 
 
-def _why_little(result: Ranking) -> str:
+def _counted(result: Ranking, thin: Sequence[str]) -> list[Rank]:
+    return [row for row in result.ranking if row.model not in thin] or result.ranking
+
+
+def _why_little(result: Ranking, size: int) -> str:
     if all(map(is_thin, result.pairs)):
         return "it rests on too few questions"
     if result.order in ("paper", "length"):
         return "such an order agrees poorly with leaderboards"
-    if len(result.ranking) <= _FEW_MODELS:
+    if size <= _FEW_MODELS:
         return "it takes more models to tell which are better"
     if result.order == "known":
         return "from distances alone, it takes some 35 models to show which are better"
@@ -76,9 +82,9 @@ def _listed(names: Sequence[str]) -> str:
 def notes_on(result: Ranking, thin: Sequence[str]) -> list[str]:
     """`thin` are the models with too few questions."""
     notes = []
-    if len(result.ranking) <= _FEW_MODELS and result.order != "length":
+    if (size := len(_counted(result, thin))) <= _FEW_MODELS and result.order != "length":
         notes.append(
-            f"Warning: {len(result.ranking)} models are too few for an order without labels to "
+            f"Warning: {size} models are too few for an order without labels to "
             f"mean much; it takes more than {_FEW_MODELS}. Go by the distances."
         )
     if copies := result.copy_sets:

@@ -65,13 +65,8 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     # Resampling a handful of questions shows next to nothing of their luck.
     firm = [pair for pair in cells.pairs if not is_thin(pair)]
     solid = {model for pair in firm for model in (pair.a, pair.b)}
-    witnesses = np.isin(models, [*(solid or models), *settings.strong, *settings.weak])
-
-    def overlap(weights: Matrix | None = None) -> tuple[Matrix, Matrix]:
-        """A thin model is placed by the others' words, but they are not by its."""
-        assert words
-        similarity, coverage = words.similarity.mean(weights), words.coverage.mean(weights)
-        return np.where(witnesses, similarity, np.nan), np.where(witnesses, coverage, np.nan)
+    thin = [model for model in models if model not in solid]
+    witnesses = sorted({*map(models.index, solid or models), *strong, *weak})
 
     def scores(how: OrderMethod, matrix: Matrix, weights: Matrix | None = None) -> Matrix:
         if how == "paper":
@@ -81,7 +76,8 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
         assert words
         if how == "length":
             return np.nan_to_num(words.length.mean(weights).diagonal())
-        return orders.consensus_order(*overlap(weights), strong, weak)
+        overlap = words.similarity.mean(weights), words.coverage.mean(weights)
+        return orders.consensus_of(witnesses, *overlap, strong, weak)
 
     def another_matrix(weights: Matrix) -> Matrix:
         drawn = cells.resample(weights, rng)
@@ -94,8 +90,9 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     weights = [resampled(rng) for _ in range(_RESAMPLES)]
     matrices = np.array([completion.matrix, *map(another_matrix, weights)])
     score, *samples = map(partial(scores, method), matrices, [None, *weights])
-    seen = (orders.spread_of(overlap()[1]), words.questions) if words else ()
-    trust = reliability(method, len(models), *seen) if solid else 0
+    among = np.ix_(witnesses, witnesses)
+    seen = (orders.spread_of(words.coverage.mean()[among]), words.questions) if words else ()
+    trust = reliability(method, len(solid), *seen)
     rank, low, high = rank_ranges(score, samples, trust, rng)
     ranks = [
         Rank(
@@ -142,8 +139,8 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
         groups=[group for group in groups if not any({*group} >= pair for pair in doubtful)],
         outliers=outliers,
     )
-    notes = notes_on(result, thin=[model for model in models if model not in solid]) + result.notes
-    summary = headline(result, is_steered=bool(strong or weak or settings.order))
+    notes = notes_on(result, thin) + result.notes
+    summary = headline(result, thin, is_steered=bool(strong or weak or settings.order))
     return result.model_copy(update={"summary": summary, "notes": notes})
 
 

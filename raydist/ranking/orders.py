@@ -78,6 +78,25 @@ def consensus_order(
     return standard(trust * likeness + (1 - trust) * covering) + known
 
 
+def consensus_of(
+    witnesses: Sequence[int],
+    similarity: Matrix,
+    coverage: Matrix,
+    strong: Sequence[int],
+    weak: Sequence[int],
+) -> Matrix:
+    """The witnesses' order, as if they were alone. Any other model is placed by their words."""
+    among, is_witness = np.ix_(witnesses, witnesses), np.isin(range(len(similarity)), witnesses)
+    sides = ([witnesses.index(model) for model in side] for side in (strong, weak))
+    own = consensus_order(similarity[among], coverage[among], *sides)
+    if is_witness.all():
+        return own
+    heard = np.where(is_witness, similarity, np.nan), np.where(is_witness, coverage, np.nan)
+    score = consensus_order(*heard, strong, weak)
+    score[is_witness] = own
+    return score
+
+
 def spread_of(coverage: Matrix) -> float:
     """How far apart the models stand in what they cover: a robust sd, as a share of the median."""
     covered = _row_means(_off_diagonal(coverage))

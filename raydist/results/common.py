@@ -137,7 +137,8 @@ class Joined(Record):
         listed = ", ".join(f"{self.left_over[label]:,} of {label}" for label in shown[:10])
         more = f", and some of {len(shown) - 10} more models" if len(shown) > 10 else ""
         if len(self.left_over) > 2 and shown:
-            return f"Questions that every model has: {self.questions:,}. Others: {listed}{more}."
+            shared = f"Questions that every model has: {self.questions:,}."
+            return f"{shared} Beyond those: {listed}{more}."
         return f"Questions joined: {self.questions:,}. Left over: {listed or 'none'}{more}."
 
 

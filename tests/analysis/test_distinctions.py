@@ -110,7 +110,34 @@ def test_a_few_answers_copied_from_the_last_model_do_not_lift_it(tmp_path):
     copied = answers.filter(model="m05").head(3).with_columns(model=pl.lit("rare"))
     result = raydist.rank(answers=pl.concat([answers, copied]), out=tmp_path)
     assert [row.model for row in result.ranking if row.model != "rare"][-1] == "m05"
-    assert result.notes[-1].startswith("Questions that every model has: 3. Others: 27 of m00")
+    assert result.notes[-1].startswith("Questions that every model has: 3. Beyond those: 27")
+
+
+def test_models_with_one_answer_lend_the_order_no_trust_and_do_not_move_it(tmp_path):
+    answers = graded_answers(20)
+    is_solid = pl.col("model").is_in([f"m{n:02}" for n in range(3, 20, 2)])
+    alone, beside = (
+        raydist.rank(answers=answers.filter(rows), out=tmp_path)
+        for rows in (is_solid, is_solid | (pl.col("question_id") == "q0"))
+    )
+    scores = {row.model: row.score for row in beside.ranking}
+    assert [row.score for row in alone.ranking] == pytest.approx(
+        [scores[row.model] for row in alone.ranking], abs=0.01
+    )
+    assert beside.reliability == pytest.approx(alone.reliability)
+    assert (
+        "9 models by consensus (apart from 11 with too few answers) means little" in beside.summary
+    )
+    assert "9 models are too few" in beside.notes[0]
+
+
+def test_a_model_is_set_against_another_on_the_questions_that_both_answered(tmp_path):
+    def sized(factor, since=0):
+        return lambda n, rng: "x" * factor * (1 if n < 50 else 20) * (n >= since)
+
+    models = {"long": sized(40), "usual": sized(20), "late": sized(21, since=50)}
+    (change,) = [c for c in rank(tmp_path, models, 100).changes if c.trait == "length"]
+    assert (change.model, change.value, change.median, change.n) == ("long", 800, 420, 50)
 
 
 def test_equal_models_have_no_distinction_and_their_order_is_said_to_mean_little(tmp_path):
