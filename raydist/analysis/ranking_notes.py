@@ -40,7 +40,8 @@ def headline(result: Ranking, thin: Sequence[str], *, is_steered: bool) -> str:
     else:
         doubt = f"{ends}, but that" if is_steered else f"The order of {size} models by {basis}"
         said = f"{doubt} means little: {_why_little(result, size)}. {_measured(result)}"
-    return f"{said} Pairs measured: {len(result.pairs):,} of {math.comb(size, 2):,}."
+    possible = math.comb(len(result.ranking), 2)
+    return f"{said} Pairs measured: {len(result.pairs):,} of {possible:,}."
 
 
 def _counted(result: Ranking, thin: Sequence[str]) -> list[Rank]:

@@ -128,6 +128,7 @@ def test_models_with_one_answer_lend_the_order_no_trust_and_do_not_move_it(tmp_p
     assert (
         "9 models by consensus (apart from 11 with too few answers) means little" in beside.summary
     )
+    assert beside.summary.endswith("Pairs measured: 190 of 190.")
     assert "9 models are too few" in beside.notes[0]
 
 
