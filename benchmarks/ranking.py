@@ -38,7 +38,8 @@ def on_a_list(words: WordOverlap, truth: Matrix, rng: np.random.Generator) -> tu
     """As `rank` orders some of the models, with no sight of the others' answers."""
     drawn = [overlap(words, weights) for weights in (None, *(resampled(rng) for _ in range(30)))]
     score, *samples = (orders.consensus_order(*each) for each in drawn)
-    trust = reliability("consensus", len(truth), orders.spread_of(drawn[0][1]), words.questions)
+    questions = words.shared_questions(range(len(truth)))
+    trust = reliability("consensus", len(truth), orders.spread_of(drawn[0][1]), questions)
     _, low, high = rank_ranges(score, samples, trust, rng)
     true = rankdata(-truth, method="ordinal")
     held, width = np.mean((low <= true) & (true <= high)), np.mean(high - low + 1) / len(truth)

@@ -25,14 +25,14 @@ def is_thin(pair: PairResult) -> bool:
 def headline(result: Ranking, thin: Sequence[str], *, is_steered: bool) -> str:
     """If the order `is_steered` by the user's own choices, its ends are always named."""
     first, *_, last = rows = _counted(result, thin)
-    size, basis = len(rows), ORDER_NAMES[result.order]
-    if size < len(result.ranking):
-        basis += f" (apart from {len(thin)} with too few answers)"
+    size, total, basis = len(rows), len(result.ranking), ORDER_NAMES[result.order]
+    among = f", among the {size} with enough answers" * (size < total)
     ends = (
-        f"In the order of {size} models by {basis}, {first.model} comes first (rank "
+        f"In the order of {total} models by {basis}{among}, {first.model} comes first (rank "
         f"{first.rank_low}–{first.rank_high}) and {last.model} last ({last.rank_low}–"
         f"{last.rank_high})"
     )
+    basis += f" (apart from {len(thin)} with too few answers)" * (size < total)
     if first.score == last.score:
         said = f"The order by {basis} can't tell these {size} models apart. {_measured(result)}"
     elif (result.reliability or 0) >= _TELLING:
@@ -40,8 +40,7 @@ def headline(result: Ranking, thin: Sequence[str], *, is_steered: bool) -> str:
     else:
         doubt = f"{ends}, but that" if is_steered else f"The order of {size} models by {basis}"
         said = f"{doubt} means little: {_why_little(result, size)}. {_measured(result)}"
-    possible = math.comb(len(result.ranking), 2)
-    return f"{said} Pairs measured: {len(result.pairs):,} of {possible:,}."
+    return f"{said} Pairs measured: {len(result.pairs):,} of {math.comb(total, 2):,}."
 
 
 def _counted(result: Ranking, thin: Sequence[str]) -> list[Rank]:
@@ -107,6 +106,12 @@ def notes_on(result: Ranking, thin: Sequence[str]) -> list[str]:
         notes.append(
             f"Warning: fewer than {_FEWEST_QUESTIONS} questions lie behind {_listed(thin)}, so "
             "they could have any rank."
+        )
+    scant = [pair for pair in result.pairs if is_thin(pair) and {pair.a, pair.b}.isdisjoint(thin)]
+    if few := [f"{pair.a} with {pair.b}" for pair in scant]:
+        notes.append(
+            f"Warning: some distances rest on fewer than {_FEWEST_QUESTIONS} questions, and may be "
+            f"far off: {_listed(few)}. Go by the other pairs, or give these the same questions."
         )
     return notes
 

@@ -90,9 +90,10 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     weights = [resampled(rng) for _ in range(_RESAMPLES)]
     matrices = np.array([completion.matrix, *map(another_matrix, weights)])
     score, *samples = map(partial(scores, method), matrices, [None, *weights])
-    among = np.ix_(witnesses, witnesses)
-    seen = (orders.spread_of(words.coverage.mean()[among]), words.questions) if words else ()
-    trust = reliability(method, len(solid), *seen)
+    trust = reliability(method, len(solid))
+    if words:
+        spread = orders.spread_of(words.coverage.mean()[np.ix_(witnesses, witnesses)])
+        trust = reliability(method, len(solid), spread, words.shared_questions(witnesses))
     rank, low, high = rank_ranges(score, samples, trust, rng)
     ranks = [
         Rank(

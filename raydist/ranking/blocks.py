@@ -27,6 +27,10 @@ class BlockMeans:
         for table, amounts in ((self._sums, values), (self._counts, None)):
             table[:, [i, j], [j, i]] += np.bincount(blocks, amounts, BLOCKS)[:, None]
 
+    def counts(self) -> Matrix:
+        """The number of questions behind each mean."""
+        return np.asarray(self._counts.sum(axis=0))
+
     def mean(self, weights: Matrix | None = None) -> Matrix:
         """The means under the `weights` of `resampled`. NaN where no question has a value."""
         weights = np.ones(BLOCKS) if weights is None else weights

@@ -32,7 +32,6 @@ class WordOverlap:
         """The share of the column's words, by weight, that the row's answer has."""
         self.length = BlockMeans(len(models))
         """On the diagonal, the characters in an answer."""
-        self.questions = len(questions)
 
         def all_texts() -> Iterator[list[str]]:
             return ([own.get(m, "") for m in models] for own in map(answers_to, questions))
@@ -42,12 +41,17 @@ class WordOverlap:
             uses.update({word for text in texts if text for word in words(text)})
         for number, texts in enumerate(all_texts()):
             vocabulary, has = _incidence(texts)
-            rarity = np.log((self.questions + 1) / np.array([uses[word] for word in vocabulary]))
+            rarity = np.log((len(questions) + 1) / np.array([uses[word] for word in vocabulary]))
             shared = ((has * rarity**2) @ has.T).toarray()
             sizes = np.where(shared.diagonal() > 0, shared.diagonal(), np.nan)
             self.similarity.add(number, shared / np.sqrt(np.outer(sizes, sizes)))
             self.coverage.add(number, shared / sizes + 0 * sizes[:, None])
             self.length.add(number, np.diag([float(len(text)) or np.nan for text in texts]))
+
+    def shared_questions(self, models: Sequence[int]) -> float:
+        """How many the median pair of these models both answered, of the pairs that have any."""
+        counts = np.triu(self.similarity.counts()[np.ix_(models, models)], 1)
+        return float(np.median(counts[counts > 0])) if counts.any() else 0
 
 
 def _incidence(texts: Sequence[str]) -> tuple[list[str], sparse.csr_array]:

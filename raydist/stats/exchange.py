@@ -14,6 +14,7 @@ from scipy import special
 from raydist.stats.flips import Array
 
 _TILTS = np.geomspace(0.003, 30, 60)  # Over the standard deviation of the values.
+_CONFIRMING = 15  # Against a model with fewer answers, next to nothing can be confirmed.
 
 
 def against_the_rest(values: Array) -> tuple[Array, Array]:
@@ -42,7 +43,8 @@ def above_most(own: Array, others: Array) -> tuple[int, float]:
     """
     gaps = own[:, None] - others
     counts = (~np.isnan(gaps)).sum(axis=0)
-    (voters,) = np.nonzero(counts >= counts.mean() / 2)  # A few answers give a wild mean.
+    least = max(counts.mean() / 2, min(counts.max() / 2, _CONFIRMING))
+    (voters,) = np.nonzero(counts >= least)  # A few answers give a wild mean.
     rising = voters[np.argsort(-np.nanmean(gaps[:, voters], axis=0), kind="stable")]
     upper = rising[len(rising) // 2 :][: max(1, len(rising) // 4)]
     means = np.nansum(gaps[:, upper], axis=1) / (~np.isnan(gaps[:, upper])).sum(axis=1).clip(min=1)

@@ -76,6 +76,18 @@ def test_a_model_with_one_answer_hides_no_distinction_of_another(tmp_path):
     assert ("shy", "declines", 0) in {(c.model, c.trait, c.median) for c in changes}
 
 
+def test_many_models_with_a_few_answers_hide_no_distinction_and_set_no_figure(tmp_path):
+    def sized(size, questions=60):
+        return lambda n, rng: "x" * size * (n < questions)
+
+    models = {"short": sized(100), "long": sized(400)} | {f"m{n}": sized(200, 4) for n in range(15)}
+    changes = rank(tmp_path, models, 60, distance="lexical").changes
+    assert {(c.model, c.value, c.median, c.n) for c in changes if c.trait == "length"} == {
+        ("short", 100, 400, 60),
+        ("long", 400, 100, 60),
+    }
+
+
 def test_a_mean_that_one_odd_model_has_drawn_away_is_not_quoted(tmp_path):
     sizes = {"short": 100, "middle": 140, "long": 1000}
     models = {m: lambda n, rng, size=size: "x" * size for m, size in sizes.items()}
@@ -102,7 +114,9 @@ def test_two_models_that_agree_on_the_one_question_they_share_are_no_group(tmp_p
         return lambda n, rng: "" if n not in numbers else "The same." if n == 30 else chatter(rng)
 
     others = {name: lambda n, rng: chatter(rng) for name in "cde"}
-    assert rank(tmp_path, {"a": own(range(31)), "b": own(range(30, 60))} | others, 60).groups == []
+    result = rank(tmp_path, {"a": own(range(31)), "b": own(range(30, 60))} | others, 60)
+    assert result.groups == []
+    assert any("may be far off: a with b. Go by" in note for note in result.notes)
 
 
 def test_a_few_answers_copied_from_the_last_model_do_not_lift_it(tmp_path):
@@ -130,6 +144,23 @@ def test_models_with_one_answer_lend_the_order_no_trust_and_do_not_move_it(tmp_p
     )
     assert beside.summary.endswith("Pairs measured: 190 of 190.")
     assert "9 models are too few" in beside.notes[0]
+
+
+def test_a_headline_counts_the_models_that_its_ranks_are_among(tmp_path):
+    is_kept = (pl.col("model") != "m10") | (pl.col("question_id") == "q0")
+    summary = raydist.rank(answers=graded_answers(20).filter(is_kept), out=tmp_path).summary
+    assert summary.startswith(
+        "In the order of 20 models by consensus, among the 19 with enough answers, m00 comes first"
+    )
+
+
+def test_questions_that_one_model_alone_answered_lend_the_order_no_trust(tmp_path):
+    is_shared = pl.col("question_id").is_in([f"q{n}" for n in range(5)])
+    alone, beside = (
+        raydist.rank(answers=graded_answers(20).filter(rows), out=tmp_path).reliability
+        for rows in (is_shared, is_shared | (pl.col("model") == "m00"))
+    )
+    assert beside == pytest.approx(alone)
 
 
 def test_a_model_is_set_against_another_on_the_questions_that_both_answered(tmp_path):
