@@ -57,12 +57,12 @@ def _confirmed(
         own, others = rows[:, at], np.delete(rows, at, axis=1)
         middle, p_of_most = above_most(sign * scale(own), sign * scale(others))
         p_value = max(p_values[at], p_of_most) * tests
+        if p_value > ALPHA:
+            continue
         shared = ~np.isnan(others[:, middle])  # All three figures are on the same questions.
         sides = own[shared], np.nanmean(others[shared], axis=1), others[shared, middle]
         value, rest, typical = (float(side.mean()) for side in sides)
-        if p_value <= ALPHA and all(
-            _is_clear(trait, value, each, sign) for each in (rest, typical)
-        ):
+        if all(_is_clear(trait, value, each, sign) for each in (rest, typical)):
             size = abs(trait.gaps(np.array(rest), np.array(value))) * trait.weight
             most = f" or {'less' if sign > 0 else 'more'} for most others"
             against = (typical, most) if _is_clear(trait, typical, rest, sign) else (rest, "")

@@ -79,6 +79,10 @@ def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
+def _listed_pairs(pairs: Sequence[PairResult]) -> str:
+    return _listed([f"{pair.a} with {pair.b}" for pair in pairs])
+
+
 def notes_on(result: Ranking, thin: Sequence[str]) -> list[str]:
     """`thin` are the models with too few questions."""
     notes = []
@@ -97,10 +101,10 @@ def notes_on(result: Ranking, thin: Sequence[str]) -> list[str]:
         notes.append(_on_completion(result.completion))
     elif not all(map(all, result.matrix.measured)):
         notes.append("Too few pairs were measured to tell how wrong the predicted cells are.")
-    if missed := [f"{pair.a} with {pair.b}" for pair in result.pairs if pair.is_missed]:
+    if missed := [pair for pair in result.pairs if pair.is_missed]:
         notes.append(
-            f"Warning: the search missed where some pairs differ: {_listed(missed)}. They are "
-            "further apart on random topics than their cells say. Raise --budget."
+            f"Warning: the search missed where some pairs differ: {_listed_pairs(missed)}. They "
+            "are further apart on random topics than their cells say. Raise --budget."
         )
     if thin:
         notes.append(
@@ -108,10 +112,11 @@ def notes_on(result: Ranking, thin: Sequence[str]) -> list[str]:
             "they could have any rank."
         )
     scant = [pair for pair in result.pairs if is_thin(pair) and {pair.a, pair.b}.isdisjoint(thin)]
-    if few := [f"{pair.a} with {pair.b}" for pair in scant]:
+    if scant:
         notes.append(
             f"Warning: some distances rest on fewer than {_FEWEST_QUESTIONS} questions, and may be "
-            f"far off: {_listed(few)}. Go by the other pairs, or give these the same questions."
+            f"far off: {_listed_pairs(scant)}. Go by the other pairs, or give these the same "
+            "questions."
         )
     return notes
 

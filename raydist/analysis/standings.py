@@ -90,10 +90,11 @@ def standings(cells: Cells, settings: Settings, fields: dict[str, Any]) -> Ranki
     weights = [resampled(rng) for _ in range(_RESAMPLES)]
     matrices = np.array([completion.matrix, *map(another_matrix, weights)])
     score, *samples = map(partial(scores, method), matrices, [None, *weights])
-    trust = reliability(method, len(solid))
     if words:
         spread = orders.spread_of(words.coverage.mean()[np.ix_(witnesses, witnesses)])
         trust = reliability(method, len(solid), spread, words.shared_questions(witnesses))
+    else:
+        trust = reliability(method, len(solid))
     rank, low, high = rank_ranges(score, samples, trust, rng)
     ranks = [
         Rank(

@@ -12,7 +12,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 from raydist.report.plain import plain
-from raydist.run.progress import Progress, Status
+from raydist.run.progress import STOPPING, Progress, Status
 
 _SECONDS_BETWEEN_LINES, _STALLED = 20, 3
 
@@ -64,7 +64,7 @@ class ShownProgress(Progress):
         parts = [f"{min(self._status.done, self._total):,}/{self._total:,}"] if self._total else []
         parts.append(f"{timedelta(seconds=int(now - self._started))} elapsed")
         is_stalled = self._status.waiting_for and now - self._moved > _STALLED
-        if self._finish is not None and not is_stalled and self._stage != "Stopping":
+        if self._finish is not None and not is_stalled and self._stage != STOPPING:
             parts.append(f"about {timedelta(seconds=int(max(0, self._finish - now)))} left")
         return ", ".join(filter(None, [*parts, self._status.waiting_for or self._status.activity]))
 

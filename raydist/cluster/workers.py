@@ -30,7 +30,7 @@ from raydist.models.model import Model
 from raydist.questions.cleaning import Draft
 from raydist.run.placement import Capacity
 from raydist.run.plan import Plan
-from raydist.run.progress import Progress
+from raydist.run.progress import STOPPING, Progress
 from raydist.run.workers import Round, Rounds, Share, Workers
 from raydist.store import RunFolder
 from raydist.store.folder import in_job_folder
@@ -125,7 +125,7 @@ class RayWorkers(Workers):
             "The run has stopped, and waits only to keep the replies on their way. Ctrl-C gives "
             f"them up. The cause: {failure}"
         )
-        self.progress.stage("Stopping")
+        self.progress.stage(STOPPING)
 
     def _send(self, identity: str, requests: Mapping[str, Request]) -> None:
         items = {key: (request.question, request) for key, request in requests.items()}

@@ -3,6 +3,9 @@
 import logging
 from typing import NamedTuple
 
+STOPPING = "Stopping"
+"""The stage of a run that only waits for the replies on their way. It has no time left to show."""
+
 
 class Activity(NamedTuple):
     """What the models are at."""

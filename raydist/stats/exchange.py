@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from raydist.stats.flips import Array
+from raydist.stats.paired import question_means
 
 _TILTS = np.geomspace(0.003, 30, 60)  # Over the standard deviation of the values.
 _CONFIRMING = 15  # Against a model with fewer answers, next to nothing can be confirmed.
@@ -47,7 +48,7 @@ def above_most(own: Array, others: Array) -> tuple[int, float]:
     (voters,) = np.nonzero(counts >= least)  # A few answers give a wild mean.
     rising = voters[np.argsort(-np.nanmean(gaps[:, voters], axis=0), kind="stable")]
     upper = rising[len(rising) // 2 :][: max(1, len(rising) // 4)]
-    means = np.nansum(gaps[:, upper], axis=1) / (~np.isnan(gaps[:, upper])).sum(axis=1).clip(min=1)
+    means = np.nan_to_num(question_means(gaps[:, upper]))
     return int(upper[0]), float(_above_zero(means))
 
 
