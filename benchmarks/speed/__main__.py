@@ -3,6 +3,8 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 from multiprocessing import Process
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks import speed
 
@@ -17,6 +19,11 @@ parser.add_argument("parts", nargs="*", metavar="PART", default=PARTS, help="The
 parser.add_argument(
     "--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="A hub name or a folder."
 )
+parser.add_argument(
+    "--random-weights",
+    action="store_true",
+    help="For `engines`: read only the model's config and tokenizer, and make up its weights.",
+)
 parser.add_argument("--vllm", action="store_true", help="Also measure vLLM, which needs a GPU.")
 parser.add_argument("--prompts", type=int, default=96, help="Of each kind, for `engines`.")
 parser.add_argument("--questions", type=int, default=600, help="For `study`.")
@@ -29,13 +36,21 @@ parser.add_argument("--llama", help="For `llama`: llama.cpp's source, with a nat
 
 
 def run(part: str, args: argparse.Namespace) -> None:
-    import_module(f"benchmarks.speed.{part}").run(args)
+    with TemporaryDirectory() as scratch:
+        if args.random_weights:
+            from benchmarks.speed.weights import save_random  # It loads torch.
+
+            save_random(args.model, Path(scratch))
+            args.model = scratch
+        import_module(f"benchmarks.speed.{part}").run(args)
 
 
 if __name__ == "__main__":  # vLLM's processes import this module again.
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"unknown part {min(unknown)}")
+    if args.random_weights and set(args.parts) != {"engines"}:
+        parser.error("--random-weights is for `engines` alone: name that part, and no other")
     if args.vllm and not find_spec("vllm"):
         parser.error('--vllm needs vLLM: pip install ".[vllm]"')
     for part in args.parts:
