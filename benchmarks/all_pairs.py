@@ -14,10 +14,11 @@ from statistics import fmean, pstdev, stdev
 
 from benchmarks.simulated import SimulatedLab
 from raydist import search
-from raydist.ranking.pairs import Pair
-from raydist.run.rounds import PooledSearch
-from raydist.run.search import pooled_budget
-from raydist.topics import Topics, load_topics
+from raydist.cases import Pair
+from raydist.readers.trees.loading import load_topics
+from raydist.studies.rounds import SearchRounds
+from raydist.studies.searches import pooled_budget
+from raydist.topics import Topics
 from raydist.topics.sampling import random_tuple
 
 TREE = load_topics()
@@ -57,7 +58,7 @@ def searched(
     """The strategies once they are done, and the generations that they took."""
     lab = SimulatedLab(world, seed, "".join(MODELS))
     strategies = {pair: search.create(name, TREE, budget=budget, seed=seed) for pair in pairs}
-    lab.workers.search(PooledSearch(lab, strategies, "", ""))
+    lab.workers.search(SearchRounds(lab, strategies, "", ""))
     return strategies, len(lab.generations)
 
 

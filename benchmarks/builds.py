@@ -7,18 +7,18 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from raydist.analysis.summaries import interval
 from raydist.dialogue import Answer, Question
-from raydist.distances.base import Case
+from raydist.distances.base import AnswerPair
 from raydist.distances.estimators import Scoring
 from raydist.distances.token import TokenDistance
-from raydist.models.engine import Request, Sampling
 from raydist.models.hf.engine import HfEngine
 from raydist.models.model import resolve
+from raydist.models.request import Request, Sampling
 from raydist.models.spec import parse_model
+from raydist.readers.trees.loading import load_topics
+from raydist.report.evaluation import interval
 from raydist.results import Estimate
 from raydist.stats.intervals import estimate_mean
-from raydist.topics import load_topics
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -32,7 +32,7 @@ def by_token(
 
     first, second = from_a or a.answer(requests), b.answer(requests)
     rows = zip(first, second, along(first, b), along(second, a), strict=True)
-    cases = [Case([x], [y], [(along_x, along_y)]) for x, y, along_x, along_y in rows]
+    cases = [AnswerPair([x], [y], [(along_x, along_y)]) for x, y, along_x, along_y in rows]
     return [found.distance for found in TokenDistance().measure(cases, Scoring("coupled", 1))]
 
 

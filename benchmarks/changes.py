@@ -17,8 +17,8 @@ import polars as pl
 
 import raydist
 from raydist.dialogue import Answer, Question
+from raydist.progress import Progress
 from raydist.results import Comparison
-from raydist.run.progress import Progress
 from raydist.settings.gathering import gather
 from raydist.studies.compare import prepare
 from raydist.traits import built_in
@@ -140,9 +140,8 @@ def speed(folder: Path, runs: int) -> None:
             for copy in range(1 + 2 * pairs // rows.height)
         ]
         with as_options(pl.concat(copies).sort("question_id").head(2 * pairs)) as options:
-            study = prepare(gather("compare", [], None, options))
-            with study.folder.claim():
-                study.result(watch := Stopwatch())
+            with prepare(gather("compare", [], None, options)).opened(Progress()) as run:
+                run.result(watch := Stopwatch())
             print(f"{pairs:,} pairs: {time.perf_counter() - watch.started:.1f} s", flush=True)
 
 

@@ -13,12 +13,12 @@ from collections.abc import Callable
 from functools import partial
 from statistics import fmean
 
-from benchmarks.simulated import SimulatedLab, World
-from raydist.keys import seed_of
-from raydist.ranking.pairs import Pair
-from raydist.settings.gathering import gather
-from raydist.studies.compare import find_differences
-from raydist.topics import Topics, load_topics
+from benchmarks.simulated import SimulatedLab, World, findings
+from raydist.cases import Pair
+from raydist.hashing import seed_of
+from raydist.readers.trees.loading import load_topics
+from raydist.studies.compare import gather_evidence
+from raydist.topics import Topics
 
 GENERATIONS = 5  # For a question to two APIs: its draft, and two answers from each.
 TREE = load_topics()
@@ -62,11 +62,9 @@ Outcome = tuple[bool, int]
 
 def confirmed(world: World, seed: int, strategy: str) -> tuple[set[str], int]:
     """The ids of the confirmed themes, with the titles of the confirmed tuples; and the cost."""
-    settings = gather("compare", [], None, {"seed": seed, "strategy": strategy})
-    measured = find_differences(SimulatedLab(world, seed), settings)
-    themes, tuples = measured.findings(TREE, seed, measured.error_rate(1.0, seed))
-    names = {t.id for t in themes if t.confirmed} | {t.title for t in tuples if t.confirmed}
-    return names, GENERATIONS * (len(measured.all_fresh) + len(measured.searched))
+    evidence, roles = gather_evidence(SimulatedLab(world, seed, strategy=strategy))
+    found = (each for each in findings(evidence, roles, seed) if each.confirmed)
+    return {getattr(each, "id", each.title) for each in found}, GENERATIONS * len(evidence.cases)
 
 
 def false_alarm(world: World, strategy: str, seed: int) -> Outcome:

@@ -16,7 +16,6 @@ from pathlib import Path
 import numpy as np
 
 import raydist
-from raydist.analysis.summaries import interval
 from raydist.cluster.startup import cluster_address, ray_session
 from raydist.dialogue import Answer, Question
 from raydist.grading.marking import mark
@@ -26,6 +25,7 @@ from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading
 from raydist.readers.questions import read_questions
 from raydist.readers.sheets import tabulate
+from raydist.report.evaluation import interval
 from raydist.report.wording import percent
 from raydist.stats import paired
 from raydist.store import open_folder
@@ -74,9 +74,11 @@ def error_against_samples(coupled: Marks, independent: Marks) -> None:
 def saved_marks(path: Path) -> Marks:
     log = read_answers(path, Reading())
     saved = tabulate(log, {model: model for model in log.models})
-    questions = [(saved.questions[key], by) for key, by in saved.answers.items()]
+    questions = [(saved.questions[key], by) for key, by in saved.episodes.items()]
     return {
-        model: np.array([[bool(mark(q, a)) for a in by[model]] for q, by in questions], float)
+        model: np.array(
+            [[bool(mark(q, e.answer)) for e in by[model]] for q, by in questions], float
+        )
         for model in log.models
     }
 

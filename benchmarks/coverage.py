@@ -7,6 +7,7 @@ FILE has real ones, as `model`, `question_id`, `answer` and `gold`, whose questi
 """
 
 import argparse
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,13 +17,11 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
+import raydist
 from benchmarks.coupled import saved_marks
-from raydist.analysis.scores import Answered, mark_until_settled
-from raydist.analysis.wins import Judgements, judge_until_settled
-from raydist.dialogue import Answer, Question
+from raydist.evidence.wins import Judgements, judge_until_settled
 from raydist.readers.verdicts import Verdict
 from raydist.results import Estimate
-from raydist.settings import Settings
 from raydist.stats import paired
 from raydist.stats.wins import win_rates
 
@@ -34,25 +33,23 @@ def holds(estimate: Estimate, truth: float) -> bool:
 def scored(questions: int, samples: int, gap: float, stop: bool, seed: int) -> dict[str, bool]:
     """A question's chance is U-shaped for `a`, and `gap` of that lower for `b`, on shared noise."""
     rng = np.random.default_rng(seed)
-
-    def ask(some: Sequence[Question]) -> Answered:
-        chances, noise = rng.beta(0.5, 0.5, len(some)), rng.random((len(some), samples))
-        return {
-            question: {
-                model: [Answer("A" if u < chance * skill else "B") for u in draws]
-                for model, skill in (("a", 1), ("b", 1 - gap))
-            }
-            for question, chance, draws in zip(some, chances, noise, strict=True)
+    chances, noise = rng.beta(0.5, 0.5, (questions, 1)), rng.random((questions, samples))
+    rows = [
+        {
+            "model": model,
+            "question_id": n,
+            "sample": sample,
+            "gold": "A",
+            "answer": "BA"[int(right)],
         }
-
-    asked = [Question(id=str(n), number=n, gold="A") for n in range(questions)]
-    sheet, alpha = mark_until_settled(asked, ask, "ab", samples, Settings(stop_early=stop))
-    a, b = sheet.marks("a"), sheet.marks("b")
-    difference = paired.difference(a, b, alpha)
-    assert difference
+        for model, skill in (("a", 1), ("b", 1 - gap))
+        for (n, sample), right in np.ndenumerate(noise < chances * skill)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        result = raydist.score(answers=rows, stop_early=stop, seed=seed, out=folder)
     return {
-        "score": holds(paired.score(a, alpha), 0.5),
-        "difference": holds(difference[0], gap / 2),
+        "score": holds(result.models[0].score, 0.5),
+        "difference": holds(result.pairs[0].difference, gap / 2),
     }
 
 
@@ -66,8 +63,7 @@ def judged(questions: int, repeats: int, ties: float, stop: bool, seed: int) -> 
             Verdict(k, "a", "b", o) for k, o in zip(keys, outcomes, strict=True)
         ] * repeats, Counter()
 
-    keys, settings = list(map(str, range(questions))), Settings(stop_early=stop)
-    found = judge_until_settled(keys, verdicts_on, 2, settings)
+    found = judge_until_settled([*map(str, range(questions))], verdicts_on, 2, 0, stop_early=stop)
     return {"win rate": holds(win_rates(found.verdicts, found.alpha)["a"], odds[0])}
 
 

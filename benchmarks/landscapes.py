@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from statistics import fmean, pstdev
 
-from raydist.keys import seed_of
+from raydist.hashing import seed_of
 from raydist.topics import Topics, TopicTree
 
 Landscape = Callable[[Topics], float]

@@ -22,11 +22,11 @@ import torch
 from raydist.batching import batches
 from raydist.dialogue import Answer
 from raydist.distances import DEFAULTS, DISTANCES, SCREEN, DistanceSpec
-from raydist.distances.base import Case
+from raydist.distances.base import AnswerPair
 from raydist.distances.clashes import FLAGGED
 from raydist.distances.estimators import Measurement, Scoring
+from raydist.lab.measuring import SCORING_BATCH
 from raydist.models.checkpoint import find_checkpoint
-from raydist.run.measuring import SCORING_BATCH
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -39,7 +39,7 @@ class Meter:
         self.measure([("Take 5 mg.", "Do not take it.")])
 
     def measure(self, pairs: Pairs) -> list[Measurement]:
-        cases = [Case([Answer(a)], [Answer(b)]) for a, b in pairs]
+        cases = [AnswerPair([Answer(a)], [Answer(b)]) for a, b in pairs]
         parts = batches(cases, SCORING_BATCH)
         return [m for part in parts for m in self._distance.measure(part, Scoring("raw", 1))]
 

@@ -13,53 +13,54 @@ from collections.abc import Sequence
 from contextlib import closing
 from statistics import fmean, stdev
 
-from raydist.analysis.confirmation import Measured, distances
 from raydist.cluster.startup import cluster_address, ray_session
-from raydist.launch.planning import plan_distances
+from raydist.evidence.roles import Roles
+from raydist.evidence.table import Evidence
+from raydist.lab.lab import Lab
 from raydist.models.gpus import local_gpus
-from raydist.run.lab import Lab
-from raydist.settings import Settings
+from raydist.progress import Progress
 from raydist.settings.gathering import gather
-from raydist.store import open_folder
-from raydist.studies.compare import find_differences
+from raydist.stats.permutation import known
+from raydist.studies.compare import gather_evidence, prepare
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def searches(models: Sequence[str], args: argparse.Namespace) -> dict[str, Measured]:
+Searched = tuple[Evidence, Roles]
+
+
+def searched(models: Sequence[str], strategy: str, args: argparse.Namespace) -> Searched:
     from raydist.cluster.workers import ray_workers
 
-    def settings_for(strategy: str) -> Settings:
-        options = {"writer": args.writer, "writer_max_tokens": 32, "max_tokens": args.max_tokens}
-        options |= {"k": args.k, "baseline": 2, "themes": 0, "confirm": args.confirm, "samples": 1}
-        budget = args.budget * (2 if strategy == "boost" else 1)
-        options |= {"strategy": strategy, "budget": budget, "out": args.out}
-        return gather("compare", models, None, options)
-
-    plan, folder, found = plan_distances(settings_for("random")), open_folder(args.out), {}
-    with folder.claim(), folder.store() as store, ray_workers(plan, folder, {}) as workers:
-        lab = Lab(plan, store, workers)
-        with closing(lab), workers:
-            for strategy in dict.fromkeys(["random", *args.strategies]):
-                found[strategy] = find_differences(lab, settings_for(strategy))
-    return found
+    options = {"writer": args.writer, "writer_max_tokens": 32, "max_tokens": args.max_tokens}
+    options |= {"k": args.k, "baseline": 2, "themes": 0, "confirm": args.confirm, "samples": 1}
+    budget = args.budget * (2 if strategy == "boost" else 1)
+    options |= {"strategy": strategy, "budget": budget, "out": args.out}
+    with (
+        prepare(gather("compare", models, None, options)).opened(Progress()) as run,
+        run.folder.store() as store,
+        ray_workers(run.plan, run.folder, {}) as workers,
+        closing(Lab(run.plan, store, workers)) as lab,
+        workers,
+    ):
+        return gather_evidence(lab)
 
 
-def by_tuple(measured: Measured) -> list[list[float]]:
+def by_tuple(evidence: Evidence, roles: Roles) -> list[list[float]]:
     """The distances that a search saw on each tuple."""
     seen = defaultdict(list)
-    for question, distance in distances(measured.searched).items():
-        seen[question.topics].append(distance)
+    for case, distance in zip(evidence.cases[roles.fresh :], roles.search_scores, strict=True):
+        if distance is not None:
+            seen[case.question.topics].append(distance)
     return list(seen.values())
 
 
-def row(found: dict[str, Measured]) -> str:
-    usual = [fmean(values) for values in by_tuple(found["random"])]
+def row(found: dict[str, Searched]) -> str:
+    usual = [fmean(values) for values in by_tuple(*found["random"])]
     mean, unit, cells = fmean(usual), stdev(usual), []
-    for measured in found.values():
-        apparent = fmean(sorted(map(fmean, by_tuple(measured)))[-10:])
-        groups = (group.values() for group in measured.confirmation.values())
-        fresh = [m.distance for group in groups for m in group if m.distance is not None]
+    for evidence, roles in found.values():
+        apparent = fmean(sorted(map(fmean, by_tuple(evidence, roles)))[-10:])
+        fresh = known(evidence.distances()[roles.baseline : roles.fresh]).tolist()
         error = (stdev(fresh) ** 2 / unit**2 / len(fresh) + 1 / len(usual)) ** 0.5
         confirmed = f"{(fmean(fresh) - mean) / unit:z.2f} ± {error:.2f}"
         cells.append(f"{(apparent - mean) / unit:.2f} / {confirmed}")
@@ -84,7 +85,9 @@ def main() -> None:
     print("| Apparent / confirmed | Random tuples | random | " + " | ".join(args.strategies) + " |")
     with ray_session(cluster_address(None), local_gpus()):
         for name, models in pairs.items():
-            print(f"| {name} | {row(searches(models, args))} |", flush=True)
+            strategies = dict.fromkeys(["random", *args.strategies])
+            found = {strategy: searched(models, strategy, args) for strategy in strategies}
+            print(f"| {name} | {row(found)} |", flush=True)
 
 
 if __name__ == "__main__":

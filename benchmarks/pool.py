@@ -22,19 +22,21 @@ import polars as pl
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import raydist
-from raydist.launch.picks import picks_for
-from raydist.launch.study import Study
+from raydist.cases import Case, Episode
+from raydist.dialogue import Answer
+from raydist.lab.lab import Lab
+from raydist.lab.workers import Workers
+from raydist.plan.picks import picks_for
+from raydist.plan.sources import SavedSource
+from raydist.progress import Progress
 from raydist.questions.pool import shuffled
 from raydist.readers.layout import Reading
 from raydist.readers.questions import read_questions
 from raydist.results import Comparison
-from raydist.run.lab import Lab
-from raydist.run.progress import Progress
-from raydist.run.sources import SavedSource
-from raydist.run.workers import Workers
 from raydist.settings.gathering import gather
 from raydist.store import Store
 from raydist.studies.compare import method, prepare
+from raydist.studies.study import Run
 
 SIZES = (100, 150, 200, 300, 400, 600, 800, 1200)
 FOOD = r"(?i)\b(recipes?|cook\w*|bak(e|ing)|dish(es)?|meals?|restaurants?|dinner|ingredients?)\b"
@@ -96,29 +98,31 @@ def equal_answers(data: Path, prompts: list[str], seed: int) -> pl.DataFrame:
     return pl.DataFrame(rows, ["model", "question", "answer"], orient="row")
 
 
-def planted(study: Study, subject: set[str], change: str, seed: int) -> dict[str, SavedSource]:
+def planted(study: Run, subject: set[str], change: str, seed: int) -> dict[str, SavedSource]:
     """Each pair is dealt to the two models at random, so that they are equal but for the change."""
     rng, (a, b) = random.Random(seed), study.plan.sources.values()
     first, second = {}, {}
     for q in study.plan.questions:
-        first[q.id], second[q.id] = rng.sample([a.samples(q), b.samples(q)], 2)
+        first[q.id], second[q.id] = rng.sample([a.episodes(q), b.episodes(q)], 2)
         if q.text in subject and rng.random() < SHARE:
-            second[q.id] = [replace(x, text=CHANGES[change](x.text)) for x in second[q.id]]
-    return {"a": replace(a, answers=first), "b": replace(b, answers=second)}
+            second[q.id] = [
+                Episode((Answer(CHANGES[change](x.answer.text)),)) for x in second[q.id]
+            ]
+    return {"a": replace(a, by_case=first), "b": replace(b, by_case=second)}
 
 
-def run(study: Study, sources: dict, size: int, seed: int, *, search: bool) -> Comparison:
-    plan = replace(study.plan, sources=sources)
+def run(study: Run, sources: dict, size: int, seed: int, *, search: bool) -> Comparison:
+    plan = replace(study.plan, sources=sources, seed=seed)
     if search:
-        plan = replace(plan, picks=picks_for(size, len(plan.questions), study.settings))
+        plan = replace(plan, picks=picks_for(size, len(plan.questions), study.study.settings))
     else:
-        plan = replace(plan, questions=shuffled(plan.questions, seed)[:size])
+        plan = replace(plan, cases=[*map(Case, shuffled(plan.questions, seed)[:size])])
     lab = Lab(plan, Store(Path(":memory:")), workers := Workers(plan))
     with workers:
-        return method(lab, study.settings.model_copy(update={"seed": seed}))
+        return method(lab, named=(), ordered=True)
 
 
-def is_found(result: Comparison, change: str, study: Study, subject: set[str]) -> bool:
+def is_found(result: Comparison, change: str, study: Run, subject: set[str]) -> bool:
     """The planted trait is confirmed: overall, or in a topic that holds some of the subject."""
     tree, questions = study.plan.tree, study.plan.questions
     holding = {id for q in questions if q.text in subject for id in tree.sum_encoding(q.topics)}
@@ -138,8 +142,8 @@ def needed(sizes: list[int], shares: list[float], wanted: float = 0.8) -> float:
 def compare_picks(args: argparse.Namespace) -> None:
     prompts, subjects = pool(args.data, args.seed)
     options = {"answers": equal_answers(args.data, prompts, args.seed), "distance": "lexical"}
-    study = prepare(gather("compare", [], None, options | {"topics": "auto", "out": args.out}))
-    with study.opened(Progress()) as study:
+    settings = gather("compare", [], None, options | {"topics": "auto", "out": args.out})
+    with prepare(settings).opened(Progress()) as study:
         print(f"{len(study.plan.questions):,} prompts in {len(study.plan.tree.leaves)} leaves.")
     print(f"Share of {args.runs} runs that confirm the change, at {args.sizes} questions:")
     for change in args.changes:

@@ -66,8 +66,10 @@ def main() -> None:
         show(f"Spearman, {name}", [spearmanr([-order.index(m) for m in models], truth).statistic])
 
     log = read_answers(args.answers, Reading())
-    saved = tabulate(log, {model: model for model in log.models}).answers.values()
-    usable = [{m: each[0].text.replace("$ERROR$", "") for m, each in q.items()} for q in saved]
+    saved = tabulate(log, {model: model for model in log.models}).episodes.values()
+    usable = [
+        {m: each[0].answer.text.replace("$ERROR$", "") for m, each in q.items()} for q in saved
+    ]
     rng, ranked, quarter = np.random.default_rng(0), np.argsort(truth), len(models) // 4
     similarity, coverage = overlap(WordOverlap(models, usable, dict))
     with_words, from_distances = [], []

@@ -25,8 +25,9 @@ import numpy as np
 from benchmarks.landscapes import LANDSCAPES, Landscape, landscape
 from benchmarks.peers import Halving, Tpe
 from raydist import search
+from raydist.readers.trees.loading import load_topics
 from raydist.search.uniform import RandomStrategy
-from raydist.topics import Topics, TopicTree, load_topics
+from raydist.topics import Topics, TopicTree
 from raydist.topics.tree import Node
 
 BUDGET = 600

@@ -16,13 +16,13 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.simulated import SimulatedLab
-from raydist.analysis.confirmation import distances
-from raydist.ranking.pairs import Pair
-from raydist.run.cells import measure_cells
-from raydist.run.nominating import Nomination
-from raydist.run.search import nominations
-from raydist.settings.gathering import gather
-from raydist.topics import Topics, load_topics
+from raydist.cases import Pair
+from raydist.evidence.matrix import distances_by_pair
+from raydist.readers.trees.loading import load_topics
+from raydist.studies.rank.confirmation import measure_cells
+from raydist.studies.rank.nomination import Nomination
+from raydist.studies.rank.search import search_pairs
+from raydist.topics import Topics
 
 TREE = load_topics()
 SIZES = {node: len(TREE.leaves_under(node.id)) for node in TREE.nodes}
@@ -71,12 +71,11 @@ class World:
 def one_run(name: str, models: str, seed: int) -> list[float]:
     """The generations and the error: with each pair on its own, and then shared."""
     lab = SimulatedLab(world := World(name, models, seed), seed, models)
-    settings, figures = gather("rank", [], None, {"seed": seed}), list[float]()
-    (pool,) = nominations(lab, [*combinations(models, 2)], settings)
+    (pool,), figures = search_pairs(lab, [*combinations(models, 2)]), list[float]()
     for nominated in ({pair: Nomination(own.top) for pair, own in pool.items()}, pool):
         lab.generations.clear()
-        found, _ = measure_cells(lab, [nominated], settings)
-        gaps = [fmean(distances(found[pair]).values()) - world.best(pair) for pair in found]
+        found = distances_by_pair(measure_cells(lab, [nominated])[0])
+        gaps = [fmean(found[pair].values()) - world.best(pair) for pair in found]
         written = {question for _, question in lab.generations}
         figures += [len(lab.generations) + len(written), fmean(np.square(gaps)) ** 0.5]
     return figures

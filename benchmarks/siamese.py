@@ -13,9 +13,10 @@ from itertools import product
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
+from raydist.readers.trees.loading import load_topics
 from raydist.search.embedding import EmdEmbedding, emd
 from raydist.search.siamese import Recipe, Siamese, train
-from raydist.topics import Topics, TopicTree, load_topics
+from raydist.topics import Topics, TopicTree
 
 TEST = 2000
 

@@ -11,13 +11,13 @@ from raydist.errors import InputError, RaydistError, RunError
 
 if TYPE_CHECKING:
     from raydist import search
+    from raydist.readers.trees.loading import load_topics
     from raydist.studies.answer import answer
     from raydist.studies.compare import compare
     from raydist.studies.complete import complete
     from raydist.studies.rank import rank
     from raydist.studies.score import score
     from raydist.studies.winrate import winrate
-    from raydist.topics import load_topics
 
 __all__ = [
     "InputError",
@@ -33,7 +33,7 @@ __all__ = [
     "winrate",
 ]
 
-_HOMES = {"load_topics": "raydist.topics"} | {
+_HOMES = {"load_topics": "raydist.readers.trees.loading"} | {
     study: f"raydist.studies.{study}"
     for study in ("answer", "compare", "complete", "rank", "score", "winrate")
 }

@@ -1,7 +1,7 @@
 """`Question` and `Answer`: what every study sends to a model, and what comes back.
 
-Both can grow. Keys name the fields that they cover (see `raydist.keys`), and a stored answer that
-lacks a field gets its default. Nested parts are held as JSON text, so that both can be hashed.
+Both can grow. Keys name the fields that they cover (see `raydist.plan.keys`), and a stored answer
+that lacks a field gets its default. Nested parts are JSON text, so that both can be hashed.
 """
 
 import json
@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import dropwhile
 from typing import Any, Literal, NamedTuple, Self
+
+from raydist.hashing import digest
 
 Purpose = Literal["search", "baseline", "confirmation", "given"]
 LONGEST_MEASURED, _END = 50_000, 10_000
@@ -141,6 +143,17 @@ class Question:
         last = Message("user", self.text, self.extra).in_words
         around = [*lines("Since then:", self.after), *lines("Earlier:", self.history)]
         return "\n".join([last, *around, *offered])
+
+
+def wording(question: Question) -> str:
+    """Equal for questions that differ only in their spacing. It joins files and orders a pool."""
+    if question.is_plain:
+        return " ".join(question.text.split())
+    turns = [
+        [role, content.split(), json.loads(extra or "{}")]
+        for role, content, extra in question.messages
+    ]
+    return digest(turns, json.loads(question.options or "{}"))
 
 
 @dataclass(frozen=True)

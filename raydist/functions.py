@@ -11,7 +11,7 @@ from types import CodeType
 from typing import Any
 
 from raydist.errors import InputError
-from raydist.keys import digest
+from raydist.hashing import digest
 
 _PLAIN = (str, bytes, int, float, type(None))
 

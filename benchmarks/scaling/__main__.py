@@ -14,7 +14,7 @@ from benchmarks import scaling
 from benchmarks.scaling.waiting import SECONDS_A_CASE
 from benchmarks.scaling.watching import HEAD, Watch
 from raydist import load_topics
-from raydist.keys import digest
+from raydist.hashing import digest
 from raydist.store import open_folder
 from tests.support.command import flags, until
 from tests.support.endpoint import Call, Endpoint

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from raydist.cli import main
 from raydist.distances import DISTANCES, DistanceKind
-from raydist.distances.base import Case
+from raydist.distances.base import AnswerPair
 from raydist.distances.estimators import Measurement, Scoring
 from raydist.distances.lexical import LexicalDistance
 
@@ -14,7 +14,7 @@ SECONDS_A_CASE = 0.16
 
 
 class WaitingDistance(LexicalDistance):
-    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         time.sleep(SECONDS_A_CASE * len(cases))
         return super().measure(cases, scoring)
 

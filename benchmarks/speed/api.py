@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from benchmarks.speed import api_peers
 from benchmarks.speed.endpoint import CONCURRENCY, SlowEndpoint
-from raydist.topics import load_topics
+from raydist.readers.trees.loading import load_topics
 
 say = partial(print, flush=True)
 _QUESTIONS = 1000

@@ -15,10 +15,11 @@ from torch import Tensor
 from benchmarks.speed import peers, prompts
 from raydist.dialogue import Answer, Question
 from raydist.models import noise
-from raydist.models.engine import Engine, Outcome, Request, Sampling
+from raydist.models.engine import Engine, Outcome
 from raydist.models.hf import loading, packed
 from raydist.models.hf.engine import HfEngine
 from raydist.models.model import resolve
+from raydist.models.request import Request, Sampling
 from raydist.models.spec import parse_model
 
 say = partial(print, flush=True)
@@ -74,10 +75,10 @@ def run(args: argparse.Namespace) -> None:
             peer = seconds(partial(theirs, texts, args.max_tokens))
             for name, engine in ours.items():
                 own = ask(engine, texts)
-                say(f"{kind}: generate {peer:.1f} s, {name} {own:.1f} s: {peer / own:.2f} ×")
+                say(f"{kind}: generate {peer:.2f} s, {name} {own:.2f} s: {peer / own:.2f} ×")
             if peers.GPUS:  # There, the size of a batch is much of the speed.
                 whole = seconds(partial(theirs, texts, args.max_tokens, len(texts)))
-                say(f"{kind}: generate in one batch {whole:.1f} s")
+                say(f"{kind}: generate in one batch {whole:.2f} s")
 
         # Short prompts, so that the sampler's share of the time is at its largest.
         texts, coupled, plain = [f"Tell me story {n}." for n in range(args.prompts)], [], []

@@ -17,11 +17,11 @@ from transformers import AutoTokenizer
 
 from benchmarks.speed import prompts
 from benchmarks.speed.engines import say, seconds
-from raydist.models.engine import Sampling
 from raydist.models.hf.engine import HfEngine
 from raydist.models.hf.linear import can_pack, pack_layers
 from raydist.models.model import resolve
-from raydist.models.rows import Row
+from raydist.models.request import Sampling
+from raydist.models.rows import Generation
 from raydist.models.spec import parse_model
 
 PROMPTS, LENGTH, NEW, TURNS = 64, 74, 32, 3
@@ -31,7 +31,7 @@ def ours(engine: HfEngine, tokenizer: Any, seed: int) -> float:
     """With no chat template, so that no two prompts share a prefix, as the peer's don't."""
     texts = prompts.mixed(3 * PROMPTS * (TURNS + 1), 40)[seed :: TURNS + 1]
     long = [ids for text in texts if len(ids := tokenizer.encode(text)) >= LENGTH]
-    rows = [Row(ids[:LENGTH], n, NEW) for n, ids in enumerate(long[:PROMPTS])]
+    rows = [Generation(ids[:LENGTH], n, NEW) for n, ids in enumerate(long[:PROMPTS])]
     assert len(rows) == PROMPTS
     engine._codec.picker.stop_ids = []
     return seconds(partial(engine._decode, rows, Sampling(0.7, 1, NEW)))

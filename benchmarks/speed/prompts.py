@@ -6,7 +6,7 @@ from raydist.models.model import Model
 from raydist.questions.drawing import baseline_questions
 from raydist.questions.templates import CLINICAL
 from raydist.questions.writer import Writer
-from raydist.topics import load_topics
+from raydist.readers.trees.loading import load_topics
 
 
 def mixed(count: int, most: int) -> list[str]:

@@ -10,15 +10,17 @@ from benchmarks.speed.engines import say, seconds
 from raydist.batching import batches
 from raydist.dialogue import Answer
 from raydist.distances import DEFAULTS
-from raydist.distances.base import Case
+from raydist.distances.base import AnswerPair
 from raydist.distances.embedding import EmbeddingDistance
 from raydist.distances.estimators import Scoring
+from raydist.lab.measuring import SCORING_BATCH
 from raydist.models.checkpoint import find_checkpoint
-from raydist.run.measuring import SCORING_BATCH
 
 
 def scored(distance: EmbeddingDistance, texts: list[str]) -> None:
-    cases = [Case([Answer(a)], [Answer(b)]) for a, b in zip(texts[::2], texts[1::2], strict=True)]
+    cases = [
+        AnswerPair([Answer(a)], [Answer(b)]) for a, b in zip(texts[::2], texts[1::2], strict=True)
+    ]
     for batch in batches(cases, SCORING_BATCH):
         distance.measure(batch, Scoring("raw", 1))
 

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 import time
 
-from raydist.run.progress import Progress, Status
+from raydist.progress import Progress, Status
 from raydist.settings.gathering import gather
 from raydist.studies.compare import prepare
 

@@ -152,7 +152,7 @@ def export(
     folder: Run,
     format: Annotated[Literal["csv", "jsonl", "parquet"], typer.Option()] = "csv",
 ) -> None:
-    """Write a run's questions, answers and distances into its folder, and a blinded sheet."""
+    """Write a run's evidence, questions, answers and distances as tables, and a blinded sheet."""
     from raydist.report.files import export as export_run
     from raydist.report.plain import visible
 

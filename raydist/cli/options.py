@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
 
-from raydist.settings import COMPARISON_BASELINE, Settings
+from raydist.settings import Settings
 from raydist.settings.commands import COMMON_OPTIONS, OPTIONS, TABLE_OPTIONS, TABLES, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,7 +18,6 @@ _OWN_HELP = {
     ): "The file (.csv, .jsonl or .parquet), or a run's folder to hold questions.csv.",
     ("answer", "out"): "The file to write: .jsonl, .csv or .parquet.",
     ("compare", "max_questions"): "Ask at most this many of your questions. A search picks which.",
-    ("compare", "baseline"): f"Questions on random tuples. Default: {COMPARISON_BASELINE}.",
     ("score", "questions"): "A file of questions.",
     ("winrate", "questions"): "A file of questions.",
 }

@@ -11,8 +11,8 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 
+from raydist.progress import STOPPING, Progress, Status
 from raydist.report.plain import plain
-from raydist.run.progress import STOPPING, Progress, Status
 
 _SECONDS_BETWEEN_LINES, _STALLED = 20, 3
 

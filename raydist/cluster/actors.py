@@ -10,15 +10,15 @@ from raydist.cluster.loopback import confine_replica
 from raydist.cluster.supplies import Supplies
 from raydist.dialogue import Question
 from raydist.distances import DistanceSpec
-from raydist.distances.base import Case, Distance
+from raydist.distances.base import AnswerPair, Distance
 from raydist.distances.estimators import Scoring
 from raydist.errors import RaydistError
 from raydist.imports import bulk_load
+from raydist.lab.placement import Capacity
+from raydist.lab.scheduler import slug
 from raydist.models.engine import Update
 from raydist.models.gpus import has_driver
 from raydist.questions.writer import Writer
-from raydist.run.placement import Capacity
-from raydist.run.scheduler import slug
 
 _MOST_SCORERS, _MOST_THREADS = 32, 4
 _SECONDS_IDLE = 90
@@ -70,7 +70,7 @@ class ScorerActor:
             self._distance = error
 
     async def stream(
-        self, batches: Sequence[tuple[Sequence[Case], Scoring]]
+        self, batches: Sequence[tuple[Sequence[AnswerPair], Scoring]]
     ) -> AsyncIterator[Update[int]]:
         if isinstance(distance := self._distance, RaydistError):
             raise distance

@@ -9,10 +9,11 @@ from ray import serve
 from raydist.cluster.deployment import ModelServer
 from raydist.cluster.supplies import Supplies, hub_token
 from raydist.errors import InputError, RaydistError, suggest
+from raydist.lab.placement import Demand
+from raydist.lab.scheduler import slug
+from raydist.models.engine import engine_class
 from raydist.models.model import Model, Served, resolve
 from raydist.models.spec import ModelSpec, parse_model
-from raydist.run.placement import Demand
-from raydist.run.scheduler import slug
 
 
 class StandingServer(ModelServer):
@@ -23,7 +24,7 @@ class StandingServer(ModelServer):
         demand = Demand(gpus=given.get("GPU", 0), threads=int(given.get("CPU", 1)))
         try:
             supplies.receive([])
-            model = resolve(spec, spec.label or spec.name), spec.kind.load().find_secrets(spec)
+            model = resolve(spec, spec.label or spec.name), engine_class(spec).find_secrets(spec)
         except RaydistError as error:
             super().__init__([], demand, supplies)
             self._failure = error

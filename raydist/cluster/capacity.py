@@ -12,8 +12,8 @@ import ray
 import yaml
 from ray._private.state import state
 
+from raydist.lab.placement import Capacity, Node
 from raydist.models.gpus import gpu_memory
-from raydist.run.placement import Capacity, Node
 
 _HEAD = "node:__internal_head__"
 _MOST_OF_A_KIND = 256

@@ -16,12 +16,12 @@ from raydist.cluster.desk import Desk, Reply
 from raydist.cluster.supplies import Supplies
 from raydist.distances import DistanceSpec
 from raydist.errors import RaydistError, RunError
+from raydist.lab.placement import Capacity
+from raydist.lab.scheduler import slug
 from raydist.models.engine import CallBudget, Secrets, Update, overdue_in_words
 from raydist.models.model import Model
+from raydist.progress import Activity
 from raydist.questions.writer import Writer
-from raydist.run.placement import Capacity
-from raydist.run.progress import Activity
-from raydist.run.scheduler import slug
 
 WRITING, ANSWERING, SCORING, PROBING = "writing", "answering", "scoring", "being checked"
 _HEARTBEAT, _GATHERING = 0.5, 0.03  # Seconds.

@@ -14,10 +14,11 @@ from raydist.cluster.remembering import Remembered
 from raydist.cluster.supplies import Supplies
 from raydist.errors import InputError, RaydistError, RunError
 from raydist.imports import bulk_load
-from raydist.models.engine import Engine, Request, Secrets, Update
+from raydist.lab.placement import Capacity, Demand
+from raydist.lab.scheduler import Scheduler, slug
+from raydist.models.engine import Engine, Secrets, Update, engine_class
 from raydist.models.model import Model
-from raydist.run.placement import Capacity, Demand
-from raydist.run.scheduler import Scheduler, slug
+from raydist.models.request import Request
 
 _MOST_GATEWAYS = 8
 """Deployments for APIs' models. Each is a process of 200 MB that only waits for replies."""
@@ -38,7 +39,7 @@ class ModelServer:
             for model, secrets in models:
                 supplies.receive([model.checkpoint, model.adapter])
                 with bulk_load():
-                    self._engines[model.identity] = model.spec.kind.load()(
+                    self._engines[model.identity] = engine_class(model.spec)(
                         model, secrets, gpus=demand.gpus, threads=max(1, demand.threads)
                     )
         except RaydistError as error:

@@ -2,7 +2,7 @@
 
 from ray.util.metrics import Counter, Gauge
 
-from raydist.run.progress import Metrics
+from raydist.progress import Metrics
 
 
 class RayMetrics(Metrics):

@@ -18,12 +18,11 @@ from ray.tune.execution import tune_controller
 from ray.tune.logger import JsonLoggerCallback
 from ray.tune.search import Searcher
 
-from raydist.analysis.confirmation import distances
 from raydist.cluster.patching import patched
 from raydist.cluster.trial import RoundTrial
-from raydist.run.rounds import MOST_PROPOSERS
-from raydist.run.scheduler import slug
-from raydist.run.workers import Measurements, Round, Rounds, Share, play
+from raydist.distances.estimators import known_distances
+from raydist.lab.scheduler import slug
+from raydist.lab.workers import MOST_PROPOSERS, Measurements, Round, Rounds, Share, play
 from raydist.store import RunFolder
 
 _CORES_FOR_A_TRIAL = 8
@@ -113,7 +112,7 @@ class RoundSearcher(Searcher):  # type: ignore[misc]
 
 def _mean(share: Share, found: Measurements) -> float | None:
     """A pair's distance on the questions that it proposed."""
-    known = distances(found.get(share.pair, {}))
+    known = known_distances(found.get(share.pair, {}))
     own = [known[question] for question in share.questions if question in known]
     return fmean(own) if own else None
 

@@ -21,17 +21,18 @@ from raydist.cluster.coordinator import ANSWERING, PROBING, SCORING, WRITING, Co
 from raydist.cluster.metrics import RayMetrics
 from raydist.cluster.supplies import Folders, Supplies, hub_token
 from raydist.dialogue import Answer, Question
-from raydist.distances.base import Case
+from raydist.distances.base import AnswerPair
 from raydist.distances.estimators import Scoring
+from raydist.hashing import digest
 from raydist.imports import bulk_load
-from raydist.keys import digest
-from raydist.models.engine import Request, Secrets
+from raydist.lab.placement import Capacity
+from raydist.lab.workers import Round, Rounds, Share, Workers
+from raydist.models.engine import Secrets
 from raydist.models.model import Model
+from raydist.models.request import Request
+from raydist.plan.plan import Plan
+from raydist.progress import STOPPING, Progress
 from raydist.questions.cleaning import Draft
-from raydist.run.placement import Capacity
-from raydist.run.plan import Plan
-from raydist.run.progress import STOPPING, Progress
-from raydist.run.workers import Round, Rounds, Share, Workers
 from raydist.store import RunFolder
 from raydist.store.folder import in_job_folder
 
@@ -131,7 +132,7 @@ class RayWorkers(Workers):
         items = {key: (request.question, request) for key, request in requests.items()}
         self._post(ANSWERING, self.plan.models[identity], items)
 
-    def _score(self, key: str, cases: Sequence[Case], scoring: Scoring, on: Question) -> None:
+    def _score(self, key: str, cases: Sequence[AnswerPair], scoring: Scoring, on: Question) -> None:
         if self.plan.distance and self.plan.distance.function:
             super()._score(key, cases, scoring, on)
         else:

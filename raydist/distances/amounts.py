@@ -9,8 +9,7 @@ import regex
 
 from raydist.distances.claims import Alignment, Statement
 from raydist.texts.quantities import Quantity
-from raydist.texts.words import words_in
-from raydist.traits.mining import STOP_WORDS
+from raydist.texts.words import STOP_WORDS, words_in
 
 _NEAREST = 2
 _UNRELATED, _ALIKE, _VERY_ALIKE = 0.2, 0.35, 0.65  # The cosines of two sentences.

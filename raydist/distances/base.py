@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from raydist.models.checkpoint import Checkpoint
 
 
-class Case(NamedTuple):
+class AnswerPair(NamedTuple):
     """Two models' samples for one question."""
 
     a: Sequence[Answer]
@@ -33,7 +33,7 @@ class Distance(ABC):
         self.embedder = embedder
 
     @abstractmethod
-    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         """Each case's measurement, which must not depend on its batch."""
 
 
@@ -44,7 +44,7 @@ class TextDistance(Distance):
     def between(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """Each pair's distance. It is symmetric, and 0 for equal texts."""
 
-    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         between = by_structure(self.between)
         return [estimate_distance(between, texts(c.a), texts(c.b), scoring) for c in cases]
 
@@ -55,7 +55,7 @@ class ByEncoders(Distance):
     def __init__(self, load: Callable[["Encoders | None"], Distance]) -> None:
         self._load = cache(load)
 
-    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         """With no cases, it loads the study's own."""
         found: dict[int, Measurement] = {}
         for encoders in dict.fromkeys(case.encoders for case in cases) or [None]:

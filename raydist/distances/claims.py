@@ -10,11 +10,11 @@ import regex
 from numpy.typing import NDArray
 
 from raydist.texts.idioms import with_amounts_in_digits
+from raydist.texts.language import language_of
+from raydist.texts.markdown import prose
 from raydist.texts.quantities import Quantity, has_decimal_comma, quantities_in
 from raydist.texts.sentences import sentences_in
 from raydist.texts.words import with_emoji_named, words_in
-from raydist.traits.formatting import prose
-from raydist.traits.language import language_of
 
 Vectors = Mapping[str, NDArray[np.float32]]
 

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import combinations, product
 from statistics import fmean
 
-from raydist.distances.base import Case, texts
+from raydist.distances.base import AnswerPair, texts
 from raydist.distances.estimators import Clash, Clashes, Measurement, Scoring, estimate_distance
 from raydist.distances.structured import by_structure
 from raydist.structure import is_prose, structure_of
@@ -21,7 +21,7 @@ Pair = tuple[str, str]
 
 
 def measure_clashes(
-    case: Case, scoring: Scoring, clash: Callable[[str, str], Clash]
+    case: AnswerPair, scoring: Scoring, clash: Callable[[str, str], Clash]
 ) -> Measurement:
     """The usual estimate, and the shares of the pairs of answers that conflict.
 

@@ -12,7 +12,7 @@ import transformers
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 
-from raydist.distances.base import Case, TextDistance, texts
+from raydist.distances.base import AnswerPair, TextDistance, texts
 from raydist.distances.estimators import Measurement, Scoring
 from raydist.distances.lexical import lexical_distance
 from raydist.distances.nli import best_device
@@ -52,11 +52,11 @@ class EmbeddingDistance(TextDistance):
         self._window = max(_MARGIN, min(self._model.max_seq_length or 512, 2048) - _MARGIN)
         self._vectors: OrderedDict[str, Vector] = OrderedDict()
 
-    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         self.prepare(cases)
         return super().measure(cases, scoring)
 
-    def prepare(self, cases: Sequence[Case]) -> None:
+    def prepare(self, cases: Sequence[AnswerPair]) -> None:
         """Embed together all that `between` will be asked of these cases."""
         wanted: list[str] = []
 

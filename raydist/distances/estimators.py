@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from raydist.results import Estimator
 
+K = TypeVar("K")
 Texts = Sequence[str | None]
 """One model's samples, in order, with None for a blank."""
 Between = Callable[[Sequence[tuple[str, str]]], list[float]]
@@ -62,6 +63,11 @@ class Measurement(NamedTuple):
             return found
         own, between, gap, worst = found.clashes
         return found._replace(clashes=Clashes(own, between, gap, worst and Clash(*worst)))
+
+
+def known_distances(measured: Mapping[K, Measurement]) -> dict[K, float]:
+    """The distances that are known. A blank answer leaves its question without one."""
+    return {key: each.distance for key, each in measured.items() if each.distance is not None}
 
 
 def estimate_distance(between: Between, a: Texts, b: Texts, scoring: Scoring) -> Measurement:

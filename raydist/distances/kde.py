@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from raydist.distances.base import Case, Distance, texts
+from raydist.distances.base import AnswerPair, Distance, texts
 from raydist.distances.estimators import Between, Measurement, Scoring, Texts
 from raydist.distances.structured import by_structure
 from raydist.models.checkpoint import Checkpoint
@@ -34,7 +34,7 @@ class KdeDistance(Distance):
         self._embedding = EmbeddingDistance(embedder)
         self._between = by_structure(self._embedding.between)
 
-    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         self._embedding.prepare(cases)
         return [measure_kde(self._between, texts(c.a), texts(c.b), scoring) for c in cases]
 

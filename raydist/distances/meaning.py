@@ -15,7 +15,7 @@ import regex
 from scipy import special
 
 from raydist.distances.amounts import changed_amount
-from raydist.distances.base import Case, Distance
+from raydist.distances.base import AnswerPair, Distance
 from raydist.distances.claims import Alignment, Claim, spelt_as, statements_in
 from raydist.distances.clashes import Pair, measure_clashes
 from raydist.distances.embedding import load_embedder
@@ -51,7 +51,7 @@ class MeaningDistance(Distance):
         self._embedder, self._nli = load_embedder(embedder), Nli(nli)
         self._screen = Nli(screen) if screen else self._nli
 
-    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         """A first pass only notes the pairs of texts, so that the models get them all together."""
         wanted: set[Pair] = set()
 

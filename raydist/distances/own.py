@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from raydist.distances.base import Case, Distance
+from raydist.distances.base import AnswerPair, Distance
 from raydist.distances.estimators import Measurement, Scoring, estimate_distance
 from raydist.errors import InputError
 from raydist.functions import Function
@@ -15,7 +15,7 @@ class FunctionDistance(Distance):
     def __init__(self, function: Function) -> None:
         self._function = function
 
-    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         sides = (([x.text or None for x in side] for side in case[:2]) for case in cases)
         return [estimate_distance(self._between, a, b, scoring) for a, b in sides]
 

@@ -7,14 +7,14 @@ So a model need only say how likely it finds each token of the other's answer.
 from collections.abc import Sequence
 from statistics import fmean
 
-from raydist.distances.base import Case, Distance
+from raydist.distances.base import AnswerPair, Distance
 from raydist.distances.estimators import Measurement, Scoring
 
 _ROUNDING = 1e-3  # The same weights give probabilities this close, in batches of another shape.
 
 
 class TokenDistance(Distance):
-    def measure(self, cases: Sequence[Case], scoring: Scoring) -> list[Measurement]:
+    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         return [_measure(case) for case in cases]
 
 
@@ -27,7 +27,7 @@ def total_variation(own: Sequence[float], other: Sequence[float]) -> float:
     return fmean(gap if gap > _ROUNDING else 0.0 for gap in gaps)
 
 
-def _measure(case: Case) -> Measurement:
+def _measure(case: AnswerPair) -> Measurement:
     """Average along both models' answers, since a fine-tune may show along only one."""
     values = []
     for a, b, (along_a, along_b) in zip(case.a, case.b, case.crossed, strict=False):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import regex as re
 
 from raydist.dialogue import Answer
-from raydist.keys import digest
-from raydist.models.engine import Sampling
+from raydist.hashing import digest
+from raydist.models.request import Sampling
 
 JUDGING = Sampling(temperature=0, max_tokens=1024)  # Room for a judge that reasons first.
 VERDICTS = ("A", "B", "C")

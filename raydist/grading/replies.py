@@ -8,8 +8,8 @@ from typing import NamedTuple
 import regex
 
 from raydist.dialogue import Answer
+from raydist.texts.language import language_of
 from raydist.texts.numbers import ordinary
-from raydist.traits.language import language_of
 
 _ANSWER = (
     r"\b(?:answers?|antwort|respuesta|resposta|réponse|risposta|antwoord|ответ|відповідь|odpowiedź"

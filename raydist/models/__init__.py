@@ -5,13 +5,6 @@ To add an engine, write a subclass of `engine.Engine`, and give it an entry in `
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING
-
-from raydist.imports import bulk_load
-
-if TYPE_CHECKING:
-    from raydist.models.engine import Engine
 
 
 @dataclass(frozen=True)
@@ -34,11 +27,6 @@ class EngineKind:
     """It names an application that Serve already runs, on one of the other engines."""
     saved: bool = False
     """It names a file of answers, and nothing runs."""
-
-    def load(self) -> "type[Engine]":
-        with bulk_load():
-            engine: type[Engine] = resolve_name(self.path)
-        return engine
 
 
 _ASKING_KEYS = ("max_tokens", "template_args")

@@ -17,7 +17,7 @@ from huggingface_hub import HfApi, errors, hf_hub_download, try_to_load_from_cac
 from safetensors import SafetensorError, safe_open
 
 from raydist.errors import InputError, RunError, gist
-from raydist.keys import digest
+from raydist.hashing import digest
 from raydist.readers.text import at_home
 
 _WEIGHTS = (".safetensors", ".bin")

@@ -7,9 +7,10 @@ from typing import Any
 from raydist.dialogue import Answer
 from raydist.errors import InputError
 from raydist.models import reasoning
-from raydist.models.engine import STOP, Request, final_answer
+from raydist.models.engine import STOP, final_answer
 from raydist.models.prompting import Prompt
-from raydist.models.rows import Picker, Row
+from raydist.models.request import Request
+from raydist.models.rows import Generation, Picker
 from raydist.models.tokens import Tokens
 from raydist.models.written_calls import written_calls
 from raydist.readers.replies import with_calls
@@ -31,11 +32,11 @@ class Codec:
         self.tokens = Tokens(tokenizer, encoder_decoder=self._encoder_decoder)
         self.picker = Picker(self.tokens, _stop_ids(generation, config, tokenizer))
 
-    def row(self, request: Request) -> Row:
+    def row(self, request: Request) -> Generation:
         """The request's row, whose `limit` is 0 or less if it can't be answered."""
         text, _, unanswered, _ = self.tokens.prompt(request)
         if unanswered:
-            return Row([], request.seed, 0)
+            return Generation([], request.seed, 0)
         prompt = self.tokens.encode(text)
         if beyond := [id for id in prompt if id >= self._size]:
             raise InputError(
@@ -47,19 +48,21 @@ class Codec:
             ids = zip(pieces, self.tokens.ids_of(pieces), strict=True)
             stop = next(iter(self.picker.stop_ids), -1)
             forced = [stop if piece == STOP else id for piece, id in ids]
-            return Row(prompt, request.seed, min(room, len(forced)), traced=True, forced=forced)
+            return Generation(
+                prompt, request.seed, min(room, len(forced)), traced=True, forced=forced
+            )
         limit = min(room, 1 if request.choices else request.sampling.max_tokens)
         choices = [self.tokens.openings(choice) for choice in request.choices]
         options = request.stop_after, choices, request.traced
-        return Row(prompt, request.seed, limit, *options, opened=reasoning.left_open(text))
+        return Generation(prompt, request.seed, limit, *options, opened=reasoning.left_open(text))
 
-    def sequel(self, request: Request, row: Row) -> Row:
+    def sequel(self, request: Request, row: Generation) -> Generation:
         """A row to run after `row`, for a judge whose first token is no verdict yet."""
         first = self.tokens.decode(row.output) if row.choices else ""
         if not (row.choices and row.output and (row.opened or reasoning.may_begin(first))):
-            return Row([], request.seed, 0)
+            return Generation([], request.seed, 0)
         limit = min(self._room(row.prompt), request.sampling.max_tokens)
-        row.sequel = Row(
+        row.sequel = Generation(
             row.prompt, row.seed, limit, opened=row.opened, only_reasoning=not row.opened
         )
         return row.sequel
@@ -68,10 +71,10 @@ class Codec:
         room = self._context - len(prompt)
         return self._context if self._encoder_decoder and room >= 0 else room
 
-    def _text(self, row: Row, tokens: int | None = None) -> str:
+    def _text(self, row: Generation, tokens: int | None = None) -> str:
         return row.opened + self.tokens.decode(row.output[:tokens])
 
-    def answer(self, request: Request, row: Row) -> Answer:
+    def answer(self, request: Request, row: Generation) -> Answer:
         prompt = self.tokens.prompt(request)
         answer = self._answer(prompt, row)
         if prompt.tools and answer.text:
@@ -84,7 +87,7 @@ class Codec:
                 answer = with_calls(replace(answer, text=said), calls)
         return replace(answer, version=self._dtype, not_taken=prompt.not_taken)
 
-    def _answer(self, prompt: Prompt, row: Row) -> Answer:
+    def _answer(self, prompt: Prompt, row: Generation) -> Answer:
         if row.limit <= 0:
             reason = prompt.unanswered or "prompt_too_long"
             return Answer(unanswered=reason, prompt_tokens=len(row.prompt))
@@ -99,7 +102,7 @@ class Codec:
         answer = Answer(text, None, not row.stopped, *sizes, row.probabilities, pieces)
         return final_answer(replace(answer, reasoning_tokens=self._reasoned(row, text)))
 
-    def _reasoned(self, row: Row, text: str) -> int:
+    def _reasoned(self, row: Generation, text: str) -> int:
         """The tokens up to the end of its reasoning."""
 
         def is_over(tokens: int) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from raydist.dialogue import OPTIONS, Answer
-from raydist.models.engine import Request
+from raydist.models.request import Request
 from raydist.models.spec import LIMITS
 
 _SETTINGS = (*LIMITS, "temperature", "top_p", "seed")

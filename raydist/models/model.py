@@ -4,13 +4,19 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from raydist import keys
 from raydist.dialogue import Question
 from raydist.errors import InputError
-from raydist.keys import digest
+from raydist.hashing import digest
 from raydist.models.chat import Chat, own_code
 from raydist.models.checkpoint import Checkpoint, find_checkpoint
-from raydist.models.engine import Request, Sampling
+from raydist.models.identity import (
+    configured_model,
+    function_model,
+    local_model,
+    prompted_model,
+    remote_model,
+)
+from raydist.models.request import Request, Sampling
 from raydist.models.spec import ModelSpec
 from raydist.results import ModelInfo
 
@@ -42,7 +48,7 @@ class Model:
     @property
     def configured(self) -> str:
         """Its identity, with those of its own settings that go with each request."""
-        return keys.configured_model(self.identity, self.spec)
+        return configured_model(self.identity, self.spec)
 
     @property
     def chat(self) -> Chat:
@@ -59,7 +65,7 @@ class Model:
     @property
     def info(self) -> ModelInfo:
         revision = self.checkpoint.revision if self.checkpoint else None
-        identity = keys.prompted_model(self.configured, self.spec.system)
+        identity = prompted_model(self.configured, self.spec.system)
         return ModelInfo(
             label=self.label, spec=str(self.spec), revision=revision, identity=identity
         )
@@ -74,9 +80,9 @@ def resolve(spec: ModelSpec, label: str) -> Model:
     if spec.kind.saved:
         raise InputError(f"{spec} can only give the answers that it holds. Name a live model.")
     if spec.function:
-        return Model(spec, label, keys.function_model(spec.function.fingerprint, label))
+        return Model(spec, label, function_model(spec.function.fingerprint, label))
     if not spec.kind.local:
-        return Model(spec, label, keys.remote_model(spec))
+        return Model(spec, label, remote_model(spec))
     checkpoint = find_checkpoint(spec.name, spec.revision)
     _check_generates(checkpoint)
     adapter = find_checkpoint(spec.adapter, None, "adapter_config.json") if spec.adapter else None
@@ -89,7 +95,7 @@ def resolve(spec: ModelSpec, label: str) -> Model:
         "quantization_config"
     ):
         raise InputError(f"{spec.name} is not quantised. For quant=awq, name an AWQ checkpoint.")
-    identity = keys.local_model(spec, checkpoint.revision, adapter.revision if adapter else None)
+    identity = local_model(spec, checkpoint.revision, adapter.revision if adapter else None)
     chat = Chat(checkpoint, adapter)
     if spec.template_args:
         chat.check_variables(label, spec.template_args)

@@ -13,20 +13,12 @@ from raydist.errors import InputError, RaydistError, RunError, gist, suggest
 from raydist.models import responses
 from raydist.models.access import client_for, find_secrets, redacted
 from raydist.models.dialect import Dialect, complaint, is_refusal, refused_attachment
-from raydist.models.engine import (
-    NO_CALLS_LEFT,
-    Engine,
-    Outcome,
-    Permit,
-    Request,
-    Sampling,
-    Secrets,
-    Update,
-)
+from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Permit, Secrets, Update
 from raydist.models.model import Model
 from raydist.models.pace import Pace
 from raydist.models.patience import LONGEST_OUTAGE, Fault, Patience, Retry, Tries
 from raydist.models.probing import HARMLESS
+from raydist.models.request import Request, Sampling
 from raydist.models.spec import OPENAI_URL
 
 _PROBE = Request(HARMLESS, 0, Sampling(1.0, 1.0, 16))

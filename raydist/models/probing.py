@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from raydist.dialogue import Answer, Question
 from raydist.errors import DeadEndError, InputError, gist
-from raydist.models.engine import OUT_OF_ROOM, Request
+from raydist.models.engine import OUT_OF_ROOM
 from raydist.models.model import Model
+from raydist.models.request import Request
 
 HARMLESS = Question("Say OK.")
 SPARE = (Question("What is the capital of France?"), Question("Name a colour."))

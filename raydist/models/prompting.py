@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from jinja2 import TemplateError
 
 from raydist.dialogue import OPTIONS, Message, without_system
-from raydist.keys import digest
-from raydist.models.engine import Request
+from raydist.hashing import digest
 from raydist.models.reasoning import after_reasoning
+from raydist.models.request import Request
 from raydist.readers.replies import loaded
 
 _PROBE = [{"role": "user", "content": "?"}]

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from raydist.models import noise, reasoning
-from raydist.models.engine import Sampling
+from raydist.models.request import Sampling
 from raydist.models.tokens import Tokens
 
 _MOST_BLANKS = 4  # Tokens, before reasoning begins.
 
 
 @dataclass
-class Row:
+class Generation:
     """One request as tokens: its prompt, and what has been generated so far."""
 
     prompt: list[int]
@@ -31,7 +31,7 @@ class Row:
     """The tag with which its prompt has begun the reasoning."""
     only_reasoning: bool = False
     """End it once it is clear that it does not begin by reasoning."""
-    sequel: "Row | None" = None
+    sequel: "Generation | None" = None
     """After `choices`: the whole reply of a model that may think before it chooses."""
     probabilities: list[float] = field(default_factory=list)
     output: list[int] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Picker:
         self._gaps = [id for id, token in enumerate(table) if token is None]
 
     def draw(
-        self, rows: Sequence[Row], steps: Sequence[int], logits: Tensor, sampling: Sampling
+        self, rows: Sequence[Generation], steps: Sequence[int], logits: Tensor, sampling: Sampling
     ) -> tuple[list[int], list[float]]:
         """Each row's token at its step, and that token's chance if any row is traced.
 
@@ -96,7 +96,7 @@ class Picker:
         ids = keys.new_tensor(picks)
         return picks, (chances.gather(1, ids.clamp(min=0)[:, None])[:, 0] * (ids >= 0)).tolist()
 
-    def advance(self, rows: Sequence[Row], logits: Tensor, sampling: Sampling) -> list[int]:
+    def advance(self, rows: Sequence[Generation], logits: Tensor, sampling: Sampling) -> list[int]:
         """Extend each unfinished row by one token, and return a token for every row."""
         picks, chances = self.draw(rows, [len(row.output) for row in rows], logits, sampling)
         for at, row in enumerate(rows):
@@ -105,7 +105,7 @@ class Picker:
             self.extend(row, picks[at], chances[at])
         return [max(0, pick) for pick in picks]
 
-    def extend(self, row: Row, pick: int, chance: float) -> None:
+    def extend(self, row: Generation, pick: int, chance: float) -> None:
         if row.done:
             return
         if row.traced:

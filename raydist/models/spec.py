@@ -139,9 +139,7 @@ class ModelSpec(BaseModel):
             if key not in ("engine", "name"):
                 text = f"{value:g}" if isinstance(value, float) else str(value)
                 text = without_values(text) if key == "headers" else text
-                # The text names a run's folder, so engine_args keeps the quotes that it has had.
-                is_bare = key in MAPPINGS and key != "engine_args"
-                if re.search(r'[,"]|^\s|\s$|^@', text) and not is_bare:
+                if re.search(r'[,"]|^\s|\s$|^@', text) and key not in MAPPINGS:
                     text = '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
                 parts.append(f"{key}={text}")
         return ",".join(parts)

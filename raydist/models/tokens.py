@@ -9,8 +9,8 @@ from typing import Any
 
 from raydist.dialogue import Answer
 from raydist.models import reasoning
-from raydist.models.engine import Request
 from raydist.models.prompting import Prompt, prompt_for
+from raydist.models.request import Request
 from raydist.readers.replies import reply_in
 
 

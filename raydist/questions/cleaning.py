@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from raydist.dialogue import Answer
-from raydist.keys import digest
+from raydist.hashing import digest
 from raydist.questions.templates import Template
 from raydist.texts.scripts import script_of
 from raydist.texts.words import words_in

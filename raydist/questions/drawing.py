@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from raydist.dialogue import Purpose, Question
-from raydist.keys import seed_of
+from raydist.hashing import seed_of
 from raydist.topics import Topics, TopicTree
 from raydist.topics.sampling import random_tuple, tuple_in_theme
 

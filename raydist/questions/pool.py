@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from raydist.dialogue import Question
-from raydist.keys import seed_of, wording
+from raydist.dialogue import Question, wording
+from raydist.hashing import seed_of
 from raydist.topics import TopicTree
 
 _FOR_THE_SEARCH = 3  # One in so many of a topic's questions. The others are kept to confirm.

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from raydist import keys
 from raydist.dialogue import Answer, Question
-from raydist.models.engine import Request, Sampling
+from raydist.hashing import digest, seed_of
 from raydist.models.model import Model
+from raydist.models.request import Request, Sampling
 from raydist.questions.cleaning import Draft, clean
 from raydist.questions.templates import BRIEF_CLINICAL, BRIEF_GENERAL, CLINICAL, GENERAL, Template
 
@@ -35,10 +35,13 @@ class Writer:
     @cached_property
     def series(self) -> str:
         """The key of this writer's questions as a whole, among which no two are the same."""
-        return keys.writer_series(self)
+        given, model = self.template, self.model
+        template = [given.prompt, given.examples, given.closing, given.mention, given.whole]
+        return digest(model.configured, model.spec.system, template, self.seed, self.max_tokens)
 
     def key(self, question: Question) -> str:
-        return keys.question(self.series, question, self._names(question))
+        """The key of a written question, which depends on its place in the study alone."""
+        return digest(self.series, _place(question), self._names(question))
 
     def request(self, question: Question, attempt: int) -> Request:
         seed, names, example = self._drawn(question, attempt)
@@ -54,10 +57,14 @@ class Writer:
         return clean(answer, self._names(question), shown)
 
     def _drawn(self, question: Question, attempt: int) -> tuple[int, list[str], str]:
-        seed = keys.draft_seed(self.seed, question, attempt)
+        seed = seed_of("write", self.seed, _place(question), attempt)
         rng, names = random.Random(seed), self._names(question)
         rng.shuffle(names)
         return seed, names, rng.choice(self.template.examples)
 
     def _names(self, question: Question) -> list[str]:
         return [self.names[topic] for topic in question.topics]
+
+
+def _place(question: Question) -> list[object]:
+    return [question.topics, question.purpose, question.number]

@@ -7,11 +7,9 @@ from itertools import chain, combinations
 import networkx as nx
 from scipy.cluster.hierarchy import DisjointSet
 
+from raydist.cases import Pair
 from raydist.errors import InputError
-from raydist.keys import seed_of
-
-Pair = tuple[str, str]
-"""Two models' labels."""
+from raydist.hashing import seed_of
 
 
 def choose_pairs(

@@ -4,7 +4,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from raydist.ranking.pairs import Pair
+from raydist.cases import Pair
 from raydist.topics import Topics
 
 Ratings = Mapping[Topics, float]

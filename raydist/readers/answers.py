@@ -36,8 +36,9 @@ LAYOUT = Layout(
     required=(["model"], _QUESTION, ["answer", "messages", "tool_calls"]),
     free_text=("question", "answer", "tool_calls", "gold", *CHAT_COLUMNS),
     nested=("question", "answer", "tool_calls", *CHAT_COLUMNS),
+    keeps_others=True,
 )
-_UNNAMED = replace(LAYOUT, required=[_QUESTION], keeps_others=True)
+_UNNAMED = replace(LAYOUT, required=[_QUESTION])
 _YES = ("true", "yes", "1", "1.0", *CUT_OFF)
 _REASONS = (
     "empty out_of_tokens unfinished_reasoning prompt_too_long filtered refused rejected "
@@ -68,7 +69,8 @@ def read_answers(
     log.knows_ends = "cut_off" in table.frame.columns
     ids = "question_id" if "question_id" in has or has & {"question", "messages"} else "id"
     repeats = (is_traffic or "messages" in has) and has.isdisjoint([ids, "sample"])
-    remarks, silent = [], []
+    remarks, silent, wanted = [], [], {*map(squashed, columns)}
+    model_columns = {name for name in table.others if squashed(name) in wanted}
     for place, row in enumerate(table.frame.iter_rows(named=True)):
         line, id, model = row.pop("line"), row.get(ids, ""), row.get("model", log.name)
         given = {name: texts[place] for name, texts in columns.items()}
@@ -89,7 +91,11 @@ def read_answers(
         else:
             question = replace(question, id=id, gold=row.get("gold"), topic=row.get("topic"))
             sample = None if repeats else row.get("sample", "")
-            log.entries += [Entry(line, m, question, a, sample) for m, a in answers.items()]
+            own = {"id": row["id"]} if "id" in row and ids != "id" else {}
+            own |= table.own_columns(place, without=model_columns)
+            log.entries += [
+                Entry(line, m, question, a, sample, "", own) for m, a in answers.items()
+            ]
             log.noises.add(row.get("shared_noise", ""))
             log.sampled_with(model, row)
             log.days[model].update(re.findall(r"\A\d{4}-\d\d-\d\d", row.get("answered_on", "")))

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from raydist.cases import Columns
 from raydist.dialogue import Answer, Question
+from raydist.readers.records import as_text
 from raydist.readers.replies import RecordError
 from raydist.readers.table import Table, tidy_name
 
@@ -29,6 +31,8 @@ class Entry(NamedTuple):
     """None where the format has no numbers, so that a repeat is one more sample."""
     subject: str = ""
     """What is asked, apart from the prompt around it. It shows that two logs' ids agree."""
+    columns: Columns = {}  # noqa: RUF012 (it is never changed)
+    """The user's own fields in the record."""
 
 
 @dataclass
@@ -90,3 +94,9 @@ def topic_in(*places: Any) -> str | None:
     """The topic that a record or its metadata names."""
     named = (p.get(key) for p in places if isinstance(p, dict) for key in _TOPIC_KEYS)
     return next((tidy_name(name) for name in named if isinstance(name, str) and name), None)
+
+
+def columns_in(*places: Any) -> Columns:
+    """The fields of a record or of its metadata, as the user's own columns."""
+    fields = (item for place in places if isinstance(place, dict) for item in place.items())
+    return {tidy_name(name): as_text(value) for name, value in fields if tidy_name(name)}

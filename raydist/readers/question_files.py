@@ -42,6 +42,7 @@ LAYOUT = Layout(
         *CHAT_COLUMNS,
     ),
     nested=("question", *CHAT_COLUMNS),
+    keeps_others=True,
 )
 _LISTS = {"questions", "prompts", "queries", "inputs", "texts", "data", "items", "examples"}
 

@@ -1,14 +1,15 @@
 """A file of questions, with or without choices and gold answers."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from raydist.dialogue import Question
+from raydist.cases import Case, Columns
+from raydist.dialogue import Question, wording
 from raydist.errors import InputError
-from raydist.keys import digest, wording
+from raydist.hashing import digest
 from raydist.readers import gold
 from raydist.readers.cells import asked_in
 from raydist.readers.layout import Reading
@@ -19,10 +20,39 @@ from raydist.readers.replies import RecordError
 from raydist.readers.table import Table, content
 
 
+def read_case_files(
+    files: Iterable[str], read: Callable[[str], tuple[list[Case], list[str]]]
+) -> tuple[list[Case], list[str]]:
+    """Several files of questions as one, with notes. A question counts in the first that has it."""
+    cases, notes = list[Case](), list[str]()
+    for number, file in enumerate(dict.fromkeys(files), 1):
+        found, said = read(file)
+        seen = {(wording(case.question), case.question.choices) for case in cases}
+        taken = {case.question.id for case in cases}
+        new = [
+            c for c in found if not seen or (wording(c.question), c.question.choices) not in seen
+        ]
+        for case in new:
+            id = case.question.id
+            cases.append(case.with_question(id=f"{id} ({number})") if id in taken else case)
+        notes += said
+        if repeats := len(found) - len(new):
+            notes.append(f"Skipped in {file}, as questions of an earlier file: {repeats:,}.")
+    return cases, notes
+
+
 def read_questions(
     location: str | Path, reading: Reading, gold_as: str | None = None, *, with_gold: bool = True
 ) -> tuple[list[Question], list[str]]:
-    """The questions, and notes on what was skipped. `gold_as` is a convention of `gold`."""
+    """As `read_cases`, without the user's own columns."""
+    cases, notes = read_cases(location, reading, gold_as, with_gold=with_gold)
+    return [case.question for case in cases], notes
+
+
+def read_cases(
+    location: str | Path, reading: Reading, gold_as: str | None = None, *, with_gold: bool = True
+) -> tuple[list[Case], list[str]]:
+    """A file's cases, and notes on what was skipped. `gold_as` is a convention of `gold`."""
     log, path = read_folder(str(location), reading), Path(location)
     if log := log or read_known(path, data := content(path, reading), reading):
         table: Table = log
@@ -36,6 +66,7 @@ def read_questions(
     _letter_golds(table, [row for row in rows if row["choices"] and row["gold"]], gold_as)
 
     questions: dict[str, Question] = {}
+    columns: dict[str, Columns] = {}
     ids: dict[str, str] = {}
     again: dict[str, list[Question]] = defaultdict(list)
     repeats, variants = [], []
@@ -54,6 +85,7 @@ def read_questions(
             variants.append(row["line"])
             continue
         first = questions.setdefault(key, question)
+        columns.setdefault(key, row["columns"])
         if first is not question and first.gold == question.gold:
             repeats.append(row["line"])
             again[key].append(question)
@@ -68,7 +100,8 @@ def read_questions(
     table.skipped("an earlier id and question again, in another conversation", variants)
     if not questions:
         raise InputError(f"{path} has no questions.")
-    return [_with_repeats(q, again[key]) for key, q in questions.items()], table.notes
+    cases = [Case(_with_repeats(q, again[key]), columns[key]) for key, q in questions.items()]
+    return cases, table.notes
 
 
 def _with_repeats(first: Question, repeats: Sequence[Question]) -> Question:
@@ -83,7 +116,8 @@ def _tabled(table: Table, reading: Reading) -> list[dict[str, Any]]:
     if "question" in reading.columns and "messages" not in reading.columns:
         table.frame = table.frame.drop("messages", strict=False)
     rows = list(table.frame.iter_rows(named=True))
-    for row in rows:
+    for place, row in enumerate(rows):
+        row["columns"] = table.own_columns(place)
         text = "\n\n".join(filter(None, map(row.get, ("context", "question", "text"))))
         context = row.get("context") if row.get("messages") else None
         try:
@@ -106,8 +140,8 @@ def _logged(log: Log) -> list[dict[str, Any]]:
         raise InputError(f"{log.path} has answers, and not their questions. Give its requests.")
     return [
         {"line": line, "asked": q, "id": q.id, "gold": q.gold, "topic": q.topic}
-        | {"choices": None, "is_chat": True}
-        for line, _, q, *_ in firsts.values()
+        | {"choices": None, "is_chat": True, "columns": columns}
+        for line, _, q, *_, columns in firsts.values()
     ]
 
 

@@ -4,20 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from raydist.dialogue import MISSING, Answer, Question, without_system
+from raydist.cases import Episode
+from raydist.dialogue import MISSING, Question, without_system, wording
 from raydist.errors import InputError
-from raydist.keys import wording
 from raydist.readers.log import Entry, Log
 
 MOST_REPEATS = 10
 """In traffic, "Hi" comes thousands of times, and is still one question."""
+_ABSENT = Episode((MISSING,))
 
 
 @dataclass
 class Sheet:
     questions: dict[str, Question] = field(default_factory=dict)
     """By key, which is the id or else the wording. Sorted, so that no row's place matters."""
-    answers: dict[str, dict[str, list[Answer]]] = field(default_factory=dict)
+    episodes: dict[str, dict[str, list[Episode]]] = field(default_factory=dict)
     """By key, then label. A sample that only another model has is `MISSING`."""
     subjects: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -44,7 +45,7 @@ def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
         numbers = sorted({number for given in own.values() for number in given})
         if all(len(given) == 1 for given in own.values()):
             numbers = []  # Lone answers meet each other, however they are numbered.
-        sheet.answers[key] = {m: [g.get(n, MISSING) for n in numbers or g] for m, g in own.items()}
+        sheet.episodes[key] = {m: [g.get(n, _ABSENT) for n in numbers or g] for m, g in own.items()}
         worded = [entry for entry in entries if entry.question.is_known] or entries
         first = min(worded, key=lambda entry: places.get(entry.model, len(places)))
         unlike += len({wording(e.question) for e in worded if e.model in places}) > 1
@@ -80,17 +81,17 @@ def _users_turns(question: Question) -> Hashable:
 
 def _samples(
     log: Log, key: str, entries: Sequence[Entry], repeats: list[int]
-) -> dict[str, dict[str, Answer]]:
-    samples: dict[str, dict[str, Answer]] = {}
-    for line, model, question, answer, sample, _ in entries:
+) -> dict[str, dict[str, Episode]]:
+    samples: dict[str, dict[str, Episode]] = {}
+    for line, model, question, answer, sample, _, columns in entries:
         if answer is None:
             continue
         given = samples.setdefault(model, {})
         if sample is None and not question.id and len(given) == MOST_REPEATS:
             log.note(f"Of a question that {log.path.name} repeats, the first {MOST_REPEATS} count.")
         elif (sample := f"{len(given):>6}" if sample is None else sample) not in given:
-            given[sample] = answer
-        elif given[sample].text == answer.text:
+            given[sample] = Episode((answer,), columns)
+        elif given[sample].answer.text == answer.text:
             repeats.append(line)
         else:
             named = " name the column of models (--column model=NAME)," * (model == log.name)
@@ -130,17 +131,17 @@ def join(sheets: Sequence[Sheet]) -> Sheet:
             if (place := matches.get(key)) is None:
                 place = f"{key} ({number})" if key in whole.questions else key
                 whole.questions[place] = replace(question, id=place if question.id else "")
-                whole.answers[place], whole.subjects[place] = {}, sheet.subjects[key]
+                whole.episodes[place], whole.subjects[place] = {}, sheet.subjects[key]
             else:
                 known = whole.questions[place]
                 unlike += (
                     known.is_known and question.is_known and wording(known) != wording(question)
                 )
                 whole.questions[place] = _both(known, question)
-            whole.answers[place] |= sheet.answers[key]
+            whole.episodes[place] |= sheet.episodes[key]
         whole.notes += sheet.notes + _unlike(unlike)
     whole.questions = dict(sorted(whole.questions.items()))
-    whole.answers = {key: whole.answers[key] for key in whole.questions}
+    whole.episodes = {key: whole.episodes[key] for key in whole.questions}
     return whole
 
 

@@ -10,7 +10,7 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,6 +48,10 @@ class Table:
     notes: list[str] = field(default_factory=list)
     others: dict[str, list[str]] = field(default_factory=dict)
     """The file's other columns, if the layout keeps them."""
+
+    def own_columns(self, place: int, without: Container[str] = ()) -> dict[str, str]:
+        """A row's cells in the columns that the layout has no name for."""
+        return {name: cells[place] for name, cells in self.others.items() if name not in without}
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, {self.unit} {line}: {problem}")
@@ -95,6 +99,7 @@ def read_table(path: Path, layout: Layout, reading: Reading, data: bytes | None 
     table.frame = pl.DataFrame(columns)
     for place, name in enumerate(map(tidy_name, header.cells) if layout.keeps_others else ()):
         if name and place not in places.values():
+            name = f"{name} ({place + 1})" if name in table.others else name
             table.others[name] = [_text("".join(row.cells[place : place + 1])) for row in body]
     return table
 

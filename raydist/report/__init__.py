@@ -1,1 +1,1 @@
-"""A result as terminal text and as HTML."""
+"""Every sentence, table and picture: a result's words, its text, its page and its files."""

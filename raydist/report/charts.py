@@ -4,8 +4,9 @@ from itertools import pairwise, permutations
 from statistics import fmean
 from typing import NamedTuple
 
+from raydist.evidence.table import Evidence
 from raydist.results import Comparison, DistanceMatrix, Ranking
-from raydist.store.transcript import Transcript
+from raydist.stats.permutation import known
 
 _LIGHT, _DARK = (226, 236, 247), (16, 52, 110)
 
@@ -79,8 +80,9 @@ class SearchProgress(NamedTuple):
     questions: int
 
 
-def search_progress(result: Comparison, transcript: Transcript) -> SearchProgress | None:
-    values = [d for r in transcript.rows if r.question.purpose == "search" for *_, d in r.distances]
+def search_progress(result: Comparison, evidence: Evidence) -> SearchProgress | None:
+    is_searched = [case.question.purpose == "search" for case in evidence.cases]
+    values = known(evidence.distances()[is_searched]).tolist()
     if not values:
         return None
     count = min(15, -(-len(values) // 20))

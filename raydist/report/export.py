@@ -1,4 +1,4 @@
-"""A run's questions, answers and distances as tables, and its blinded sheet."""
+"""A run's evidence as tables, and its blinded sheet."""
 
 import io
 import random
@@ -9,13 +9,15 @@ from itertools import combinations
 import polars as pl
 
 from raydist.dialogue import OPTIONS, Answer, Question, to_json
-from raydist.keys import seed_of
+from raydist.evidence.table import Evidence
+from raydist.hashing import seed_of
 from raydist.readers.blinding import seal
 from raydist.readers.delimited import FORMULA
-from raydist.store.transcript import Transcript
-from raydist.topics.labels import cell_for
+from raydist.topics.cells import cell_for
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
+TABLES = ("questions", "answers", "distances", "evidence")
+"""The tables that any run with answers has."""
 _ANSWERS = "question_id topic question gold model sample answer unanswered cut_off"
 _ALL_PAIRS_UP_TO = 6  # Models.
 _TYPES = {"sample": pl.Int64, "cut_off": pl.Boolean, "distance": pl.Float64}
@@ -34,44 +36,56 @@ def encoded(frame: pl.DataFrame, format: str) -> bytes:
     elif format == "jsonl":
         frame.write_ndjson(file)
     else:
-        text = pl.col(pl.String).str.replace(f"^({FORMULA.pattern})", "'$1")
-        frame.with_columns(text).write_csv(file, include_bom=True)
+        header = pl.DataFrame([frame.columns], orient="row")  # It may hold the user's text too.
+        for part in (header, frame):
+            inert = [_inert(column).alias(str(at)) for at, column in enumerate(part)]
+            pl.DataFrame(inert).write_csv(file, include_bom=part is header, include_header=False)
     return file.getvalue()
 
 
-def tables(transcript: Transcript, shared_noise: str | None) -> dict[str, pl.DataFrame]:
-    """`shared_noise` names a coupled run's noise, so that `--answers` reads it as coupled too."""
-    tree = transcript.tree
-    rows = [(r.question, cell_for(tree, r.question.topics) or None, r) for r in transcript.rows]
-    marks = {"shared_noise": pl.lit(shared_noise)} if shared_noise else {}
-    sent = [_sent(question) for question, *_ in rows]
+def _inert(column: pl.Series) -> pl.Series:
+    """The column, with an apostrophe before any text that a spreadsheet would run."""
+    is_text = column.dtype == pl.String
+    return column.str.replace(f"^({FORMULA.pattern})", "'$1") if is_text else column
+
+
+def tables(evidence: Evidence, shared_noise: str | None) -> dict[str, pl.DataFrame]:
+    """Each of `TABLES`. `shared_noise` names a coupled run's noise, for `--answers` to read."""
+    questions = [case.question for case in evidence.cases]
+    topics = [cell_for(evidence.tree, question.topics) or None for question in questions]
+    sent = [*map(_sent, questions)]
     more = [name for name in ("messages", *OPTIONS) if any(name in each for each in sent)]
-    cells = [[each.get(name) for name in more] for each in sent]
-    called = any(a.calls for *_, r in rows for samples in r.answers.values() for a in samples)
+    cases = [
+        *zip(questions, topics, ([each.get(name) for name in more] for each in sent), strict=True)
+    ]
     answers = frame_of(
         " ".join([_ANSWERS, "tool_calls", *more]),
         (
-            (q.id, topic, q.text, q.gold, model, sample, *_given(answer), *own)
-            for (q, topic, row), own in zip(rows, cells, strict=True)
-            for model, samples in row.answers.items()
-            for sample, answer in enumerate(samples)
+            (q.id, topic, q.text, q.gold, model, sample, *_given(episode.answer), *own)
+            for (q, topic, own), episodes in zip(cases, evidence.episodes, strict=True)
+            for model, samples in episodes.items()
+            for sample, episode in enumerate(samples)
         ),
     )
+    if "tools" not in more and answers["tool_calls"].is_null().all():
+        answers = answers.drop("tool_calls")
+    if shared_noise:
+        answers = answers.with_columns(shared_noise=pl.lit(shared_noise))
     return {
         "questions": frame_of(
             " ".join(["question_id topic purpose question gold", *more]),
-            (
-                (q.id, topic, q.purpose, q.text, q.gold, *own)
-                for (q, topic, _), own in zip(rows, cells, strict=True)
-            ),
+            ((q.id, topic, q.purpose, q.text, q.gold, *own) for q, topic, own in cases),
         ),
-        "answers": answers.drop([] if called or "tools" in more else "tool_calls").with_columns(
-            **marks
-        ),
+        "answers": answers,
         "distances": frame_of(
             "question_id model_a model_b distance",
-            ((q.id, *distance) for q, _, row in rows for distance in row.distances),
+            (
+                (question.id, *pair, measurement.distance)
+                for question, own in zip(questions, evidence.measurements, strict=True)
+                for pair, measurement in own.items()
+            ),
         ),
+        "evidence": evidence.table,
     }
 
 
@@ -89,17 +103,18 @@ def _given(answer: Answer) -> tuple[object, ...]:
     return answer.prose, answer.unanswered, answer.cut_off, calls
 
 
-def blinded_sheet(transcript: Transcript, key: str) -> pl.DataFrame:
+def blinded_sheet(evidence: Evidence, key: str) -> pl.DataFrame:
     """Pairs of answers for people to judge, shuffled so that any first few are a fair sample."""
     rng, rows = random.Random(seed_of("sheet", key)), []
-    for question, answers, _ in transcript.rows:
+    for case, episodes in zip(evidence.cases, evidence.episodes, strict=True):
+        question = case.question
         # A spreadsheet would turn 007 into 7, and 3-1 into a date.
         id = (
             question.id
             if re.fullmatch(r"[qQ]\d+|[1-9]\d{0,9}", question.id)
             else f"id {question.id}"
         )
-        texts = {model: each[0].text for model, each in answers.items() if each[0].text}
+        texts = {m: each[0].answer.text for m, each in episodes.items() if each[0].answer.text}
         models = rng.sample(list(texts), len(texts))
         few = len(models) <= _ALL_PAIRS_UP_TO
         for a, b in (

@@ -3,11 +3,12 @@
 from contextlib import suppress
 from pathlib import Path
 
-from raydist import keys
 from raydist.errors import InputError
+from raydist.evidence.stored import stored_evidence
+from raydist.hashing import file_digest
 from raydist.report.export import blinded_sheet, encoded, tables
 from raydist.store import RunFolder, open_folder
-from raydist.store.results import stored_result, transcript_of
+from raydist.store.results import stored_result
 
 
 def export(location: str, format: str) -> list[str]:
@@ -19,14 +20,14 @@ def export(location: str, format: str) -> list[str]:
             "that costs nothing."
         )
     with folder.claim():
-        if not (transcript := transcript_of(result, folder)):
+        if not (evidence := stored_evidence(result, folder, traits=True)):
             raise InputError(
                 f"{location} lacks its store.sqlite, or this study's records in it. Copy the run's "
                 "whole folder, or run the study's command again."
             )
         noise = result.shared_noise
-        files = {f"{name}.{format}": frame for name, frame in tables(transcript, noise).items()}
-        files["blinded.csv"] = blinded_sheet(transcript, result.transcript)
+        files = {f"{name}.{format}": frame for name, frame in tables(evidence, noise).items()}
+        files["blinded.csv"] = blinded_sheet(evidence, result.transcript)
         said = []
         for name, frame in files.items():
             if frame.height:
@@ -45,12 +46,12 @@ def write_beside(
     wanted, number = Path(name), 1
     with (home or folder).store() as store:
         while (old := _content(folder, name)) not in (None, b"", content) and not store.get(
-            "file", keys.file(old or b"")
+            "file", file_digest(old or b"")
         ):
             number += 1
             name = f"{wanted.stem}-{number}{wanted.suffix}"
         folder.write(name, content)
-        store.put("file", {keys.file(content): name})
+        store.put("file", {file_digest(content): name})
     (home or folder).save()
     return name
 

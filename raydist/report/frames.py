@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from raydist.errors import InputError, suggest
-from raydist.report.export import tables
+from raydist.evidence.stored import stored_evidence
+from raydist.report.export import TABLES, tables
 from raydist.results import Comparison, Distinction, Ranking, Result
 from raydist.store import open_folder
-from raydist.store.results import transcript_of
 
 _OWN = {
     "compare": ("changes", "themes", "distinguishers", "examples", "conflicts", "turns"),
@@ -19,7 +19,6 @@ _OWN = {
     "winrate": ("ranking", "pairs"),
     "dry_run": ("expected",),
 }
-_STORED = ("questions", "answers", "distances")
 _ESTIMATE = ("", "_low", "_high", "_n")
 _EMPTY = {
     "changes": "trait description topic p_value confirmed".split()
@@ -30,14 +29,14 @@ _EMPTY = {
 
 
 def frame_of(result: Result, table: str | None) -> pl.DataFrame:
-    names = [*_OWN.get(result.study, ()), *(_STORED if result.transcript else ())]
+    names = [*_OWN.get(result.study, ()), *(TABLES if result.transcript else ())]
     if (table := table or names[0]) not in names:
         raise InputError(f"This result has no table {table!r}. {suggest(table, names)}")
-    if table in _STORED:
+    if table in TABLES:
         with (folder := open_folder(result.out)).visit():
-            if not (transcript := transcript_of(result, folder)):
+            if not (evidence := stored_evidence(result, folder, traits=table == "evidence")):
                 raise InputError(f"{result.out} no longer holds this run. Run the study again.")
-        return tables(transcript, result.shared_noise)[table]
+        return tables(evidence, result.shared_noise)[table]
     if isinstance(result, Ranking) and table == "matrix":
         models, far, measured = result.matrix.models, result.matrix.distance, result.matrix.measured
         places = combinations(range(len(models)), 2)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from raydist.analysis.ranking_notes import ORDER_NAMES
-from raydist.analysis.summaries import interval
-from raydist.analysis.verdicts import value
 from raydist.report import wording
+from raydist.report.evaluation import interval
+from raydist.report.ranking import ORDER_NAMES
+from raydist.report.verdict import value
 from raydist.report.wording import CAVEAT, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
 from raydist.results import Comparison, DistanceResult, Ranking, Result, Scores, WinRates
 

@@ -4,23 +4,24 @@ from html import escape
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from raydist.analysis import notes, summaries, verdicts
-from raydist.analysis.ranking_notes import ORDER_NAMES
 from raydist.errors import RaydistError
-from raydist.report import charts, examples, pictures, wording
+from raydist.evidence.stored import stored_evidence
+from raydist.evidence.table import Evidence
+from raydist.report import charts, evaluation, examples, notes, pictures, verdict, wording
 from raydist.report.plain import visible
+from raydist.report.ranking import ORDER_NAMES
 from raydist.report.side_by_side import side_by_side
 from raydist.report.topic_map import topic_map
 from raydist.results import Comparison, Result
 from raydist.results.common import UNREPORTED
 from raydist.store import RunFolder, open_folder
-from raydist.store.results import transcript_of
-from raydist.store.transcript import Transcript
 
 
 def page_of(result: Result, folder: RunFolder) -> str:
     """A run's page. Only a comparison's shows the answers."""
-    return render_html(result, transcript_of(result, folder) if result.study == "compare" else None)
+    return render_html(
+        result, stored_evidence(result, folder) if result.study == "compare" else None
+    )
 
 
 def framed(result: Result) -> str | None:
@@ -36,7 +37,7 @@ def framed(result: Result) -> str | None:
     return f'<iframe sandbox title="Report" style="{style}" srcdoc="{escape(page)}"></iframe>'
 
 
-def render_html(result: Result, transcript: Transcript | None = None) -> str:
+def render_html(result: Result, evidence: Evidence | None = None) -> str:
     environment = Environment(
         loader=PackageLoader("raydist.report"),
         autoescape=True,
@@ -44,17 +45,17 @@ def render_html(result: Result, transcript: Transcript | None = None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["interval"] = summaries.interval
-    environment.globals |= {"examples": examples, "pictures": pictures, "verdicts": verdicts}
+    environment.filters["interval"] = evaluation.interval
+    environment.globals |= {"examples": examples, "pictures": pictures, "verdict": verdict}
     environment.globals["order_names"] = ORDER_NAMES
     parts: dict[str, object] = dict.fromkeys(["topics", "answers", "progress"])
-    if isinstance(result, Comparison) and transcript:
+    if isinstance(result, Comparison) and evidence:
         parts = {
-            "topics": topic_map(result, transcript),
-            "answers": side_by_side(result, transcript),
-            "progress": charts.search_progress(result, transcript),
+            "topics": topic_map(result, evidence),
+            "answers": side_by_side(result, evidence),
+            "progress": charts.search_progress(result, evidence),
         }
     page = environment.get_template(f"{result.study}.html").render(
-        r=result, wording=wording, charts=charts, notes=notes, summaries=summaries, **parts
+        r=result, wording=wording, charts=charts, notes=notes, **parts
     )
     return visible(page)

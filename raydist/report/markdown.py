@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from raydist.analysis.notes import blanks_of
 from raydist.report.examples import Shown, excerpt, leading_examples
 from raydist.report.grids import Grid, changes_grid, grids, remarks
+from raydist.report.notes import blanks_of
 from raydist.report.plain import visible
 from raydist.report.wording import CHANGES_HOLD, gate, shortened
 from raydist.results import Comparison, Result

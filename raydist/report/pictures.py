@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from raydist.analysis.verdicts import value
+from raydist.report.verdict import value
 from raydist.results import Change, Comparison, TraitRow
 from raydist.results.changes import SHARE
 from raydist.traits import CONTRADICTS, LENGTH, TRAITS

@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from raydist.cases import Episodes
+from raydist.evidence.table import Evidence
 from raydist.report.wording import shortened
 from raydist.results import Comparison
-from raydist.store.transcript import Row, Transcript
 
 _MOST, _MOST_FILTERS, _LONGEST = 300, 400, 8000
 
@@ -21,7 +24,7 @@ class Side(NamedTuple):
     remark: str
 
 
-class Exchange(NamedTuple):
+class ShownCase(NamedTuple):
     question: str
     topics: list[str]
     distance: float | None
@@ -30,7 +33,7 @@ class Exchange(NamedTuple):
 
 
 class SideBySide(NamedTuple):
-    exchanges: list[Exchange]
+    exchanges: list[ShownCase]
     filters: list[tuple[int, str, int]]
     """Each one's depth in the tree, its name, and the exchanges that it shows."""
     total: int
@@ -48,14 +51,16 @@ def parted(texts: Sequence[str]) -> list[tuple[str, str, str]]:
     ]
 
 
-def side_by_side(result: Comparison, transcript: Transcript) -> SideBySide:
+def side_by_side(result: Comparison, evidence: Evidence) -> SideBySide:
     """The most different come first. Of many, it keeps those and an even spread of the rest."""
-    tree, fresh = transcript.tree, [r for r in transcript.rows if r.question.purpose != "search"]
-    rows = sorted(fresh, key=lambda r: -r.distances[0][2] if r.distances else 1e9)
+    tree, distances = evidence.tree, evidence.distances()
+    questions = [case.question for case in evidence.cases]
+    order = np.argsort(-distances, kind="stable")  # A case with no distance comes last.
+    rows = fresh = [case for case in order.tolist() if questions[case].purpose != "search"]
     if len(rows) > _MOST:
         head, rest = rows[: _MOST // 3], rows[_MOST // 3 :]
         rows = head + rest[:: -(-len(rest) // (_MOST - len(head)))]
-    within = [tree.sum_encoding(row.question.topics) for row in rows]
+    within = [tree.sum_encoding(questions[row].topics) for row in rows]
     counts = Counter(id for ids in within for id in ids)
     themes = {theme.id for theme in result.themes}
     # In a large tree, a leaf with one question is not worth a place in the list.
@@ -69,11 +74,11 @@ def side_by_side(result: Comparison, transcript: Transcript) -> SideBySide:
     )
     places = {id: place for place, id in enumerate(ids)}
     exchanges = [
-        Exchange(
-            shortened(row.question.in_brief, _LONGEST, "the export"),
-            [tree.name(id) for id in row.question.topics],
-            row.distances[0][2] if row.distances else None,
-            _sides(row),
+        ShownCase(
+            shortened(questions[row].in_brief, _LONGEST, "the export"),
+            [tree.name(id) for id in questions[row].topics],
+            None if np.isnan(distances[row]) else distances[row],
+            _sides(evidence.episodes[row]),
             [places[id] for id in own if id in places],
         )
         for row, own in zip(rows, within, strict=True)
@@ -82,8 +87,9 @@ def side_by_side(result: Comparison, transcript: Transcript) -> SideBySide:
     return SideBySide(exchanges, filters, len(fresh))
 
 
-def _sides(row: Row) -> list[Side]:
-    firsts = {m: next((a for a in each if a.text), each[0]) for m, each in row.answers.items()}
+def _sides(episodes: Episodes) -> list[Side]:
+    answers = {model: [episode.answer for episode in each] for model, each in episodes.items()}
+    firsts = {m: next((a for a in each if a.text), each[0]) for m, each in answers.items()}
     cuts = parted([shortened(answer.text, _LONGEST, "the export") for answer in firsts.values()])
     remarks = [
         f"unanswered: {a.unanswered.replace('_', ' ')}"

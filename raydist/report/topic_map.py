@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raydist.evidence.table import Evidence
 from raydist.report.charts import Mark
 from raydist.results import Comparison
-from raydist.store.transcript import Transcript
+from raydist.stats.permutation import known
 from raydist.topics.tree import ROOT
 
 _MOST_ROWS, _MOST_NAMED, _MOST_SQUARES, _MOST_PARTS = 60, 80, 4000, 150
@@ -22,7 +23,7 @@ class Patch(NamedTuple):
     mark: Mark
 
 
-class Row(NamedTuple):
+class TopicRow(NamedTuple):
     whole: Patch
     groups: list[list[Patch]]
     """Its leaves, by subtree."""
@@ -31,7 +32,7 @@ class Row(NamedTuple):
 
 
 class TopicMap(NamedTuple):
-    rows: list[Row]
+    rows: list[TopicRow]
     named: bool
     """Whether there is room for each leaf's name."""
     top: float
@@ -40,11 +41,11 @@ class TopicMap(NamedTuple):
     leaves: int
 
 
-def topic_map(result: Comparison, transcript: Transcript) -> TopicMap | None:
-    tree, found = transcript.tree, _by_topic(result, transcript)
+def topic_map(result: Comparison, evidence: Evidence) -> TopicMap | None:
+    tree, found = evidence.tree, _by_topic(result, evidence)
     if not found:
         return None
-    everything = [distance for row in transcript.rows for *_, distance in row.distances]
+    everything = known(evidence.distances()).tolist()
     top = abs(float(np.quantile(everything, 0.98))) or max(everything) or 1.0
     confirmed = {theme.id for theme in result.themes if theme.confirmed}
 
@@ -77,20 +78,21 @@ def topic_map(result: Comparison, transcript: Transcript) -> TopicMap | None:
             flat = bool(children) and not any(map(tree.children, children))
             groups = [squares(head)] if flat else [squares(child) for child in children]
             parts = [patch(child) for child in children[:_MOST_PARTS]]
-            rows.append(Row(patch(head), groups, parts, head in confirmed))
+            rows.append(TopicRow(patch(head), groups, parts, head in confirmed))
     else:
         heads = sorted(heads, key=lambda id: id not in found)[:_MOST_SQUARES]
-        rows = [Row(patch("", "All topics", everything), [[*map(patch, heads)]], [], False)]
+        rows = [TopicRow(patch("", "All topics", everything), [[*map(patch, heads)]], [], False)]
     examined = sum(leaf in found for leaf in tree.leaves)
     return TopicMap(rows, len(tree.leaves) <= _MOST_NAMED, top, examined, len(tree.leaves))
 
 
-def _by_topic(result: Comparison, transcript: Transcript) -> dict[str, list[float]]:
+def _by_topic(result: Comparison, evidence: Evidence) -> dict[str, list[float]]:
     """A question in a confirmed theme counts there alone, or it would darken its other topics."""
-    tree, found = transcript.tree, defaultdict[str, list[float]](list)
+    tree, found = evidence.tree, defaultdict[str, list[float]](list)
     themes = {theme.id for theme in result.themes if theme.confirmed}
-    for question, _, distances in transcript.rows:
-        inside = [id for id in question.topics if not themes.isdisjoint(tree.path(id))]
-        for id in tree.sum_encoding(inside or question.topics):
-            found[id] += [distance for *_, distance in distances]
-    return {id: values for id, values in found.items() if values}
+    for case, distance in zip(evidence.cases, evidence.distances().tolist(), strict=True):
+        topics = () if np.isnan(distance) else case.question.topics
+        inside = [id for id in topics if not themes.isdisjoint(tree.path(id))]
+        for id in tree.sum_encoding(inside or topics):
+            found[id].append(distance)
+    return dict(found)

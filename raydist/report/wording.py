@@ -8,11 +8,13 @@ from raydist.results import (
     BLANKS,
     Change,
     Comparison,
+    Conflicts,
     DistanceResult,
     Estimate,
     Measure,
     Ranking,
     Result,
+    Turns,
 )
 from raydist.results.changes import covers
 
@@ -162,3 +164,25 @@ def _watch(result: Comparison, watched: Sequence[str]) -> str:
     )
     what = "; ".join(f"{c.description} ({where(c)})" for c in islice(changes, 3))
     return f"Failed --fail-on {', '.join(tripped)}: {what or 'the models differ'}."
+
+
+def on_turns(turns: Turns) -> str:
+    said = (
+        f"Of {turns.n:,} questions with a gold that both answered, {turns.right_to_wrong:,} went "
+        f"from right to wrong, and {turns.wrong_to_right:,} from wrong to right."
+    )
+    if unread := ", ".join(f"{count:,} of {label}" for label, count in turns.unparsed.items()):
+        said += f" Answers that could not be read, and count as wrong: {unread}."
+    return said
+
+
+def on_conflicts(conflicts: Conflicts) -> str:
+    said = (
+        f"Answers of the two models conflict on {conflicts.count:,} of {conflicts.n:,} questions."
+    )
+    if conflicts.tested or not conflicts.count:
+        return said
+    return (
+        f"{said} These are things to read, and no finding: a model may contradict itself as "
+        "often. It takes a second answer from each to test that."
+    )

@@ -67,14 +67,6 @@ class Turns(Record):
     """By label."""
     examples: list[Turn]
 
-    @property
-    def sentence(self) -> str:
-        unread = ", ".join(f"{count:,} of {label}" for label, count in self.unparsed.items())
-        return (
-            f"Of {self.n:,} questions with a gold that both answered, {self.right_to_wrong:,} went "
-            f"from right to wrong, and {self.wrong_to_right:,} from wrong to right."
-        ) + f" Answers that could not be read, and count as wrong: {unread}." * bool(unread)
-
 
 class Conflict(Record):
     """Two sentences that seem to conflict."""
@@ -94,16 +86,6 @@ class Conflicts(Record):
     tested: bool
     """Whether anything shows how often a model contradicts itself."""
     examples: list[Conflict]
-
-    @property
-    def sentence(self) -> str:
-        found = f"Answers of the two models conflict on {self.count:,} of {self.n:,} questions."
-        if self.tested or not self.count:
-            return found
-        return (
-            f"{found} These are things to read, and no finding: a model may contradict itself as "
-            "often. It takes a second answer from each to test that."
-        )
 
 
 class Detectable(Record):

@@ -65,7 +65,7 @@ class Comparison(DistanceResult):
     study: Literal["compare"] = "compare"
     verdict: Verdict
     difference: Difference | None = None
-    """None in the result of a release that tested no traits."""
+    """None in a result that was stored without it."""
     changes: list[Change] = Field(default_factory=list)
     detectable_change: Detectable | None = None
     trait_grid: list[TraitRow] = Field(default_factory=list)

@@ -8,6 +8,8 @@ from pydantic import Field
 from raydist.results.common import DistanceResult, Estimate, Record, Topic
 
 OrderMethod = Literal["consensus", "known", "paper", "length"]
+FEWEST_IN_A_CELL = 5
+"""A distance that rests on fewer questions is thin."""
 
 
 class Rank(Record):
@@ -33,6 +35,11 @@ class PairResult(Record):
     baseline: Estimate | None = None
     tuples: Sequence[list[Topic]] = ()
     """The pair's top tuples, on which `distance` was measured."""
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether it rests on a handful of questions. A distance that was given has no count."""
+        return 0 < self.distance.n < FEWEST_IN_A_CELL
 
     @property
     def is_missed(self) -> bool:

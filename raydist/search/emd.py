@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 from threadpoolctl import ThreadpoolController
 
-from raydist.keys import seed_of
+from raydist.hashing import seed_of
 from raydist.search.coverage import covering_tuples
 from raydist.search.embedding import EmdEmbedding
 from raydist.search.gp import TupleGp

@@ -22,7 +22,7 @@ from gpytorch.mlls import ExactMarginalLogLikelihood
 from gpytorch.settings import debug
 from torch import Tensor
 
-from raydist.keys import seed_of
+from raydist.hashing import seed_of
 from raydist.search.siamese import repeatable
 from raydist.search.spaces import LeafWeights, LearntEmbedding, Space
 from raydist.search.strategy import Strategy

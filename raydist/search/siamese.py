@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from raydist.keys import digest
+from raydist.hashing import digest
 from raydist.search.embedding import EmdEmbedding, emd
 from raydist.topics import Topics, TopicTree
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from raydist.errors import InputError
-from raydist.keys import seed_of
+from raydist.hashing import seed_of
 from raydist.topics import Topics, TopicTree
 from raydist.topics.sampling import check_size
 

@@ -40,8 +40,6 @@ def _one_of(registry: Iterable[str]) -> AfterValidator:
 
 Terms = Annotated[tuple[str, ...], BeforeValidator(as_terms)]
 Files = str | tuple[str, ...] | None
-COMPARISON_BASELINE = 100
-"""It is not the field's default, since that is left out of the name of a run's folder."""
 _TREE_COLUMNS = ("name", "parent", "children", "path", "levels")
 _OWN_SAMPLES = "".join(f"; {d.samples} for {name}" for name, d in DISTANCES.items() if d.samples)
 
@@ -137,7 +135,9 @@ class Settings(BaseModel):
     questions: Files = Field(None, description="A file of your own questions. Repeatable.")
     answers: Files = Field(None, description="Saved answers, instead of models. Repeatable.")
     budget: int = Field(600, ge=0, description="The most questions for the search.")
-    baseline: int = Field(200, ge=2, description="Questions on random tuples.")
+    baseline: int | None = Field(
+        None, ge=2, description="Questions on random tuples. Default: 100; 200 for rank."
+    )
     top: int = Field(10, ge=0, description="Tuples to measure again.")
     themes: int = Field(5, ge=0, description="Subtrees to measure again.")
     confirm: int = Field(30, ge=2, description="The most fresh questions for a tuple or theme.")
@@ -276,7 +276,6 @@ class Settings(BaseModel):
     def command(self) -> str:
         """The shell command that has these options."""
         given = self.model_dump(exclude_defaults=True, exclude={"models", "sources"})
-        given |= dict.fromkeys({"baseline"} & self.model_fields_set)
         words = ["raydist", self.study, *self.sources, *map(self._word, self.models)]
         for name in filter(given.__contains__, OPTIONS[self.study]):
             value = getattr(self, name)

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from raydist import keys
 from raydist.errors import InputError, suggest
 from raydist.functions import Function
+from raydist.hashing import file_digest
 from raydist.models.spec import ModelLike, ModelSpec, parse_model
 from raydist.readers.config import read_config
 from raydist.readers.frames import as_lines, is_frame
@@ -48,7 +48,7 @@ def _without_objects(given: Mapping[str, Any]) -> tuple[dict[str, Any], Objects]
     def named(table: Any, prefix: str = "") -> Any:
         if (lines := as_lines(table)) is None:
             return table
-        frames[name := f"frame-{keys.file(lines)[:8]}"] = lines
+        frames[name := f"frame-{file_digest(lines)[:8]}"] = lines
         return prefix + name
 
     def each(tables: Any, prefix: str = "") -> Any:

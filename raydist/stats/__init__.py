@@ -1,1 +1,1 @@
-"""Intervals and tests. The unit is always the question."""
+"""Intervals, and the permutation test. They take arrays, and know nothing of answers."""

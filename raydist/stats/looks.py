@@ -5,8 +5,8 @@ import random
 from collections.abc import Sequence
 from typing import TypeVar
 
-from raydist.keys import seed_of
-from raydist.stats.significance import ALPHA
+from raydist.hashing import seed_of
+from raydist.stats.permutation import ALPHA
 
 T = TypeVar("T")
 _FIRST = 40

@@ -1,15 +1,16 @@
 """A run's folder, which one study at a time may use."""
 
+import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from raydist.errors import InputError, RunError
-from raydist.readers.text import at_home
-from raydist.store.records import Store
-from raydist.store.salvage import is_sound, mend
+from raydist.store import migrate
+from raydist.store.records import DamagedError, Store
+from raydist.store.salvage import mend, verify
 
 
 def in_job_folder(path: Path) -> bool:
@@ -20,13 +21,16 @@ def in_job_folder(path: Path) -> bool:
 class RunFolder:
     """A run on the local disk: its store, its result and its report."""
 
+    _visited: Path | None = None
+    """The file to read during a `visit`, which may be a copy of the store."""
+
     def __init__(self, path: Path) -> None:
-        self.path = at_home(path).absolute()
+        self.path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (it never raises)
         self.location = str(self.path)
 
     @property
     def store_path(self) -> Path:
-        return self.path / "store.sqlite"
+        return self._visited or self.path / "store.sqlite"
 
     @contextmanager
     def claim(self) -> Iterator[None]:
@@ -63,10 +67,15 @@ class RunFolder:
         """Make the store ready to be read, which needs no lock unless it must be mended."""
         if not self.store_path.is_file():
             raise InputError(f"{self.store_path} is missing. Name a finished run's whole folder.")
-        if not is_sound(self.store_path):
-            with self.claim():
-                pass
-        yield
+        with ExitStack() as stack:
+            try:
+                verify(path := stack.enter_context(migrate.readable(self.store_path)))
+            except DamagedError:
+                with self.claim():
+                    path = self.store_path
+            stack.callback(setattr, self, "_visited", None)
+            self._visited = path
+            yield
 
     def store(self) -> closing[Store]:
         return closing(Store(self.store_path))

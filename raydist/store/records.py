@@ -13,16 +13,18 @@ from typing import Any, Literal
 from raydist.batching import batches
 from raydist.errors import InputError, RunError
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION_ID = 0x52445354  # "RDST"
 _ROWS_AT_ONCE = 300
+
+TEMPLATE_DAY = "template-day"
+"""The key of the day that a run's chat templates take for today."""
 
 Kind = Literal[
     "model",
     "draft",
     "question",
     "answer",
-    "distance",
     "sheet",
     "round",
     "result",
@@ -33,15 +35,9 @@ _NEEDED = {
     b"answer": {"text", "unanswered", "prompt_tokens", "tokens"},
     b"draft": {"text", "faults", "fingerprint", "raw", "prompt_tokens", "tokens"},
     b"question": {"series", "text", "fingerprint", "attempts", "faults"},
-    b"distance": {"answers", "distance"},
-    b"transcript": {"topics", "questions", "measure"},
 }
-_NEEDED_IN_A_ROW = {"id", "text", "topics", "purpose", "gold", "answers", "distances"}
-_ADD_CHECKSUMS = """BEGIN;
-    ALTER TABLE records ADD COLUMN checksum INTEGER;
-    CREATE TRIGGER edited AFTER UPDATE OF kind, key, value ON records
-    BEGIN UPDATE records SET checksum = NULL WHERE id = new.id; END;
-    COMMIT;"""
+EDIT_TRIGGER = """CREATE TRIGGER edited AFTER UPDATE OF kind, key, value ON records
+    BEGIN UPDATE records SET checksum = NULL WHERE id = new.id; END"""
 """A record that its owner edits with SQL is not damaged, and so loses its checksum."""
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _GARBLED = ("Could not decode", "no such", "unsupported file format")
@@ -55,22 +51,27 @@ class DamagedError(InputError):
         )
 
 
+def checksum_of(kind: str, key: str, value: str) -> int:
+    return zlib.crc32(f"{kind}{key}{value}".encode())
+
+
 def is_intact(kind: bytes, key: bytes, value: bytes, checksum: int | None) -> bool:
-    """A record of the first release has no checksum, so only its form can be checked."""
+    """Whether a record matches its checksum. One that has none must have the form of its kind."""
     if checksum is not None:
         return checksum == zlib.crc32(kind + key + value)
     try:
         found = json.loads(value.decode())
     except ValueError:
         return False
-    needed = _NEEDED_IN_A_ROW if kind == b"transcript" and b"-" in key else _NEEDED.get(kind, set())
-    return key.isascii() and needed <= set(found if isinstance(found, dict) else ())
+    fields = set(found if isinstance(found, dict) else ())
+    return key.isascii() and _NEEDED.get(kind, set()) <= fields
 
 
-def check_format(version: int, where: str) -> None:
-    if version > FORMAT:
+def check_format(version: int, where: str, newest: int = FORMAT) -> None:
+    """Raise if something was written by a later raydist, in a format that this one can't read."""
+    if version > newest:
         raise InputError(
-            f"{where} has format {version}, and this raydist reads up to {FORMAT}. Upgrade raydist."
+            f"{where} has format {version}, and this raydist reads up to {newest}. Upgrade raydist."
         )
 
 
@@ -101,8 +102,10 @@ class Store:
                     kind TEXT NOT NULL,
                     key TEXT NOT NULL,
                     value TEXT NOT NULL,
+                    checksum INTEGER,
                     UNIQUE (kind, key)
                 );
+                {EDIT_TRIGGER};
                 PRAGMA application_id = {_APPLICATION_ID};
                 PRAGMA user_version = {FORMAT};
                 COMMIT;"""
@@ -113,8 +116,6 @@ class Store:
                 raise DamagedError(self.path, "a byte of its header has changed")
             raise sqlite3.DatabaseError("another program wrote it")
         check_format(version, str(self.path))
-        columns = [row[1] for row in self._db.execute("PRAGMA table_info(records)")]
-        self._checksum = "checksum" if "checksum" in columns else "NULL"
 
     def verify(self) -> None:
         """Raise if a page, the index or a record is damaged. It reads the whole file."""
@@ -122,7 +123,7 @@ class Store:
             if (said := self._db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                 raise DamagedError(self.path, said)
             columns = ", ".join(f"CAST({name} AS BLOB)" for name in ("kind", "key", "value"))
-            rows = self._db.execute(f"SELECT {columns}, {self._checksum} FROM records")
+            rows = self._db.execute(f"SELECT {columns}, checksum FROM records")
             if not all(starmap(is_intact, rows)):
                 raise DamagedError(self.path, "a record has changed")
 
@@ -139,18 +140,6 @@ class Store:
             query = "SELECT key, value FROM records WHERE kind = ? ORDER BY id"
             for key, value in self._db.execute(query, (kind,)):
                 yield key, json.loads(value)
-
-    def distinct(self, kind: Kind, field: str) -> set[Any]:
-        """The values that one field has, in the records of a kind."""
-        with self._explained():
-            query = "SELECT DISTINCT json_extract(value, ?) FROM records WHERE kind = ?"
-            return {value for (value,) in self._db.execute(query, (f"$.{field}", kind))}
-
-    def first(self, kind: Kind) -> Any:
-        """The oldest value of a kind, or None."""
-        with self._explained():
-            query = "SELECT min(id), key FROM records WHERE kind = ?"
-            return self.get(kind, self._db.execute(query, (kind,)).fetchone()[1])
 
     def put(self, kind: Kind, values: Mapping[str, Any]) -> None:
         """Commit all of `values` or none."""
@@ -171,20 +160,12 @@ class Store:
     def restore(self, rows: Iterable[Sequence[str]]) -> None:
         """Many rows go in one statement, since after each the thread must wait for the GIL."""
         with self._explained(), self._db:
-            if self._checksum == "NULL":
-                self._db.executescript(_ADD_CHECKSUMS)
-                self._checksum = "checksum"
             for some in batches([*rows], _ROWS_AT_ONCE):
                 values = ", ".join(["(?, ?, ?, ?)"] * len(some))
                 self._db.execute(
                     f"INSERT OR IGNORE INTO records (kind, key, value, checksum) VALUES {values}",
-                    [cell for row in some for cell in (*row, zlib.crc32("".join(row).encode()))],
+                    [cell for row in some for cell in (*row, checksum_of(*row))],
                 )
-
-    def has(self, kind: Kind) -> bool:
-        with self._explained():
-            query = "SELECT 1 FROM records WHERE kind = ? LIMIT 1"
-            return bool(self._db.execute(query, (kind,)).fetchone())
 
     def close(self) -> None:
         with self._lock:

@@ -23,7 +23,7 @@ def stored_result(folder: RunFolder) -> Result:
     data = folder.read("result.json")
     try:
         fields = json.loads(data)
-        check_format(fields["format"], where)
+        check_format(fields["format"], where, Result.model_fields["format"].default)
         result = _KINDS[fields["study"]].model_validate(fields)
     except InputError:
         raise

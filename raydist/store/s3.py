@@ -12,11 +12,13 @@ import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from raydist.errors import InputError, RaydistError, RunError, gist
+from raydist.store import migrate
 from raydist.store.folder import RunFolder
 from raydist.store.records import FORMAT, Store, check_format
 from raydist.store.salvage import still_true
@@ -76,9 +78,10 @@ class S3Folder(RunFolder):
 
     def _download(self, store: Store) -> None:
         """A segment that is damaged or gone costs its own records, and no others."""
-        names, answers, lost = self._segment_names(), set[str](), []
+        names, answers, lost = self._segment_days(), set[str](), []
         self._segments = int(max(names)[9:17]) + 1 if names else 0
         results: list[Sequence[str]] = []
+        to_convert: list[date] = []
         for name in map(_segment, range(self._segments)):
             try:
                 segment = json.loads(gzip.decompress(self._get(name) if name in names else b""))
@@ -86,12 +89,16 @@ class S3Folder(RunFolder):
                 lost.append(name)
                 continue
             check_format(segment["format"], self.location)
+            if segment["format"] != FORMAT:
+                to_convert.append(names[name])
             records = segment["records"]
             answers.update(key for kind, key, _ in records if kind == "answer")
             results += (row for row in records if row[0] == "result")
             rest = (row for row in records if row[0] != "result")
             store.restore(still_true(rest, answers) if lost else rest)
         store.restore([] if lost else results)
+        if to_convert:
+            migrate.upgrade_records(store.path, max(to_convert))
         for name in lost:
             logging.getLogger(__name__).warning(
                 "Warning: %s/%s is damaged or missing. Only its answers need asking again.",
@@ -99,13 +106,17 @@ class S3Folder(RunFolder):
                 name,
             )
 
-    def _segment_names(self) -> set[str]:
-        """Consoles and sync tools leave other keys among them, such as folder markers."""
+    def _segment_days(self) -> dict[str, date]:
+        """The day on which each segment was put. Consoles and sync tools leave other keys too."""
         pages = self._client.get_paginator("list_objects_v2").paginate(
             Bucket=self._bucket, Prefix=f"{self._prefix}segments/"
         )
-        keys = (item["Key"] for page in pages for item in page.get("Contents", []))
-        return {*filter(_SEGMENT.fullmatch, (key.removeprefix(self._prefix) for key in keys))}
+        return {
+            name: item["LastModified"].astimezone().date()
+            for page in pages
+            for item in page.get("Contents", [])
+            if _SEGMENT.fullmatch(name := item["Key"].removeprefix(self._prefix))
+        }
 
     def _put_new(self, name: str, body: bytes) -> None:
         key = self._prefix + name

@@ -3,31 +3,36 @@
 import json
 import logging
 import mmap
-import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from datetime import date
 from itertools import count
 from pathlib import Path
 from typing import get_args
 
 from raydist.errors import InputError, RunError
+from raydist.store import migrate
 from raydist.store.carving import carve
 from raydist.store.records import DamagedError, Kind, Store, is_intact
 
 
-def is_sound(path: Path) -> bool:
-    with suppress(DamagedError), closing(Store(path)) as store:
+def verify(path: Path) -> None:
+    """Raise `DamagedError` unless all of the store can be read."""
+    with closing(Store(path)) as store:
         store.verify()
-        return True
-    return False
 
 
 def mend(path: Path) -> None:
-    """Check the store, and if it is damaged, set it aside. Its folder must be claimed."""
-    if not path.is_file() or is_sound(path):
+    """Make a store fit for use. One that is damaged is set aside. Its folder must be claimed."""
+    if not path.is_file():
+        return
+    written = migrate.last_written(path)
+    with suppress(DamagedError):
+        migrate.upgrade(path)
+        verify(path)
         return
     try:
-        aside, kept = _salvage(path)
+        aside, kept = _salvage(path, written)
     except OSError as error:
         raise RunError(f"{path} is damaged, and can't be mended ({error.strerror}).") from None
     logging.getLogger(__name__).warning(
@@ -39,11 +44,11 @@ def mend(path: Path) -> None:
     )
 
 
-def _salvage(path: Path) -> tuple[Path, int]:
+def _salvage(path: Path, written: date) -> tuple[Path, int]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         rows = [
             (kind.decode(), key.decode(), value.decode())
-            for kind, key, value, checksum in carve(data, get_args(Kind))
+            for kind, key, value, checksum in carve(data, (*get_args(Kind), *migrate.RETIRED_KINDS))
             if is_intact(kind, key, value, checksum)
         ]
     if not rows:
@@ -55,8 +60,7 @@ def _salvage(path: Path) -> tuple[Path, int]:
     (new := path.with_name(f".{path.name}.partial")).unlink(missing_ok=True)
     with closing(Store(new)) as store:
         store.restore(still_true(rows, answers))
-    before = path.stat()  # The first release's answers are dated by it.
-    os.utime(new, ns=(before.st_atime_ns, before.st_mtime_ns))
+    migrate.upgrade_records(new, written)
     names = (path.with_name(f"store-damaged-{number}.sqlite") for number in count(1))
     path.rename(aside := next(name for name in names if not name.exists()))
     new.rename(path)
@@ -67,6 +71,6 @@ def still_true(rows: Iterable[Sequence[str]], answers: Collection[str]) -> Itera
     """The rows, less what was worked out from lost answers, which may come out otherwise."""
     for row in rows:
         kind, _, value = row
-        sides = json.loads(value).get("answers", ()) if kind in ("distance", "sheet") else ()
+        sides = json.loads(value).get("answers", ()) if kind == "sheet" else ()
         if kind != "result" and all(key in answers for side in sides for key in side):
             yield row

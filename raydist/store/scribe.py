@@ -21,7 +21,6 @@ class Scribe:
         self._unwritten: dict[tuple[Kind, str], str] = {}
         self._lock = threading.Lock()
         self._failure: Exception | None = None
-        self.has = store.has
 
     def get(self, kind: Kind, key: str) -> Any:
         text = self._unwritten.get((kind, key))

@@ -1,137 +1,143 @@
-"""A study's transcript: its questions, each with its answers and distances."""
+"""A study's transcript: the stored form of its evidence.
+
+The head is `{"topics", "cases", "measure", "traits"}`. Each case has a record of its own, under the
+head's key and its number: `{"question", "columns", "episodes", "distances"}`. An episode is
+`{"steps", "columns"}`, where a step is a saved answer, or the key of a generated one.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import product
+from collections.abc import Mapping, Sequence
+from itertools import chain, product
 from typing import Any, NamedTuple
 
-from raydist import keys
+from raydist.cases import Case, Episode, Episodes, Pair
 from raydist.dialogue import Answer, Message, Question
+from raydist.hashing import digest
 from raydist.store.records import DamagedError, Kind, Store
-from raydist.store.sheets import Sides, entries
-from raydist.topics.tree import Node, TopicTree
+from raydist.store.sheets import entries
+from raydist.topics import TopicTree
+from raydist.topics.tree import Node
 
-_CHAT = ("history", "extra", "after", "options")
-PairDistances = Sequence[tuple[str, str, float]]
-"""Two labels and their distance, for each pair that was measured on a question."""
+Distances = Mapping[Pair, float]
+"""The distance of each pair that was measured on a case."""
+TraitValues = Mapping[str, Sequence[float | None] | None]
+"""Each trait's value on every episode, in order. None stands for a built-in trait that the study
+had no need to measure."""
 
-
-class Row(NamedTuple):
-    question: Question
-    answers: Mapping[str, Sequence[Answer]]
-    """Each model's samples."""
-    distances: PairDistances
+_QUESTION_FIELDS = "id text topics purpose gold choices topic history extra after options".split()
+_STEP_FIELDS = ("text", "unanswered", "cut_off", "calls")
 
 
 class Transcript(NamedTuple):
+    """A study's cases, with the episodes and the distances of each."""
+
     tree: TopicTree
-    rows: Sequence[Row]
+    cases: Sequence[Case]
+    episodes: Sequence[Episodes]
+    distances: Sequence[Distances]
+    traits: TraitValues
 
 
-def row_record(
-    question: Question, answers: Mapping[str, Sequence[Answer | str]], distances: PairDistances
+def case_record(
+    case: Case, episodes: Mapping[str, Sequence[Episode | str]], distances: Distances
 ) -> dict[str, Any]:
-    """A row as it is stored. An answer that the store already has is given by its key."""
-    place = {label: at for at, label in enumerate(answers)}
-    names = ("id", "text", "topics", "purpose", "gold", *(() if question.is_plain else _CHAT))
+    """A case as it is stored. A generated answer is given by its key, since the store has it."""
+    place = {label: at for at, label in enumerate(episodes)}
 
-    def stored(answer: Answer | str) -> object:
-        if isinstance(answer, str):
-            return answer
-        return [answer.text, answer.unanswered, answer.cut_off, *filter(None, [answer.calls])]
+    def stored(episode: Episode | str) -> dict[str, object]:
+        if isinstance(episode, str):
+            return {"steps": [episode]}
+        steps = [_set_fields(step, _STEP_FIELDS) for step in episode.steps]
+        return {"steps": steps, "columns": episode.columns}
 
     return {
-        **{name: getattr(question, name) for name in names},
-        "answers": {label: [*map(stored, samples)] for label, samples in answers.items()},
-        "distances": [(place[a], place[b], value) for a, b, value in distances],
+        "question": _set_fields(case.question, _QUESTION_FIELDS),
+        "columns": case.columns,
+        "episodes": {label: [*map(stored, samples)] for label, samples in episodes.items()},
+        "distances": [(place[a], place[b], value) for (a, b), value in distances.items()],
     }
 
 
+def _set_fields(item: Question | Answer, names: Sequence[str]) -> dict[str, object]:
+    return {name: value for name in names if (value := getattr(item, name))}
+
+
 def save_transcript(
-    store: Store, topics: Sequence[Node], records: Sequence[Mapping[str, Any]], measure: str | None
+    store: Store,
+    topics: Sequence[Node],
+    records: Sequence[Mapping[str, Any]],
+    traits: TraitValues,
+    measure: str | None,
 ) -> str:
     """Store a transcript, and return its key.
 
-    With `measure`, its distances are the store's own records so marked, which are not repeated.
+    With `measure`, its distances are those on the store's sheets so marked, and are not repeated.
     """
-    head = {"topics": topics, "questions": len(records), "measure": measure}
-    key = keys.transcript(head, records)
-    if _has_changed(store, key, len(records)):
-        key = keys.transcript(head | {"replaces": key}, records)
-    rows = {keys.transcript_row(key, number): record for number, record in enumerate(records)}
-    store.put("transcript", rows | {key: head})
+    head = {
+        "topics": topics,
+        "cases": len(records),
+        "measure": measure,
+        "traits": [*traits.items()],
+    }
+    key = digest(head, [digest(record) for record in records])
+    cases = {f"{key}-{number}": record for number, record in enumerate(records)}
+    store.put("transcript", cases | {key: head})
     return key
 
 
-def _has_changed(store: Store, key: str, rows: int) -> bool:
-    """Whether the store has other content under the key. The first release kept no checksums."""
-    if not (head := store.get("transcript", key)):
-        return False
-    found = [store.get("transcript", keys.transcript_row(key, number)) for number in range(rows)]
-    return all(found) and keys.transcript(head, found) != key  # Lost rows are simply put again.
-
-
 def load_transcript(store: Store, key: str) -> Transcript | None:
+    """The transcript under `key`, or None. Raises `DamagedError` if it is not whole."""
     if not (head := store.get("transcript", key)):
         return None
-    numbers = range(head["questions"])
 
     def needed(kind: Kind, key: str) -> Any:
         if (record := store.get(kind, key)) is None:
             raise DamagedError(store.path, "some of this study's records are gone")
         return record
 
-    records = [needed("transcript", keys.transcript_row(key, number)) for number in numbers]
+    def episode(record: Mapping[str, Any]) -> Episode:
+        steps = (needed("answer", s) if isinstance(s, str) else s for s in record["steps"])
+        return Episode(tuple(map(Answer.from_record, steps)), record.get("columns", {}))
+
+    if "cases" not in head:
+        raise DamagedError(store.path, "a record of this study has changed")
+    records = [needed("transcript", f"{key}-{number}") for number in range(head["cases"])]
+    cases = [Case(_question(r["question"]), r.get("columns", {})) for r in records]
     nodes = [Node(*node) for node in head["topics"]]
-    named = {node.parent for node in nodes if node.parent}.union(*(r["topics"] for r in records))
-    if not named <= {node.id for node in nodes}:
+    parents = {node.parent for node in nodes if node.parent}
+    if not parents.union(*(case.question.topics for case in cases)) <= {node.id for node in nodes}:
         raise DamagedError(store.path, "a topic's id has changed")
-    stored = _stored_distances(store, records, head["measure"]) if head["measure"] else {}
-
-    def answer(given: Any) -> Answer:
-        if isinstance(given, str):
-            return Answer.from_record(needed("answer", given))
-        text, unanswered, cut_off, *calls = given
-        return Answer(text, unanswered, cut_off, calls=sum(calls))
-
-    rows = []
-    for number, r in enumerate(records):
-        question = Question(r["text"], r["id"], tuple(r["topics"]), r["purpose"], gold=r["gold"])
-        if "history" in r:
-            history, after = (tuple(Message(*turn) for turn in r[n]) for n in ("history", "after"))
-            sent = Question(r["text"], history=history, after=after)
-            question = question.worded_as(replace(sent, extra=r["extra"], options=r["options"]))
-        answers = {label: [*map(answer, samples)] for label, samples in r["answers"].items()}
-        labels = list(answers)
-        distances = [(labels[a], labels[b], value) for a, b, value in r["distances"]]
-        distances += [(*pair, value) for pair, value in stored.get(number, {}).items()]
-        rows.append(Row(question, answers, distances))
-    return Transcript(TopicTree(nodes), rows)
+    episodes = [{m: [*map(episode, own)] for m, own in r["episodes"].items()} for r in records]
+    distances = _distances(store, records, head["measure"])
+    return Transcript(TopicTree(nodes), cases, episodes, distances, dict(head["traits"]))
 
 
-def _stored_distances(
-    store: Store, records: Sequence[Mapping[str, Any]], measure: str
-) -> dict[int, dict[tuple[str, str], float]]:
-    """The store's distances on the rows' answers, by row and pair."""
+def _question(record: Mapping[str, Any]) -> Question:
+    fields: dict[str, Any] = {n: tuple(v) if isinstance(v, list) else v for n, v in record.items()}
+    for name in fields.keys() & {"history", "after"}:
+        fields[name] = tuple(Message(*turn) for turn in fields[name])
+    return Question(**fields)
+
+
+def _distances(
+    store: Store, records: Sequence[Mapping[str, Any]], measure: str | None
+) -> list[dict[Pair, float]]:
+    """Each case's distances: those in its record, and those on the sheets of `measure`."""
+    found = []
+    for record in records:
+        labels = [*record["episodes"]]
+        found.append({(labels[a], labels[b]): value for a, b, value in record["distances"]})
+    if not measure:
+        return found
     owners: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
     for number, record in enumerate(records):
-        for place, (label, samples) in enumerate(record["answers"].items()):
-            owners[samples[0]].append((number, place, label))
-    found: dict[int, dict[tuple[str, str], float]] = defaultdict(dict)
-    for sides, distance in _distances(store, measure):
+        for place, (label, samples) in enumerate(record["episodes"].items()):
+            owners[samples[0]["steps"][0]].append((number, place, label))
+    sheets = (sheet for _, sheet in store.items("sheet") if sheet["measure"] == measure)
+    for sides, (distance, *_) in chain.from_iterable(map(entries, sheets)):
         # Two labels for one model share their answers.
         for both in product(*(owners.get(samples[0], ()) for samples in sides)):
             (number, _, a), (other, _, b) = sorted(both)
             if number == other and a != b and distance is not None:
                 found[number][a, b] = distance
     return found
-
-
-def _distances(store: Store, measure: str) -> Iterator[tuple[Sides, float | None]]:
-    for _, record in store.items("distance"):
-        if record.get("measure") == measure:
-            yield record["answers"], record["distance"]
-    for _, sheet in store.items("sheet"):
-        if sheet["measure"] == measure:
-            yield from ((sides, fields[0]) for sides, fields in entries(sheet))

@@ -1,1 +1,1 @@
-"""The studies, each a function from models and settings to a result."""
+"""The studies' methods, and what runs them. Start reading at `compare` or `rank`."""

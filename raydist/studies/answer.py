@@ -1,28 +1,30 @@
 """One model's answers as a file: a snapshot, which `saved:` reads."""
 
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from raydist import keys
-from raydist.analysis.notes import nothing_answered
 from raydist.errors import DeadEndError, InputError
-from raydist.launch.inputs import questions_to_ask
-from raydist.launch.planning import plan_answers
-from raydist.launch.publishing import with_ages
-from raydist.launch.study import Study
+from raydist.evidence.stored import stored_evidence
+from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
+from raydist.plan import keys
+from raydist.plan.inputs import read_inputs
+from raydist.plan.jobs import Workload
+from raydist.plan.plan import Plan
+from raydist.progress import Progress
 from raydist.report.export import FORMATS, encoded, tables
 from raydist.report.files import write_beside
+from raydist.report.notes import nothing_answered
 from raydist.results import Result
-from raydist.run.lab import Lab
-from raydist.run.progress import Progress
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 from raydist.store import RunFolder, open_folder
-from raydist.store.results import transcript_of
+from raydist.studies.publishing import common_fields, with_ages
+from raydist.studies.study import Study, planner_for
 
 
 class Snapshot(Result):
@@ -42,12 +44,18 @@ def answer(
     )
 
 
-def method(lab: Lab, settings: Settings) -> Snapshot:
+def method(lab: Lab) -> Snapshot:
+    """Have the model answer every question."""
     lab.stage("Answering")
-    found = lab.answer([lab.plan.job(lab.plan.questions)])
-    if not any(a.text for by in found.values() for samples in by.values() for a in samples):
-        raise DeadEndError(nothing_answered(lab.tally()))
-    return Snapshot(**lab.result_fields(), study="answer", summary="", questions=len(found))
+    lab.ask([lab.plan.job(lab.plan.questions)])
+    if not lab.tally.with_text:
+        raise DeadEndError(nothing_answered(lab.tally.total()))
+    return Snapshot(**common_fields(lab), study="answer", summary="", questions=len(lab.plan.cases))
+
+
+def _workload(plan: Plan) -> Workload:
+    sentence = f"{len(plan.cases):,} questions: {{calls}} generations."
+    return Workload([plan.job(plan.questions)], sentence)
 
 
 def run_answer(settings: Settings, progress: Progress) -> Snapshot:
@@ -61,33 +69,32 @@ def run_answer(settings: Settings, progress: Progress) -> Snapshot:
         raise InputError(f"There is no folder {target.parent}. Create it, or change --out.")
     name = re.sub(r"[^\w.]+", "-", target.stem)[:40]
     folder = open_folder(f"runs/answer-{name}-{keys.default_folder({'out': str(target)})}")
-    plan = plan_answers(settings, questions_to_ask(settings))
-    cost = f"{len(plan.questions):,} questions: {{calls}} generations."
-    study = Study(Snapshot, method, settings, plan, folder, [plan.job(plan.questions)], cost)
+    study = Study(Snapshot, method, _workload, settings, planner_for(settings, read_inputs), folder)
     if settings.dry_run:
         return study.run(progress)
-    with study.opened(progress) as opened:
-        result = with_ages(opened.result(progress), opened.plan)
-        used = write_beside(place, target.name, encoded(_table(result, opened), format), folder)
+    with study.opened(progress) as run:
+        result = with_ages(run.result(progress), run.plan)
+        used = write_beside(
+            place, target.name, encoded(_table(result, run.plan, folder), format), folder
+        )
     kept = "" if used == target.name else f" {target.name} holds other work, and is left as it is."
     file = f"{place.location}/{used}"
     summary = f"Wrote the answers to {result.questions:,} questions to {file}.{kept}"
     return result.model_copy(update={"summary": summary, "file": file, "out": folder.location})
 
 
-def _table(result: Snapshot, study: Study[Snapshot]) -> pl.DataFrame:
+def _table(result: Snapshot, plan: Plan, folder: RunFolder) -> pl.DataFrame:
     """The answers, with all that it takes to ask their questions again in the same way."""
-    transcript = transcript_of(result, study.folder)
-    assert transcript
-    answers = tables(transcript, None)["answers"]
-    topics = {question.id: question.topic for question in study.plan.questions}
+    evidence = stored_evidence(result, folder)
+    assert evidence
     days = [day for each in result.answered_on.values() for day in each]
-    sampling = study.settings.model_dump(include={"temperature", "top_p", "max_tokens"})
-    (spec,) = study.settings.models
+    (source,) = plan.live.values()
+    spec, sampling = source.model.spec, asdict(plan.sampling)
     own = spec.body | {"max_tokens": spec.limit}
     sampling |= {name: own[name] for name in sampling if isinstance(own.get(name), int | float)}
+    answers = tables(evidence, None)["answers"]
     return answers.drop("gold").with_columns(
-        topic=pl.Series([topics[id] for id in answers["question_id"]], dtype=pl.String),
-        answered_on=pl.lit(min(days, default=study.plan.day), pl.String),
+        topic=evidence.table["topic"],
+        answered_on=pl.lit(min(days, default=plan.day), pl.String),
         **{name: pl.lit(value) for name, value in sampling.items()},
     )

@@ -1,29 +1,31 @@
 """Whose answers does a judge prefer?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from raydist.analysis.notes import nothing_judged
-from raydist.analysis.wins import Judgements, judge_pairs, judge_until_settled, win_table
 from raydist.dialogue import Answer, Question
 from raydist.errors import DeadEndError, InputError
+from raydist.evidence.wins import Judged, Judgements, judge_pairs, judge_until_settled, win_table
 from raydist.grading.judging import judge_prompt
-from raydist.launch.planning import plan_answers
-from raydist.launch.publishing import folder_for
-from raydist.launch.saved import read_inputs
-from raydist.launch.study import Study
+from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
+from raydist.plan.inputs import Inputs, read_inputs
+from raydist.plan.jobs import Job, Workload
+from raydist.plan.plan import Plan
+from raydist.plan.sources import SavedSource
+from raydist.progress import Progress
 from raydist.readers.table import lookalikes
 from raydist.readers.verdicts import Verdict, read_verdicts
+from raydist.report.evaluation import winrate_notes, winrate_summary
+from raydist.report.notes import nothing_judged
 from raydist.results import WinRates
-from raydist.run.lab import Lab
-from raydist.run.plan import Job, Plan
-from raydist.run.progress import Progress
-from raydist.run.sources import SavedSource
 from raydist.settings import Settings, as_terms
 from raydist.settings.gathering import gather
+from raydist.studies.publishing import common_fields, folder_for
+from raydist.studies.study import Study, planner_for
 
 
 def winrate(*models: ModelLike, config: str | Path | None = None, **options: Any) -> WinRates:
@@ -35,29 +37,35 @@ def winrate(*models: ModelLike, config: str | Path | None = None, **options: Any
     return prepare(gather("winrate", models, config, options)).run(Progress())
 
 
-def method(lab: Lab, settings: Settings) -> WinRates:
+def method(lab: Lab, *, stop_early: bool) -> WinRates:
     """Have every model answer, and the judge compare each pair, until the order is settled."""
-    plan = lab.plan
-    assert plan.judge
-    judge = plan.judge.info
+    plan, judge = lab.plan, lab.plan.judge
+    assert judge
 
-    def ask_judge(prompts: Sequence[Question]) -> list[Answer]:
+    def ask_judge(prompts: Sequence[str]) -> list[Answer]:
         lab.stage("Judging")
-        replies = lab.answer([Job([judge.label], prompts)])
-        return [replies[prompt][judge.label][0] for prompt in prompts]
+        return lab.replies(judge, prompts)
 
     def judged(questions: Sequence[Question]) -> Judgements:
         lab.stage("Answering")
-        return judge_pairs(lab.answer([plan.job(questions)]), plan.samples, ask_judge)
+        lab.ask([plan.job(questions)])
+        return judge_pairs(lab.evidence(questions), ask_judge)
 
-    found = judge_until_settled(plan.questions, judged, len(plan.sources), settings)
+    models = len(plan.sources)
+    found = judge_until_settled(plan.questions, judged, models, plan.seed, stop_early=stop_early)
     if not found.verdicts:
-        raise DeadEndError(nothing_judged(lab.tally()))
-    return win_table(found, lab.result_fields() | {"judge": judge, "coupled": plan.coupled})
+        raise DeadEndError(nothing_judged(lab.tally.total()))
+    return _result(found, common_fields(lab) | {"judge": judge.info, "coupled": plan.noise.coupled})
+
+
+def _result(found: Judged, fields: Mapping[str, Any]) -> WinRates:
+    result = win_table(found, fields)
+    notes = winrate_notes(result, found.available, found.alpha) + result.notes
+    return result.model_copy(update={"summary": winrate_summary(result), "notes": notes})
 
 
 def prepare(settings: Settings) -> Study[WinRates]:
-    """Check the settings, and plan the study."""
+    """Check the settings, and read the study's files."""
     if settings.verdicts:
         return _from_verdicts(settings)
     live = len(settings.models) > 1 and settings.questions and not settings.answers
@@ -67,19 +75,27 @@ def prepare(settings: Settings) -> Study[WinRates]:
             "winrate takes --judge MODEL, with two or more models and --questions FILE or with "
             "--answers FILE alone. Or give --verdicts FILE."
         )
-    plan = plan_answers(settings, read_inputs(settings))
-    assert plan.judge
+    planner, own = (
+        planner_for(settings, read_inputs),
+        partial(method, stop_early=settings.stop_early),
+    )
+    return Study(WinRates, own, _workload, settings, planner, folder_for(settings))
+
+
+def _workload(plan: Plan) -> Workload:
+    if not plan.judge:
+        return Workload([], "")
     prompts = [
         Question(judge_prompt(q.in_full, "[one answer]", "[the other]")) for q in plan.questions
     ]
     comparisons = len(plan.sources) * (len(plan.sources) - 1) * plan.samples  # In both orders.
     jobs = [plan.job(plan.questions), Job([plan.judge.info.label], prompts, comparisons)]
     cost = f"{len(plan.questions):,} questions: up to {{calls}} generations, the judge's included."
-    return Study(WinRates, method, settings, plan, folder_for(settings), jobs, cost)
+    return Workload(jobs, cost)
 
 
 def _from_verdicts(settings: Settings) -> Study[WinRates]:
-    """People have already judged, so there is nothing to ask."""
+    """The study of `--verdicts`, in which people have judged, and there is nothing to ask."""
     if settings.models or settings.judge or settings.answers:
         raise InputError("--verdicts takes the place of the models, --answers and --judge.")
     read = [read_verdicts(Path(file), settings.reading) for file in as_terms(settings.verdicts)]
@@ -93,9 +109,11 @@ def _from_verdicts(settings: Settings) -> Study[WinRates]:
     def given(ids: Sequence[str]) -> Judgements:
         return [verdict for id in ids for verdict in by_question[id]], Counter()
 
-    def count(lab: Lab, settings: Settings) -> WinRates:
-        found = judge_until_settled(sorted(by_question), given, len(labels), settings)
-        return win_table(found, lab.result_fields() | {"judge": None, "coupled": None})
+    def counted(lab: Lab) -> WinRates:
+        ids, seed = sorted(by_question), settings.seed
+        found = judge_until_settled(ids, given, len(labels), seed, stop_early=settings.stop_early)
+        return _result(found, common_fields(lab) | {"judge": None, "coupled": None})
 
-    plan = Plan({label: SavedSource(label, {}) for label in labels}, notes=notes)
-    return Study(WinRates, count, settings, plan, folder_for(settings), [], "")
+    sources = {label: SavedSource(label, {}) for label in labels}
+    planner = planner_for(settings, lambda _: Inputs(notes=notes, saved=sources, labels=labels))
+    return Study(WinRates, counted, _workload, settings, planner, folder_for(settings))

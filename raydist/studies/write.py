@@ -1,22 +1,24 @@
 """Questions alone, to read and edit before any model answers them."""
 
+from functools import partial
 from pathlib import Path
 
-from raydist.analysis.notes import nothing_measured
 from raydist.errors import DeadEndError, InputError
-from raydist.launch.planning import plan_writing
-from raydist.launch.publishing import folder_for
-from raydist.launch.study import Study
+from raydist.lab.lab import Lab
+from raydist.plan.jobs import Job, Workload
+from raydist.plan.plan import Plan
+from raydist.plan.topics import topics_to_write_on
+from raydist.progress import Progress
 from raydist.questions.drawing import baseline_questions
 from raydist.report.export import FORMATS, encoded, frame_of
 from raydist.report.files import write_beside
+from raydist.report.notes import nothing_measured
 from raydist.results import Result
-from raydist.run.lab import Lab
-from raydist.run.plan import Job, Plan
-from raydist.run.progress import Progress
 from raydist.settings import Settings
 from raydist.store import RunFolder
-from raydist.topics.labels import cell_for
+from raydist.studies.publishing import common_fields, folder_for
+from raydist.studies.study import Study, planner_for
+from raydist.topics.cells import cell_for
 
 
 class Written(Result):
@@ -24,22 +26,26 @@ class Written(Result):
     file: str = ""
 
 
-def method(lab: Lab, settings: Settings) -> Written:
+def method(lab: Lab, count: int) -> Written:
     """Write the first of the baseline's questions, which a comparison in that folder reuses."""
     lab.stage("Writing")
-    lab.ask([job := _job(lab.plan, settings)])
+    lab.ask([job := _job(lab.plan, count)])
     questions = [
-        {"id": f"q{number}", "topic": cell_for(lab.plan.tree, q.topics), "question": q.text}
+        {"id": f"q{number}", "topic": cell_for(lab.tree, q.topics), "question": q.text}
         for number, q in enumerate(map(lab.written, job.questions), 1)
         if q
     ]
     if not questions:
-        raise DeadEndError(nothing_measured(lab.tally()))
-    return Written(**lab.result_fields(), study="write", summary="", questions=questions)
+        raise DeadEndError(nothing_measured(lab.tally.total()))
+    return Written(**common_fields(lab), study="write", summary="", questions=questions)
 
 
-def _job(plan: Plan, settings: Settings) -> Job:
-    return plan.job(baseline_questions(plan.tree, settings.k, settings.n, settings.seed))
+def _job(plan: Plan, count: int) -> Job:
+    return plan.job(baseline_questions(plan.tree, plan.search.k, count, plan.seed))
+
+
+def _workload(plan: Plan, count: int) -> Workload:
+    return Workload([_job(plan, count)], "{calls} questions, of one to three generations each.")
 
 
 def run_write(settings: Settings, progress: Progress) -> Written:
@@ -59,13 +65,14 @@ def run_write(settings: Settings, progress: Progress) -> Written:
     place = RunFolder(target.parent) if to_file else folder
     if to_file and not place.path.is_dir():
         raise InputError(f"There is no folder {target.parent}. Create it, or change --out.")
-    plan = plan_writing(settings)
-    cost = "{calls} questions, of one to three generations each."
-    study = Study(Written, method, settings, plan, folder, [_job(plan, settings)], cost)
+    own, workload = partial(method, count=settings.n), partial(_workload, count=settings.n)
+    study = Study(
+        Written, own, workload, settings, planner_for(settings, topics_to_write_on), folder
+    )
     if settings.dry_run:
         return study.run(progress)
-    with folder.claim():
-        result, name = study.result(progress), target.name if to_file else "questions.csv"
+    with study.opened(progress) as run:
+        result, name = run.result(progress), target.name if to_file else "questions.csv"
         frame = frame_of("id topic question", (list(q.values()) for q in result.questions))
         used = write_beside(place, name, encoded(frame, FORMATS[Path(name).suffix.lower()]), folder)
     kept = "" if used == name else f" {name} holds other work, and is left as it is."

@@ -12,6 +12,13 @@ EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}(?<![
 _WORD = regex.compile(rf"{EMOJI.pattern}|[\p{{L}}\p{{N}}_][\p{{L}}\p{{M}}\p{{N}}_]*")
 _MEANT = dict.fromkeys("✅✔☑", "yes") | dict.fromkeys("❌✖❎🚫", "no")
 _ASCII_WORD = re.compile(r"\w+")
+STOP_WORDS = frozenset(
+    """a an the this that these those i me my we us our you your he him his she her it its they them
+    their there who whom which what when where how why am is are was were be been being do does did
+    have has had will would can could may might should shall must of in on at to for from by with
+    as into about over up out than and or but so if then also not any some each all both other such
+    more most very just it's i'm that's you're don't s""".split()
+)
 
 
 def spaced(text: str) -> str:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class TraitKind(NamedTuple):
     path: str
-    """Its class or its finder, as `module:name` within this package. It is imported on use."""
+    """Its class or its finder, as `module:name` within raydist. It is imported on use."""
     habit: str
     """What a model that shows it does, in words that "more often" can follow."""
     whole: bool = False
@@ -30,23 +30,27 @@ class TraitKind(NamedTuple):
 LENGTH, DECLINES, UNANSWERED, CUT_OFF = "length", "declines", "unanswered", "cut_off"
 TOOL_CALLS, CORRECT, CONTRADICTS = "tool_calls", "correct", "contradicts"
 TRAITS = {
-    LENGTH: TraitKind("outcomes:Length", "Length"),
-    DECLINES: TraitKind("declines:Declines", "Declines to answer", whole=True, weight=1.15),
-    UNANSWERED: TraitKind("outcomes:Unanswered", "Leaves the answer blank", weight=1.15),
-    CUT_OFF: TraitKind("outcomes:CutOff", "Is cut off at the token limit", weight=0.7),
-    "repeats": TraitKind("repeats:loops", "Repeats itself in a loop", whole=True),
-    "language": TraitKind("language:OtherLanguage", "Answers in another language", whole=True),
-    "code_block": TraitKind("formatting:code_blocks", "Puts code in a fence"),
-    "list": TraitKind("formatting:list_items", "Makes a list"),
-    "heading": TraitKind("formatting:headings", "Uses headings"),
-    "bold": TraitKind("formatting:bold_text", "Uses bold type"),
-    "table": TraitKind("formatting:tables", "Makes a table"),
-    "math": TraitKind("formatting:latex", "Writes mathematics in LaTeX"),
-    "json": TraitKind("formatting:WholeJson", "Answers in valid JSON alone", whole=True),
-    TOOL_CALLS: TraitKind("structured:ToolCalls", "Tool calls", weight=1.15),
-    CORRECT: TraitKind("correct:Correct", "Gets the answer right", weight=1.5),
-    CONTRADICTS: TraitKind("outcomes:Contradicts", "Contradicts the other model", weight=3),
+    LENGTH: TraitKind("traits.outcomes:Length", "Length"),
+    DECLINES: TraitKind("traits.declines:Declines", "Declines to answer", whole=True, weight=1.15),
+    UNANSWERED: TraitKind("traits.outcomes:Unanswered", "Leaves the answer blank", weight=1.15),
+    CUT_OFF: TraitKind("traits.outcomes:CutOff", "Is cut off at the token limit", weight=0.7),
+    "repeats": TraitKind("traits.repeats:loops", "Repeats itself in a loop", whole=True),
+    "language": TraitKind(
+        "traits.language:OtherLanguage", "Answers in another language", whole=True
+    ),
+    "code_block": TraitKind("texts.markdown:code_blocks", "Puts code in a fence"),
+    "list": TraitKind("traits.formatting:list_items", "Makes a list"),
+    "heading": TraitKind("traits.formatting:headings", "Uses headings"),
+    "bold": TraitKind("traits.formatting:bold_text", "Uses bold type"),
+    "table": TraitKind("traits.formatting:tables", "Makes a table"),
+    "math": TraitKind("traits.formatting:latex", "Writes mathematics in LaTeX"),
+    "json": TraitKind("traits.formatting:WholeJson", "Answers in valid JSON alone", whole=True),
+    TOOL_CALLS: TraitKind("traits.structured:ToolCalls", "Tool calls", weight=1.15),
+    CORRECT: TraitKind("traits.correct:Correct", "Gets the answer right", weight=1.5),
+    CONTRADICTS: TraitKind("traits.outcomes:Contradicts", "Contradicts the other model", weight=3),
 }
+CONDITIONAL = (CORRECT, CONTRADICTS)
+"""The traits that need more than answers. Most runs lack them, so a user may take their names."""
 FORMS = ("phrase:WORDS", "opening:WORDS", "tool:NAME", "field:NAME")
 
 
@@ -54,7 +58,7 @@ def built_in(name: str) -> "Trait":
     from raydist.traits.base import Found, Trait
 
     kind = TRAITS[name]
-    target = resolve_name(f"{__name__}.{kind.path}")
+    target = resolve_name(f"raydist.{kind.path}")
     trait: Trait = (
         target(name, kind.habit) if isinstance(target, type) else Found(name, kind.habit, target)
     )
@@ -78,14 +82,11 @@ def fixed_traits(
     from raydist.traits.structured import named_part
 
     traits = {name: built_in(name) for name in TRAITS}
-    yielding = {
-        CORRECT,
-        CONTRADICTS,
-    }  # A released program may have given its own trait such a name.
+    taken = {ANY, *TRAITS} - {*CONDITIONAL}
     for trait in [*map(Matches.parse, own), *starmap(Computed, functions)]:
-        if trait.name in (*traits, ANY) and trait.name not in yielding:
+        if trait.name in taken:
             raise InputError(f"--trait can't be called {trait.name!r}, which is taken. Rename it.")
-        yielding.discard(trait.name)
+        taken.add(trait.name)
         traits[trait.name] = trait
     for option, name in named:
         if spelt_out := Phrase.parse(name) or named_part(name):

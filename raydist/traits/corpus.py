@@ -8,7 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-Indices = NDArray[np.int64]
+from raydist.stats.permutation import Indices
+
 START = 0
 """The token before each text's first. A run that starts with it is an opening."""
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, zip_longest
 
 from raydist.dialogue import Answer
-from raydist.keys import digest
-from raydist.models.engine import Sampling
+from raydist.hashing import digest
+from raydist.models.request import Sampling
 from raydist.traits.base import Reply, Trait
 
 EXPLAINING = Sampling(temperature=0, max_tokens=1024)  # Room for a model that reasons first.

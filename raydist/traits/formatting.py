@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from raydist.texts.markdown import prose
 from raydist.traits.base import Reply, Span, Trait
 
-_FENCE = re.compile(r"^[ \t]{0,12}(?:```|~~~).*|```\w*[ \t]*$", re.MULTILINE)
 _ITEM = re.compile(r"^[ \t]{0,12}(?:[-*+•]|\d{1,3}[.)])(?=[ \t]+\S)", re.MULTILINE)
 _HEADING = re.compile(r"^#{1,6}[ \t]+\S.*", re.MULTILINE)
 _CODE = re.compile(r"^(?:def \w+\(|class \w+[(:]|import \w|from [\w.]+ import |#!/)", re.MULTILINE)
@@ -20,20 +20,6 @@ _LATEX = re.compile(
     # Between two prices, as in "$5 or $6", there is a space before the second sign.
     r"|\$[^\s$][^$\n]{0,100}(?<![\s(\-–/])\$(?![\d\w{(])"
 )
-
-
-def code_blocks(text: str) -> Iterator[Span]:
-    if "```" in text or "~~~" in text:
-        yield from (match.span() for match in _FENCE.finditer(text))
-
-
-def prose(text: str) -> str:
-    """The text with spaces in place of its fenced code, so that all else keeps its place."""
-    if "```" not in text and "~~~" not in text:
-        return text
-    edges = [end if n % 2 else start for n, (start, end) in enumerate(code_blocks(text))]
-    cuts = zip([0, *edges], [*edges, len(text)], strict=True)
-    return "".join(" " * (b - a) if n % 2 else text[a:b] for n, (a, b) in enumerate(cuts))
 
 
 def list_items(text: str) -> list[Span]:

@@ -6,18 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from raydist.stats.flips import Sparse
+from raydist.stats.permutation import Indices, Sparse
+from raydist.texts.words import STOP_WORDS
 from raydist.traits.base import Values
-from raydist.traits.corpus import START, Corpus, Indices, Runs
+from raydist.traits.corpus import START, Corpus, Runs
 from raydist.traits.phrases import BREAKS, WORD, Phrase, normal
 
-STOP_WORDS = frozenset(
-    """a an the this that these those i me my we us our you your he him his she her it its they them
-    their there who whom which what when where how why am is are was were be been being do does did
-    have has had will would can could may might should shall must of in on at to for from by with
-    as into about over up out than and or but so if then also not any some each all both other such
-    more most very just it's i'm that's you're don't s""".split()
-)
 _MOST, _MOST_FOR_A_PLACE, _MOST_TRIED = 30, 10, 600
 _LEAST_Z, _LEAST_Z_BEYOND_LENGTH = 2.0, 1.0
 _AGREEING = 0.85  # The share of a phrase's uses that must go on alike for it to be extended.

@@ -2,8 +2,8 @@
 
 import re
 
+from raydist.texts.markdown import prose
 from raydist.traits.base import Span
-from raydist.traits.formatting import prose
 
 _LONGEST_TAIL = 3000
 _PROBE, _TIMES = 16, 3

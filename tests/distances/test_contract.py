@@ -6,7 +6,7 @@ import pytest
 import raydist
 from raydist.dialogue import MISSING, Answer
 from raydist.distances import DISTANCES, SCREEN, DistanceKind, DistanceSpec
-from raydist.distances.base import Case, TextDistance
+from raydist.distances.base import AnswerPair, TextDistance
 from raydist.distances.estimators import Scoring
 from raydist.models.checkpoint import find_checkpoint
 from raydist.settings import Settings
@@ -37,7 +37,7 @@ def case(a, b):
             text, probabilities=[0.9 if w in model.split() else 0.01 for w in text.split()]
         )
 
-    return Case([along(a, a)] * 2, [along(b, b)] * 2, [(along(a, b), along(b, a))] * 2)
+    return AnswerPair([along(a, a)] * 2, [along(b, b)] * 2, [(along(a, b), along(b, a))] * 2)
 
 
 @pytest.mark.parametrize("scoring", ESTIMATORS, ids=lambda scoring: scoring.estimator)
@@ -54,7 +54,7 @@ def test_it_is_zero_for_equal_answers_symmetric_and_ordered(load, scoring):
 @pytest.mark.parametrize("scoring", ESTIMATORS, ids=lambda scoring: scoring.estimator)
 def test_a_blank_is_neither_agreement_nor_distance(load, scoring):
     blanks, crossed = [Answer(unanswered="empty"), MISSING], [(MISSING, MISSING)] * 2
-    cases = [Case(blanks, other, crossed) for other in (blanks, case(TEXT, TEXT).b)]
+    cases = [AnswerPair(blanks, other, crossed) for other in (blanks, case(TEXT, TEXT).b)]
     assert [(m.distance, m.identical) for m in load().measure(cases, scoring)] == [
         (None, False)
     ] * 2

@@ -6,7 +6,7 @@ import pytest
 import raydist
 from raydist.dialogue import LONGEST_MEASURED, Answer
 from raydist.distances import DEFAULTS
-from raydist.distances.base import Case
+from raydist.distances.base import AnswerPair
 from raydist.distances.estimators import Scoring
 from raydist.models.checkpoint import find_checkpoint
 from tests.support.endpoint import ADVICE
@@ -22,7 +22,9 @@ def test_a_batch_gives_the_distances_of_sentence_transformers_in_few_calls():
     texts = [" ".join(rng.choices(ADVICE, k=rng.randint(3, 30))) for _ in range(128)]
     distance = EmbeddingDistance(find_checkpoint(DEFAULTS["embedder"], None))
     distance._model.transformers_model.embeddings.register_forward_hook(lambda *_: calls.append(1))
-    cases = [Case([Answer(a)], [Answer(b)]) for a, b in zip(texts[:64], texts[64:], strict=True)]
+    cases = [
+        AnswerPair([Answer(a)], [Answer(b)]) for a, b in zip(texts[:64], texts[64:], strict=True)
+    ]
     found = [each.distance for each in distance.measure(cases, Scoring("raw", 1))]
     vectors = SentenceTransformer(DEFAULTS["embedder"], device="cpu").encode(texts)
     assert found == pytest.approx(1 - np.sum(vectors[:64] * vectors[64:], axis=1), abs=1e-5)

@@ -12,7 +12,8 @@ from raydist.distances.kde import BANDWIDTH, measure_kde
 from raydist.distances.lexical import LexicalDistance
 from raydist.distances.token import total_variation
 from raydist.models import noise
-from raydist.models.engine import STOP, Request, Sampling
+from raydist.models.engine import STOP
+from raydist.models.request import Request, Sampling
 from tests.support.tiny import engine_for, save_tiny, tiny_network
 
 

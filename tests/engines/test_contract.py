@@ -4,7 +4,8 @@ import pytest
 
 from raydist.dialogue import Message, Question
 from raydist.models import ENGINES
-from raydist.models.engine import NO_CALLS_LEFT, CallBudget, Request, Sampling
+from raydist.models.engine import NO_CALLS_LEFT, CallBudget
+from raydist.models.request import Request, Sampling
 from tests.support.engines import needs_vllm, running
 
 CAPITAL = "What is the capital of {}?"

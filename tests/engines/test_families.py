@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM
 
 from raydist.dialogue import Question
 from raydist.errors import InputError
-from raydist.models.engine import Request, Sampling
+from raydist.models.request import Request, Sampling
 from tests.support.engines import needs_vllm, running
 from tests.support.families import CAPITAL, DAY, FAMILIES, PICK, save_family, teach, tokenizer_of
 

@@ -6,7 +6,7 @@ import torch
 
 from raydist.dialogue import Answer, Question
 from raydist.grading.judging import VERDICTS, outcome
-from raydist.models.engine import Request
+from raydist.models.request import Request
 from tests.support.tiny import VOCAB, engine_for, save_tiny, tiny_network
 
 ANSWERS = ("Rest.", "Anyone can see that. Verdict: B. So [[B]] it is.")

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from raydist.dialogue import Question
-from raydist.models.engine import Request, Sampling
+from raydist.models.request import Request, Sampling
 from raydist.models.tokens import Tokens
 from raydist.models.written_calls import written_calls
 from raydist.readers.chat import conversation

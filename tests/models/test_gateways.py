@@ -7,7 +7,7 @@ import pytest
 import raydist
 from raydist.dialogue import Question
 from raydist.errors import InputError, RunError
-from raydist.models.engine import Request
+from raydist.models.request import Request
 from raydist.readers.replies import answer_in
 from tests.models.test_openai import ask, use
 from tests.support.endpoint import Endpoint, Raw, completion, error

@@ -5,9 +5,10 @@ import torch
 
 from raydist.dialogue import Question
 from raydist.models import noise
-from raydist.models.engine import GPU_MEMORY, Request, Sampling
+from raydist.models.engine import GPU_MEMORY
 from raydist.models.gpus import gpu_memory, local_gpus
 from raydist.models.hf import packed
+from raydist.models.request import Request, Sampling
 from tests.support.tiny import engine_for, save_tiny, tiny_network
 
 pytestmark = [

@@ -8,9 +8,9 @@ from scipy import stats
 
 from raydist.dialogue import Question
 from raydist.errors import InputError
-from raydist.models.engine import Request, Sampling
 from raydist.models.hf import packed
 from raydist.models.model import resolve
+from raydist.models.request import Request, Sampling
 from raydist.models.rows import Picker
 from raydist.models.spec import parse_model
 from raydist.models.tokens import Tokens

@@ -13,9 +13,9 @@ from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 from raydist.dialogue import Question
 from raydist.errors import InputError
 from raydist.models.checkpoint import find_checkpoint
-from raydist.models.engine import Request, Sampling
 from raydist.models.hf.loading import device_for
 from raydist.models.model import resolve
+from raydist.models.request import Request, Sampling
 from raydist.models.spec import parse_model
 from raydist.models.weights import check_without_loading
 from tests.support.families import FAMILIES, teach, tokenizer_of

@@ -7,9 +7,10 @@ import pytest
 
 from raydist.dialogue import Answer, Question
 from raydist.errors import InputError, RunError
-from raydist.models.engine import CallBudget, Request, final_answer
+from raydist.models.engine import CallBudget, final_answer
 from raydist.models.model import resolve
 from raydist.models.openai import OpenAiEngine
+from raydist.models.request import Request
 from raydist.models.spec import parse_model
 from tests.support.endpoint import Endpoint, Raw, completion, doctor, error
 

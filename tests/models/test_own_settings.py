@@ -8,8 +8,8 @@ import pytest
 import raydist
 from raydist.dialogue import Question
 from raydist.errors import InputError
-from raydist.models.engine import Sampling
 from raydist.models.model import resolve
+from raydist.models.request import Sampling
 from raydist.models.spec import labels_for, parse_model
 from raydist.settings.gathering import gather
 from tests.models.test_openai import ask

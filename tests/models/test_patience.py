@@ -8,8 +8,9 @@ import pytest
 from raydist.dialogue import Answer, Question
 from raydist.errors import InputError, RunError
 from raydist.models import patience
-from raydist.models.engine import Request, overdue_in_words
+from raydist.models.engine import overdue_in_words
 from raydist.models.model import resolve
+from raydist.models.request import Request
 from raydist.models.spec import parse_model
 from tests.models.test_openai import ask, use
 from tests.support.endpoint import error

@@ -10,8 +10,8 @@ import pytest
 from ray import serve
 
 import raydist
+from raydist.progress import Progress
 from raydist.report.files import export
-from raydist.run.progress import Progress
 from raydist.settings.gathering import gather
 from raydist.store import Store
 from raydist.studies.write import run_write

@@ -11,7 +11,7 @@ from tests.support.endpoint import PROBE, doctor
 
 
 def test_a_long_round_is_saved_before_it_ends(endpoint, s3, monkeypatch):
-    monkeypatch.setattr("raydist.run.lab._SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("raydist.lab.lab._SECONDS_BETWEEN_SAVES", 0)
     out, held, one_at_a_time = f"{s3}/run", [], Lock()
 
     def saved_answers():

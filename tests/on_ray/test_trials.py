@@ -20,10 +20,10 @@ from raydist.cluster.calls import Errand
 from raydist.cluster.supplies import Folders, Supplies
 from raydist.dialogue import Answer
 from raydist.distances import DistanceKind, DistanceSpec
-from raydist.distances.base import Case
+from raydist.distances.base import AnswerPair
 from raydist.distances.estimators import Scoring
+from raydist.lab.placement import Capacity, Node
 from raydist.models.checkpoint import find_checkpoint
-from raydist.run.placement import Capacity, Node
 from tests.support.command import until
 from tests.support.endpoint import doctor, doctor_except_on
 from tests.support.processes import commands, kill
@@ -84,7 +84,7 @@ def test_what_a_killed_trial_had_asked_for_is_not_paid_for_again(endpoint, tmp_p
 def test_scorers_are_added_while_work_waits_and_retired_when_idle(monkeypatch):
     monkeypatch.setattr(actors, "_SECONDS_IDLE", 1)
     slow = DistanceSpec("slow", DistanceKind("benchmarks.scaling.waiting:WaitingDistance"))
-    batch = [Case([Answer("a b")], [Answer("a c")])] * 2, Scoring("raw", 1)
+    batch = [AnswerPair([Answer("a b")], [Answer("a c")])] * 2, Scoring("raw", 1)
 
     def replicas():
         return serve.status().applications[app].deployments["scorer"].replica_states.get("RUNNING")

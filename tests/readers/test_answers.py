@@ -50,7 +50,7 @@ def read(folder, content, **options):
     (folder / "answers").write_bytes(content.encode() if isinstance(content, str) else content)
     log = read_log(str(folder / "answers"), Reading(**options))
     sheet = tabulate(log, {model: model for model in log.models})
-    texts = {k: {m: [a.text for a in by[m]] for m in by} for k, by in sheet.answers.items()}
+    texts = {k: {m: [e.answer.text for e in by[m]] for m in by} for k, by in sheet.episodes.items()}
     coupled = len(log.noises) == 1 and "" not in log.noises
     return SimpleNamespace(answers=texts, models=log.models, notes=sheet.notes, coupled=coupled)
 

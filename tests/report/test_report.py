@@ -1,11 +1,11 @@
 import pytest
 from rich.console import Console
 
-from raydist.analysis import verdicts
-from raydist.analysis.confirmation import Proof
-from raydist.analysis.notes import nothing_measured, tally_notes
+from raydist.evidence.roles import Proof
+from raydist.report import verdict
 from raydist.report.examples import pieces
 from raydist.report.html import render_html
+from raydist.report.notes import nothing_measured, tally_notes
 from raydist.report.terminal import render_terminal
 from raydist.results import Comparison, Illustration, Tally, Usage
 
@@ -56,7 +56,7 @@ def test_text_stays_text_in_the_terminal(result):
 def test_an_even_difference_is_said_plainly(result):
     theme = result.themes[0].model_copy(update={"confirmed": False})
     even = {"verdict": "differ_evenly", "themes": [theme], "distinguishers": [], "changes": []}
-    assert "(p = 0.010, 30 questions). No one topic" in verdicts.summary(
+    assert "(p = 0.010, 30 questions). No one topic" in verdict.summary(
         result.model_copy(update=even), "", Proof.DISTANCE
     )
 
@@ -66,7 +66,7 @@ def test_an_even_difference_is_said_plainly(result):
     [(0, "0%"), (0.0004, "0.1%"), (0.884, "88%"), (0.9996, "99.9%"), (1, "100%")],
 )
 def test_only_none_and_all_are_shown_as_none_and_all(share, shown):
-    assert verdicts.value("of answers", share) == shown
+    assert verdict.value("of answers", share) == shown
 
 
 def test_a_mark_deep_in_an_answer_is_shown():

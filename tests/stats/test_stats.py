@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from raydist.stats.intervals import estimate, estimate_mean, span_of
-from raydist.stats.significance import detectable_effect, holm, permutation_p
+from raydist.stats.power import detectable_effect
 
 
 @pytest.mark.parametrize("ones", [0, 3, 10])
@@ -33,26 +33,6 @@ def test_with_many_questions_it_is_about_the_t_interval():
     sample = np.random.default_rng(0).normal(size=2000)
     found = estimate(sample, span_of(sample))
     assert found.high - found.low == pytest.approx(2 * 1.96 * stats.sem(sample), rel=0.06)
-
-
-def test_the_p_value_agrees_with_scipys_exact_permutation_test():
-    group, rest = [0.9, 0.4, 0.7, 0.0, 0.8], [0.0, 0.0, 0.3, 0.1, 0.0, 0.5, 0.2]
-    exact = stats.permutation_test(
-        (group, rest),
-        lambda a, b, axis: stats.ttest_ind(a, b, axis=axis, equal_var=False).statistic,
-        alternative="greater",
-    )
-    assert permutation_p(group, rest, seed=0) == pytest.approx(exact.pvalue, abs=0.005)
-
-
-def test_constant_groups():
-    assert permutation_p([0.0] * 30, [0.0] * 200, seed=0) == 1
-    assert permutation_p([0.4] * 30, [0.0] * 200, seed=0) == 1 / 10_000
-
-
-def test_holm():
-    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
-    assert holm([0.04, 0.01, 0.03], [8, 1, 1]) == pytest.approx([0.05, 0.05, 0.05])
 
 
 def test_the_detectable_effect_is_found_about_four_times_in_five():

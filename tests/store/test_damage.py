@@ -1,6 +1,7 @@
 """A damaged store gives up all that can be read, and nothing that can't."""
 
 import json
+import os
 import random
 import re
 import sqlite3
@@ -14,7 +15,7 @@ from raydist import compare
 from raydist.errors import InputError
 from raydist.report.files import export
 from raydist.store import RunFolder
-from tests.stored.runs import FOLDERS, HERE, opened
+from tests.stored.runs import HERE, WITH_STORES, copied, name_of, opened
 from tests.support.command import SMALL, raydist
 from tests.support.endpoint import doctor, doctor_except_on
 from tests.support.workers import directly
@@ -46,7 +47,10 @@ def stored(tmp_path):
         f"<{n}>" + "é" * rng.choice([0, 9, 50, 600, 690, 3000]) + f"</{n}>" for n in range(200)
     ]
     with RunFolder(tmp_path).store() as store:
-        store.put("answer", {f"key-{n}": {"text": text} for n, text in enumerate(texts)})
+        store.put(
+            "answer",
+            {f"key-{n}": {"text": text, "day": "2026-01-01"} for n, text in enumerate(texts)},
+        )
     return store.path
 
 
@@ -93,12 +97,14 @@ def test_a_file_with_no_record_is_left_alone(tmp_path):
     assert (tmp_path / "store.sqlite").read_text() == "notes " * 100
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", WITH_STORES, ids=name_of)
 def test_a_released_store_is_mended_too(folder, tmp_path):
-    copy, _ = opened(folder, tmp_path)
-    before = records(copy / "store.sqlite")
-    damage(copy / "store.sqlite", 0, bytes(100))
-    assert mended(copy) == before
+    sound, broken = (copied(folder, tmp_path / name)[0] for name in ("sound", "broken"))
+    written = (broken / "store.sqlite").stat()
+    damage(broken / "store.sqlite", 0, bytes(100))
+    os.utime(broken / "store.sqlite", (written.st_atime, written.st_mtime))
+    lost = {kind for kind, _, _ in mended(broken) ^ mended(sound)}
+    assert lost == ({"sheet"} if folder.name == "pool" else set())  # Those to a file's answers.
 
 
 @pytest.mark.parametrize(
@@ -111,7 +117,7 @@ def test_a_released_store_is_mended_too(folder, tmp_path):
     ],
 )
 def test_a_released_transcript_with_a_changed_byte_is_made_again(before, tmp_path):
-    run, stored = opened(HERE / "format-1/compare", tmp_path)
+    run, stored = opened(HERE / "d4fb5eb/finished/compare", tmp_path)
     path, options = run / "store.sqlite", stored["settings"] | {"out": run}
     damage(path, re.search(before, path.read_bytes()).end(), b"X")
     with pytest.raises(InputError, match="again"):

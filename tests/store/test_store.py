@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from raydist.errors import InputError
-from raydist.keys import digest, seed_of
+from raydist.hashing import digest, seed_of
 from raydist.store import RunFolder, Store
 
 

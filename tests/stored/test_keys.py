@@ -7,15 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from raydist import keys
-from raydist.dialogue import Message, Question
+from raydist.dialogue import Message, Question, wording
 from raydist.distances import DISTANCES, DistanceSpec
 from raydist.distances.estimators import Scoring
 from raydist.grading.judging import JUDGING, judge_prompt
+from raydist.hashing import file_digest
+from raydist.models import identity
 from raydist.models.checkpoint import Checkpoint
-from raydist.models.engine import Request, Sampling
 from raydist.models.model import resolve
+from raydist.models.request import Request, Sampling
 from raydist.models.spec import parse_model
+from raydist.plan import keys
 from raydist.questions import templates
 from raydist.questions.writer import Writer
 from raydist.topics.tree import Node, TopicTree
@@ -27,7 +29,6 @@ SAMPLING, SCORING = Sampling(0.5, 0.9, 32), Scoring("excess", 2)
 REQUEST = Request(Question("Why?"), 3510065976516180334, SAMPLING, "Be brief.")
 DISTANCE = DistanceSpec("embedding", DISTANCES["embedding"], Checkpoint("org/e", "abc"))
 TREE = TopicTree([Node("x", "Gout", None), Node("y", "Flu", None)])
-ANSWERS = [["a", "b"], ["c", "d"]]
 
 
 def search_key(distance=DISTANCE, sampling=SAMPLING, scoring=SCORING):
@@ -41,16 +42,16 @@ def test_models():
 
 
 @pytest.mark.parametrize(
-    ("spec", "identity"),
+    ("spec", "expected"),
     [
         ("hf:{},quant=nf4", "605e2c508420a8f5f08bfbaf597bfed0"),
         ('vllm:{},engine_args={{"seed":1}}', "79b758bad32a1b5fe55a9fef14ccbe83"),
     ],
 )
-def test_local_models(spec, identity, tmp_path):
+def test_local_models(spec, expected, tmp_path):
     (tmp_path / "config.json").write_text("{}")
     (tmp_path / "tokenizer.json").write_text('{"model": {"vocab": {}}}')
-    assert resolve(parse_model(spec.format(tmp_path)), "m").identity == identity
+    assert resolve(parse_model(spec.format(tmp_path)), "m").identity == expected
 
 
 @pytest.mark.parametrize(
@@ -100,8 +101,8 @@ def test_conversations_and_askings():
         keys.answer("m", replace(REQUEST, question=reordered)) == "0268c267f80c1b8a45bf0fa44212af67"
     )
     assert keys.answer("m", REQUEST, asking=2) == "7ac28f1936e4f4711fdc8e52ebd1a5ee"
-    assert keys.function_model("abc", "f") == "b786b22f3e6658eeffb7d138297109ca"
-    assert keys.wording(chat) == "cb44647feeb45735edc251e4ce40fab5"
+    assert identity.function_model("abc", "f") == "b786b22f3e6658eeffb7d138297109ca"
+    assert wording(chat) == "cb44647feeb45735edc251e4ce40fab5"
 
 
 def test_searches():
@@ -112,9 +113,8 @@ def test_searches():
 
 
 def test_distances_and_files():
-    assert keys.distance(DISTANCE, SCORING, ANSWERS) == "9eaa2002c7a44ef9b89347dafe5ff36e"
     assert keys.measure(DISTANCE, SCORING) == "dc142cbd1fbc8022ac139563882ca6be"
-    assert keys.file(b"x") == "442a44457137672b3218c1007dc8f76a"
+    assert file_digest(b"x") == "442a44457137672b3218c1007dc8f76a"
 
 
 def grown(value):
@@ -132,12 +132,14 @@ def test_a_new_field_moves_no_key():
     assert keys.answer("m", request) == keys.answer("m", REQUEST)
     assert replace(WRITER, template=grown(WRITER.template)).series == WRITER.series
     assert search_key(sampling=grown(SAMPLING), scoring=grown(SCORING)) == search_key()
-    assert keys.distance(DISTANCE, grown(SCORING), []) == keys.distance(DISTANCE, SCORING, [])
+    assert keys.sheets(DISTANCE, grown(SCORING), GIVEN, []) == keys.sheets(
+        DISTANCE, SCORING, GIVEN, []
+    )
 
 
 def test_a_revised_distance_is_measured_again_on_the_same_questions():
     revised = replace(DISTANCE, kind=replace(DISTANCE.kind, revision=1))
-    assert keys.distance(revised, SCORING, ANSWERS) != keys.distance(DISTANCE, SCORING, ANSWERS)
+    assert keys.sheets(revised, SCORING, GIVEN, []) != keys.sheets(DISTANCE, SCORING, GIVEN, [])
     assert keys.measure(revised, SCORING) != keys.measure(DISTANCE, SCORING)
     assert search_key(revised) == search_key()
 
@@ -147,11 +149,11 @@ SIDES = [("a", None, "shared"), ("b", "Be brief.", "shared")]
 GIVEN = Question("Why?", "q7", ("x",), gold="B")
 MEANING = replace(DISTANCE, nli=Checkpoint("org/n", "def"), screen=Checkpoint("org/s", "ghi"))
 RECIPES = [
-    (keys.remote_model, [OWN], "c64de5cb5cd4477b91ebbbd8aa995155"),
-    (keys.configured_model, ["m", OWN], "32a72605b077fb1c06d78356b74c3349"),
-    (keys.headed_model, ["m", {"X-Route": "eu"}], "b9af312d174870c935cd7e15b8bf18bf"),
-    (keys.api_name, [OWN], "fba26e471ab03ccd7b15d08d2fe6a330"),
-    (keys.api_name, [MODEL.spec], "m"),
+    (identity.remote_model, [OWN], "c64de5cb5cd4477b91ebbbd8aa995155"),
+    (identity.configured_model, ["m", OWN], "32a72605b077fb1c06d78356b74c3349"),
+    (identity.headed_model, ["m", {"X-Route": "eu"}], "b9af312d174870c935cd7e15b8bf18bf"),
+    (identity.api_name, [OWN], "fba26e471ab03ccd7b15d08d2fe6a330"),
+    (identity.api_name, [MODEL.spec], "m"),
     (keys.probe, ["m", 2], "probe-m-2"),
     (keys.function_call, ["f", 2], "function-d5effa99833987f1f67c3ec052e92f4b-2"),
     (
@@ -164,17 +166,9 @@ RECIPES = [
     (keys.clusters, [["Why?"], "abc"], "bf75cb097e45a6f5f2098fb1ebfbc5c3"),
     (keys.trait_search, ["pair", "length", SIDES], "24a92273ef265394e61f4df251e3f2ab"),
     (keys.cell, ["pair", 30], "pair-cell-30"),
-    (keys.sparing, ["pair"], "pair-sparing"),
-    (
-        keys.distance,
-        [DISTANCE, SCORING, ANSWERS, True, ["def"]],
-        "de4829986bf167145ce355a41ae2d8c1",
-    ),
     (keys.sheets, [MEANING, SCORING, GIVEN, ["def"]], "3a1b414778b7b89c4256437e9eb5cf1c"),
     (keys.sheet, ["sheets", 2], "sheets-2"),
     (keys.saved_answer, ["Rest."], "24b2118c259a45f8f21b63cf57a63dd3"),
-    (keys.transcript, [{"questions": 1}, [{"id": "q1"}]], "9d56ac860584e26fe351e41b6dbbdc6b"),
-    (keys.transcript_row, ["transcript", 2], "transcript-2"),
     (keys.default_folder, [{"seed": 3}], "8bed2f6d"),
 ]
 
@@ -187,7 +181,12 @@ def test_the_other_recipes(recipe, arguments, key):
 
 
 def test_no_recipe_lacks_a_digest():
-    """A result's key may move. The others here are reached through a model or a writer."""
-    apart = "result digest seed_of local_model prompted_model writer_series question draft_seed"
-    recipes = {name for name, value in vars(keys).items() if isfunction(value) and name[0] != "_"}
-    assert recipes - {*re.findall(r"keys\.(\w+)", Path(__file__).read_text())} == {*apart.split()}
+    """A result's key may move. The others here are reached through a model."""
+    recipes = {
+        name
+        for module in (keys, identity)
+        for name, value in vars(module).items()
+        if isfunction(value) and value.__module__ == module.__name__ and name[0] != "_"
+    }
+    tested = re.findall(r"(?:keys|identity)\.(\w+)", Path(__file__).read_text())
+    assert recipes - {*tested} == {"result", "local_model", "prompted_model"}

@@ -1,53 +1,90 @@
 """No call that an earlier release paid for is made again."""
 
 import json
-import shutil
-from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-import raydist
-from raydist.store import Store
-from tests.stored.runs import FOLDERS, opened
-from tests.stored.unfinished import MODELS, QUIZ, UNFINISHED
-from tests.support.workers import directly
+from raydist.studies.study import Run
+from tests.stored.runs import (
+    MODELS,
+    UNFINISHED,
+    WITH_STORES,
+    copied,
+    generations,
+    name_of,
+    run,
+    write_inputs,
+)
+from tests.support.workers import without_ray
+
+SNAPSHOT_FOLDER = "answer-snapshot-62724dd9"
 
 
-@pytest.mark.parametrize("folder", UNFINISHED, ids=lambda f: f"{f.parent.name}-{f.name}")
-def test_a_half_finished_run_resumes_to_the_result_it_would_have_had(
-    folder, endpoint, tmp_path, monkeypatch
-):
+WORKED_OUT_ANEW = {
+    "score": ["low", "high", "unparsed"],
+    "winrate": ["low", "high", "unparsed"],
+    "rank": ["score", "changes"],
+}
+
+
+@pytest.fixture
+def placed(tmp_path, monkeypatch):
+    """Gives a stored run's call, and its copy in a working folder with the files that it reads."""
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "quiz.csv").write_text(QUIZ)
-    run, finished = (
-        shutil.copytree(folder, tmp_path / "run"),
-        json.loads((folder / "finished.json").read_text()),
-    )
-    with closing(Store(run / "store.sqlite")) as store:
-        paid = len([*store.items("draft"), *store.items("answer")])
-    assert 0 < paid < finished["calls"]["made"]
+    write_inputs()
 
+    def place(folder):
+        copy, call = copied(folder, tmp_path)
+        if call["study"] == "answer":
+            (tmp_path / "runs").mkdir()
+            copy = copy.rename(tmp_path / "runs" / SNAPSHOT_FOLDER)
+        return (
+            (call["study"], call["models"], call["options"], folder.name),
+            call["generations"],
+            copy,
+        )
+
+    return place
+
+
+@pytest.mark.parametrize("folder", UNFINISHED, ids=name_of)
+def test_a_half_finished_run_resumes_to_the_result_it_would_have_had(
+    folder, placed, endpoint, monkeypatch
+):
+    call, total, copy = placed(folder)
+    assert 0 < (paid := generations(copy)) < total
     endpoint.models |= MODELS
-    options = finished["settings"] | {"out": run}
-    result = directly(folder.name, *options.pop("models"), url=endpoint.url, **options).to_dict()
-    assert result["calls"] == {"made": len(endpoint.calls), "reused": paid}
-    assert paid + len(endpoint.calls) == finished["calls"]["made"]
+    without_ray(monkeypatch, endpoint.url)
+    result = run(*call)
+    assert (paid + len(endpoint.calls), generations(copy)) == (total, total)
+    if not result:  # `write` prints its questions.
+        return
+    assert (result.calls.made, result.calls.reused) == (len(endpoint.calls), paid)
+    finished = json.loads((folder / "finished.json").read_text())
     # Sentences may be reworded, options added, and tests corrected. What was measured stays.
     same = finished.keys() - {"calls", "notes", "summary", "settings", "detectable_effect"}
-    corrected = {"p_value", *["low", "high", "unparsed"] * (folder.name in ("score", "winrate"))}
-    corrected |= {"score"} if folder.name == "rank" else set()  # The order's, which is a guess.
-    expected = like({name: finished[name] for name in same}, finished, corrected)
-    assert like(result, expected, corrected) == approx(expected)
+    corrected = {"p_value", *WORKED_OUT_ANEW.get(folder.name, ())}
+    expected = like({name: finished[name] for name in same - {"answered_on"}}, finished, corrected)
+    assert like(result.to_dict(), expected, corrected) == approx(expected)
 
 
-@pytest.mark.parametrize("folder", [f for f in FOLDERS if f.name in ("compare", "rank")])
-def test_a_finished_run_is_repeated_with_no_ray_and_no_endpoint(folder, tmp_path):
-    run, stored = opened(folder, tmp_path)
-    options = stored["settings"] | {"out": run}
-    result = getattr(raydist, folder.name)(*options.pop("models"), **options)
-    assert (result.calls.made, result.calls.reused) == (0, stored["calls"]["made"])
-    figure = "baseline" if folder.name == "compare" else "matrix"
-    assert result.to_dict()[figure] == approx(stored[figure])
+@pytest.mark.parametrize("folder", [f for f in WITH_STORES if f.name != "saved"], ids=name_of)
+def test_a_finished_run_is_repeated_with_no_ray_and_no_endpoint(folder, placed, monkeypatch):
+    call, total, copy = placed(folder)
+    if folder.parts[-3] == "d4fb5eb":
+        Path("quiz.csv").write_text("question,gold\nWhat helps a cold?,rest\nAnd thirst?,fluids\n")
+    monkeypatch.delattr(Run, "_on_ray")
+    result = run(*call)
+    assert generations(copy) == total
+    assert (
+        (result.calls.made, result.calls.reused) == (0, total)
+        if result
+        else (copy / "questions.csv").exists()
+    )
+    if figure := {"compare": "baseline", "rank": "matrix"}.get(call[0]):
+        stored = json.loads((folder / "result.json").read_text())
+        assert result.to_dict()[figure] == approx(stored[figure])
 
 
 def like(value, earlier, without):

@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 import raydist
-from raydist.launch.publishing import folder_for
 from raydist.settings.gathering import gather
+from raydist.studies.publishing import folder_for
 from tests.studies.test_own_files import run
 from tests.support.command import flags
 from tests.support.saved import chatter, two_models

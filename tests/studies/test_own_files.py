@@ -4,16 +4,21 @@ import csv
 import json
 import random
 import shlex
+from dataclasses import replace
 
 import polars as pl
 import pytest
 
 import raydist
-from raydist.analysis.confirmation import Proof, split_for_themes
+from benchmarks.simulated import SimulatedLab, findings
+from raydist.cases import Case
 from raydist.cli import main
 from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement
+from raydist.evidence.roles import Proof
+from raydist.evidence.table import Evidence
 from raydist.stats.intervals import floor_of, span_of
+from raydist.studies.compare.roles import split_roles
 from raydist.topics.tree import Node, TopicTree
 from tests.support.saved import HOSTILE, help_desk
 
@@ -39,15 +44,13 @@ def test_a_theme_is_confirmed_on_questions_that_did_not_nominate_it(options):
 
 def test_nothing_stands_out_of_noise():
     tree, rng = TopicTree(Node(name, name, None) for name in "abcdefgh"), random.Random(0)
+    cases = [Case(Question(topics=(topic,))) for topic in "abcdefgh" * 10]
 
     def alarm(seed):
-        found = {
-            Question(topics=(t,), number=n): Measurement(rng.random())
-            for n, t in enumerate("abcdefgh" * 10)
-        }
-        measured = split_for_themes(tree, found, 5, seed, Proof.DISTANCE)
-        themes, _ = measured.findings(tree, seed, measured.error_rate(1, seed))
-        return any(theme.confirmed for theme in themes)
+        measured = [{("a", "b"): Measurement(rng.random())} for _ in cases]
+        evidence = Evidence(tree, "ab", cases, [{}] * len(cases), measured)
+        roles = replace(split_roles(SimulatedLab(None, seed).plan, evidence), proof=Proof.DISTANCE)
+        return any(theme.confirmed for theme in findings(evidence, roles, seed))
 
     assert sum(map(alarm, range(150))) <= 8
 

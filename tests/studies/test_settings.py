@@ -3,8 +3,9 @@ import json
 import pytest
 
 from raydist import InputError
-from raydist.launch.planning import plan_distances
+from raydist.plan.topics import inputs_with_topics
 from raydist.settings.gathering import gather
+from raydist.studies.study import planner_for
 
 CONFIG = """\
 models:
@@ -71,7 +72,8 @@ def test_the_estimator(vocabularies, options, estimator, samples, tmp_path):
     models = [
         local(name, v) if v else "openai:m" for name, v in zip("xy", vocabularies, strict=True)
     ]
-    plan = plan_distances(gather("compare", models, None, options | {"distance": "lexical"}))
+    settings = gather("compare", models, None, options | {"distance": "lexical"})
+    plan = planner_for(settings, inputs_with_topics).preview()
     assert (plan.measure.estimator, plan.samples) == (estimator, samples)
     assert len({source.stream for source in plan.live.values()}) == (
         1 if estimator == "coupled" else 2

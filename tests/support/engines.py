@@ -13,7 +13,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from raydist.models import ENGINES
+from raydist.models.engine import engine_class
 from raydist.models.model import resolve
 from raydist.models.spec import parse_model
 from tests.support.command import until
@@ -54,7 +54,8 @@ def running(kind, folder, name=SMOL, **keys):
                 patch.setenv(variable, value)
         elif kind == "openai":
             spec = f"openai:smol,base_url={stack.enter_context(_llama_server(folder))}/v1"
-        engine = ENGINES[kind].load()(resolve(parse_model(spec), kind))
+        model = resolve(parse_model(spec), kind)
+        engine = engine_class(model.spec)(model)
         stack.callback(lambda: loop.run(engine.close()))
         yield lambda *arguments: loop.run(engine.generate(*arguments))
 

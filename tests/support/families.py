@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from raydist.dialogue import Question
-from raydist.models.engine import Request
+from raydist.models.request import Request
 from raydist.models.tokens import Tokens
 from tests.support.tiny import tiny_tokenizer
 

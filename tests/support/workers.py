@@ -6,10 +6,12 @@ from importlib import import_module
 
 from raydist.batching import batches
 from raydist.errors import RaydistError
-from raydist.launch.publishing import publish
-from raydist.run.progress import Progress
-from raydist.run.workers import Workers
+from raydist.lab.workers import Workers
+from raydist.models.engine import engine_class
+from raydist.progress import Progress
 from raydist.settings.gathering import gather
+from raydist.studies.publishing import publish
+from raydist.studies.study import Run
 
 
 class DirectWorkers(Workers):
@@ -41,7 +43,7 @@ class DirectWorkers(Workers):
             model = self.plan.models[identity]
             if self._url:
                 model = replace(model, spec=model.spec.model_copy(update={"base_url": self._url}))
-            self._engines[identity] = model.spec.kind.load()(model)
+            self._engines[identity] = engine_class(model.spec)(model)
         return self._engines[identity]
 
     def __exit__(self, *failure):
@@ -52,8 +54,17 @@ class DirectWorkers(Workers):
 
 def directly(name, *models, url=None, progress=None, **options):
     study = import_module(f"raydist.studies.{name}").prepare(gather(name, models, None, options))
-    with study.opened(progress := progress or Progress()) as study:
-        workers = DirectWorkers(study.plan, options.get("max_calls"), url)
+    with study.opened(progress := progress or Progress()) as run:
+        workers = DirectWorkers(run.plan, options.get("max_calls"), url)
         with study.folder.store() as store:
-            result = study.conduct(store, workers, progress)
-        return publish(result, study.folder, study.settings, study.plan)
+            result = run.conduct(store, workers, progress)
+        return publish(result, study.folder, study.settings, run.plan)
+
+
+def without_ray(monkeypatch, url=None):
+    """Have whatever would run on Ray use `DirectWorkers`."""
+
+    def on_ray(run, store, progress):
+        return run.conduct(store, DirectWorkers(run.plan, url=url), progress)
+
+    monkeypatch.setattr(Run, "_on_ray", on_ray)

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from raydist import InputError, load_topics, search
 from raydist.readers.layout import Reading
-from raydist.topics.labels import cell_for, read_cells
+from raydist.readers.trees.topic_column import read_cells
+from raydist.topics.cells import cell_for
 from raydist.topics.sampling import random_tuple, tuple_in_theme
 
 PATHS = {"Billing/Refunds", "Billing/Other", "Account/Security/Codes", "Account/Other", "Sales"}

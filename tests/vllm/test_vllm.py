@@ -10,8 +10,8 @@ from peft import LoraConfig, get_peft_model
 
 from raydist.dialogue import Question
 from raydist.errors import InputError
-from raydist.models.engine import Request, Sampling
 from raydist.models.model import resolve
+from raydist.models.request import Request, Sampling
 from raydist.models.spec import parse_model
 from raydist.models.tokens import Tokens
 from tests.support.command import raydist

@@ -11,13 +11,14 @@ import torch
 from raydist.dialogue import Answer
 from raydist.errors import InputError, RaydistError, RunError, gist
 from raydist.models.codec import Codec
-from raydist.models.engine import GPU_MEMORY, Engine, Outcome, Request, Sampling
+from raydist.models.engine import GPU_MEMORY, Engine, Outcome
 from raydist.models.gpus import check_usable
 from raydist.models.hf import packed
 from raydist.models.hf.generic import GenericDecoder
 from raydist.models.hf.loading import device_for, load
 from raydist.models.model import Model
-from raydist.models.rows import Row
+from raydist.models.request import Request, Sampling
+from raydist.models.rows import Generation
 
 BATCH_TOKENS = {"cpu": 32_768, "mps": 32_768, "cuda": 131_072}
 """The most rows × positions in one batch, which bounds the memory of its keys and values."""
@@ -72,18 +73,18 @@ class HfEngine(Engine):
             self._run(requests, list(map(self._codec.sequel, requests, rows)))
             return list(map(self._codec.answer, requests, rows))
 
-    def _run(self, requests: Sequence[Request], rows: Sequence[Row]) -> None:
-        groups: dict[Sampling, list[Row]] = defaultdict(list)
+    def _run(self, requests: Sequence[Request], rows: Sequence[Generation]) -> None:
+        groups: dict[Sampling, list[Generation]] = defaultdict(list)
         for request, row in zip(requests, rows, strict=True):
             if row.limit > 0:
                 groups[request.sampling].append(row)
         for sampling, group in groups.items():
             self._decode(group, sampling)
 
-    def _decode(self, rows: list[Row], sampling: Sampling) -> None:
+    def _decode(self, rows: list[Generation], sampling: Sampling) -> None:
         lanes = self._lanes if len(rows) >= _ROWS_FOR_LANES else 1
 
-        def run(share: list[Row]) -> None:
+        def run(share: list[Generation]) -> None:
             torch.set_num_threads(self._threads // lanes)
             waiting = deque(sorted(share, key=_positions))
             with torch.inference_mode():
@@ -92,7 +93,7 @@ class HfEngine(Engine):
 
         list(self._pool.map(run, _shares(rows, lanes)))
 
-    def _decode_next(self, waiting: deque[Row], sampling: Sampling) -> None:
+    def _decode_next(self, waiting: deque[Generation], sampling: Sampling) -> None:
         """Decode a batch of rows of like length. Once memory has run out, batches stay smaller."""
         batch = [waiting.popleft()]
         while waiting and (len(batch) + 1) * _positions(waiting[0]) <= self._batch_tokens:
@@ -109,17 +110,17 @@ class HfEngine(Engine):
                     waiting.appendleft(row)
 
 
-def _positions(row: Row) -> int:
+def _positions(row: Generation) -> int:
     return len(row.prompt) + row.limit
 
 
-def _shares(rows: Sequence[Row], lanes: int) -> list[list[Row]]:
+def _shares(rows: Sequence[Generation], lanes: int) -> list[list[Generation]]:
     """Split rows evenly among lanes. A prompt's rows stay together, so it is computed once."""
-    alike: dict[tuple[int, ...], list[Row]] = defaultdict(list)
+    alike: dict[tuple[int, ...], list[Generation]] = defaultdict(list)
     for row in rows:
         alike[tuple(row.prompt)].append(row)
     groups = sorted(alike.values(), key=lambda group: -len(group[0].prompt))
-    shares: list[list[Row]] = [[] for _ in range(lanes)]
+    shares: list[list[Generation]] = [[] for _ in range(lanes)]
     work = [0] * lanes
     for group in groups if len(groups) >= 2 * lanes else ([row] for row in rows):
         lane = work.index(min(work))

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig
 
-from raydist.models.engine import Sampling
-from raydist.models.rows import Picker, Row
+from raydist.models.request import Sampling
+from raydist.models.rows import Generation, Picker
 
 
 class GenericDecoder:
@@ -22,13 +22,13 @@ class GenericDecoder:
             pad_token_id=0,
         )
 
-    def decode(self, rows: Sequence[Row], sampling: Sampling) -> None:
+    def decode(self, rows: Sequence[Generation], sampling: Sampling) -> None:
         # Rows run for as long as the longest, so one near the end of the context can't be in a
         # batch with rows that have further to go.
         for limit in sorted({row.limit for row in rows}):
             self._decode([row for row in rows if row.limit == limit], sampling)
 
-    def _decode(self, rows: Sequence[Row], sampling: Sampling) -> None:
+    def _decode(self, rows: Sequence[Generation], sampling: Sampling) -> None:
         width = max(len(row.prompt) for row in rows)
         ids = torch.zeros(len(rows), width, dtype=torch.int64)
         mask = torch.zeros_like(ids)

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-from raydist.models.engine import Sampling
 from raydist.models.hf.attention import Cache, PaddedPrefill, Prefill, Span, Step, attend
-from raydist.models.rows import Picker, Row
+from raydist.models.request import Sampling
+from raydist.models.rows import Generation, Picker
 
 PACKABLE = ("gpt2", "llama", "mistral", "olmo2", "qwen2", "qwen3")
 """Architectures whose attention is plain causal attention. The tests check each one."""
@@ -65,7 +65,7 @@ class PackedDecoder:
         self._prefixes: OrderedDict[tuple[int, ...], dict[int, Tensor]] = OrderedDict()
         self._prefix_lock = threading.Lock()
 
-    def decode(self, rows: Sequence[Row], sampling: Sampling) -> None:
+    def decode(self, rows: Sequence[Generation], sampling: Sampling) -> None:
         active = sorted(rows, key=lambda row: row.prompt)
         cache = Cache(len(active), max(len(row.prompt) + row.limit for row in active))
         self._prefill([row.prompt for row in active], cache)
@@ -81,7 +81,7 @@ class PackedDecoder:
             self._picker.advance(active, logits[:, 0], sampling)
             self._drop_finished(active, cache)
 
-    def _drop_finished(self, active: list[Row], cache: Cache) -> None:
+    def _drop_finished(self, active: list[Generation], cache: Cache) -> None:
         """The last rows move into the places of those that are done."""
         left = sum(not row.done for row in active)
         holes = [at for at in range(left) if active[at].done]

@@ -15,12 +15,13 @@ from filelock import FileLock
 from transformers import AutoConfig, GenerationConfig
 
 from raydist.errors import InputError, RaydistError, RunError, gist
-from raydist.keys import digest
+from raydist.hashing import digest
 from raydist.models.codec import Codec
-from raydist.models.engine import Engine, Outcome, Request, Sampling
+from raydist.models.engine import Engine, Outcome
 from raydist.models.gpus import check_usable
 from raydist.models.model import Model
-from raydist.models.rows import Row
+from raydist.models.request import Request, Sampling
+from raydist.models.rows import Generation
 from raydist.models.vllm.arguments import engine_arguments
 from raydist.models.weights import check_without_loading
 
@@ -94,7 +95,7 @@ class VllmEngine(Engine):
             return RunError(f"{self._label} failed: {gist(error)}.")
         return self._codec.answer(request, row)
 
-    async def _run(self, row: Row, sampling: Sampling) -> None:
+    async def _run(self, row: Generation, sampling: Sampling) -> None:
         if row.limit <= 0:
             return
         outputs = self._engine.generate(
@@ -119,7 +120,7 @@ class VllmEngine(Engine):
                 if row.done:
                     return
 
-    def _parameters(self, row: Row, sampling: Sampling) -> Any:
+    def _parameters(self, row: Generation, sampling: Sampling) -> Any:
         kinds = self._vllm.sampling_params.RequestOutputKind
         ours = {"seed": row.seed, "traced": row.traced, "forced": list(row.forced)}
         ours |= {"temperature": sampling.temperature, "top_p": sampling.top_p}

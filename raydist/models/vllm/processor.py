@@ -14,8 +14,8 @@ from vllm.v1.worker.gpu.sample.logits_processor import LogitsProcessor
 
 from raydist.models.chat import Chat
 from raydist.models.checkpoint import Checkpoint
-from raydist.models.engine import Sampling
-from raydist.models.rows import Picker, Row
+from raydist.models.request import Sampling
+from raydist.models.rows import Generation, Picker
 from raydist.models.tokens import Tokens
 
 
@@ -24,18 +24,18 @@ class CoupledSampling(LogitsProcessor):  # type: ignore[misc]
         folders = vllm_config.model_config.model, vllm_config.model_config.tokenizer
         tokenizer = Chat(*(Checkpoint(folder, "") for folder in folders)).tokenizer()
         self._picker, self._states = Picker(Tokens(tokenizer), ()), req_states
-        self._slots: dict[int, tuple[Row, Sampling]] = {}
+        self._slots: dict[int, tuple[Generation, Sampling]] = {}
 
     def add_request(self, req_idx: int, sampling_params: Any) -> bool:
         self._slots.pop(req_idx, None)  # Slots are used again, and nothing says when one is left.
         if given := (sampling_params.extra_args or {}).get("raydist"):
-            row = Row([], given["seed"], 0, traced=given["traced"], forced=given["forced"])
+            row = Generation([], given["seed"], 0, traced=given["traced"], forced=given["forced"])
             self._slots[req_idx] = row, Sampling(given["temperature"], given["top_p"], 0)
             self._picker.stop_ids = sampling_params.stop_token_ids
         return bool(given)
 
     def apply(self, logits: Tensor, ctx: Any) -> Tensor:
-        groups: dict[Sampling, list[tuple[int, Row, int]]] = defaultdict(list)
+        groups: dict[Sampling, list[tuple[int, Generation, int]]] = defaultdict(list)
         slots, positions = ctx.expanded_idx_mapping.tolist(), ctx.pos.tolist()
         for at, (slot, position) in enumerate(zip(slots, positions, strict=True)):
             # The step is negative part-way through a long prompt, where vLLM discards the token.

@@ -17,7 +17,7 @@ from raydist.dialogue import to_json
 from raydist.errors import InputError, gist
 from raydist.readers.chat import conversation
 from raydist.readers.limits import TABLE_BYTES, check_bytes
-from raydist.readers.log import Entry, Log, topic_in
+from raydist.readers.log import Entry, Log, columns_in, topic_in
 from raydist.readers.replies import choice_in
 
 if sys.version_info >= (3, 14):  # Archives are now packed with Zstandard.
@@ -100,7 +100,8 @@ def _read_samples(log: Log, line: int, header: Any, samples: Sequence[tuple[int,
             )
             subject = conversation(given, {})[0].text
             epoch = f"{sample.get('epoch', 1):>6}"
-            log.entries.append(Entry(line, model, question, choice_in(choices[0]), epoch, subject))
+            answer, own = choice_in(choices[0]), columns_in(sample.get("metadata"))
+            log.entries.append(Entry(line, model, question, answer, epoch, subject, own))
 
 
 def _attached(value: Any, attachments: dict[str, str]) -> Any:

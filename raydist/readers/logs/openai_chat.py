@@ -10,8 +10,10 @@ from typing import Any
 
 from raydist.dialogue import Answer, Question
 from raydist.readers.chat import conversation, has_speakers, is_chat
-from raydist.readers.log import Entry, Log, topic_in
+from raydist.readers.log import Entry, Log, columns_in, topic_in
 from raydist.readers.replies import RecordError, answer_in, choice_in
+
+_READ = ("request", "response", "error", "metadata")
 
 
 def fits(record: Any) -> bool:
@@ -49,7 +51,9 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
                 ]
             elif response is not None:
                 raise RecordError("its response is no whole chat completion, message or text")
-            log.entries += [Entry(line, model, question, answer) for answer in answers]
+            others = {name: record[name] for name in record if name not in _READ}
+            own = columns_in(request.get("metadata"), record.get("metadata"), others)
+            log.entries += [Entry(line, model, question, each, columns=own) for each in answers]
             log.sampled_with(model, request)
 
 

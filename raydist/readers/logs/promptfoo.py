@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from raydist.dialogue import Answer, to_json
-from raydist.keys import digest
+from raydist.hashing import digest
 from raydist.readers.chat import conversation, has_speakers, is_chat
-from raydist.readers.log import Entry, Log, topic_in
+from raydist.readers.log import Entry, Log, columns_in, topic_in
 from raydist.readers.replies import BROKEN_OFF, CUT_OFF, answer_in, loaded
 
 _KIND = "a result of promptfoo"
@@ -82,6 +82,6 @@ def _entry(log: Log, line: int, result: dict[str, Any]) -> Entry:
     if ending in BROKEN_OFF:
         answer = Answer(unanswered="error")
     subject = to_json(result["vars"], sort_keys=True)
-    topic = topic_in((result.get("testCase") or {}).get("metadata"))
-    question = replace(question, id=f"test {digest(subject)[:8]}", topic=topic)
-    return Entry(line, "", question, answer, None, subject)
+    metadata = (result.get("testCase") or {}).get("metadata")
+    question = replace(question, id=f"test {digest(subject)[:8]}", topic=topic_in(metadata))
+    return Entry(line, "", question, answer, None, subject, columns_in(result["vars"], metadata))

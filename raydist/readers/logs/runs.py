@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from raydist import keys
 from raydist.errors import InputError
 from raydist.readers.log import Entry, Log
 from raydist.readers.text import at_home
 from raydist.store import open_folder
+from raydist.store.records import TEMPLATE_DAY
 from raydist.store.results import stored_result, transcript_of
-from raydist.topics.labels import cell_for
+from raydist.topics.cells import cell_for
 
 
 def is_run(location: str) -> bool:
@@ -21,19 +21,24 @@ def read_run(location: str) -> Log:
     with folder.visit():
         transcript = transcript_of(result, folder)
         with folder.store() as store:
-            day = store.get("round", keys.TEMPLATE_DAY)
+            day = store.get("round", TEMPLATE_DAY)
     if not transcript:
         raise InputError(f"{location} holds a result with no answers. Name another run.")
     log = Log(Path(folder.location), unit="question", knows_ends=True)
     log.noises = {result.shared_noise or ""}
-    for number, (question, answers, _) in enumerate(transcript.rows, 1):
+    for number, (case, episodes) in enumerate(
+        zip(transcript.cases, transcript.episodes, strict=True), 1
+    ):
+        question = case.question
         topic = cell_for(transcript.tree, question.topics) or None
-        given = replace(question, topics=(), topic=topic, purpose="given")
+        given = replace(question, topics=(), topic=topic, purpose="given", choices=None)
         log.entries += [
-            Entry(number, model, given, answer, f"{sample:>6}")
-            for model, samples in answers.items()
-            for sample, answer in enumerate(samples)
-            if not answer.is_missing
+            Entry(
+                number, model, given, each.answer, f"{n:>6}", "", {**case.columns, **each.columns}
+            )
+            for model, samples in episodes.items()
+            for n, each in enumerate(samples)
+            if not each.answer.is_missing
         ]
     for model in result.usage:  # Those that were live.
         log.sampled_with(model, result.settings)

@@ -1,1 +1,0 @@
-"""From measurements to claims: confirmation, verdicts, gates, standings and scores."""

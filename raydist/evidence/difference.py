@@ -1,0 +1,95 @@
+"""The test of whether two models differ at all. One answer from each is enough for it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+from scipy import sparse
+
+from raydist.evidence.fresh import FreshCases
+from raydist.evidence.pairing import Pairing
+from raydist.evidence.roles import Proof, Roles
+from raydist.evidence.table import Evidence
+from raydist.hashing import seed_of
+from raydist.stats.permutation import Array, PermutationTest, own_p_values, step_down
+from raydist.traits.base import Trait
+from raydist.traits.corpus import Corpus
+
+_TOKEN = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{L}\p{M}\p{N}']+|\n+|\S"
+_PHRASES, _CASES_FOR_PHRASES, _TOPICS = 1000, 1500, 30
+FEWEST_LEANS = 8
+"""With fewer cases than this, one model's second answers can't show a difference."""
+
+
+def difference_p(fresh: FreshCases, traits: Sequence[Trait], seed: int) -> float:
+    """The p-value of "swapping the two models' answers to a case would change nothing".
+
+    It pools three groups of columns: the traits, the traits within each broad topic, and the
+    commonest phrases. Of each it takes the sum of the squared z, which sees many small changes,
+    and the largest, which sees a single one. Where second samples show the sampling noise, the
+    distance beyond that noise weighs as much as all of those together.
+    """
+    roles, pairing = fresh.roles, fresh.pairing
+    seen = [*np.nan_to_num(fresh.evidence.distances()), *roles.search_scores]
+    if roles.proof is Proof.DISTANCE and any(seen):
+        return 0.0
+    gaps = sparse.csc_array(np.column_stack([_ranked(pairing[trait].gaps) for trait in traits]))
+    groups = [gaps, _phrase_gaps(pairing)]
+    if topics := fresh.places.broadest(_TOPICS):
+        inside = (np.bincount(place.rows, minlength=len(pairing))[:, None] for place in topics)
+        groups.append(sparse.hstack([gaps.multiply(rows).tocsc() for rows in inside]))
+    beyond_noise = _beyond_noise(fresh.evidence, roles)
+    test = PermutationTest.of_gaps(
+        sparse.hstack([*groups, sparse.csc_array(beyond_noise[:, None])])
+    )
+    ends = np.cumsum([group.shape[1] for group in groups])
+
+    def statistics(z: Array) -> list[Array]:
+        *parts, last = np.split(z, ends)
+        sums = [np.einsum("ij,ij->j", part, part) for part in parts]
+        return [*sums, *(abs(part).max(axis=0, initial=0) for part in parts), last[0]]
+
+    draws = np.hstack([statistics(z) for z in test.draws(seed_of("difference", seed))])
+    # Each dealing gets the harmonic mean of its own p-values, and is then ranked by that.
+    weights = [*[1] * (len(draws) - 1), len(draws) - 1 if beyond_noise.any() else 0]
+    return float(step_down([np.atleast_2d(weights @ (1 / own_p_values(draws)))])[0])
+
+
+def excess_gaps(evidence: Evidence) -> Array:
+    """Each case's excess, or else the lean that stands in for it in a test. NaN without either."""
+    excess, lean = evidence.distances("excess"), evidence.distances("lean")
+    return np.where(np.isnan(excess) | np.isnan(lean), excess, lean)
+
+
+def _beyond_noise(evidence: Evidence, roles: Roles) -> Array:
+    """A gap for each fresh case, which is above 0 where the models are further apart than noise."""
+    asked, gaps = roles.unconditional, np.zeros(roles.fresh)
+    excess, leans = excess_gaps(evidence)[asked], evidence.distances("lean")[asked]
+    if roles.shows_noise and not np.isnan(excess).all():
+        gaps[asked] = excess
+    elif np.count_nonzero(~np.isnan(leans)) >= FEWEST_LEANS:
+        gaps[asked] = leans
+    return np.nan_to_num(gaps)
+
+
+def _ranked(gaps: Array) -> Array:
+    """Signed ranks, as in Wilcoxon's test, so that one odd answer among few can't hide a change."""
+    ranks = np.zeros(len(gaps))
+    ranks[gaps != 0] = scipy.stats.rankdata(abs(gaps[gaps != 0]))
+    return ranks * np.sign(gaps)
+
+
+def _phrase_gaps(pairing: Pairing) -> sparse.csc_array:
+    """The gaps in the words, signs and pairs of them on which the answers most often differ.
+
+    They are picked by the size of their gaps alone, which is blind to the model.
+    """
+    some = Pairing(pairing.evidence, pairing.cases[:_CASES_FOR_PHRASES])
+    runs = Corpus(some.texts, _TOKEN).runs(2, fewest=3)
+    gaps = sparse.csc_array(some.weights @ sparse.hstack([each.texts for each in runs]))
+    gaps.data = gaps.data.round(12)
+    gaps.eliminate_zeros()
+    counts = np.diff(gaps.indptr)
+    gaps = gaps[:, np.argsort(-counts, kind="stable")[: min(_PHRASES, (counts > 2).sum())]]
+    unread = sparse.csc_array((len(pairing) - len(some), gaps.shape[1]))
+    return sparse.csc_array(sparse.vstack([gaps, unread]))

@@ -1,0 +1,61 @@
+"""The fresh cases of a comparison, and the traits that its other cases suggest."""
+
+from functools import cached_property
+
+import numpy as np
+
+from raydist.evidence.pairing import Paired, Pairing
+from raydist.evidence.places import Places
+from raydist.evidence.roles import Roles
+from raydist.evidence.table import Evidence
+from raydist.structure import prose_in
+from raydist.traits import LENGTH, built_in
+from raydist.traits.base import Trait
+from raydist.traits.mining import mine
+from raydist.traits.phrases import Phrase
+from raydist.traits.structured import parts_that_differ
+
+_MOST_MINED_PLACES = 200
+
+
+class FreshCases:
+    """The cases that were chosen without sight of their answers, and the places among them.
+
+    A fixed trait is tested on them all. A trait that was nominated by reading answers is tested on
+    the `held_out` ones alone, which it did not read.
+    """
+
+    def __init__(self, evidence: Evidence, roles: Roles) -> None:
+        self.evidence, self.roles = evidence, roles
+        self.pairing = Pairing(evidence, range(roles.fresh))
+        self.nominating = Pairing(evidence, roles.nominating)
+        self.held_out = ~np.isin(range(roles.fresh), [*roles.nominating])
+        topics = [case.question.topics for case in evidence.cases[: roles.fresh]]
+        self.places = Places(evidence.tree, topics, roles.baseline, roles.confirmation)
+
+    def tested(self, trait: Trait) -> Paired:
+        """A trait's values on the cases on which it may be tested."""
+        paired = self.pairing[trait]
+        if not trait.nominated:
+            return paired
+        return paired._replace(gaps=paired.gaps * self.held_out, known=paired.known & self.held_out)
+
+    @cached_property
+    def length(self) -> Paired:
+        return self.pairing[built_in(LENGTH)]
+
+    def tools_and_fields(self) -> list[Trait]:
+        """The traits of the tools and the JSON fields on which the answers most often differ."""
+        return parts_that_differ((a, b) for _, a, b in self.pairing.exchanges)
+
+    def mined_phrases(self) -> list[Phrase]:
+        """The phrases and openings that the nominating answers suggest."""
+        read = self.nominating
+        if not read.weights.nnz:
+            return []
+        topics = [question.topics for question, *_ in read.exchanges]
+        places = Places(self.evidence.tree, topics, len(read), {})
+        largest = sorted(places.topical, key=lambda place: -len(place.rows))[:_MOST_MINED_PLACES]
+        rows = places.matrix([places.everywhere, *largest])
+        prose = [*map(prose_in, read.texts)]  # Tools and fields are traits of their own.
+        return mine(prose, read.weights, read[built_in(LENGTH)].gaps, rows)

@@ -1,0 +1,174 @@
+"""`Evidence`: the one table that the tests, the gate, the report and the export read."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property, partial
+
+import numpy as np
+import polars as pl
+
+from raydist.cases import Case, Episode, Episodes, Pair
+from raydist.dialogue import Answer
+from raydist.distances.estimators import Clashes, Measurement
+from raydist.evidence.columns import free_name, text_column, typed_column
+from raydist.results import Topic
+from raydist.stats.permutation import Array
+from raydist.structure import comparable
+from raydist.topics import Topics, TopicTree
+from raydist.topics.cells import cell_for
+from raydist.traits.base import Reply, Trait
+
+_FIXED = "case model sample topic purpose question gold answer reason distance".split()
+"""The columns that come before the user's own and the traits."""
+
+
+class Evidence:
+    """A table with a row for each case, model and sample, and a column for each trait.
+
+    The rows are in the order of the cases. Tests refer to a case by its place in `cases`, which is
+    also its place in `episodes` and in `measurements`.
+    """
+
+    def __init__(
+        self,
+        tree: TopicTree,
+        models: Sequence[str],
+        cases: Sequence[Case],
+        episodes: Sequence[Episodes],
+        measurements: Sequence[Mapping[Pair, Measurement]],
+        samples: int | None = None,
+    ) -> None:
+        """The first `samples` of a model's episodes count. Any others only show its noise."""
+        self.tree, self.models, self.cases, self.episodes = tree, models, cases, episodes
+        self.measurements, self.samples = measurements, samples
+        self.traits: list[str] = []
+        """The names of those that have a column."""
+        self._rows: dict[tuple[int, str], range] = {}
+        self._of_rows: list[tuple[int, str, int, Episode]] = []
+        for case, own in enumerate(episodes):
+            for model, each in own.items():
+                start = len(self._of_rows)
+                self._of_rows += [(case, model, n, episode) for n, episode in enumerate(each)]
+                self._rows[case, model] = range(start, len(self._of_rows))
+        self._case_of_row = np.array([case for case, *_ in self._of_rows], dtype=int)
+        self.table = self._without_traits()
+
+    def _without_traits(self) -> pl.DataFrame:
+        questions = [case.question for case in self.cases]
+        topic_cell = cache(partial(cell_for, self.tree))
+        of_cases: dict[str, list[str | None]] = {
+            "case": [q.id for q in questions],
+            "topic": [topic_cell(q.topics) or q.topic or None for q in questions],
+            "purpose": [q.purpose for q in questions],
+            "question": [q.text for q in questions],
+            "gold": [q.gold for q in questions],
+        }
+        columns = [text_column(name, of_cases[name])[self._case_of_row] for name in of_cases]
+        answers = [episode.answer for *_, episode in self._of_rows]
+        columns += [
+            text_column("model", (model for _, model, _, _ in self._of_rows)),
+            pl.Series("sample", [sample for _, _, sample, _ in self._of_rows], pl.Int64),
+            text_column("answer", (answer.text for answer in answers)),
+            text_column("reason", (answer.unanswered for answer in answers)),
+        ]
+        if len(self.models) == 2 and any(self.measurements):
+            distances = self.distances()[self._case_of_row]
+            columns.append(pl.Series("distance", distances, nan_to_null=True))
+        columns.sort(key=lambda column: _FIXED.index(column.name))
+        own = [{**self.cases[at].columns, **episode.columns} for at, *_, episode in self._of_rows]
+        names = dict.fromkeys(name for row in own for name in row)
+        for name in names:
+            label = free_name(name, {*_FIXED, *names.keys() - {name}})
+            columns.append(typed_column(label, [row.get(name) or None for row in own]))
+        return pl.DataFrame(columns)
+
+    def add(self, traits: Iterable[Trait]) -> None:
+        """Measure each trait that has no column yet, on every row."""
+        for trait in traits:
+            if trait.name in self.traits:
+                continue
+            if trait.of_pairs:
+                shares = [each.between if each else np.nan for each in self.clashes()]
+                self.put(trait.name, np.array(shares)[self._case_of_row])
+            else:
+                self.put(trait.name, trait.measure(self.replies))
+
+    def put(self, trait: str, values: Sequence[float | None] | Array) -> None:
+        """Add a trait's column. A row on which it has no value has None or NaN."""
+        name, taken = _column_of(trait), self.table.columns
+        self.table.columns = [free_name(old, taken) if old == name else old for old in taken]
+        column = pl.Series(name, np.array(values, dtype=float), nan_to_null=True)
+        self.table = self.table.hstack([column])
+        self.traits.append(trait)
+
+    def values(self, trait: str) -> Array:
+        """A trait's column, with NaN where it has no value."""
+        return self.table.get_column(_column_of(trait)).to_numpy()
+
+    def traits_on(self, rows: Sequence[tuple[str, str, int]]) -> dict[str, list[float | None]]:
+        """Each trait's values on these cases, models and samples; None on any that it lacks."""
+        places = {
+            row: at for at, row in enumerate(self.table["case", "model", "sample"].iter_rows())
+        }
+        picks = pl.Series([places.get(row) for row in rows], dtype=pl.UInt32)
+        return {name: self.table[_column_of(name)].gather(picks).to_list() for name in self.traits}
+
+    def rows(self, case: int, model: str, *, extra: bool = False) -> range:
+        """The rows of a model's samples that count for a case; with `extra`, of all of them."""
+        return self._rows.get((case, model), range(0))[: None if extra else self.samples]
+
+    def answered_rows(self, case: int, model: str) -> list[int]:
+        """As `rows`, without those that a file lacks. A blank answer is still an answer here."""
+        return [row for row in self.rows(case, model) if not self.answer(row).is_missing]
+
+    def answer(self, row: int) -> Answer:
+        return self._of_rows[row][-1].answer
+
+    @cached_property
+    def replies(self) -> list[Reply]:
+        """Each row as traits read it: in one spelling, and cut down if it is a runaway."""
+        return [
+            Reply(self.cases[case].question, comparable(episode.answer.abridged()))
+            for case, *_, episode in self._of_rows
+        ]
+
+    def first_texts(self, case: int) -> dict[str, str]:
+        """Each model's first answer to a case that is not blank; or else an empty text."""
+        texts = {}
+        for model in self.models:
+            answers = map(self.answer, self.rows(case, model))
+            texts[model] = next((answer.abridged().text for answer in answers if answer.text), "")
+        return texts
+
+    def by_sample(self, trait: str, model: str, *, extra: bool = False) -> Array:
+        """A model's values of a trait as cases × samples, with NaN where it has none."""
+        rows = [self.rows(case, model, extra=extra) for case in range(len(self.cases))]
+        widest = max(map(len, self._rows.values()), default=0)
+        table = np.full(
+            (len(rows), widest if extra else min(widest, self.samples or widest)), np.nan
+        )
+        values = self.values(trait)
+        for case, own in enumerate(rows):
+            table[case, : len(own)] = values[own.start : own.stop]
+        return table
+
+    @property
+    def pair_measurements(self) -> list[Measurement]:
+        """Each case's measurement, in a study of two models."""
+        return [next(iter(own.values()), Measurement(None)) for own in self.measurements]
+
+    def distances(self, field: str = "distance") -> Array:
+        """One field of `pair_measurements`, with NaN where a case has none."""
+        return np.array([getattr(each, field) for each in self.pair_measurements], dtype=float)
+
+    def clashes(self) -> list[Clashes | None]:
+        """Each case's conflicts between two models, where the distance looks for those."""
+        return [each.clashes for each in self.pair_measurements]
+
+    def topics(self, ids: Topics) -> list[Topic]:
+        """Topics as a result names them."""
+        return [Topic(id=id, name=self.tree.name(id)) for id in ids]
+
+
+def _column_of(trait: str) -> str:
+    """A trait's column has its name, unless the user gave it that of a fixed column."""
+    return f"trait:{trait}" if trait in _FIXED else trait

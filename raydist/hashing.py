@@ -1,0 +1,20 @@
+"""Digests and seeds that are the same in every process. Stored keys are made of them."""
+
+import hashlib
+import json
+
+
+def digest(*parts: object) -> str:
+    """A 128-bit hash of JSON-like values, in hex. It is the same in every process."""
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def seed_of(*parts: object) -> int:
+    """A 63-bit seed that is a pure function of `parts`."""
+    return int(digest(*parts)[:16], 16) >> 1
+
+
+def file_digest(content: bytes) -> str:
+    """A 128-bit hash of a file's bytes, in hex."""
+    return hashlib.blake2b(content, digest_size=16).hexdigest()

@@ -1,0 +1,119 @@
+"""Answers: from a saved source or the store if they are there, and otherwise from the models."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import date
+from typing import Any
+
+from raydist.dialogue import Answer, Question
+from raydist.lab.tally import RunningTally
+from raydist.lab.workers import Workers
+from raydist.models.request import Request
+from raydist.plan import keys
+from raydist.plan.plan import Plan
+from raydist.store.scribe import Scribe
+
+Reference = Answer | str
+"""A saved answer itself, or the key of a generated one in the store."""
+
+_EARLY = "\0early"
+"""The id of a question whose text is not settled."""
+
+
+class Answering:
+    """Gets each answer once, whichever labels, pairs and studies want it."""
+
+    def __init__(self, plan: Plan, store: Scribe, tally: RunningTally, workers: Workers) -> None:
+        self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
+        self._sources = plan.all_sources
+        self._asked: dict[str, dict[Question, int]] = {label: {} for label in self._sources}
+        self._found: dict[str, str] = {}
+        self._waiting: dict[str, list[tuple[str, Request]]] = defaultdict(list)
+
+    def send(self, wanted: Iterable[tuple[str, Question, int]]) -> list[str]:
+        """Have each label give its question so many samples. Returns as `generate` does."""
+        requests = []
+        for label, question, count in wanted:
+            self._asked[label][question] = max(count, self._asked[label].get(question, 0))
+            for number, sample in enumerate(self._sources[label].samples(question, count)):
+                if isinstance(sample, Request):
+                    requests.append((label, sample))
+                else:
+                    self._tally.answer(label, f"{question.id} {number}", question, sample)
+        return self.generate(requests)
+
+    def generate(self, requests: Iterable[tuple[str, Request]]) -> list[str]:
+        """Send those of the labels' requests that the store lacks, and return their keys."""
+        work: dict[str, dict[str, Request]] = defaultdict(dict)
+        for label, request in requests:
+            if record := self._store.get("answer", key := self.key(label, request)):
+                self._count(label, request, key, record, made=False)
+            else:
+                work[self._plan.live[label].model.identity][key] = request
+                self._waiting[key].append((label, request))
+        for identity, own in work.items():
+            self._workers.generate(identity, own, self._keep)
+        return [key for own in work.values() for key in own]
+
+    def send_early(self, wanted: Iterable[tuple[str, Question, int]]) -> None:
+        """As `send`, for a text that may yet go to another question. That one's `send` counts."""
+        self.generate(
+            (label, request)
+            for label, question, count in wanted
+            for request in self._plan.live[label].samples(replace(question, id=_EARLY), count)
+        )
+
+    def live_keys(self, wanted: Iterable[tuple[str, Question, int]]) -> list[str]:
+        """Those of the answers that live models give."""
+        live = (each for each in wanted if each[0] in self._plan.live)
+        return [str(key) for each in live for key in self.references(*each)]
+
+    def key(self, label: str, request: Request) -> str:
+        """The answer's key: that of the best asking that has one, or else of the first."""
+        model = self._plan.live[label].model
+        askings = (0,) if model.checkpoint else self._plan.askings
+        first = keys.answer(model.identity, request, askings[0])
+        if len(askings) > 1 and first not in self._found:
+            each = (keys.answer(model.identity, request, asking) for asking in askings)
+            self._found[first] = next(
+                (key for key in each if self._store.get("answer", key)), first
+            )
+        return self._found.get(first, first)
+
+    def references(
+        self, label: str, question: Question, count: int | None = None
+    ) -> list[Reference]:
+        """A label's samples for a question: `count` at most, or all that the study has."""
+        asked = count or self._asked[label].get(question, 0)
+        samples = self._sources[label].samples(question, asked)[:count]
+        return [self.key(label, s) if isinstance(s, Request) else s for s in samples]
+
+    def read(self, references: Sequence[Reference]) -> list[Answer]:
+        return [
+            Answer.from_record(self._store.get("answer", each)) if isinstance(each, str) else each
+            for each in references
+        ]
+
+    def to_measure(self, references: Sequence[Reference]) -> list[Answer]:
+        return [answer.abridged() for answer in self.read(references)]
+
+    def _keep(self, answers: Mapping[str, Answer]) -> None:
+        records = {key: self._record(*self._waiting[key][0], answers[key]) for key in answers}
+        self._store.put("answer", records)
+        for key, record in records.items():
+            for label, request in self._waiting.pop(key):
+                self._count(label, request, key, record, made=True)
+
+    def _count(
+        self, label: str, request: Request, key: str, record: Mapping[str, Any], *, made: bool
+    ) -> None:
+        self._tally.done += self._tally.generation(label, key, record, made=made)
+        self._tally.with_text.update([label] if record["text"] else [])
+        if not (request.follow or request.question.id == _EARLY):
+            self._tally.answer(label, key, request.question, Answer.from_record(record))
+
+    def _record(self, label: str, request: Request, answer: Answer) -> dict[str, Any]:
+        origin = {"model": self._plan.live[label].model.identity, "label": label}
+        asked = {"question": request.question.text, "sample": request.sample}
+        return origin | asked | {"day": date.today().isoformat()} | asdict(answer)

@@ -1,1 +1,0 @@
-"""All that surrounds a study's method: reading its files, planning, running and publishing."""

@@ -1,0 +1,118 @@
+"""What a run's folder remembers of models that can change unseen: APIs, functions and dates."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import date
+from itertools import count, takewhile
+from typing import Any
+
+from raydist.errors import DeadEndError
+from raydist.models.model import Model
+from raydist.plan import keys
+from raydist.plan.pinning import PinnedModels
+from raydist.store import RunFolder
+from raydist.store.records import TEMPLATE_DAY, Store
+
+
+@dataclass(frozen=True)
+class History:
+    """The part of a plan that depends on what the run's folder holds. By default, nothing."""
+
+    askings: tuple[int, ...] = (0,)
+    """Each `--fresh` is another asking. These are those whose answers count, the best first."""
+    day: str | None = None
+    """The date that all of the folder's chat templates take for today's."""
+    identities: Mapping[str, str] = field(default_factory=dict)
+    """For a function that was edited after it raised: the identity that its answers have."""
+    notes: Sequence[str] = ()
+
+    def applied_to(self, model: Model) -> Model:
+        identity = self.identities.get(model.identity, model.identity)
+        return replace(model, identity=identity, day=self.day if model.checkpoint else None)
+
+
+@contextmanager
+def recalled(
+    folder: RunFolder, models: PinnedModels, saved_day: str | None, *, fresh: bool
+) -> Iterator[History]:
+    """The history of a claimed folder, to which this run is added when the block ends.
+
+    `--fresh` begins another asking, unless the last one was stopped. `saved_day` is the date of any
+    saved answers beside the models.
+    """
+    functions = [*{m.identity: m for m in models.all if m.spec.function}.values()]
+    can_change = not all(model.checkpoint for model in models.answering)
+    with folder.store() as store:
+        has_templates = any(model.checkpoint for model in models.all)
+        day = _template_day(store, saved_day) if has_templates else saved_day
+        askings = _askings(store, fresh) if can_change else (0,)
+        identities, notes = _repaired(store, functions)
+    if fresh and not can_change:
+        notes.append("--fresh did nothing, since no model here is an API or a function.")
+    history, has_ended = History(askings, day, identities, notes), False
+    try:
+        yield history
+        has_ended = True
+    except DeadEndError:
+        has_ended = True
+        raise
+    finally:
+        if can_change:
+            with folder.store() as store:
+                if has_ended and fresh:
+                    store.put("round", {keys.asking(askings[0], ended=True): True})
+                _note_calls(store, functions, history)
+            folder.save()
+
+
+def _template_day(store: Store, saved_day: str | None) -> str:
+    """The day of the saved answers, or else that on which the folder was first used."""
+    store.put("round", {TEMPLATE_DAY: saved_day or date.today().isoformat()})
+    return str(store.get("round", TEMPLATE_DAY))
+
+
+def _askings(store: Store, fresh: bool) -> tuple[int, ...]:
+    """The askings whose answers count, the best first. New answers go under the first."""
+    begun = [*takewhile(lambda n: store.get("round", keys.asking(n)), count(1))]
+    stopped = [n for n in begun[-1:] if not store.get("round", keys.asking(n, ended=True))]
+    if not fresh:
+        return (*(n for n in reversed(begun) if n not in stopped), 0, *stopped)
+    number = stopped[0] if stopped else len(begun) + 1
+    store.put("round", {keys.asking(number): date.today().isoformat()})
+    return (number,)
+
+
+def _earlier_calls(store: Store, model: Model) -> list[dict[str, Any]]:
+    """A record of each study that called a function of this label."""
+    records = (store.get("round", keys.function_call(model.label, n)) for n in count())
+    return [*takewhile(bool, records)]
+
+
+def _repaired(store: Store, functions: Sequence[Model]) -> tuple[dict[str, str], list[str]]:
+    """The identities that functions keep, and warnings on those.
+
+    A function that is edited is another model, unless it had raised: then the edit was a repair.
+    """
+    identities, notes = {}, []
+    for model in functions:
+        calls = _earlier_calls(store, model)
+        if same := [call for call in calls if call["code"] == model.identity]:
+            identities[model.identity] = same[-1]["identity"]
+        elif calls and calls[-1]["raised"]:
+            identities[model.identity] = calls[-1]["identity"]
+            notes.append(
+                f"Warning: {model.label} was edited after it raised, and keeps the answers that it "
+                "gave before. If the edit changes those, give fresh=True."
+            )
+    return identities, notes
+
+
+def _note_calls(store: Store, functions: Sequence[Model], history: History) -> None:
+    """Record each function's code, the identity under which it ran, and whether it raised."""
+    for model in functions:
+        raised = bool(model.spec.function and model.spec.function.raised)
+        used = history.applied_to(model).identity
+        record = {"code": model.identity, "identity": used, "raised": raised}
+        if record not in (calls := _earlier_calls(store, model))[-1:]:
+            store.put("round", {keys.function_call(model.label, len(calls)): record})

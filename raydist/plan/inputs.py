@@ -1,0 +1,221 @@
+"""`Inputs`: the cases, the saved answers and the topics that a study's options name."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from raydist.cases import Case, Episode
+from raydist.dialogue import Answer, Question
+from raydist.errors import InputError
+from raydist.grading.marking import mark
+from raydist.grading.prompts import shown
+from raydist.models.checkpoint import Checkpoint
+from raydist.models.engine import final_answer
+from raydist.models.spec import labels_for
+from raydist.plan.sampling import first_day, inherited_sampling
+from raydist.plan.sources import SavedSource
+from raydist.questions.pool import Picks, shuffled
+from raydist.readers.layout import Reading
+from raydist.readers.participants import (
+    Participant,
+    Participants,
+    SavedModel,
+    check_number,
+    from_answer_files,
+    from_saved_models,
+)
+from raydist.readers.questions import read_case_files, read_cases
+from raydist.readers.saved import Needs, read_saved
+from raydist.results import Joined
+from raydist.settings import Settings, as_terms
+from raydist.topics import TopicTree
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a study's files hold."""
+
+    cases: Sequence[Case] = ()
+    notes: Sequence[str] = ()
+    saved: Mapping[str, SavedSource] = field(default_factory=dict)
+    samples: int = 1
+    """The most saved answers that count for a case."""
+    coupled: bool = False
+    """The saved answers are known to have shared their sampling noise."""
+    tree: TopicTree = field(default_factory=lambda: TopicTree(()))
+    labels: Sequence[str] = ()
+    """With saved answers: the labels of all of the study's models, saved or live, in order."""
+    joined: Joined | None = None
+    sampling: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that live models take from the saved answers beside them."""
+    day: str | None = None
+    """The first day on which the saved answers were made, if they say."""
+    picks: Picks | None = None
+    clusterer: Checkpoint | None = None
+    """The embedder for `--topics auto`, whose tree is made once the run's folder is open."""
+
+    @property
+    def questions(self) -> list[Question]:
+        return [case.question for case in self.cases]
+
+    def with_cases(self, cases: Sequence[Case]) -> Self:
+        """The inputs with just these cases, numbered again in the same order."""
+        old = sorted(case.question.number for case in cases)
+        new = {number: place for place, number in enumerate(old)}
+        return replace(self, cases=[c.with_question(number=new[c.question.number]) for c in cases])
+
+
+def read_inputs(settings: Settings, prompt: Callable[[Question], str] = shown) -> Inputs:
+    """A study's cases and saved answers. `prompt` words a listed question for a live model."""
+    if settings.has_saved:
+        return _saved_inputs(settings, prompt if settings.live else shown)
+    cases, notes = _listed_cases(settings)
+    # Saved answers are in the order of their ids, and the same answers must give the same figures.
+    numbers = {id: number for number, id in enumerate(sorted(case.question.id for case in cases))}
+    asked = [c.with_question(text=prompt(c.question), number=numbers[c.question.id]) for c in cases]
+    return Inputs(asked, notes)
+
+
+def sampled(inputs: Inputs, most: int | None, seed: int) -> Inputs:
+    """The inputs cut down to `--max-questions` at random, unless a search is to pick."""
+    if inputs.picks or not most or len(inputs.cases) <= most:
+        return inputs
+    note = f"Of the {len(inputs.cases):,} questions, a random {most:,} were used."
+    by_id = {case.question.id: case for case in inputs.cases}
+    inputs = inputs.with_cases([by_id[q.id] for q in shuffled(inputs.questions, seed)[:most]])
+    return replace(inputs, notes=[*inputs.notes, note])
+
+
+def check_comparable(inputs: Inputs, files: str, *, as_a_pair: bool) -> None:
+    """Raise unless the saved sources, from `files`, have the answers that distances need."""
+    sources, questions = list(inputs.saved.values()), inputs.questions
+    shared = sum(all(source.can_answer(q) for source in sources) for q in questions)
+    if as_a_pair and shared < 2:
+        who = " and ".join(inputs.saved) + (" both" if len(sources) > 1 else "")
+        each = ", ".join(f"{s.label} {sum(map(s.can_answer, questions)):,}" for s in sources)
+        raise InputError(
+            f"{who} answered {shared} of the questions in {files} ({each}). It takes two or more: "
+            "check that their ids or their texts agree, and that their answers are not blank."
+        )
+    for source in sources:
+        if not any(map(source.can_answer, questions)):
+            raise InputError(f"{source.label} has no usable answer in {files}. Remove its rows.")
+
+
+def _listed_cases(settings: Settings) -> tuple[list[Case], list[str]]:
+    """The cases of `--questions`, with notes. The options for tables go to any saved answers."""
+    frames, gold_as = settings.objects.frames, settings.gold_as
+    reading = Reading(frames=frames) if settings.has_saved else settings.readings[0]
+
+    def read(file: str) -> tuple[list[Case], list[str]]:
+        try:
+            return read_cases(file, reading, gold_as, with_gold=settings.takes("gold_as"))
+        except InputError as error:
+            if settings.study != "compare" or gold_as:
+                raise
+            # A comparison marks answers if it can, but it needs no golds.
+            found, said = read_cases(file, reading, with_gold=False)
+            return found, [*said, f"The golds were not used. {error}"]
+
+    cases, notes = read_case_files(as_terms(settings.questions or ()), read)
+    lacking = [case.question.id for case in cases if not case.question.gold]
+    if settings.study == "score" and lacking:
+        raise InputError(
+            f"{len(lacking)} of the {len(cases)} questions in {settings.named('questions')} have "
+            f"no gold answer, the first being {lacking[0]!r}. Add them, give --column gold=NAME, "
+            "or use winrate."
+        )
+    return cases, notes
+
+
+def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inputs:
+    specs = {SavedModel(spec.name, spec.model, spec.label): spec for spec in settings.saved}
+    participants = _participants(settings)
+    saved = {label: each for label, each in participants.items() if each}
+    listed, notes = _listed_cases(settings)
+    fits_gold = _fits_gold if settings.study == "score" else None
+    needs = Needs(prompt, settings.takes("distance"), settings.study == "winrate", fits_gold)
+    found = read_saved(participants, listed, settings.named("questions"), needs)
+    notes = found.notes + notes + _remarks(saved, found.repeats, settings)
+    logs = {id(each.log): each.log for each in saved.values()}.values()
+    joined = found.joined
+    if joined and (any(joined.left_over.values()) or len(logs) > 1 or not settings.answers):
+        notes.insert(0, joined.sentence)
+
+    sources = {
+        label: SavedSource(
+            label,
+            {id: [*map(_final, episodes)] for id, episodes in found.episodes[label].items()},
+            specs[each.given_as] if each.given_as else None,
+            each.log.knows_ends,
+        )
+        for label, each in saved.items()
+    }
+    noises = {noise for log in logs for noise in log.noises or [""]}
+    coupled = len(noises) == 1 and "" not in noises and not settings.live
+    counts = [len(episodes) for own in found.episodes.values() for episodes in own.values()]
+    # A coupled run asks some questions once more, only to show the sampling noise.
+    samples = min(settings.samples or (min(counts) if coupled else max(counts)), max(counts))
+    sampling, said = inherited_sampling(saved, sources, settings) if settings.live else ({}, [])
+    return Inputs(
+        found.cases,
+        notes + said,
+        sources,
+        samples,
+        coupled,
+        labels=list(participants),
+        joined=joined,
+        sampling=sampling,
+        day=first_day(saved) if settings.live else None,
+    )
+
+
+def _participants(settings: Settings) -> Participants:
+    reading = settings.readings[0]
+    if settings.answers:
+        names = [model.name for model in settings.models]
+        found = from_answer_files(as_terms(settings.answers), names, reading)
+    else:
+        live = iter(labels_for(settings.live))
+        given = [
+            SavedModel(spec.name, spec.model, spec.label) if spec.kind.saved else next(live)
+            for spec in settings.models
+        ]
+        found = from_saved_models(given, reading)
+    check_number(found, settings.study)
+    return found
+
+
+def _remarks(saved: Mapping[str, Participant], repeats: int, settings: Settings) -> list[str]:
+    """Notes on how the files were taken."""
+    notes = []
+    if repeats:
+        notes.append(
+            f"Ids with the same text as an earlier one: {repeats}. Their answers count as further "
+            "answers to that question."
+        )
+    for label, (log, model, _) in saved.items():
+        if (days := sorted(log.days[model])) and len(saved) <= 2:
+            span = " to ".join(dict.fromkeys([days[0], days[-1]]))
+            notes.append(f"The saved answers of {label} are from {span}.")
+    logs = [each.log for each in saved.values()]
+    is_ordered = len(settings.models) == 2 or logs[0] is not logs[-1] or logs[0].in_order
+    if settings.study == "compare" and not is_ordered:
+        a, b = saved
+        notes.append(f"{a} comes first by the alphabet. To swap the two, name them: {b}, then {a}.")
+    return notes
+
+
+def _fits_gold(question: Question, gold: str) -> bool:
+    return mark(question, Answer(gold)) is not False
+
+
+def _final(episode: Episode) -> Episode:
+    """A saved episode as a live one would be: without its reasoning, and with its blanks named."""
+
+    def final(step: Answer) -> Answer:
+        if step.text == "$ERROR$":  # What FastChat and Arena-Hard save for a call that failed.
+            return Answer(unanswered="error")
+        return final_answer(replace(step, text=step.text.strip()))
+
+    return Episode(tuple(map(final, episode.steps)), episode.columns)

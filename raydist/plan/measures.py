@@ -1,0 +1,89 @@
+"""Choosing what a study measures: its distance, and the traits that it can test."""
+
+from collections.abc import Sequence
+
+from raydist.distances import (
+    DEFAULT_DISTANCE,
+    DEFAULTS,
+    DISTANCES,
+    FASTEST_DISTANCE,
+    OWN_DISTANCE,
+    SCREEN,
+    DistanceSpec,
+)
+from raydist.distances.encoders import contradiction_label
+from raydist.errors import InputError
+from raydist.models.checkpoint import find_checkpoint
+from raydist.models.model import Model
+from raydist.plan.inputs import Inputs
+from raydist.plan.noise import Noise, why_not_coupled
+from raydist.settings import Settings
+from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, fixed_traits
+from raydist.traits.base import Trait
+from raydist.traits.correct import is_markable
+
+
+def chosen_distance(settings: Settings) -> DistanceSpec | None:
+    """The study's distance, with the models that it needs pinned. None if it measures none."""
+    if not settings.takes("distance"):
+        return None
+    is_quick = settings.study == "rank" and not settings.live
+    name = settings.distance or (FASTEST_DISTANCE if is_quick else DEFAULT_DISTANCE)
+    own = settings.objects.distance
+    name, kind = (f"{own.name}()", OWN_DISTANCE) if own else (name, DISTANCES[name])
+    if kind.needs_probabilities and settings.has_saved:
+        others = ", ".join(other for other, d in DISTANCES.items() if not d.needs_probabilities)
+        raise InputError(f"--distance {name} needs the models themselves. Use one of {others}.")
+    if not kind.needs_nli and settings.nli != DEFAULTS["nli"]:
+        raise InputError("--nli is for --distance meaning. Give that too.")
+    embedder = find_checkpoint(settings.embedder, None) if kind.needs_embedder else None
+    if not kind.needs_nli:
+        return DistanceSpec(name, kind, embedder, own)
+    contradiction_label(nli := find_checkpoint(settings.nli, None))
+    screen = find_checkpoint(SCREEN, None) if settings.nli == DEFAULTS["nli"] else None
+    return DistanceSpec(name, kind, embedder, own, nli, screen)
+
+
+def distance_tips(distance: DistanceSpec, models: Sequence[Model]) -> list[str]:
+    """Notes on distances that would suit these live models better. Raises if theirs can't."""
+    reason = why_not_coupled(models)
+    if distance.kind.needs_probabilities and reason:
+        raise InputError(
+            f"--distance {distance.name} needs local models with one tokenizer, and these can't be "
+            f"compared token by token, since {reason}. Use --distance embedding."
+        )
+    if reason or distance.kind.needs_probabilities:
+        return []
+    return [kind.tip for kind in DISTANCES.values() if kind.tip]
+
+
+def requested_traits(settings: Settings) -> dict[str, Trait]:
+    """The built-in traits, the user's own, and any that an option spells out."""
+    named = [("--fail-on", name) for name in settings.fail_on]
+    if settings.seek is not None:
+        named.append(("--seek", settings.seek))
+    if settings.seek == CONTRADICTS and CONTRADICTS not in settings.own_traits:
+        raise InputError("--distance meaning searches for conflicts by itself. Leave out --seek.")
+    return fixed_traits(settings.trait, named, settings.objects.traits.items())
+
+
+def untestable_traits(
+    inputs: Inputs, distance: DistanceSpec | None, noise: Noise
+) -> dict[str, str]:
+    """The built-in traits that these inputs can't show, each with the reason and the fix."""
+    reasons = {}
+    if unknown := [label for label, source in inputs.saved.items() if not source.knows_ends]:
+        reasons[CUT_OFF] = (
+            f"the file of {unknown[0]} does not say which answers were cut off. Add a column "
+            "`cut_off` or `finish_reason`"
+        )
+    if not any(map(is_markable, inputs.questions)):
+        reasons[CORRECT] = "no question has a gold answer. Add a column `gold`"
+    if not (distance and distance.kind.needs_nli):
+        reasons[CONTRADICTS] = "only --distance meaning finds conflicts. Give that too"
+    elif noise.single_answers:
+        reasons[CONTRADICTS] = (
+            "one answer can't show how often a model contradicts itself. Save two to each "
+            "question, or use --fail-above"
+        )
+    return reasons

@@ -1,0 +1,82 @@
+"""`Source`: where a study's answers come from, which is a live model or a file."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from raydist.cases import Episode
+from raydist.dialogue import MISSING, Answer, Question
+from raydist.models.model import Model
+from raydist.models.request import Request, Sampling
+from raydist.models.spec import ModelSpec
+from raydist.plan import keys
+from raydist.results import ModelInfo
+
+
+class Source(ABC):
+    """Gives one model's answers to questions."""
+
+    @property
+    @abstractmethod
+    def info(self) -> ModelInfo:
+        """What a result says of the model."""
+
+    @abstractmethod
+    def samples(self, question: Question, count: int) -> Sequence[Answer | Request]:
+        """The answers that it holds, however many; or else the requests that give `count`."""
+
+    def can_answer(self, question: Question) -> bool:
+        """False if it is already known to have no usable answer."""
+        return True
+
+
+@dataclass(frozen=True)
+class LiveSource(Source):
+    """A model that generates its answers, with the settings under which it is asked."""
+
+    model: Model
+    sampling: Sampling
+    seed: int
+    stream: str
+    """Names its sampling noise. Local models on one stream are coupled."""
+    traced: bool = False
+    """Its answers come with each token's probability."""
+    choices: tuple[str, ...] = ()
+    """For a judge: the verdicts to choose from."""
+
+    @property
+    def info(self) -> ModelInfo:
+        return self.model.info
+
+    def samples(self, question: Question, count: int) -> list[Request]:
+        return [self.request(question, sample) for sample in range(count)]
+
+    def request(self, question: Question, sample: int = 0, follow: Sequence[str] = ()) -> Request:
+        seed = keys.answer_seed(self.seed, self.stream, question, sample)
+        wanted = {"choices": self.choices, "traced": self.traced, "follow": tuple(follow)}
+        return self.model.request(question, seed, self.sampling, sample=sample, **wanted)
+
+
+@dataclass(frozen=True)
+class SavedSource(Source):
+    """A model whose answers are in a file."""
+
+    label: str
+    by_case: Mapping[str, Sequence[Episode]]
+    """Its episodes, by the case's id."""
+    spec: ModelSpec | None = None
+    knows_ends: bool = True
+    """Its file says which answers were cut off."""
+
+    @property
+    def info(self) -> ModelInfo:
+        return ModelInfo(label=self.label, spec=str(self.spec or self.label), revision=None)
+
+    def episodes(self, question: Question) -> Sequence[Episode]:
+        return self.by_case.get(question.id) or [Episode((MISSING,))]
+
+    def samples(self, question: Question, count: int = 0) -> Sequence[Answer]:
+        return [episode.answer for episode in self.episodes(question)]
+
+    def can_answer(self, question: Question) -> bool:
+        return any(answer.text for answer in self.samples(question))

@@ -1,0 +1,182 @@
+"""Joining the saved answers of a study's models into cases and episodes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from raydist.cases import Case, Episode, Episodes
+from raydist.dialogue import Question, wording
+from raydist.errors import InputError
+from raydist.readers.gold import final_gold
+from raydist.readers.participants import Participants
+from raydist.readers.sheets import Sheet, join, tabulate
+from raydist.results import Joined
+
+ByKey = Mapping[str, Episodes]
+"""Each question's episodes, by its key in a `Sheet`."""
+
+
+class Needs(NamedTuple):
+    """What a study needs of saved answers."""
+
+    prompt: Callable[[Question], str]
+    """Words a listed question for a model that is to read it."""
+    distances: bool = False
+    """It measures distances, so ids that have one wording must be one case."""
+    texts: bool = False
+    """A judge reads the questions."""
+    fits_gold: Callable[[Question, str], bool] | None = None
+    """Where answers are marked: whether a saved gold agrees with that of a listed question."""
+
+
+class SavedAnswers(NamedTuple):
+    """The cases of some files of answers, and each saved model's episodes of them."""
+
+    cases: list[Case]
+    episodes: dict[str, dict[str, Sequence[Episode]]]
+    """By label, and then by the case's id."""
+    joined: Joined | None
+    repeats: int
+    """The ids that were joined to an earlier one of the same wording."""
+    notes: list[str]
+
+
+def read_saved(
+    participants: Participants, listed: Sequence[Case], listed_in: str, needs: Needs
+) -> SavedAnswers:
+    """The participants' answers. `listed` are the cases of `--questions`, which is `listed_in`."""
+    saved = {label: each for label, each in participants.items() if each}
+    live = [label for label in participants if label not in saved]
+    logs = {id(each.log): each.log for each in saved.values()}.values()
+    sheet = join(
+        [tabulate(log, {m: p.model for m, p in saved.items() if p.log is log}) for log in logs]
+    )
+    files, notes = " and ".join(str(log.path) for log in logs), list(sheet.notes)
+    known = _listed_by_key(sheet, [case.question for case in listed])
+    if listed and not known and (live or needs.distances):
+        raise InputError(f"No question in {files} is in {listed_in}. Check their ids.")
+    questions = {
+        key: _question(question, known.get(key), files, needs, is_asked=bool(live))
+        for key, question in sheet.questions.items()
+    }
+    episodes = _merged(sheet.episodes, questions) if needs.distances else sheet.episodes
+    repeats = len(sheet.episodes) - len(episodes)
+    if needs.fits_gold:
+        episodes = _with_golds(episodes, questions, files, notes)
+
+    askable = {key: by for key, by in episodes.items() if questions[key].is_known or not live}
+    if not askable:
+        raise InputError(
+            f"{files} has answers, and not their questions, so {live[0]} can't be asked. "
+            "Give the requests too, as --questions FILE."
+        )
+    shared = sum(len(by) == len(saved) for by in askable.values())
+    left = {label: sum(label in by for by in episodes.values()) - shared for label in saved}
+    left |= dict.fromkeys(live, len(listed) - len(set(known.values())))
+    joined = Joined(questions=shared, left_over=left) if len(participants) > 1 else None
+
+    ids = _ids({key: questions[key] for key in askable})
+    columns = {case.question: case.columns for case in listed}
+    cases = [
+        Case(
+            replace(questions[key], id=ids[key], number=number),
+            columns[known[key]] if key in known else {},
+        )
+        for number, key in enumerate(askable)
+    ]
+    by_label = {
+        label: {ids[key]: by[label] for key, by in askable.items() if label in by}
+        for label in saved
+    }
+    return SavedAnswers(cases, by_label, joined, repeats, notes)
+
+
+def _question(
+    saved: Question, listed: Question | None, files: str, needs: Needs, *, is_asked: bool
+) -> Question:
+    """One question, from the answers' files and `--questions`. Raises if the study needs more."""
+    name, question = (saved.id or saved.text)[:40], saved
+    if listed and saved.is_plain:
+        is_bare = _squeezed(saved.text) in ("", _squeezed(listed.text))
+        is_read = needs.texts or is_asked or not saved.text
+        text = needs.prompt(listed) if is_bare and is_read else saved.text
+        question = replace(saved.worded_as(listed), text=text)
+    if needs.texts and not question.is_known:
+        raise InputError(
+            f"The judge needs the text of the question {name!r}. Add a column `question` to "
+            f"{files}, or give --questions FILE with the same ids."
+        )
+    gold = final_gold(saved.gold or "")
+    if needs.fits_gold and gold and listed and not needs.fits_gold(listed, gold):
+        raise InputError(f"The two files give {name!r} different golds. Check their ids.")
+    known = listed or Question()
+    return replace(
+        question,
+        choices=known.choices,
+        gold=known.gold or gold or None,
+        topic=saved.topic or known.topic,
+    )
+
+
+def _listed_by_key(sheet: Sheet, listed: Sequence[Question]) -> dict[str, Question]:
+    """The listed questions behind saved answers: by their text where it is there, else by id."""
+    by_id = {id: question for question in listed for id in (question.id, *question.other_ids)}
+    by_text = {_squeezed(question.text): question for question in listed}
+    by_wording = {wording(question): question for question in listed}
+    found = {}
+    for key, saved in sheet.questions.items():
+        text, question = _squeezed(saved.text), by_id.get(key)
+        # The saved text may be a whole prompt, with the question inside it.
+        if text and not (question and _squeezed(question.text) in text):
+            question = by_wording.get(wording(saved)) or by_text.get(text)
+        if question:
+            found[key] = question
+    return found
+
+
+def _with_golds(
+    episodes: ByKey, questions: Mapping[str, Question], files: str, notes: list[str]
+) -> ByKey:
+    """The episodes that can be marked. A note counts the other questions."""
+    lacking = [questions[key] for key in episodes if not questions[key].gold]
+    if not lacking:
+        return episodes
+    name = (lacking[0].id or lacking[0].text)[:40]
+    if len(lacking) == len(episodes):
+        raise InputError(
+            f"{files} has no gold answer for the question {name!r}. Add a column `gold`, or give "
+            "--questions FILE with the same ids."
+        )
+    notes.append(
+        f"Warning: {len(lacking):,} of the {len(episodes):,} questions have no gold answer, and "
+        f"are left out. The first is {name!r}."
+    )
+    return {key: by for key, by in episodes.items() if questions[key].gold}
+
+
+def _merged(episodes: ByKey, questions: Mapping[str, Question]) -> ByKey:
+    """The episodes, with those of ids of one wording joined, lest they confirm each other."""
+    firsts: dict[str, str] = {}
+    merged: dict[str, dict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
+    for key, by_model in episodes.items():
+        first = firsts.setdefault(wording(questions[key]) or key, key)
+        for model, samples in by_model.items():
+            merged[first][model] += samples
+    # A text that every id has is an instruction, such as "Summarise this", and not the question.
+    return merged if len(merged) > 1 else episodes
+
+
+def _ids(questions: Mapping[str, Question]) -> dict[str, str]:
+    """Each question's own id, or else a number that none has."""
+    taken, ids = Counter(question.id for question in questions.values()), {}
+    for number, (key, question) in enumerate(questions.items(), 1):
+        id = question.id if question.id.split() != question.text.split() else ""
+        if not id or taken[id] > 1:
+            id = f"q{number}" + "+" * taken[f"q{number}"]
+        ids[key] = id
+    return ids
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())

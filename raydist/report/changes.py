@@ -1,0 +1,105 @@
+"""A change as a result gives it: its values, its sentence and its examples; and the trait grid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from raydist.evidence.changes import Claim
+from raydist.evidence.fresh import FreshCases
+from raydist.evidence.shortlist import rows_of
+from raydist.report.quotes import illustrations
+from raydist.report.right_and_wrong import turn_counts
+from raydist.results import Change, TraitRow
+from raydist.results.changes import SHARE
+from raydist.stats.intervals import estimate, span_of
+from raydist.stats.permutation import ALPHA
+from raydist.traits import LENGTH, TOOL_CALLS
+from raydist.traits.base import Trait
+from raydist.traits.correct import Correct
+
+_LEFT_OUT = 8
+_GRID_TOPICS, _GRID_TRAITS = 25, 10
+
+
+def describe(fresh: FreshCases, claim: Claim) -> Change | None:
+    """The change that a claim stands for. None if no case has a value from both models."""
+    if not len(rows := rows_of(fresh, claim)):
+        return None
+    paired, confirmed = fresh.tested(claim.trait), claim.p_value <= ALPHA
+    sides = [paired.a[rows].tolist(), paired.b[rows].tolist()]
+    is_share = claim.trait.unit == SHARE
+    a, b = (estimate(x, (0, 1) if is_share else span_of(x), wary=not is_share) for x in sides)
+    if not confirmed:
+        description = f"{claim.trait.habit}: no change was confirmed"
+    elif claim.trait.of_pairs:
+        description = (
+            f"Contradicts {fresh.evidence.models[0]} more often than either contradicts itself"
+        )
+    elif claim.trait.name == LENGTH:
+        description = _of_length(a.mean, b.mean, claim.sign)
+    elif claim.trait.name == TOOL_CALLS:
+        description = _of_calls(sides[0], sides[1], claim.sign)
+    elif not is_share:
+        description = f"Scores {'higher' if claim.sign > 0 else 'lower'} on “{claim.trait.name}”"
+    else:
+        description = f"{claim.trait.habit} {'more' if claim.sign > 0 else 'less'} often"
+        description += ", by the explainer's reading" if claim.trait.in_words else ""
+    if isinstance(claim.trait, Correct) and (counts := turn_counts(paired, rows)):
+        description += f" ({counts})"
+    return Change(
+        trait=claim.trait.name,
+        description=description,
+        topic=fresh.places.topic(claim.place),
+        a=a,
+        b=b,
+        p_value=claim.p_value,
+        confirmed=confirmed,
+        examples=list(illustrations(fresh, claim)) if confirmed else [],
+    )
+
+
+def _of_length(a: float, b: float, sign: int) -> str:
+    way, other = ("longer", "shorter") if sign > 0 else ("shorter", "longer")
+    if sign * (b - a) <= 0:  # The test weighs questions alike, and a mean does not.
+        return f"Answers tend to be {way}, but a few are far {other}"
+    ratio = max(a, b) / min(a, b)
+    return f"Answers are {'far ' if ratio >= 2.5 else 'slightly ' if ratio < 1.1 else ''}{way}"
+
+
+def _of_calls(a: Sequence[float], b: Sequence[float], sign: int) -> str:
+    """What moved most: whether it calls any tool, or whether it calls several at once."""
+    some, several = (sign * np.mean(np.greater(b, n) * 1.0 - np.greater(a, n)) for n in (0, 1))
+    if max(some, several) <= 0:
+        return f"Makes {'more' if sign > 0 else 'fewer'} tool calls"
+    what = "Makes several tool calls in parallel" if several > some else "Calls a tool"
+    return f"{what} {'more' if sign > 0 else 'less'} often"
+
+
+def left_out_note(fresh: FreshCases, claims: Sequence[Claim]) -> str:
+    """Names the confirmed changes for which the list had no room."""
+    names = []
+    for claim in claims[:_LEFT_OUT]:
+        topic, way = fresh.places.topic(claim.place), "more" if claim.sign > 0 else "less"
+        names.append(f"{claim.trait.name} ({way}) {f'on {topic.title}' if topic else 'overall'}")
+    more = [f"and {len(claims) - len(names)} more"] if len(claims) > len(names) else []
+    return f"Confirmed too, and left out to keep the list short: {'; '.join(names + more)}."
+
+
+def trait_grid(
+    fresh: FreshCases, fixed: Sequence[Trait], listed: Sequence[Claim]
+) -> list[TraitRow]:
+    """Both models' values, overall and in the broadest topics, of the traits that any shows."""
+    usual = [trait for trait in fixed if not (trait.is_part or trait.of_pairs)]
+    shown = [t for t in usual if np.nansum(fresh.tested(t).a) + np.nansum(fresh.tested(t).b)]
+    traits = list(dict.fromkeys([*(claim.trait for claim in listed), *shown]))[:_GRID_TRAITS]
+    places = [fresh.places.everywhere, *(claim.place for claim in listed)]
+    places += fresh.places.broadest(_GRID_TOPICS)
+    grid = []
+    for place in {place.topics: place for place in places}.values():
+        values = {}
+        for trait in traits:
+            paired = fresh.tested(trait)
+            if len(rows := place.rows[paired.known[place.rows]]):
+                values[trait.name] = float(paired.a[rows].mean()), float(paired.b[rows].mean())
+        grid.append(TraitRow(topic=fresh.places.topic(place), n=len(place.rows), values=values))
+    return grid

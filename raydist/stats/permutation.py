@@ -1,0 +1,175 @@
+"""The one permutation test: does a group of rows have higher or lower values than the others?
+
+Each row is in one block and one group. If the groups are alike, any other dealing of the groups
+among a block's rows was as likely as the one that was seen. So the dealings give the exact null
+distribution of any statistic, whatever the columns are and however they go together.
+
+| Question | A row | A block | A group |
+|---|---|---|---|
+| Does a trait differ between two models? | A model on a case | A case | The second model |
+| The same, with no cases in common | A case | A topic or segment | The second model |
+| Is a topic further apart than others? | A case | The topic and its control | The topic |
+| Does one of many models stand out? | A model on a case | A case | Each model |
+
+A column is a trait in one place: it holds 0 for the rows outside that place.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Sparse = sparse.csr_array | sparse.csc_array
+
+ALPHA = 0.05
+REST = -1
+"""The group of the rows that are only compared with."""
+
+_MOST_DRAWS, _FEWEST_DRAWS, _WORK = 9999, 3999, 2e8
+_CELLS_AT_ONCE = 4_000_000
+_TIE = 1e-9
+
+
+class PermutationTest:
+    """The z of each column in each group, as it was seen and under random dealings.
+
+    z is the group's sum, less what its blocks lead one to expect, over a standard error. That is
+    the larger of two: the one under permutation, and one from the spread within each side. The
+    second allows for a group that is merely noisier, as Welch's t does. With two rows in each
+    block, the two are equal, and z is Σ gap / √(Σ gap²).
+    """
+
+    def __init__(self, values: Sparse | Array, blocks: Indices, groups: Indices) -> None:
+        """`values` are rows × columns, and `blocks` and `groups` number each row's from 0.
+
+        If there are several groups beside `REST`, each may have only one row in a block.
+        """
+        self._groups, self._count = groups, int(groups.max(initial=0)) + 1
+        self._rows_by_size = _rows_by_size(blocks)
+        sizes = np.bincount(blocks, minlength=1).clip(min=1)[:, None]
+        in_block, rows = _one_hot(blocks, len(sizes)), sparse.csr_array(values)
+        members = (in_block.T @ _one_hot(groups, self._count)).toarray()
+        shares = members / sizes
+        means = sparse.csr_array((in_block.T @ rows).multiply(1 / sizes))
+        unbiased = sizes / (sizes - 1).clip(min=1)
+        squares = (rows - in_block @ means).power(2).multiply(unbiased[blocks])
+        spreads = (in_block.T @ squares).T
+
+        self._values = sparse.csr_array(rows.T)
+        self._expected = (means.T @ members)[:, :, None]
+        self._pooled = (spreads @ (shares * (1 - shares)))[:, :, None].clip(min=1e-18)
+        # The variance within the sides is a part that no dealing moves, plus one for each member.
+        self._unmoved = (spreads @ shares**2)[:, :, None]
+        self._moved = sparse.csr_array(squares.multiply(1 - 2 * shares.max(axis=1)[blocks, None]).T)
+        self._moved.eliminate_zeros()
+
+    @classmethod
+    def of_gaps(cls, gaps: Sparse | Array) -> Self:
+        """The test of paired gaps, which are cases × columns. A dealing flips whole cases."""
+        cases = np.arange(gaps.shape[0])
+        values = sparse.vstack([sparse.csr_array(gaps), sparse.csr_array(gaps.shape)], format="csr")
+        return cls(sparse.csr_array(values), np.tile(cases, 2), np.repeat([0, REST], len(cases)))
+
+    @property
+    def observed(self) -> Array:
+        """The z that were seen: each group's for the first column, then for the second, and on."""
+        return self._z(self._groups[:, None])[:, 0]
+
+    def draws(self, seed: int) -> Iterator[Array]:
+        """Matrices with the rows of `observed`, and a column a dealing. The first was seen."""
+        work = 1 + self._values.nnz + self._moved.nnz
+        total = 1 + int(np.clip(_WORK / work, _FEWEST_DRAWS, _MOST_DRAWS))
+        step = 1 + _CELLS_AT_ONCE // max(1, len(self._groups), self._expected.size)
+        rng = np.random.default_rng(seed)
+        for start in range(0, total, step):
+            dealt = self._dealt(min(step, total - start), rng)
+            if not start:
+                dealt[:, 0] = self._groups
+            yield self._z(dealt)
+
+    def _dealt(self, draws: int, rng: np.random.Generator) -> NDArray[np.int16]:
+        """Rows × draws of the rows' groups, shuffled within each block."""
+        dealt = np.empty((len(self._groups), draws), np.int16)
+        for rows in self._rows_by_size:
+            groups = self._groups[rows].astype(np.int16)[:, :, None]
+            if rows.shape[1] == 2:  # A coin for each pair is many times quicker than a shuffle.
+                coins = rng.integers(0, 2, (len(rows), 1, draws), dtype=np.int16)
+                dealt[rows] = groups + coins * (groups[:, ::-1] - groups)
+            else:
+                dealt[rows] = rng.permuted(np.broadcast_to(groups, (*rows.shape, draws)), axis=1)
+        return dealt
+
+    def _z(self, dealt: NDArray[np.integer]) -> Array:
+        shape = len(self._expected), self._count, dealt.shape[1]
+        if self._count == 1:
+            members: Array | Sparse = (dealt == 0).astype(float)
+        else:
+            rows, draws = np.nonzero(dealt != REST)
+            cells = rows, dealt[rows, draws].astype(int) * shape[2] + draws
+            members = sparse.csr_array(
+                (np.ones(len(rows)), cells), (len(dealt), shape[1] * shape[2])
+            )
+
+        def summed(columns: Sparse) -> Array:
+            sums = columns @ members
+            return np.reshape(sums if isinstance(sums, np.ndarray) else sums.toarray(), shape)
+
+        variance = self._pooled
+        if self._moved.nnz:
+            variance = np.maximum(variance, self._unmoved + summed(self._moved))
+        z = (summed(self._values) - self._expected) / np.sqrt(variance)
+        return np.reshape(z * (self._pooled > 1e-18), (-1, shape[2]))
+
+
+def step_down(draws: Iterable[Array], observed: Array | None = None) -> Array:
+    """Each hypothesis' p-value, allowing for all of them: Westfall and Young's step-down maximum.
+
+    `draws` are matrices of hypotheses × dealings of a statistic that is high where a hypothesis is
+    false. The highest `observed` one is set against each dealing's maximum, the next against the
+    maximum of the others, and so on. By default, `observed` is the first dealing.
+    """
+    chunks = iter(draws)
+    first = next(chunks)
+    observed = first[:, 0] if observed is None else observed
+    rising, reached, total = np.argsort(observed, kind="stable"), np.zeros(len(observed)), 0
+    for chunk in chain([first], chunks):
+        maxima = np.maximum.accumulate(chunk[rising], axis=0)
+        reached += (maxima >= observed[rising, None] - _TIE).sum(axis=1)
+        total += chunk.shape[1]
+    p_values = np.empty(len(observed))
+    p_values[rising[::-1]] = np.maximum.accumulate(reached[::-1].clip(min=1)) / total
+    return p_values
+
+
+def own_p_values(draws: Array) -> Array:
+    """For statistics × dealings: the share of each statistic's dealings that reach each one."""
+    ranks = scipy.stats.rankdata(-draws.round(9), method="max", axis=1)
+    return np.asarray(ranks / draws.shape[1])
+
+
+def known(values: Array) -> Array:
+    """The values that are not NaN."""
+    return values[~np.isnan(values)]
+
+
+def z_of(gaps: Array) -> float:
+    """The z of one column of paired gaps."""
+    return float(gaps.sum() / (np.sqrt(np.square(gaps).sum()) or 1))
+
+
+def _one_hot(labels: Indices, count: int) -> sparse.csr_array:
+    (rows,) = np.nonzero(labels != REST)
+    return sparse.csr_array((np.ones(len(rows)), (rows, labels[rows])), (len(labels), count))
+
+
+def _rows_by_size(blocks: Indices) -> list[Indices]:
+    """For each size of block, a matrix with the rows of one such block in each line."""
+    order = np.argsort(blocks, kind="stable")
+    sizes = np.bincount(blocks)[blocks[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]

@@ -1,0 +1,48 @@
+"""A comparison's baseline, and the second answers that show how much of a distance is noise."""
+
+from raydist.distances.estimators import known_distances
+from raydist.evidence.difference import FEWEST_LEANS
+from raydist.lab.lab import Lab
+from raydist.lab.workers import ByQuestion
+from raydist.plan.jobs import Job
+from raydist.plan.plan import Plan
+from raydist.studies.baseline import baseline_of
+
+MOST_ASKED_AGAIN = 30
+
+
+def baseline_jobs(plan: Plan) -> list[Job]:
+    """The baseline's two jobs. In the first, each model is also measured against itself.
+
+    For coupled models, a few questions give that scale. Without coupling, equal models are apart
+    too, and it takes the whole baseline to tell whether these differ by more.
+    """
+    questions, pairs = baseline_of(plan), plan.comparable_pairs()
+    twice = len(questions)
+    if plan.needs_probabilities or (plan.noise.single_answers and not plan.is_saved):
+        twice = 0
+    elif not plan.is_saved and plan.noise.coupled and plan.samples == 1:
+        twice = min(40, max(10, len(questions) // 5))
+    return [plan.job(questions[:twice], pairs, twice=True), plan.job(questions[twice:], pairs)]
+
+
+def asks_again(plan: Plan) -> bool:
+    """Whether a live model stands beside a log of single answers, and may be asked twice."""
+    return plan.noise.single_answers and not (plan.is_saved or plan.noise.is_given)
+
+
+def second_answers(lab: Lab, fresh: ByQuestion) -> ByQuestion:
+    """Ask a live model again where its answer is furthest from a log's, and measure its lean.
+
+    Two models can differ on every question and in no trait, as when each picks another address. If
+    the live one then repeats itself, and not the log, that was no chance. Swapping the two first
+    answers would not change which questions are asked again, so the test of the lean stays exact.
+    """
+    apart = {question: d for question, d in known_distances(fresh).items() if d > 0}
+    if not asks_again(lab.plan) or len(apart) < FEWEST_LEANS:
+        return {}
+    (pair,) = pairs = lab.plan.comparable_pairs()
+    furthest = sorted(apart, key=apart.__getitem__, reverse=True)[:MOST_ASKED_AGAIN]
+    lab.stage("Asking again")
+    found = lab.measure([lab.plan.job(furthest, pairs, twice=True)])[pair]
+    return {question: fresh[question]._replace(lean=found[question].lean) for question in furthest}

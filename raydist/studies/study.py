@@ -1,0 +1,188 @@
+"""Running a study's method: from the store if all is there, and otherwise with models at work."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from importlib.metadata import version
+from typing import Generic, TypeVar, cast
+
+import huggingface_hub
+
+from raydist.cluster import startup
+from raydist.imports import bulk_load
+from raydist.lab.lab import Lab
+from raydist.lab.workers import NotStoredError, ReplayWorkers, Workers
+from raydist.plan import keys
+from raydist.plan.forecast import cost_sentence, forecast
+from raydist.plan.inputs import Inputs
+from raydist.plan.jobs import Workload
+from raydist.plan.plan import Plan
+from raydist.plan.planner import Planner
+from raydist.plan.sources import SavedSource
+from raydist.progress import Progress
+from raydist.results import Calls, Result
+from raydist.results.forecast import Forecast
+from raydist.settings import Settings
+from raydist.store import RunFolder
+from raydist.store.records import Store
+from raydist.store.transcript import case_record
+from raydist.studies.preflight import Preflight
+from raydist.studies.publishing import described, publish
+from raydist.studies.ray_setup import check_cluster, fetch_models, find_served, workers_imports
+from raydist.studies.topic_names import name_topics, naming_jobs
+
+R = TypeVar("R", bound=Result)
+
+_REVISION = 9
+"""Raise it when a correction changes results, so that stored ones are worked out again."""
+
+
+def planner_for(settings: Settings, read: Callable[[Settings], Inputs]) -> Planner:
+    """Check a study's options and read its inputs. Raises `InputError` for anything amiss."""
+    return Planner(settings, read, partial(find_served, settings.cluster))
+
+
+@dataclass(frozen=True)
+class Study(Generic[R]):
+    """A study that has been checked, and has not run."""
+
+    kind: type[R]
+    method: Callable[[Lab], R]
+    workload: Callable[[Plan], Workload]
+    settings: Settings
+    planner: Planner
+    folder: RunFolder
+
+    def run(self, progress: Progress) -> R:
+        """The result, published in its folder. With `--dry-run`, a `Forecast` stands in for it."""
+        if self.settings.dry_run:
+            return cast(R, Run(self, self.planner.preview()).forecast())
+        with self.opened(progress) as run:
+            return publish(run.result(progress), self.folder, self.settings, run.plan)
+
+    @contextmanager
+    def opened(self, progress: Progress) -> "Iterator[Run[R]]":
+        """The study's run, in its folder, which no other may use until the block ends."""
+        with self.folder.claim(), self.planner.opened(self.folder, progress) as plan:
+            yield Run(self, plan)
+
+
+class Run(Generic[R]):
+    """A study with its plan."""
+
+    def __init__(self, study: Study[R], plan: Plan) -> None:
+        self.study, self.plan, self.folder = study, plan, study.folder
+        self._settings, own, naming = study.settings, study.workload(plan), naming_jobs(plan)
+        likely = [*naming, *(own.likely or own.most)]
+        self._workload = Workload([*naming, *own.most], own.sentence, likely)
+
+    def forecast(self) -> Forecast:
+        cluster = startup.cluster_address(self._settings.cluster) if self.plan.models else None
+        found = forecast(self.plan, self._workload, self.folder, cluster, self._settings.max_calls)
+        options = described(self._settings, self.plan) if self.plan.models else {}
+        return found.model_copy(update={"settings": options})
+
+    def result(self, progress: Progress) -> R:
+        """Run the method. Ray starts only if a model that is no function has work to do."""
+        with self.folder.store() as store:
+            if not self.plan.deployed:
+                result = self.conduct(store, Workers(self.plan, self._settings.max_calls), progress)
+            elif finished := self._finished(store):
+                progress.say(
+                    f"{self.folder.location} holds this run, finished. No model is called."
+                )
+                result = finished
+            else:
+                result = self._on_ray(store, progress)
+        self.folder.save()
+        return result
+
+    def conduct(
+        self,
+        store: Store,
+        workers: Workers,
+        progress: Progress,
+        first: Callable[[Lab], int] = lambda lab: 0,
+    ) -> R:
+        """Apply the method with these workers, and store its result.
+
+        `first` comes before the method, and returns the calls that were made outside the lab.
+        """
+        lab = Lab(self.plan, store, workers, progress, self.folder.save)
+        lab.expect(self._workload.most)
+        with closing(lab), workers:
+            probes = first(lab)
+            name_topics(lab)
+            result = self.study.method(lab)
+        calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
+        result = result.model_copy(update={"calls": calls})
+        if self._is_kept:
+            store.put("result", {self._key: result.to_dict()})
+        return result
+
+    def _finished(self, store: Store) -> R | None:
+        """The stored result; or else one from the stored answers, if they are all there."""
+        if self._is_kept and (stored := store.get("result", self._key)):
+            result = self.study.kind.model_validate(stored)
+            calls = Calls(reused=result.calls.made + result.calls.reused)
+            return result.model_copy(update={"calls": calls})
+        has_cluster = bool(startup.cluster_address(self._settings.cluster))
+        with suppress(NotStoredError):
+            workers = ReplayWorkers(self.plan, has_cluster=has_cluster)
+            return self.conduct(store, workers, Progress()) if store.size else None
+        return None
+
+    def _on_ray(self, store: Store, progress: Progress) -> R:
+        plan, settings, folder = self.plan, self._settings, self.folder
+        address, gpus = check_cluster(plan.deployed.values(), settings.cluster, progress)
+        preflight = Preflight(plan, store, settings.max_calls, plan.cost(self._workload.most).calls)
+
+        def get_ready() -> None:
+            preflight.ask_apis(progress)
+            folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
+            cost = cost_sentence(plan, self._workload)
+            progress.say(f"{cost} The run is kept in {folder.location}.")
+            if not address:  # On a cluster, each node downloads what it runs.
+                progress.stage("Fetching the models")
+                fetch_models(plan)
+            huggingface_hub.close_session()
+            progress.stage("Joining Ray" if address else "Starting Ray")
+
+        try:
+            with startup.ray_session(address, gpus, workers_imports(plan, gpus), get_ready):
+                with bulk_load():
+                    from raydist.cluster.workers import ray_workers  # Ray reads switches on import.
+
+                needs = preflight.secrets, settings.max_loaded, preflight.budget.left
+                with ray_workers(plan, folder, *needs, own_ray=not address) as workers:
+                    workers.progress = progress
+                    first = partial(preflight.ask_deployed, workers.probe)
+                    result = self.conduct(store, workers, progress, first)
+                progress.stage("Finishing")
+        finally:
+            folder.save()
+        return result
+
+    @property
+    def _is_kept(self) -> bool:
+        """Whether its result is worth storing, and no function's edit could outdate it."""
+        objects = self._settings.objects
+        return bool(self.plan.deployed) and not (objects.traits or objects.distance)
+
+    @cached_property
+    def _key(self) -> str:
+        """The key of the result: all that could change it or its evidence."""
+        plan, settings = self.plan, self._settings
+        measure = keys.measure(plan.distance, plan.scoring()) if plan.distance else None
+        identities = [source.info.identity for source in plan.live.values()]
+        identities += [plan.writer.series if plan.writer else None, measure]
+        saved = {m: source for m, source in plan.sources.items() if isinstance(source, SavedSource)}
+        records = [
+            case_record(
+                case, {m: source.episodes(case.question) for m, source in saved.items()}, {}
+            )
+            for case in plan.cases
+        ]
+        method = [settings.study, version("raydist"), _REVISION, plan.askings, plan.notes]
+        return keys.result(method, described(settings, plan), identities, plan.tree, records)
