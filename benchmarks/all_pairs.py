@@ -16,8 +16,8 @@ from benchmarks.simulated import SimulatedLab
 from raydist import search
 from raydist.cases import Pair
 from raydist.readers.trees.loading import load_topics
-from raydist.studies.rounds import SearchRounds
-from raydist.studies.searches import pooled_budget
+from raydist.search.strategy import Strategy
+from raydist.studies.rounds import SearchRounds, pooled_budget
 from raydist.topics import Topics
 from raydist.topics.sampling import random_tuple
 
@@ -54,7 +54,7 @@ class Weaknesses:
 
 def searched(
     world: Weaknesses, pairs: list[Pair], name: str, budget: int, seed: int
-) -> tuple[dict[Pair, search.Strategy], int]:
+) -> tuple[dict[Pair, Strategy], int]:
     """The strategies once they are done, and the generations that they took."""
     lab = SimulatedLab(world, seed, "".join(MODELS))
     strategies = {pair: search.create(name, TREE, budget=budget, seed=seed) for pair in pairs}
@@ -73,7 +73,7 @@ def one_seed(seed: int, checked: int, budget: int) -> dict[str, tuple[float, int
     for pair, strategy in modelled.items():
         strategy.tell(shared[pair].evidence.items())
 
-    def value(strategies: dict[Pair, search.Strategy]) -> float:
+    def value(strategies: dict[Pair, Strategy]) -> float:
         return fmean(world.true(pair, t) for pair in pairs for t in strategies[pair].best(10))
 
     separate = {pair: strategies[pair] for pair, (strategies, _) in alone.items()}

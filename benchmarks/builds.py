@@ -17,7 +17,7 @@ from raydist.models.request import Request, Sampling
 from raydist.models.spec import parse_model
 from raydist.readers.trees.loading import load_topics
 from raydist.report.evaluation import interval
-from raydist.results import Estimate
+from raydist.results.common import Estimate
 from raydist.stats.intervals import estimate_mean
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"

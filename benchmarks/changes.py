@@ -1,6 +1,6 @@
-"""Are known changes named, is nothing claimed of equal models, and how few questions does it take?
+"""Are known changes named, and how few questions does it take?
 
-    python -m benchmarks.changes FOLDER [known|declines|shuffles|power|speed ...]
+    python -m benchmarks.changes FOLDER [known|declines|power|speed ...]
 
 FOLDER holds the files that docs/benchmarks.md lists, as tables of saved answers.
 """
@@ -18,7 +18,7 @@ import polars as pl
 import raydist
 from raydist.dialogue import Answer, Question
 from raydist.progress import Progress
-from raydist.results import Comparison
+from raydist.results.comparison import Comparison
 from raydist.settings.gathering import gather
 from raydist.studies.compare import prepare
 from raydist.traits import built_in
@@ -99,30 +99,22 @@ def declines(folder: Path, runs: int) -> None:
             )
 
 
-def shuffles(folder: Path, runs: int) -> None:
-    """Each question's two answers are swapped at random, so that nothing differs."""
-    for pair in list(PAIRS)[:3]:
-        rows, claims = answers(folder, pair), 0
-        ids = rows["question_id"].unique().sort().to_list()
-        for seed in range(runs):
-            rng = random.Random(seed)
-            swapped = pl.col("question_id").is_in([id for id in ids if rng.random() < 0.5])
-            model = pl.when(swapped).then(pl.col("model").replace({"a": "b", "b": "a"}))
-            result = compared(rows.with_columns(model.otherwise("model")), seed)
-            claims += result.verdict != "no_difference_found"
-        print(f"{pair}: {claims} of {runs} shuffles claim anything", flush=True)
-
-
 def power(folder: Path, runs: int) -> None:
-    """The share of random subsets on which `difference.p_value` is 0.05 or less."""
-    for pair in PAIRS:
-        rows, shares = answers(folder, pair), {}
-        ids = rows["question_id"].unique().sort().to_list()
-        for size in (12, 25, 50, 100):
+    """Of random subsets: those with `difference.p_value` at 0.05 or less, and with any change."""
+    for size in (12, 25):
+        for pair in PAIRS:
+            rows = answers(folder, pair)
+            ids = rows["question_id"].unique().sort().to_list()
             subsets = (random.Random(seed).sample(ids, size) for seed in range(runs))
-            results = (compared(rows.filter(pl.col("question_id").is_in(s))) for s in subsets)
-            shares[size] = f"{sum(r.difference.p_value <= 0.05 for r in results) / runs:.1%}"
-        print(f"{pair}: {shares}", flush=True)
+            results = [compared(rows.filter(pl.col("question_id").is_in(s))) for s in subsets]
+            differ = sum(result.difference.p_value <= 0.05 for result in results)
+            verdicts = sum(result.verdict != "no_difference_found" for result in results)
+            named = sum(bool(result.changes) for result in results)
+            print(
+                f"{size} questions, {pair}: {differ} of {runs} at 0.05, {verdicts} verdicts, "
+                f"{named} with a change",
+                flush=True,
+            )
 
 
 class Stopwatch(Progress):
@@ -146,7 +138,7 @@ def speed(folder: Path, runs: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (known, declines, shuffles, power, speed)}
+    parts = {part.__name__: part for part in (known, declines, power, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -66,9 +66,14 @@ def error_against_samples(coupled: Marks, independent: Marks) -> None:
             for n in sizes
         ]
         print(
-            f"  {a:>9} − {b:9} {', '.join(errors)}; {paired.saved_between(*gaps):.1%} between "
+            f"  {a:>9} − {b:9} {', '.join(errors)}; {saved_between(*gaps):.1%} between "
             f"runs, {percent(paired.samples_saved(coupled[a], coupled[b]))} within the coupled one"
         )
+
+
+def saved_between(coupled: np.ndarray, independent: np.ndarray) -> float:
+    """The share of samples saved, from two experiments' differences of marks."""
+    return float(1 - np.nanvar(coupled) / np.nanvar(independent))
 
 
 def saved_marks(path: Path) -> Marks:

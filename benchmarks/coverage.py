@@ -21,7 +21,7 @@ import raydist
 from benchmarks.coupled import saved_marks
 from raydist.evidence.wins import Judgements, judge_until_settled
 from raydist.readers.verdicts import Verdict
-from raydist.results import Estimate
+from raydist.results.common import Estimate
 from raydist.stats import paired
 from raydist.stats.wins import win_rates
 

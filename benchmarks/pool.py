@@ -32,7 +32,7 @@ from raydist.progress import Progress
 from raydist.questions.pool import shuffled
 from raydist.readers.layout import Reading
 from raydist.readers.questions import read_questions
-from raydist.results import Comparison
+from raydist.results.comparison import Comparison
 from raydist.settings.gathering import gather
 from raydist.store import Store
 from raydist.studies.compare import method, prepare

@@ -26,6 +26,7 @@ from benchmarks.landscapes import LANDSCAPES, Landscape, landscape
 from benchmarks.peers import Halving, Tpe
 from raydist import search
 from raydist.readers.trees.loading import load_topics
+from raydist.search.strategy import Strategy
 from raydist.search.uniform import RandomStrategy
 from raydist.topics import Topics, TopicTree
 from raydist.topics.tree import Node
@@ -43,7 +44,7 @@ def categories() -> TopicTree:
     return TopicTree(load_topics(nonspecific=True).nodes)
 
 
-def run(strategy: search.Strategy, truth: Landscape, noise: float) -> search.Strategy:
+def run(strategy: Strategy, truth: Landscape, noise: float) -> Strategy:
     """As in a study, a round is proposed before the last `lag` rounds are told."""
     rng, under_way = random.Random(strategy.seed), deque[list[Topics]]()
     while True:
@@ -56,7 +57,7 @@ def run(strategy: search.Strategy, truth: Landscape, noise: float) -> search.Str
         strategy.tell([(t, [rng.gauss(truth(t), noise) for _ in range(2)]) for t in told])
 
 
-def values(strategy: search.Strategy, truth: Landscape) -> tuple[float, float]:
+def values(strategy: Strategy, truth: Landscape) -> tuple[float, float]:
     seen = sorted(map(fmean, strategy.evidence.values()))
     return fmean(map(truth, strategy.best(10))), fmean(seen[-10:])
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
 from raydist.readers.trees.loading import load_topics
@@ -44,6 +45,19 @@ def figures(network: Siamese, tree: TopicTree, tuples: Sequence[Topics]) -> list
     ]
 
 
+def projected(
+    embedding: EmdEmbedding, tuples: Sequence[Topics], size: int, seed: int = 0
+) -> NDArray[np.float64]:
+    """The paper's Johnson–Lindenstrauss projection to `size` dimensions.
+
+    Squared distances are the EMD in expectation, with a relative error of sqrt(2 / size).
+    """
+    used, places = np.unique(embedding.coordinates(tuples), return_inverse=True)
+    rows = [np.random.default_rng([seed, int(at) + 1]).normal(size=size) for at in used]
+    matrix = np.array(rows) * (used >= 0)[:, None] / np.sqrt(size)
+    return np.asarray(matrix[places].sum(axis=1))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--best", action="store_true")
@@ -56,8 +70,8 @@ def main() -> None:
         drawn = (tuple(sorted(rng.sample(tree.leaves, k))) for _ in range(200_000))
         tuples = list(dict.fromkeys(drawn))
         test, rest = tuples[:TEST], tuples[TEST:]
-        projected = EmdEmbedding(tree, k).projected(test, Recipe().size)
-        print(f"k={k} Johnson–Lindenstrauss       {emd_correlation(tree, test, projected):.1%}")
+        points = projected(EmdEmbedding(tree, k), test, Recipe().size)
+        print(f"k={k} Johnson–Lindenstrauss       {emd_correlation(tree, test, points):.1%}")
         for recipe in [Recipe()] if args.best else recipes:
             network = train(tree, k, recipe, rest)
             both = zip(

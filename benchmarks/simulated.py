@@ -19,10 +19,9 @@ from raydist.evidence.themes import tested_nominees
 from raydist.hashing import seed_of
 from raydist.lab.lab import Begun, Lab
 from raydist.lab.workers import Measurements, Workers
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan
 from raydist.plan.topics import inputs_with_topics
-from raydist.results import Distinguisher, Theme
+from raydist.results.comparison import Distinguisher, Theme
 from raydist.settings.gathering import gather
 from raydist.store.records import Store
 from raydist.studies.study import planner_for

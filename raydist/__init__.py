@@ -19,24 +19,10 @@ if TYPE_CHECKING:
     from raydist.studies.score import score
     from raydist.studies.winrate import winrate
 
-__all__ = [
-    "InputError",
-    "RaydistError",
-    "RunError",
-    "answer",
-    "compare",
-    "complete",
-    "load_topics",
-    "rank",
-    "score",
-    "search",
-    "winrate",
-]
 
-_HOMES = {"load_topics": "raydist.readers.trees.loading"} | {
-    study: f"raydist.studies.{study}"
-    for study in ("answer", "compare", "complete", "rank", "score", "winrate")
-}
+_STUDIES = ("answer", "compare", "complete", "rank", "score", "winrate")
+__all__ = ["InputError", "RaydistError", "RunError", "load_topics", "search"]
+__all__ += ["answer", "compare", "complete", "rank", "score", "winrate"]
 
 
 def __getattr__(name: str) -> Any:
@@ -44,8 +30,10 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("raydist")
     if name == "search":
         return import_module("raydist.search")
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
+    if name == "load_topics":
+        return import_module("raydist.readers.trees.loading").load_topics
+    if name in _STUDIES:
+        return getattr(import_module(f"raydist.studies.{name}"), name)
     raise AttributeError(f"module 'raydist' has no attribute {name!r}")
 
 

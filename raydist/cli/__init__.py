@@ -12,6 +12,7 @@ from typer.exceptions import TyperException
 from raydist.cli import commands, files  # noqa: F401 (they add their commands to `app`)
 from raydist.cli.app import app
 from raydist.errors import InputError, RaydistError, RunError, gist
+from raydist.report.plain import visible
 
 _RESUME = "Run the same command again to resume."
 
@@ -61,7 +62,5 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    from raydist.report.plain import visible
-
     print(f"raydist: {visible(message)}", file=sys.stderr)
     sys.exit(code)

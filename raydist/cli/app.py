@@ -9,7 +9,7 @@ import typer
 import raydist
 
 if TYPE_CHECKING:
-    from raydist.results import Result
+    from raydist.results.common import Result
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 

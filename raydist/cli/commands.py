@@ -8,7 +8,9 @@ import typer
 
 from raydist.cli.app import Config, Json, app, show
 from raydist.cli.options import with_options
+from raydist.cli.progress import shown_progress
 from raydist.imports import bulk_load
+from raydist.report.plain import visible
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 
@@ -24,22 +26,24 @@ Models = Annotated[
 ]
 
 
-@app.command()
-@with_options
-def compare(
-    models: Models = None, config: Config = None, as_json: Json = False, **options: Any
-) -> None:
-    """Find whether, where and how two models differ, and confirm it on fresh questions."""
-    _run(gather("compare", models or [], config, options), as_json)
+def _add_study(name: str, summary: str) -> None:
+    """Add the command of a study that takes models."""
+
+    def command(
+        models: Models = None, config: Config = None, as_json: Json = False, **options: Any
+    ) -> None:
+        _run(gather(name, models or [], config, options), as_json)
+
+    command.__name__ = name
+    app.command(help=summary)(with_options(command))
 
 
-@app.command()
-@with_options
-def rank(
-    models: Models = None, config: Config = None, as_json: Json = False, **options: Any
-) -> None:
-    """Map and order many models, or the answers that they gave."""
-    _run(gather("rank", models or [], config, options), as_json)
+_add_study(
+    "compare", "Find whether, where and how two models differ, and confirm it on fresh questions."
+)
+_add_study("rank", "Map and order many models, or the answers that they gave.")
+_add_study("score", "Score models against gold answers, with coupled sampling.")
+_add_study("winrate", "Rank models by a judge's verdicts on their answers, or by people's.")
 
 
 @app.command()
@@ -57,31 +61,11 @@ def complete(
     _run(gather("complete", [], config, options | {"sources": sources or None}), as_json)
 
 
-@app.command()
-@with_options
-def score(
-    models: Models = None, config: Config = None, as_json: Json = False, **options: Any
-) -> None:
-    """Score models against gold answers, with coupled sampling."""
-    _run(gather("score", models or [], config, options), as_json)
-
-
-@app.command()
-@with_options
-def winrate(
-    models: Models = None, config: Config = None, as_json: Json = False, **options: Any
-) -> None:
-    """Rank models by a judge's verdicts on their answers, or by people's."""
-    _run(gather("winrate", models or [], config, options), as_json)
-
-
 def _run(settings: Settings, as_json: bool) -> None:
-    from raydist.cli.progress import shown_progress
 
     with shown_progress() as progress:
         # Seconds of imports, during which the progress is already showing.
         from raydist.report import wording
-        from raydist.report.plain import visible
 
         with bulk_load():
             study = import_module(f"raydist.studies.{settings.study}")

@@ -12,7 +12,9 @@ import typer
 import raydist
 from raydist.cli.app import Config, Json, app, show
 from raydist.cli.options import with_options
+from raydist.cli.progress import shown_progress
 from raydist.errors import RaydistError
+from raydist.report.plain import visible
 from raydist.settings.gathering import gather
 
 Run = Annotated[str, typer.Argument(help="A run's folder, or s3://BUCKET/NAME.")]
@@ -24,7 +26,6 @@ def questions(file: str, as_json: Json = False, **options: Any) -> None:
     """Show how a file of questions is read."""
     from raydist.grading.prompts import shown
     from raydist.readers.questions import read_questions
-    from raydist.report.plain import visible
 
     settings = gather("questions", [], None, options)
     found, notes = read_questions(file, settings.reading, settings.gold_as)
@@ -54,8 +55,6 @@ def topics(
     **options: Any,
 ) -> None:
     """Show a topic tree, as a study would use it."""
-    from raydist.report.plain import visible
-
     settings = gather("topics", [], None, options)
     chosen = settings.model_dump(include={"include", "exclude", "nonspecific"})
     tree = raydist.load_topics(source, reading=settings.reading, **chosen)
@@ -80,8 +79,6 @@ def write(
 ) -> None:
     """Write questions to a file, to read and edit before `--questions` asks them."""
     settings = gather("write", [model] if model else [], config, options)
-    from raydist.cli.progress import shown_progress
-    from raydist.report.plain import visible
     from raydist.studies.write import run_write
 
     with shown_progress() as progress:
@@ -103,8 +100,6 @@ def answer(
 ) -> None:
     """Take a snapshot: write one model's answers to a file, which saved:FILE reads."""
     settings = gather("answer", [model] if model else [], config, options)
-    from raydist.cli.progress import shown_progress
-    from raydist.report.plain import visible
     from raydist.studies.answer import run_answer
 
     with shown_progress() as progress:
@@ -153,7 +148,6 @@ def export(
     format: Annotated[Literal["csv", "jsonl", "parquet"], typer.Option()] = "csv",
 ) -> None:
     """Write a run's evidence, questions, answers and distances as tables, and a blinded sheet."""
-    from raydist.report.files import export as export_run
-    from raydist.report.plain import visible
+    from raydist.report.export import export as export_run
 
     print(visible("\n".join(export_run(folder, format))))

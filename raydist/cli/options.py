@@ -12,10 +12,7 @@ from raydist.settings.commands import COMMON_OPTIONS, OPTIONS, TABLE_OPTIONS, TA
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OWN_HELP = {
-    (
-        "write",
-        "out",
-    ): "The file (.csv, .jsonl or .parquet), or a run's folder to hold questions.csv.",
+    ("write", "out"): "The file (.csv, .jsonl or .parquet), or a run's folder for questions.csv.",
     ("answer", "out"): "The file to write: .jsonl, .csv or .parquet.",
     ("compare", "max_questions"): "Ask at most this many of your questions. A search picks which.",
     ("score", "questions"): "A file of questions.",

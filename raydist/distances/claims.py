@@ -44,7 +44,7 @@ class Statement:
         """An NLI model misses a conflict in a claim that goes on to say something more."""
         parts = (regex.sub(f"^(?:{_JOINERS}) ", "", part) for part in _CLAUSE_END.split(self.text))
         said = [regex.sub("^which ", "this ", part) for part in parts if part]
-        return [part + "." * part[-1].isalnum() for part in said]
+        return [f"{part}." if part[-1].isalnum() else part for part in said]
 
 
 class Claim(NamedTuple):
@@ -77,7 +77,8 @@ def spelt_as(these: Sequence[Statement], others: Sequence[Statement]) -> list[St
         for own in reversed(statement.quantities):
             twin, source = next(((q, s) for q, s in known if own.kind and q.equals(own)), (own, ""))
             if source and (twin.unit != own.unit or not (twin.borrows or own.borrows)):
-                spelling = source[twin.number.start : twin.end] + f" {twin.unit}s" * twin.borrows
+                spelling = source[twin.number.start : twin.end]
+                spelling += f" {twin.unit}s" if twin.borrows else ""
                 text = text[: own.number.start] + spelling + text[own.end :]
         return replace(statement, text=text)
 

@@ -6,7 +6,7 @@ from itertools import combinations, product
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
-from raydist.results import Estimator
+from raydist.results.common import Estimator
 
 K = TypeVar("K")
 Texts = Sequence[str | None]

@@ -10,7 +10,7 @@ from raydist.distances import DEFAULTS, MULTILINGUAL, DistanceSpec
 from raydist.distances.encoders import Encoders, can_read
 from raydist.errors import InputError, RunError
 from raydist.models.checkpoint import Checkpoint, find_checkpoint
-from raydist.results import Measure
+from raydist.results.common import Measure
 from raydist.texts.language import language_of
 from raydist.texts.markdown import prose
 from raydist.texts.scripts import differences, foreign_words, script_of

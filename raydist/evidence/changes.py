@@ -12,8 +12,7 @@ from raydist.evidence.fresh import FreshCases
 from raydist.evidence.places import FEWEST_QUESTIONS, Place
 from raydist.evidence.roles import Proof
 from raydist.hashing import seed_of
-from raydist.results import Detectable
-from raydist.results.changes import covers
+from raydist.results.comparison import Detectable, covers
 from raydist.stats.permutation import ALPHA, Array, PermutationTest, step_down
 from raydist.stats.power import detectable_change
 from raydist.traits.base import Trait

@@ -7,7 +7,7 @@ import numpy as np
 
 from raydist.evidence.table import Evidence
 from raydist.hashing import seed_of
-from raydist.results.changes import SHARE
+from raydist.results.comparison import SHARE
 from raydist.stats.paired import question_means
 from raydist.stats.permutation import ALPHA, Array, PermutationTest, known, step_down, z_of
 from raydist.traits import LENGTH

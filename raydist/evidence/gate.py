@@ -6,7 +6,8 @@ from raydist.cases import Pair
 from raydist.evidence.changes import Claim
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.table import Evidence
-from raydist.results import BLANKS, Comparison, DistanceResult, Distinguisher, Floor, Gate, Theme
+from raydist.results.common import BLANKS, DistanceResult, Floor, Gate
+from raydist.results.comparison import Comparison, Distinguisher, Theme
 from raydist.stats.intervals import floor_of, span_of
 from raydist.stats.paired import question_means
 from raydist.stats.permutation import Array, known

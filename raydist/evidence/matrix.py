@@ -14,7 +14,8 @@ from raydist.hashing import seed_of
 from raydist.ranking.blocks import BlockMeans
 from raydist.ranking.completion import Matrix
 from raydist.ranking.words import WordOverlap
-from raydist.results import Floor, PairResult
+from raydist.results.common import Floor
+from raydist.results.ranking import PairResult
 from raydist.stats.intervals import estimate_mean
 from raydist.topics import Topics
 

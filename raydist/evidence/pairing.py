@@ -28,7 +28,7 @@ class Paired(NamedTuple):
     a: Array
     b: Array
     gaps: Array
-    """They are 0 where they are not `known`."""
+    """The gaps are 0 where they are not `known`."""
     known: NDArray[np.bool]
     """Whether both models have a value."""
 

@@ -10,12 +10,12 @@ from scipy import sparse, special
 
 from raydist.evidence.pairing import Paired
 from raydist.questions.drawing import Nominee
-from raydist.results import Topic
+from raydist.results.common import Topic
 from raydist.stats.permutation import Array, Indices, known, z_of
 from raydist.topics import Topics, TopicTree
 
 FEWEST_QUESTIONS = 6
-"""With fewer, even answers that all go one way are too likely by chance."""
+"""A place is tested only on this many cases or more. Fewer could all go one way by chance."""
 _DEPARTING = 0.002  # The p-value at which topics depart from the rest, allowing for their choice.
 _MOST_SINGLED_OUT, _MOST_CONSIDERED = 12, 60
 _FEWEST_TO_MISS = 12  # The cases that the rest would have shown, before their absence means much.
@@ -23,14 +23,19 @@ _TRACE = 0.1  # Of the topics' change. Below it, figures for everywhere would on
 
 
 class Place(NamedTuple):
+    """Some cases on which a change is tested."""
+
     topics: Topics
-    """None of them for everywhere, one for a subtree, and several for a tuple."""
+    """No topics stand for everywhere, one for a subtree, and several for a tuple."""
     rows: Indices
-    """Its questions, by their place among all."""
+    """Its cases, by their places in the evidence."""
 
 
 class Places:
-    """Everywhere is the baseline. A topic is its part of that, and its confirmation questions."""
+    """The places of a comparison, each as the cases that it holds.
+
+    `everywhere` is the baseline. A topic has its part of that, and its confirmation cases.
+    """
 
     def __init__(
         self,

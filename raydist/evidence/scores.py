@@ -7,7 +7,8 @@ from itertools import combinations, islice
 import numpy as np
 
 from raydist.evidence.table import Evidence
-from raydist.results import ModelInfo, ModelScore, ScoreDifference, TopicScores, Unparsed
+from raydist.results.common import ModelInfo
+from raydist.results.evaluation import ModelScore, ScoreDifference, TopicScores, Unparsed
 from raydist.stats import paired
 from raydist.traits import CORRECT
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from raydist.evidence.changes import Claim
 from raydist.evidence.fresh import FreshCases
-from raydist.results.changes import covers
+from raydist.results.comparison import covers
 from raydist.stats.permutation import Indices
 from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, DECLINES, LENGTH, TOOL_CALLS, UNANSWERED
 from raydist.traits.base import Span

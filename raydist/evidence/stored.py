@@ -2,7 +2,7 @@
 
 from raydist.distances.estimators import Measurement
 from raydist.evidence.table import Evidence
-from raydist.results import Result
+from raydist.results.common import Result
 from raydist.store import RunFolder
 from raydist.store.results import transcript_of
 from raydist.traits import built_in

@@ -1,6 +1,7 @@
 """`Evidence`: the one table that the tests, the gate, the report and the export read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -9,16 +10,17 @@ import polars as pl
 from raydist.cases import Case, Episode, Episodes, Pair
 from raydist.dialogue import Answer
 from raydist.distances.estimators import Clashes, Measurement
-from raydist.evidence.columns import free_name, text_column, typed_column
-from raydist.results import Topic
+from raydist.results.common import Topic
 from raydist.stats.permutation import Array
 from raydist.structure import comparable
 from raydist.topics import Topics, TopicTree
-from raydist.topics.cells import cell_for
+from raydist.topics.tree import cell_for
 from raydist.traits.base import Reply, Trait
 
 _FIXED = "case model sample topic purpose question gold answer reason distance".split()
 """The columns that come before the user's own and the traits."""
+_WHOLE = re.compile(r"-?(?:0|[1-9]\d{0,17})", re.ASCII)
+_DECIMAL = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d\d?)?", re.ASCII)
 
 
 class Evidence:
@@ -172,3 +174,29 @@ class Evidence:
 def _column_of(trait: str) -> str:
     """A trait's column has its name, unless the user gave it that of a fixed column."""
     return f"trait:{trait}" if trait in _FIXED else trait
+
+
+def text_column(name: str, cells: Iterable[str | None]) -> pl.Series:
+    """A column of text, without the halves of surrogate pairs that JSON can carry."""
+    whole = [cell and cell.encode(errors="replace").decode() for cell in cells]
+    return pl.Series(name, whole, dtype=pl.String)
+
+
+def typed_column(name: str, cells: Sequence[str | None]) -> pl.Series:
+    """A column of numbers or of booleans if no cell loses by that, and otherwise one of text.
+
+    So a code such as 007 stays text, and so do the versions 1.1 and 1.10.
+    """
+    texts, distinct = text_column(name, cells), {cell for cell in cells if cell}
+    if all(map(_WHOLE.fullmatch, distinct)):
+        return texts.cast(pl.Int64)
+    if all(map(_DECIMAL.fullmatch, distinct)) and len({*map(float, distinct)}) == len(distinct):
+        return texts.cast(pl.Float64)
+    if {cell.lower() for cell in distinct} <= {"true", "false"}:
+        return texts.str.to_lowercase() == "true"
+    return texts
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name for a user's column, with `column:` before it if raydist has a use for it."""
+    return free_name(f"column:{name}", taken) if name in taken else name

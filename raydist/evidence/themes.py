@@ -16,7 +16,7 @@ from raydist.evidence.roles import Proof, Roles
 from raydist.evidence.table import Evidence
 from raydist.hashing import seed_of
 from raydist.questions.drawing import Nominee
-from raydist.results import Distinguisher, Theme
+from raydist.results.comparison import Distinguisher, Theme
 from raydist.stats.intervals import estimate, span_of
 from raydist.stats.permutation import (
     ALPHA,

@@ -11,7 +11,7 @@ from raydist.dialogue import Answer
 from raydist.evidence.table import Evidence
 from raydist.grading.judging import judge_prompt, outcome
 from raydist.readers.verdicts import Verdict
-from raydist.results import Matchup, WinRate, WinRates
+from raydist.results.evaluation import Matchup, WinRate, WinRates
 from raydist.stats.looks import in_parts
 from raydist.stats.wins import shared_ranks, win_rates
 from raydist.structure import respelt

@@ -32,11 +32,12 @@ class Answering:
         self._waiting: dict[str, list[tuple[str, Request]]] = defaultdict(list)
 
     def send(self, wanted: Iterable[tuple[str, Question, int]]) -> list[str]:
-        """Have each label give its question so many samples. Returns as `generate` does."""
+        """Ask for each (label, question, samples). Returns the keys of the answers to wait for."""
         requests = []
         for label, question, count in wanted:
             self._asked[label][question] = max(count, self._asked[label].get(question, 0))
-            for number, sample in enumerate(self._sources[label].samples(question, count)):
+            samples: Sequence[Answer | Request] = self._sources[label].samples(question, count)
+            for number, sample in enumerate(samples):
                 if isinstance(sample, Request):
                     requests.append((label, sample))
                 else:
@@ -57,7 +58,7 @@ class Answering:
         return [key for own in work.values() for key in own]
 
     def send_early(self, wanted: Iterable[tuple[str, Question, int]]) -> None:
-        """As `send`, for a text that may yet go to another question. That one's `send` counts."""
+        """Start on answers to a draft that is not settled yet. A later `send` tallies them."""
         self.generate(
             (label, request)
             for label, question, count in wanted
@@ -65,12 +66,12 @@ class Answering:
         )
 
     def live_keys(self, wanted: Iterable[tuple[str, Question, int]]) -> list[str]:
-        """Those of the answers that live models give."""
+        """The keys of the `wanted` answers that come from live models."""
         live = (each for each in wanted if each[0] in self._plan.live)
         return [str(key) for each in live for key in self.references(*each)]
 
     def key(self, label: str, request: Request) -> str:
-        """The answer's key: that of the best asking that has one, or else of the first."""
+        """The answer's key: under the newest `--fresh` that has it, or else the current one."""
         model = self._plan.live[label].model
         askings = (0,) if model.checkpoint else self._plan.askings
         first = keys.answer(model.identity, request, askings[0])
@@ -109,7 +110,8 @@ class Answering:
         self, label: str, request: Request, key: str, record: Mapping[str, Any], *, made: bool
     ) -> None:
         self._tally.done += self._tally.generation(label, key, record, made=made)
-        self._tally.with_text.update([label] if record["text"] else [])
+        if record["text"]:
+            self._tally.with_text.add(label)
         if not (request.follow or request.question.id == _EARLY):
             self._tally.answer(label, key, request.question, Answer.from_record(record))
 

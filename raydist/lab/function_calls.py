@@ -45,7 +45,7 @@ class FunctionCaller:
             self._pool.shutdown(wait, cancel_futures=True)
 
     def _call(self, key: str, request: Request) -> None:
-        """After any failure, no call starts."""
+        """Call the function once and deliver its answer, unless the run has already failed."""
         assert self._function
         if self._background.failure:
             return
@@ -61,7 +61,7 @@ class FunctionCaller:
 
 
 def _answer(function: Function, request: Request) -> Answer:
-    """The function gets a question's tools and response format if it has parameters for them."""
+    """Call the function, with any of the question's options that it has parameters for."""
     options = json.loads(request.question.options or "{}")
     parameters = inspect.signature(function.call).parameters if options else {}
     takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
@@ -92,7 +92,7 @@ def _read(function: Function, reply: Any) -> Answer:
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
-    """One for all calls, since async clients keep to theirs. A notebook's own is busy with us."""
+    """The one event loop for all async functions, since an async client is bound to its loop."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop

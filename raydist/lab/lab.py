@@ -15,8 +15,7 @@ from raydist.evidence.table import Evidence
 from raydist.lab.pipeline import Pipeline
 from raydist.lab.tally import RunningTally
 from raydist.lab.workers import ByQuestion, Measurements, Workers
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan
 from raydist.plan.sources import LiveSource, SavedSource
 from raydist.progress import Progress, Status
 from raydist.store import Store

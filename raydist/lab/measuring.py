@@ -4,36 +4,67 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from typing import NamedTuple
+from itertools import count, takewhile
+from typing import Any, NamedTuple
 
 from raydist.batching import batches
 from raydist.cases import Pair
 from raydist.dialogue import MISSING, Answer, Question
+from raydist.distances import DistanceSpec
 from raydist.distances.base import AnswerPair
+from raydist.distances.encoders import Encoders
 from raydist.distances.estimators import Measurement, Scoring, known_distances
 from raydist.distances.languages import Languages
 from raydist.lab.answering import Answering, Reference
-from raydist.lab.distance_cache import DistanceCache
 from raydist.lab.tally import RunningTally
 from raydist.lab.workers import Measurements, Workers
 from raydist.models.request import Request
 from raydist.plan import keys
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan
 from raydist.store.scribe import Scribe
-from raydist.store.sheets import Sides
+from raydist.store.sheets import Sides, entries, sheet_of
 
 Written = Callable[[Question], Question | None]
 """Gives a question with its text, or None if the writer failed at it."""
 
 SCORING_BATCH = 64
-_CASES_BETWEEN_CHECKS = 2000
+_PAIRS_BETWEEN_CHECKS = 2000
+
+
+class DistanceCache:
+    """The stored distances of one question, which may be on several sheets."""
+
+    def __init__(
+        self,
+        store: Scribe,
+        spec: DistanceSpec,
+        scoring: Scoring,
+        question: Question,
+        encoders: Encoders | None,
+    ) -> None:
+        self._store, self._spec, self._scoring = store, spec, scoring
+        self._others = [model.revision for model in encoders or () if model]
+        self._key = keys.sheets(spec, scoring, question, self._others)
+        self._known = dict(entry for sheet in self._sheets() for entry in entries(sheet))
+
+    def get(self, sides: Sides) -> Measurement | None:
+        if not (fields := self._known.get(sides)):
+            return None
+        return Measurement.from_record(dict(zip(Measurement._fields, fields, strict=False)))
+
+    def add(self, measurements: Mapping[Sides, Measurement]) -> None:
+        sheet = sheet_of(keys.measure(self._spec, self._scoring), measurements)
+        self._store.put("sheet", {keys.sheet(self._key, len(self._sheets())): sheet})
+
+    def _sheets(self) -> list[Any]:
+        each = (self._store.get("sheet", keys.sheet(self._key, number)) for number in count())
+        return [*takewhile(bool, each)]
 
 
 class _Unmeasured(NamedTuple):
     pair: Pair
     question: Question
-    case: AnswerPair
+    answers: AnswerPair
     sides: Sides
     stored: DistanceCache | None
     """None where it is kept in the transcript alone: between saved answers, or by a function."""
@@ -74,20 +105,20 @@ class Measuring:
         scoring = self._plan.scoring(jobs[0].twice)
         rest = [each for job in jobs for each in self._look_up(job, written, scoring, found)]
         self._unchecked += len(rest)
-        if self._unchecked > _CASES_BETWEEN_CHECKS:
+        if self._unchecked > _PAIRS_BETWEEN_CHECKS:
             self._unchecked = 0
             self.languages.check()
 
         async def score(some: Sequence[_Unmeasured]) -> None:
-            cases = [each.case for each in some]
-            self._keep(some, await self._workers.score(cases, scoring, some[0].question), found)
+            pairs = [each.answers for each in some]
+            self._keep(some, await self._workers.score(pairs, scoring, some[0].question), found)
 
         # One scorer gets all pairs on a question, and embeds each answer once. NLI goes by pairs.
         size = max(SCORING_BATCH, 0 if self._spec.kind.needs_nli else len(jobs[0].pairs))
         await asyncio.gather(*map(score, batches(rest, size)))
 
-    def conclude(self, found: Measurements, written: Written) -> None:
-        """After the last of some jobs' parts."""
+    def finish(self, found: Measurements, written: Written) -> None:
+        """Check the answers' languages, and keep the distances that only a transcript holds."""
         self.languages.check()
         for pair, measured in () if self.in_store else found.items():
             for question, distance in known_distances(measured).items():
@@ -115,8 +146,8 @@ class Measuring:
                     (self._read(b, along_a), self._read(a, along_b))
                     for along_a, along_b in self._crossed((a, b), asked, answers)
                 ]
-                case = AnswerPair(answers[a], answers[b], crossed, encoders)
-                yield _Unmeasured((a, b), question, case, sides, stored)
+                both = AnswerPair(answers[a], answers[b], crossed, encoders)
+                yield _Unmeasured((a, b), question, both, sides, stored)
 
     def _keep(
         self, batch: Sequence[_Unmeasured], measurements: Sequence[Measurement], found: Measurements

@@ -13,14 +13,13 @@ from raydist.lab.measuring import SCORING_BATCH, Measuring
 from raydist.lab.tally import RunningTally
 from raydist.lab.workers import Measurements, Workers
 from raydist.lab.writing import Writing
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan
 from raydist.store.scribe import Scribe
 
 # Enough to keep every scorer busy, and few enough to hold in memory.
-_PARTS_AT_ONCE, _CASES_AT_ONCE = 128, 400_000
+_PARTS_AT_ONCE, _PAIRS_AT_ONCE = 128, 400_000
 _MOST_ASKED_EARLY = 8
-"""Models. For more, a call for each draft costs more than the wait for the last draft does."""
+"""With more APIs than this, sending each draft alone costs more than waiting for the last one."""
 
 
 class Pipeline:
@@ -39,7 +38,7 @@ class Pipeline:
         if len(self._early) > _MOST_ASKED_EARLY:
             self._early.clear()
         in_a_part = max(SCORING_BATCH, len(plan.sources) ** 2 // 2)
-        self._room = asyncio.Semaphore(max(2, min(_PARTS_AT_ONCE, _CASES_AT_ONCE // in_a_part)))
+        self._room = asyncio.Semaphore(max(2, min(_PARTS_AT_ONCE, _PAIRS_AT_ONCE // in_a_part)))
 
     def written(self, question: Question) -> Question | None:
         """A question that was asked, with its text. None if the writer failed at it."""
@@ -63,7 +62,7 @@ class Pipeline:
             for pair in job.pairs:
                 found[pair] |= blank
         await asyncio.gather(*(self._measure(part, found) for part in _parts(jobs)))
-        self.measuring.conclude(found, self.written)
+        self.measuring.finish(found, self.written)
         return dict(found)
 
     async def _write(self, jobs: Sequence[Job]) -> None:
@@ -98,11 +97,11 @@ def _parts(jobs: Sequence[Job]) -> Iterator[list[Job]]:
     part, size = list[Job](), 0
     for job in jobs:
         for questions in batches(job.questions, max(1, SCORING_BATCH // max(1, len(job.pairs)))):
-            cases = len(questions) * len(job.pairs)
-            if part and (size + cases > SCORING_BATCH or job.twice != part[0].twice):
+            pairs = len(questions) * len(job.pairs)
+            if part and (size + pairs > SCORING_BATCH or job.twice != part[0].twice):
                 yield part
                 part, size = [], 0
             part.append(replace(job, questions=questions))
-            size += cases
+            size += pairs
     if part:
         yield part

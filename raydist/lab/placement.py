@@ -42,11 +42,11 @@ class Capacity:
     nodes: tuple[Node, ...]
     """All that the cluster can have, counting those that its autoscaler may add."""
     one_machine: bool = True
-    """Then nothing reserves CPUs, which could starve the rest, and models take turns on them."""
+    """On one machine, models take turns on the CPUs. Reserving any could starve the rest."""
     may_grow_unseen: bool = False
     """It has an autoscaler whose node types can't be read, so `nodes` are only those now up."""
     only_gpu: int = 0
-    """Its bytes, on a machine with one GPU."""
+    """The memory of the GPU in bytes, on a machine that has just one. Otherwise 0."""
 
     @property
     def cores(self) -> int:
@@ -119,12 +119,12 @@ class Capacity:
 
     def fits(self, demands: Iterable[Demand]) -> bool:
         """Whether the nodes can hold all these replicas, packed by first fit, largest first."""
-        rooms = list(map(_Room, self.nodes))
+        rooms = list(map(_FreeResources, self.nodes))
         ordered = sorted(demands, key=lambda d: (d.gpus, d.memory, d.cpus), reverse=True)
         return all(any(room.take(demand) for room in rooms) for demand in ordered)
 
 
-class _Room:
+class _FreeResources:
     """What a node has left. A share of a GPU must lie within one."""
 
     def __init__(self, node: Node) -> None:

@@ -22,15 +22,15 @@ def slug(label: str) -> str:
     return re.sub(r"[^A-Za-z0-9.]+", "-", label.rpartition("/")[2]).strip("-")[:60] or "model"
 
 
-class _Room:
-    """Places for the items that a model has in hand. Batches get them in the order of asking."""
+class _InFlightLimit:
+    """Limits the requests that a model has in flight. Batches get places in order."""
 
     def __init__(self, places: int) -> None:
         self._places, self._door = asyncio.Semaphore(places), asyncio.Lock()
 
     @asynccontextmanager
     async def taken(self, count: int) -> AsyncIterator[Callable[[int], None]]:
-        """Hold so many places. What it gives frees some of them early."""
+        """Hold `count` places. It yields a function that frees some of them early."""
 
         def free(some: int) -> None:
             nonlocal count
@@ -64,12 +64,12 @@ class Scheduler(ABC):
         """The application of each model that is loaded."""
         self.activity: dict[str, str] = {}
         self.failure: BaseException | None = None
-        """The first. After it no batch starts, since the run is about to stop."""
+        """The first error. After it no batch starts, since the run is about to stop."""
         self.failed = asyncio.Event()
         self._users: Counter[str] = Counter()
         self._changed = asyncio.Condition()
         self._rooms = {
-            id: _Room(m.spec.replicas * m.spec.kind.batches * self._batch_size(id))
+            id: _InFlightLimit(m.spec.replicas * m.spec.kind.batches * self._batch_size(id))
             for id, m in models.items()
         }
         self._up: dict[str, asyncio.Future[None]] = {}
@@ -80,14 +80,14 @@ class Scheduler(ABC):
 
     @abstractmethod
     async def wait_until_up(self, model: Model, app: str) -> None:
-        """Raise if it can't load."""
+        """Wait until the model has loaded. Raise if it can't."""
 
     @abstractmethod
     async def unload(self, app: str) -> None: ...
 
     @property
     def held_cores(self) -> float:
-        """Those that the models which run on CPUs may reserve."""
+        """The cores that the models which run on CPUs may reserve."""
         return sum(
             (model.served or self._demands[id]).cpus * model.spec.replicas
             for id, model in self.models.items()
@@ -95,7 +95,7 @@ class Scheduler(ABC):
         )
 
     async def preload(self) -> None:
-        """Start loading all that fit, side by side."""
+        """Start loading all the models that fit, side by side."""
         async with self._changed:
             for id, model in self.models.items():
                 if id not in self.apps and self._fits([*self.apps, id]):
@@ -128,7 +128,7 @@ class Scheduler(ABC):
             self.failed.set()
 
     async def _noting_failure(self, step: Awaitable[None]) -> None:
-        """It doesn't raise, so that other batches end, and what they paid for is stored."""
+        """Await a step and note any error, so that other batches still end and are stored."""
         try:
             await step
         except Exception as error:
@@ -163,7 +163,7 @@ class Scheduler(ABC):
                 self._changed.notify_all()
 
     def _local(self, ids: Iterable[str]) -> list[str]:
-        """Those that take room, and that are this run's to load and unload."""
+        """The models that take memory, and that are this run's to load and unload."""
         return [id for id in ids if self.models[id].checkpoint and not self.models[id].served]
 
     def _can_start(self, id: str) -> bool:

@@ -8,7 +8,7 @@ from raydist.dialogue import LONGEST_MEASURED, Answer, Question
 from raydist.lab.token_limit import TokenLimitWatch
 from raydist.plan.plan import Plan
 from raydist.progress import Metrics
-from raydist.results import Calls, Tally, Usage
+from raydist.results.common import Calls, Tally, Usage
 
 
 class RunningTally:
@@ -57,12 +57,14 @@ class RunningTally:
 
     def answer(self, label: str, key: str, question: Question, answer: Answer) -> None:
         """Count an answer that is blank, cut off or too long to measure whole."""
-        self.with_text.update([label] if answer.text else [])
+        if answer.text:
+            self.with_text.add(label)
         is_runaway = len(answer.text) > LONGEST_MEASURED
         if not (answer.unanswered or answer.cut_off or is_runaway) or (label, key) in self._answers:
             return
         self._answers.add((label, key))
-        self.runaways.update([label] * is_runaway)
+        if is_runaway:
+            self.runaways[label] += 1
         if answer.unanswered:
             self._unanswered[label][answer.unanswered] += 1
             for topic in question.topics:

@@ -25,7 +25,7 @@ def limit_of(plan: Plan, label: str) -> str:
 
 
 class TokenLimitWatch:
-    """Hears of generations on the workers' loop, and speaks on the study's thread."""
+    """Counts the replies that ran out of tokens. `check` warns of them, or stops the run."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._warned, self._goes_on = plan, set[str](), set[str]()
@@ -35,7 +35,8 @@ class TokenLimitWatch:
         if "faults" in record:  # A draft. The writer may have a source's label, but not its limit.
             label = f"The writer, {label},"
         is_used_up = any(r in OUT_OF_ROOM for r in record.get("faults", [record.get("unanswered")]))
-        self._goes_on.update([label] * (not is_used_up or not made))
+        if not (is_used_up and made):
+            self._goes_on.add(label)
         self._made[label] += made
         self._used_up[label] += made and is_used_up
 

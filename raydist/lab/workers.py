@@ -15,8 +15,7 @@ from raydist.lab.event_loop import EventLoop
 from raydist.lab.function_calls import FunctionCaller
 from raydist.models.engine import CallBudget
 from raydist.models.request import Request
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan
 from raydist.progress import Activity, Metrics
 from raydist.questions.cleaning import Draft
 
@@ -123,16 +122,16 @@ class Workers:
             self._send(identity, new)
 
     async def finished(self, keys: Iterable[str]) -> None:
-        """Return once none of these is under way."""
+        """Wait until the work under these keys has arrived."""
         for key in keys:
             if key in self._awaited:
                 await self._awaited[key][0]
 
     async def score(
-        self, cases: Sequence[AnswerPair], scoring: Scoring, on: Question
+        self, pairs: Sequence[AnswerPair], scoring: Scoring, on: Question
     ) -> list[Measurement]:
-        """Measure the cases, as one batch. The first of them is `on` that question."""
-        found: list[Measurement] = await self._once(lambda k: self._score(k, cases, scoring, on))
+        """Measure pairs of answers, as one batch. The first pair is `on` that question."""
+        found: list[Measurement] = await self._once(lambda k: self._score(k, pairs, scoring, on))
         return found
 
     def search(self, rounds: Rounds) -> None:
@@ -158,8 +157,8 @@ class Workers:
         """Start on requests to a model that is deployed. Its answers are to `_arrive`."""
         raise NotStoredError
 
-    def _score(self, key: str, cases: Sequence[AnswerPair], scoring: Scoring, on: Question) -> None:
-        self.background.leave(lambda: self._arrive({key: self._distance.measure(cases, scoring)}))
+    def _score(self, key: str, pairs: Sequence[AnswerPair], scoring: Scoring, on: Question) -> None:
+        self.background.leave(lambda: self._arrive({key: self._distance.measure(pairs, scoring)}))
 
     def _permit(self, calls: int) -> int:
         return self._budget.take(calls)
@@ -171,7 +170,7 @@ class Workers:
         return self._awaited[key][0]
 
     def _expect(self, items: Mapping[str, Any], keep: Keep | None) -> dict[str, Any]:
-        """Those of the items that were not under way, and now are."""
+        """Mark the items as under way, and return those that were not already."""
         new = {key: item for key, item in items.items() if key not in self._awaited}
         self._awaited |= {key: (asyncio.Future(), keep) for key in new}
         return new
@@ -211,7 +210,7 @@ class ReplayWorkers(Workers):
         has_saved_pairs = len(plan.sources.keys() - plan.live.keys()) > 1
         self._measures = is_own or has_saved_pairs or not has_cluster
 
-    def _score(self, key: str, cases: Sequence[AnswerPair], scoring: Scoring, on: Question) -> None:
+    def _score(self, key: str, pairs: Sequence[AnswerPair], scoring: Scoring, on: Question) -> None:
         if not self._measures:
             raise NotStoredError
-        super()._score(key, cases, scoring, on)
+        super()._score(key, pairs, scoring, on)

@@ -15,7 +15,7 @@ from raydist.store.scribe import Scribe
 _ATTEMPTS = 3
 
 Early = Callable[[Question, Question], None]
-"""Hears of a question, and of the same with the text that it is nearly sure to get."""
+"""Called with an unwritten question, and with a copy that has the text of its first draft."""
 
 
 class Writing:
@@ -39,14 +39,17 @@ class Writing:
         self._first_drafts, self._is_unsettled = set[str](), False
 
     async def ensure(self, questions: Iterable[Question], early: Early) -> None:
+        """Put the questions in `written`, and call `early` as soon as an API has drafted each."""
         wanted = {q: self._writer.key(q) for q in questions if q not in self.written}
         stored = self._store.find("question", wanted.values())
-        hasty = (
+        unwritten = (
             [] if self._writer.model.checkpoint else [q for q in wanted if wanted[q] not in stored]
         )
-        await asyncio.gather(self._settle(wanted), *(self._hasten(q, early) for q in hasty))
+        await asyncio.gather(
+            self._settle(wanted), *(self._draft_alone(q, early) for q in unwritten)
+        )
 
-    async def _hasten(self, question: Question, early: Early) -> None:
+    async def _draft_alone(self, question: Question, early: Early) -> None:
         """Draft one question until it has a text, with no wait for the others."""
         for attempt in range(_ATTEMPTS):
             (draft,) = await self._draft([question], attempt)
@@ -58,6 +61,7 @@ class Writing:
                 return
 
     async def _settle(self, wanted: dict[Question, str]) -> None:
+        """Give each question its final text and its id, after those of all earlier calls."""
         async with self._in_order:
             if self._is_unsettled:  # An earlier call has failed, and would have had first choice.
                 await asyncio.Future()

@@ -22,7 +22,7 @@ def remote_model(spec: ModelSpec) -> str:
 
 
 def headed_model(identity: str, headers: Mapping[str, object]) -> str:
-    """Only where a study has one API model under several sets of headers, which may route it."""
+    """The identity of an API model that a study has under several sets of headers."""
     return digest(identity, "headers", headers)
 
 

@@ -18,7 +18,7 @@ from raydist.models.identity import (
 )
 from raydist.models.request import Request, Sampling
 from raydist.models.spec import ModelSpec
-from raydist.results import ModelInfo
+from raydist.results.common import ModelInfo
 
 
 class Served(NamedTuple):

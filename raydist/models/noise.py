@@ -44,11 +44,6 @@ def _mix(x: Tensor) -> Tensor:
     return x ^ _shift(x, 31)
 
 
-def gumbel(seeds: Tensor, steps: Tensor, keys: Tensor) -> Tensor:
-    """Standard Gumbel noise, in float64. The three int64 arguments broadcast together."""
-    return _gumbel(_states(seeds, steps), keys)
-
-
 def _states(seeds: Tensor, steps: Tensor) -> Tensor:
     return _mix(_mix(seeds) + (steps + 1) * (0x9E3779B97F4A7C15 - 2**64))
 

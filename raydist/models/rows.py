@@ -73,25 +73,16 @@ class Picker:
         if gaps := [id for id in self._gaps if id < width]:
             logits[:, gaps] = -torch.inf
         self._keys = keys = self._keys.to(logits.device)
-        seeds, options = (
-            keys.new_tensor([row.seed for row in rows]),
-            (sampling.temperature, sampling.top_p),
-        )
-        own = noise.sample(logits, keys, seeds, keys.new_tensor(steps), *options).tolist()
-        picks = [
-            pick
-            if step >= len(row.forced)
-            else row.forced[step]
-            if row.forced[step] < width
-            else -1
-            for row, step, pick in zip(rows, steps, own, strict=True)
-        ]
+        seeds = keys.new_tensor([row.seed for row in rows])
+        options = sampling.temperature, sampling.top_p
+        picks = noise.sample(logits, keys, seeds, keys.new_tensor(steps), *options).tolist()
+        for at, (row, step) in enumerate(zip(rows, steps, strict=True)):
+            if step < len(row.forced):
+                picks[at] = row.forced[step] if row.forced[step] < width else -1
         if not any(row.traced for row in rows):
             return picks, [0.0] * len(rows)
-        chances, stops = (
-            noise.distribution(logits, *options),
-            [i for i in self.stop_ids if i < width],
-        )
+        chances = noise.distribution(logits, *options)
+        stops = [i for i in self.stop_ids if i < width]
         chances[:, stops] = chances[:, stops].sum(dim=1, keepdim=True)
         ids = keys.new_tensor(picks)
         return picks, (chances.gather(1, ids.clamp(min=0)[:, None])[:, 0] * (ids >= 0)).tolist()

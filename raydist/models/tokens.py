@@ -79,7 +79,11 @@ class Tokens:
         added = self._tokenizer.get_added_vocab()
         backend = getattr(self._tokenizer, "backend_tokenizer", None)
         decoder = json.loads(backend.to_str())["decoder"] if backend else None
-        alphabet = _byte_alphabet() if "ByteLevel" in json.dumps(decoder) else {}
+        alphabet = {}
+        if "ByteLevel" in json.dumps(decoder):
+            from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+            alphabet = {char: byte for byte, char in bytes_to_unicode().items()}
         table: list[bytes | None] = [None] * (max(vocab.values()) + 1)
         for token, id in vocab.items():
             if token in added:
@@ -91,10 +95,3 @@ class Tokens:
             else:
                 table[id] = token.replace("▁", " ").encode()
         return table
-
-
-def _byte_alphabet() -> dict[str, int]:
-    """Byte-level BPE writes printable bytes as themselves, and the others from U+0100 up."""
-    hidden = [*range(33), *range(127, 161), 173]
-    shown = {chr(byte): byte for byte in range(256) if byte not in hidden}
-    return shown | {chr(256 + place): byte for place, byte in enumerate(hidden)}

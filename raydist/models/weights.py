@@ -173,4 +173,4 @@ def shapes_in(checkpoint: Checkpoint) -> dict[str, list[int]]:
 
 def _listed(names: Iterable[str]) -> str:
     ordered = sorted(names)
-    return ", ".join(ordered[:_MOST_NAMED] + ["..."] * (len(ordered) > _MOST_NAMED))
+    return ", ".join(ordered[:_MOST_NAMED]) + (", ..." if len(ordered) > _MOST_NAMED else "")

@@ -13,8 +13,7 @@ from raydist.models.proxy import proxy_for
 from raydist.models.request import Request
 from raydist.models.spec import OPENAI_URL
 from raydist.models.tokens import Tokens
-from raydist.plan.jobs import Job, Workload
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan, Workload
 from raydist.plan.sources import LiveSource
 from raydist.results.forecast import Expected, Forecast
 from raydist.store import RunFolder

@@ -20,7 +20,7 @@ class History:
     """The part of a plan that depends on what the run's folder holds. By default, nothing."""
 
     askings: tuple[int, ...] = (0,)
-    """Each `--fresh` is another asking. These are those whose answers count, the best first."""
+    """An asking is the first run, or a `--fresh`. Answers are looked for in these, in order."""
     day: str | None = None
     """The date that all of the folder's chat templates take for today's."""
     identities: Mapping[str, str] = field(default_factory=dict)

@@ -26,7 +26,7 @@ from raydist.readers.participants import (
 )
 from raydist.readers.questions import read_case_files, read_cases
 from raydist.readers.saved import Needs, read_saved
-from raydist.results import Joined
+from raydist.results.common import Joined
 from raydist.settings import Settings, as_terms
 from raydist.topics import TopicTree
 

@@ -32,7 +32,7 @@ def probe(identity: str, asking: int) -> str:
 
 
 def function_call(label: str, number: int) -> str:
-    """One study's use of a function."""
+    """The key of the record of one study's use of a function."""
     return f"function-{digest(label)}-{number}"
 
 
@@ -62,7 +62,7 @@ def answer_seed(seed: int, stream: str, question: Question, sample: int) -> int:
 
 
 def answer(identity: str, request: Request, asking: int = 0) -> str:
-    """An answer belongs to a model and a request, and to no pair, label or study.
+    """An answer's key, which depends on its model and request, and on no pair, label or study.
 
     Each `--fresh` is another `asking`.
     """
@@ -162,15 +162,15 @@ def sheets(
 ) -> str:
     """All pairs' distances on a question.
 
-    `stand_ins` are the revisions of any
-    multilingual models that read its answers in the place of the study's own.
+    `stand_ins` are the revisions of any multilingual models that read its answers in the place of
+    the study's own.
     """
     measure = _distance(spec, spec.kind.revision), _scoring(scoring)
     return digest("sheets", measure, _content(question), stand_ins)
 
 
 def sheet(sheets_key: str, number: int) -> str:
-    """Pairs that are measured later get a sheet of their own."""
+    """The key of one of a question's sheets. Pairs that are measured later get another."""
     return f"{sheets_key}-{number}"
 
 

@@ -13,7 +13,7 @@ from raydist.models.model import Model
 from raydist.plan import keys
 from raydist.plan.inputs import Inputs
 from raydist.plan.sources import SavedSource
-from raydist.results import Estimator
+from raydist.results.common import Estimator
 
 _ONE_ANSWER = (
     "With one answer from {}, every distance includes the chance variation in a model's own "
@@ -122,10 +122,7 @@ def _streams(models: Sequence[Model], coupled: bool, first_copy: int = 0) -> lis
         return [keys.SHARED_STREAM for _ in models]
     copies, streams = Counter[tuple[str, str | None]](), []
     for model in models:
-        name = (
-            model.configured if model.checkpoint else api_name(model.spec),
-            model.spec.system,
-        )
+        name = (model.configured if model.checkpoint else api_name(model.spec), model.spec.system)
         streams.append(keys.own_stream(*name, first_copy + copies[name]))
         copies[name] += 1
     return streams

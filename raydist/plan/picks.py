@@ -9,7 +9,7 @@ from raydist.settings import Settings
 from raydist.settings.commands import WRITING_OPTIONS, flag
 
 FEWEST = 60
-"""With fewer, no search leaves enough to confirm what it finds, so all are a random sample."""
+"""Below this `--max-questions`, a search would leave too few to confirm it, so there is none."""
 _BASELINE, _CONFIRMATION = 0.1, 0.2  # Shares, until the search and the themes have enough.
 _FEWEST_TO_CONFIRM = 30
 _SEARCH_OPTIONS = ("budget", "baseline", "confirm", "strategy", "seek")

@@ -1,4 +1,4 @@
-"""`Plan`: what a study will ask, and of whom."""
+"""`Plan`: what a study will ask and of whom, as jobs, and what those cost."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,14 +16,54 @@ from raydist.models.checkpoint import Checkpoint
 from raydist.models.model import Model
 from raydist.models.request import Sampling
 from raydist.models.spec import PACE
-from raydist.plan.jobs import Cost, Job
 from raydist.plan.noise import Noise
 from raydist.plan.sources import LiveSource, Source
 from raydist.questions.pool import Picks
 from raydist.questions.writer import Writer
-from raydist.results import Joined, Measure
+from raydist.results.common import Joined, Measure
 from raydist.topics import TopicTree
 from raydist.traits.base import Trait
+
+
+@dataclass(frozen=True)
+class Job:
+    """Have some sources answer some questions, and measure the distance within some pairs."""
+
+    labels: Sequence[str]
+    questions: Sequence[Question]
+    samples: int = 1
+    pairs: Sequence[Pair] = ()
+    twice: bool = False
+    """Draw a second sample if need be, which shows each model's own sampling noise."""
+
+    @property
+    def draws(self) -> int:
+        """The answers that each source gives each question."""
+        return max(self.samples, 2 if self.twice else 1)
+
+
+class Cost(NamedTuple):
+    """The most work that some jobs can take, apart from retries."""
+
+    written: int
+    answers: Mapping[str, int]
+    """The calls to each live source, by label."""
+    measured: int
+    """The distances between saved answers, which cost time and no call."""
+
+    @property
+    def calls(self) -> int:
+        return self.written + sum(self.answers.values())
+
+
+class Workload(NamedTuple):
+    """What a study may ask of its lab, with stand-ins for questions it has yet to choose."""
+
+    most: Sequence[Job]
+    sentence: str
+    """Tells the user of it, with `{calls}` for the number of calls."""
+    likely: Sequence[Job] | None = None
+    """What it usually asks, if it may leave some of `most` undone."""
 
 
 class Explainer(NamedTuple):
@@ -59,7 +99,7 @@ class Plan:
     """The models under study, by label."""
     tree: TopicTree
     cases: Sequence[Case]
-    """The user's own. There are none if there is a writer."""
+    """The user's own cases. There are none if there is a writer."""
     seed: int
     sampling: Sampling
     """How live models are asked, which may be as the saved answers beside them were made."""
@@ -73,7 +113,7 @@ class Plan:
     namer: LiveSource | None
     """Names the topics of `--topics auto`."""
     traits: Mapping[str, Trait]
-    """Those that are fixed before any answer is read, by name."""
+    """The traits that are fixed before any answer is read, by name."""
     distance: DistanceSpec | None
     measure: Measure | None
     joined: Joined | None
@@ -105,7 +145,7 @@ class Plan:
 
     @property
     def is_live(self) -> bool:
-        """Whether none of them does."""
+        """Whether the answers under study all come from live models."""
         return self.live.keys() >= self.sources.keys()
 
     @property
@@ -140,7 +180,7 @@ class Plan:
 
     @cached_property
     def models(self) -> dict[str, Model]:
-        """What may be called, by identity. The writer is first, since it is needed first."""
+        """The models that may be called, by identity. The writer is first, to load first."""
         writers = [self.writer.model] if self.writer else []
         models: dict[str, Model] = {}
         for model in writers + [source.model for source in self.live.values()]:
@@ -153,12 +193,12 @@ class Plan:
 
     @property
     def deployed(self) -> dict[str, Model]:
-        """Those of `models` that run on Serve: all but functions."""
+        """The models that run on Serve: all but functions."""
         return {id: model for id, model in self.models.items() if not model.spec.function}
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
-        """All that its models and its distance load."""
+        """The checkpoints that its models and its distance load."""
         parts = [part for m in self.models.values() for part in (m.checkpoint, m.adapter)]
         return [*filter(None, [*parts, *(self.distance.encoders if self.distance else ())])]
 

@@ -26,7 +26,7 @@ from raydist.plan.topics import clustered
 from raydist.progress import Progress
 from raydist.questions.own import customised
 from raydist.questions.writer import Writer, default_template
-from raydist.results import Measure
+from raydist.results.common import Measure
 from raydist.settings import Settings
 from raydist.store import RunFolder
 from raydist.traits import CONDITIONAL
@@ -65,7 +65,7 @@ class Planner:
 
     @property
     def labels(self) -> list[str]:
-        """Those of the models under study, in order."""
+        """The labels of the models under study, in order."""
         return [*self.inputs.labels] or [model.label for model in self._models.compared]
 
     def preview(self) -> Plan:
@@ -109,11 +109,8 @@ class Planner:
                 helper(proposer, EXPLAINING, keys.PROPOSER_STREAM),
                 helper(marker, EXPLAINING, keys.MARKER_STREAM, *MARKS),
             )
-        judge, namer, naming = (
-            models.judge,
-            models.namer,
-            Sampling(0, 1, settings.writer_max_tokens),
-        )
+        judge, namer = models.judge, models.namer
+        naming = Sampling(0, 1, settings.writer_max_tokens)
         return Plan(
             sources={label: sources[label] for label in self.labels},
             tree=inputs.tree,

@@ -1,6 +1,5 @@
 """`Source`: where a study's answers come from, which is a live model or a file."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,28 +9,11 @@ from raydist.models.model import Model
 from raydist.models.request import Request, Sampling
 from raydist.models.spec import ModelSpec
 from raydist.plan import keys
-from raydist.results import ModelInfo
-
-
-class Source(ABC):
-    """Gives one model's answers to questions."""
-
-    @property
-    @abstractmethod
-    def info(self) -> ModelInfo:
-        """What a result says of the model."""
-
-    @abstractmethod
-    def samples(self, question: Question, count: int) -> Sequence[Answer | Request]:
-        """The answers that it holds, however many; or else the requests that give `count`."""
-
-    def can_answer(self, question: Question) -> bool:
-        """False if it is already known to have no usable answer."""
-        return True
+from raydist.results.common import ModelInfo
 
 
 @dataclass(frozen=True)
-class LiveSource(Source):
+class LiveSource:
     """A model that generates its answers, with the settings under which it is asked."""
 
     model: Model
@@ -48,7 +30,11 @@ class LiveSource(Source):
     def info(self) -> ModelInfo:
         return self.model.info
 
+    def can_answer(self, question: Question) -> bool:
+        return True
+
     def samples(self, question: Question, count: int) -> list[Request]:
+        """The requests that give so many answers."""
         return [self.request(question, sample) for sample in range(count)]
 
     def request(self, question: Question, sample: int = 0, follow: Sequence[str] = ()) -> Request:
@@ -58,7 +44,7 @@ class LiveSource(Source):
 
 
 @dataclass(frozen=True)
-class SavedSource(Source):
+class SavedSource:
     """A model whose answers are in a file."""
 
     label: str
@@ -76,7 +62,11 @@ class SavedSource(Source):
         return self.by_case.get(question.id) or [Episode((MISSING,))]
 
     def samples(self, question: Question, count: int = 0) -> Sequence[Answer]:
+        """The answers that it holds, however many are asked for."""
         return [episode.answer for episode in self.episodes(question)]
 
     def can_answer(self, question: Question) -> bool:
         return any(answer.text for answer in self.samples(question))
+
+
+Source = LiveSource | SavedSource

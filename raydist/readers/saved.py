@@ -11,7 +11,7 @@ from raydist.errors import InputError
 from raydist.readers.gold import final_gold
 from raydist.readers.participants import Participants
 from raydist.readers.sheets import Sheet, join, tabulate
-from raydist.results import Joined
+from raydist.results.common import Joined
 
 ByKey = Mapping[str, Episodes]
 """Each question's episodes, by its key in a `Sheet`."""

@@ -94,7 +94,7 @@ def _samples(
         elif given[sample].answer.text == answer.text:
             repeats.append(line)
         else:
-            named = " name the column of models (--column model=NAME)," * (model == log.name)
+            named = " name the column of models (--column model=NAME)," if model == log.name else ""
             raise log.error(
                 line,
                 f"{model} answers {(question.id or question.text or key)[:40]!r} again, "

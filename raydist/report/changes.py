@@ -7,10 +7,8 @@ import numpy as np
 from raydist.evidence.changes import Claim
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.shortlist import rows_of
-from raydist.report.quotes import illustrations
-from raydist.report.right_and_wrong import turn_counts
-from raydist.results import Change, TraitRow
-from raydist.results.changes import SHARE
+from raydist.report.quotes import illustrations, turn_counts
+from raydist.results.comparison import SHARE, Change, TraitRow
 from raydist.stats.intervals import estimate, span_of
 from raydist.stats.permutation import ALPHA
 from raydist.traits import LENGTH, TOOL_CALLS

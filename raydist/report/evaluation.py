@@ -2,7 +2,8 @@
 
 import math
 
-from raydist.results import Estimate, Evaluation, Scores, WinRates
+from raydist.results.common import Estimate
+from raydist.results.evaluation import Evaluation, Scores, WinRates
 from raydist.stats.permutation import ALPHA
 
 

@@ -3,20 +3,19 @@
 from collections.abc import Iterator
 
 from raydist.report.wording import shortened, where
-from raydist.results import Comparison, Conflict, Example, Illustration
+from raydist.results.comparison import Comparison, Illustration, Quote
 from raydist.traits import CONTRADICTS
 
 _CONTEXT = 80  # Characters before a mark that lies deep in a long answer.
 _CONFLICTS = 3
-Shown = Example | Illustration | Conflict
 
 
-def leading_examples(result: Comparison, most: int) -> list[tuple[str, Shown]]:
+def leading_examples(result: Comparison, most: int) -> list[tuple[str, Quote]]:
     """Titled examples of the first changes; or with none, the answers that are furthest apart.
 
     The first sentences that conflict follow them.
     """
-    shown: list[tuple[str, Shown]] = []
+    shown: list[tuple[str, Quote]] = []
     traits = {CONTRADICTS} if result.conflicts else set()
     for change in result.changes:
         unseen = (e for e in change.examples if all(e.question != s.question for _, s in shown))
@@ -29,12 +28,12 @@ def leading_examples(result: Comparison, most: int) -> list[tuple[str, Shown]]:
     return [*shown[:most], *((f"Conflict to read, at {c.distance:.2f}", c) for c in conflicts)]
 
 
-def excerpt(example: Shown, label: str, most: int) -> str:
+def excerpt(example: Quote, label: str, most: int) -> str:
     """A model's answer, or as much of it as fits."""
     return "".join(text for text, _ in pieces(example, label, most, "the report")) or "(blank)"
 
 
-def pieces(example: Shown, label: str, most: int, whole: str) -> Iterator[tuple[str, bool]]:
+def pieces(example: Quote, label: str, most: int, whole: str) -> Iterator[tuple[str, bool]]:
     """Some `most` characters of an answer, with its first mark, in marked and plain pieces."""
     text = example.answers[label]
     marks = example.marks[label] if isinstance(example, Illustration) else []

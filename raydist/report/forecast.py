@@ -4,7 +4,7 @@ from textwrap import indent
 
 from raydist.report.plain import visible
 from raydist.report.wording import shortened
-from raydist.results import Result
+from raydist.results.common import Result
 from raydist.results.forecast import Forecast
 
 

@@ -9,7 +9,9 @@ import polars as pl
 from raydist.errors import InputError, suggest
 from raydist.evidence.stored import stored_evidence
 from raydist.report.export import TABLES, tables
-from raydist.results import Comparison, Distinction, Ranking, Result
+from raydist.results.common import Result
+from raydist.results.comparison import Comparison
+from raydist.results.ranking import Distinction, Ranking
 from raydist.store import open_folder
 
 _OWN = {

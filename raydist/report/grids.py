@@ -8,7 +8,10 @@ from raydist.report.evaluation import interval
 from raydist.report.ranking import ORDER_NAMES
 from raydist.report.verdict import value
 from raydist.report.wording import CAVEAT, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
-from raydist.results import Comparison, DistanceResult, Ranking, Result, Scores, WinRates
+from raydist.results.common import DistanceResult, Result
+from raydist.results.comparison import Comparison
+from raydist.results.evaluation import Scores, WinRates
+from raydist.results.ranking import Ranking
 
 _LARGEST_MATRIX, _MOST_BY_TOPIC, _UNPARSED = 8, 3, 6
 _MOST_KINSHIPS, _MOST_SAID = 15, 3
@@ -113,8 +116,9 @@ def _ranking(result: Ranking) -> Iterator[Grid]:
 
 
 def _first_few(said: Sequence[str]) -> str:
-    more = [f"The report has {len(said) - _MOST_SAID} more"] * (len(said) > _MOST_SAID)
-    return "\n".join(f"{each}." for each in (*said[:_MOST_SAID], *more))
+    if len(said) > _MOST_SAID:
+        said = [*said[:_MOST_SAID], f"The report has {len(said) - _MOST_SAID} more"]
+    return "\n".join(f"{each}." for each in said)
 
 
 def _scores(result: Scores) -> Iterator[Grid]:

@@ -7,13 +7,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from raydist.errors import RaydistError
 from raydist.evidence.stored import stored_evidence
 from raydist.evidence.table import Evidence
-from raydist.report import charts, evaluation, examples, notes, pictures, verdict, wording
+from raydist.report import charts, evaluation, examples, notes, verdict, wording
 from raydist.report.plain import visible
 from raydist.report.ranking import ORDER_NAMES
 from raydist.report.side_by_side import side_by_side
 from raydist.report.topic_map import topic_map
-from raydist.results import Comparison, Result
-from raydist.results.common import UNREPORTED
+from raydist.results.common import UNREPORTED, Result
+from raydist.results.comparison import Comparison
 from raydist.store import RunFolder, open_folder
 
 
@@ -46,7 +46,7 @@ def render_html(result: Result, evidence: Evidence | None = None) -> str:
         lstrip_blocks=True,
     )
     environment.filters["interval"] = evaluation.interval
-    environment.globals |= {"examples": examples, "pictures": pictures, "verdict": verdict}
+    environment.globals |= {"examples": examples, "verdict": verdict}
     environment.globals["order_names"] = ORDER_NAMES
     parts: dict[str, object] = dict.fromkeys(["topics", "answers", "progress"])
     if isinstance(result, Comparison) and evidence:

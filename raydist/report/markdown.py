@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from raydist.report.examples import Shown, excerpt, leading_examples
+from raydist.report.examples import excerpt, leading_examples
 from raydist.report.grids import Grid, changes_grid, grids, remarks
 from raydist.report.notes import blanks_of
 from raydist.report.plain import visible
 from raydist.report.wording import CHANGES_HOLD, gate, shortened
-from raydist.results import Comparison, Result
+from raydist.results.common import Result
+from raydist.results.comparison import Comparison, Quote
 
 _EXAMPLES, _ROWS, _REMARKS = 3, 40, 15
 # A word joiner after @ and # keeps them from calling a person or linking an issue.
@@ -65,7 +66,7 @@ def _table(grid: Grid) -> str:
     return table + (f"\n\nThe report has {rest} more." if rest > 0 else "")
 
 
-def _example(title: str, example: Shown) -> Iterator[str]:
+def _example(title: str, example: Quote) -> Iterator[str]:
     yield f"**{_text(title)}**"
     yield _fenced(example.question)
     for label in example.answers:

@@ -6,7 +6,7 @@ from datetime import date
 
 from raydist.dialogue import LONGEST_MEASURED
 from raydist.models.engine import OUT_OF_ROOM
-from raydist.results import Tally
+from raydist.results.common import Tally
 
 NO_CLINICAL_ASSESSMENT = "These topics are medical, and this report is no clinical assessment."
 
@@ -108,10 +108,12 @@ def age_notes(tally: Tally, today: date) -> list[str]:
         if old := {day: count for day, count in days.items() if day != today.isoformat()}:
             age = max(0, (today - date.fromisoformat(min(old)[:10])).days)
             span = " to ".join(dict.fromkeys([min(old), max(old)]))
-            bound = "at least " if not min(old)[-1].isdigit() else "up to " * (len(old) > 1)
+            bound = "up to " if len(old) > 1 else ""
+            if not min(old)[-1].isdigit():  # As in "2026-01-31 or earlier".
+                bound = "at least "
             notes.append(
                 f"Warning: {sum(old.values()):,} answers of {label} were reused from {span}, and "
-                f"are {bound}{age} day{'s' * (age != 1)} old. --fresh asks again."
+                f"are {bound}{age} day{'' if age == 1 else 's'} old. --fresh asks again."
             )
     return notes
 

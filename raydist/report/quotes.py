@@ -1,5 +1,6 @@
-"""The answers that a comparison's result quotes: for a change, far apart, or in conflict."""
+"""The answers that a comparison quotes: for a change, far apart, in conflict, or newly wrong."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -8,13 +9,16 @@ import numpy as np
 
 from raydist.evidence.changes import Claim
 from raydist.evidence.fresh import FreshCases
-from raydist.evidence.pairing import Exchange
+from raydist.evidence.pairing import Exchange, Paired
 from raydist.evidence.shortlist import rows_of
 from raydist.evidence.table import Evidence
-from raydist.results import Conflict, Conflicts, Example, Illustration
-from raydist.traits.base import Span
+from raydist.results.comparison import Conflicts, Example, Illustration, Turn, Turns
+from raydist.stats.permutation import Indices
+from raydist.traits.base import Reply, Span
+from raydist.traits.correct import Correct
 
 _FOR_A_CHANGE, _MARKS, _FURTHEST, _CONFLICTS = 3, 30, 20, 50
+_LISTED = 20  # In each direction.
 
 
 def illustrations(fresh: FreshCases, claim: Claim) -> Iterator[Illustration]:
@@ -85,7 +89,7 @@ def conflicts_of(fresh: FreshCases) -> Conflicts | None:
         count=len(found),
         tested=any(clashes.gap is not None for clashes in read.values()),
         examples=[
-            Conflict(
+            Example(
                 **about(evidence, case),
                 answers=dict(zip(evidence.models, clash.sentences, strict=True)),
                 distance=clash.distance,
@@ -99,3 +103,59 @@ def about(evidence: Evidence, case: int) -> dict[str, Any]:
     """The fields by which a quote says which case it is from."""
     question = evidence.cases[case].question
     return {"topics": evidence.topics(question.topics), "question": question.in_brief}
+
+
+def _turned(paired: Paired, rows: Indices) -> tuple[Indices, Indices]:
+    """The cases that went wrong, and those that went right. Of several samples, most decide."""
+    a, b = paired.a[rows], paired.b[rows]
+    return rows[(a > 0.5) & (b < 0.5)], rows[(a < 0.5) & (b > 0.5)]
+
+
+def turn_counts(paired: Paired, rows: Indices) -> str:
+    """How many of these cases turned each way, in words. It is empty if none did."""
+    wrong, right = map(len, _turned(paired, rows))
+    if not (wrong or right):
+        return ""
+    return f"{wrong:,} went from right to wrong, and {right:,} from wrong to right"
+
+
+def turns_of(fresh: FreshCases, trait: Correct) -> Turns | None:
+    """What became of the answers to the questions with a gold.
+
+    None where no answer is right: such a column is no gold, but a label or a model answer.
+    """
+    paired, labels = fresh.tested(trait), fresh.evidence.models
+    rows = np.flatnonzero(paired.known)
+    if not (paired.a[rows].any() or paired.b[rows].any()):
+        return None
+
+    def shown(row: int, now_right: bool) -> Turn:
+        question, *sides = fresh.pairing.exchanges[row]
+        picks = (
+            next(x for x in side if x.text and bool(trait.mark(Reply(question, x))) == right)
+            for side, right in zip(sides, (not now_right, now_right), strict=True)
+        )
+        return Turn(
+            **about(fresh.evidence, row),
+            answers={label: answer.text for label, answer in zip(labels, picks, strict=True)},
+            gold=question.gold or "",
+            now_right=now_right,
+        )
+
+    unparsed = Counter(
+        label
+        for question, *sides in fresh.pairing.exchanges
+        for label, side in zip(labels, sides, strict=True)
+        for reply in (Reply(question, answer) for answer in side)
+        if trait.applies(reply) and trait.mark(reply) is None
+    )
+    wrong, right = _turned(paired, rows)
+    return Turns(
+        n=len(rows),
+        right_to_wrong=len(wrong),
+        wrong_to_right=len(right),
+        unparsed=dict(unparsed),
+        examples=[
+            shown(row, bool(n)) for n, some in enumerate((wrong, right)) for row in some[:_LISTED]
+        ],
+    )

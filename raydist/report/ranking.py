@@ -4,8 +4,14 @@ import math
 from collections.abc import Sequence
 
 from raydist.evidence.distinctions import Standout
-from raydist.results import CompletionError, Distinction, PairResult, Rank, Ranking
-from raydist.results.ranking import FEWEST_IN_A_CELL
+from raydist.results.ranking import (
+    FEWEST_IN_A_CELL,
+    CompletionError,
+    Distinction,
+    PairResult,
+    Rank,
+    Ranking,
+)
 from raydist.traits import LENGTH, TOOL_CALLS
 from raydist.traits.base import Trait
 
@@ -27,13 +33,13 @@ def headline(result: Ranking, thin: Sequence[str], *, is_steered: bool) -> str:
     """If the order `is_steered` by the user's own choices, its ends are always named."""
     first, *_, last = rows = _counted(result, thin)
     size, total, basis = len(rows), len(result.ranking), ORDER_NAMES[result.order]
-    among = f", among the {size} with enough answers" * (size < total)
+    among = f", among the {size} with enough answers" if size < total else ""
     ends = (
         f"In the order of {total} models by {basis}{among}, {first.model} comes first (rank "
         f"{first.rank_low}–{first.rank_high}) and {last.model} last ({last.rank_low}–"
         f"{last.rank_high})"
     )
-    basis += f" (apart from {len(thin)} with too few answers)" * (size < total)
+    basis += f" (apart from {len(thin)} with too few answers)" if size < total else ""
     if first.score == last.score:
         said = f"The order by {basis} can't tell these {size} models apart. {_measured(result)}"
     elif (result.reliability or 0) >= _TELLING:
@@ -66,9 +72,11 @@ def _measured(result: Ranking) -> str:
     copies = result.copy_sets
     groups = [group for group in result.groups if sorted(group) not in copies]
     parts = [f"{_listed(group)} form a group" for group in groups[:2]]
-    parts += [f"further groups: {len(groups) - 2}"] * (len(groups) > 2)
+    if len(groups) > 2:
+        parts.append(f"further groups: {len(groups) - 2}")
     parts += [f"{_listed(each)} are near-copies" for each in copies[:2]]
-    parts += [f"further sets of near-copies: {len(copies) - 2}"] * (len(copies) > 2)
+    if len(copies) > 2:
+        parts.append(f"further sets of near-copies: {len(copies) - 2}")
     if odd := result.outliers:
         parts.append(f"{_listed(odd)} {'are' if odd[1:] else 'is'} far from all others")
     return f"By the distances, {'; '.join(parts) or 'no group, near-copy or outlier stands out'}."

@@ -10,7 +10,7 @@ import numpy as np
 from raydist.cases import Episodes
 from raydist.evidence.table import Evidence
 from raydist.report.wording import shortened
-from raydist.results import Comparison
+from raydist.results.comparison import Comparison
 
 _MOST, _MOST_FILTERS, _LONGEST = 300, 400, 8000
 

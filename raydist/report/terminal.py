@@ -4,11 +4,12 @@ from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from raydist.report.examples import Shown, excerpt, leading_examples
+from raydist.report.examples import excerpt, leading_examples
 from raydist.report.grids import Grid, changes_grid, grids, remarks
 from raydist.report.plain import plain
 from raydist.report.wording import CHANGES_HOLD, gate, shortened
-from raydist.results import Comparison, Result
+from raydist.results.common import Result
+from raydist.results.comparison import Comparison, Quote
 
 _EXAMPLES = 2
 
@@ -42,7 +43,7 @@ def _table(grid: Grid) -> Group:
     return Group(table, "")
 
 
-def _example(title: str, example: Shown) -> RenderableType:
+def _example(title: str, example: Quote) -> RenderableType:
     table = Table(box=box.SQUARE, expand=True)
     for label in example.answers:
         table.add_column(plain(label), ratio=1, overflow="fold")

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from raydist.errors import InputError
 from raydist.evidence.fresh import FreshCases
-from raydist.results.changes import covers
+from raydist.results.comparison import covers
 from raydist.traits.base import Trait
 from raydist.traits.structured import fields_that_part, parts_in
 

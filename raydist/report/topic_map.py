@@ -8,7 +8,7 @@ import numpy as np
 
 from raydist.evidence.table import Evidence
 from raydist.report.charts import Mark
-from raydist.results import Comparison
+from raydist.results.comparison import Comparison
 from raydist.stats.permutation import known
 from raydist.topics.tree import ROOT
 

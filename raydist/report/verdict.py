@@ -8,8 +8,7 @@ from raydist.evidence.fresh import FreshCases
 from raydist.evidence.roles import Proof, Roles
 from raydist.report.tools_and_fields import disagreements
 from raydist.report.wording import on_conflicts, on_turns
-from raydist.results import Change, Comparison, Detectable
-from raydist.results.changes import SHARE
+from raydist.results.comparison import SHARE, Change, Comparison, Detectable
 from raydist.stats.permutation import ALPHA
 from raydist.traits import CONTRADICTS, LENGTH
 from raydist.traits.base import Trait

@@ -4,19 +4,9 @@ from collections.abc import Sequence
 from itertools import islice
 
 from raydist.distances import DISTANCES, DistanceKind
-from raydist.results import (
-    BLANKS,
-    Change,
-    Comparison,
-    Conflicts,
-    DistanceResult,
-    Estimate,
-    Measure,
-    Ranking,
-    Result,
-    Turns,
-)
-from raydist.results.changes import covers
+from raydist.results.common import BLANKS, DistanceResult, Estimate, Measure, Result
+from raydist.results.comparison import Change, Comparison, Conflicts, Turns, covers
+from raydist.results.ranking import Ranking
 
 OVER_QUESTIONS = (
     "Ranges in brackets are 95% intervals. Several answers to one question count as one."
@@ -101,8 +91,10 @@ def on_distinctions(result: Ranking) -> str:
 def explained(measure: Measure) -> str:
     """What a result's figures are."""
     if not (kind := DISTANCES.get(measure.distance)) and measure.distance != "given":
-        less = ", less its value between two answers of one model" * (measure.estimator == "excess")
-        return f"A distance here is the value of your function {measure.distance}{less}."
+        said = f"A distance here is the value of your function {measure.distance}"
+        if measure.estimator == "excess":
+            said += ", less its value between two answers of one model"
+        return f"{said}."
     if kind and kind.explanation:
         return kind.explanation
     is_plain = measure.estimator == "excess" and not (kind and kind.needs_nli)

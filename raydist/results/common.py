@@ -78,11 +78,6 @@ class ModelInfo(Record):
     identity: str | None = None
     """Equal for the same weights or endpoint under the same system prompt."""
 
-    @staticmethod
-    def named(label: str) -> "ModelInfo":
-        """A model that a file names, and of which nothing else is known."""
-        return ModelInfo(label=label, spec=label, revision=None)
-
 
 class Calls(Record):
     """Generations: those paid for by this command, and those found in the run's store."""
@@ -196,12 +191,10 @@ class Result(Tally):
 
     def __repr__(self) -> str:
         lines = textwrap.wrap(self.summary, 96, max_lines=3)
-        lines += [f"Generations: {self.calls.made:,} made, {self.calls.reused:,} reused."] * bool(
-            self.usage
-        )
-        lines += (
-            [f"Report: {self.out}/report.html"] if self.study not in UNREPORTED and self.out else []
-        )
+        if self.usage:
+            lines.append(f"Generations: {self.calls.made:,} made, {self.calls.reused:,} reused.")
+        if self.out and self.study not in UNREPORTED:
+            lines.append(f"Report: {self.out}/report.html")
         return "\n  ".join([f"<raydist {self.study}", *lines]) + ">"
 
     def __rich_repr__(self) -> Any:

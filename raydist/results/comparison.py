@@ -5,20 +5,108 @@ from typing import Literal
 
 from pydantic import Field
 
-from raydist.results.changes import (
-    ANY,
-    SHARE,
-    Change,
-    Conflicts,
-    Detectable,
-    Difference,
-    TraitRow,
-    Turns,
-    covers,
-)
 from raydist.results.common import DistanceResult, Estimate, Record, Topic, titled
 
+ANY = "any"
+"""For `--fail-on`: any difference at all."""
+SHARE = "of answers"
+"""The unit of most traits."""
 Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
+
+
+def covers(named: str, trait: str) -> bool:
+    """Whether naming one trait names another too. A field stands for any test of its value."""
+    tests = tuple(named + test for test in ("=", ">", " is "))
+    return trait == named or (named.startswith("field:") and trait.startswith(tests))
+
+
+class Difference(Record):
+    """The test of whether the models differ at all, on `n` questions."""
+
+    p_value: float
+    n: int
+
+
+class Quote(Record):
+    """A question, and what each model answered."""
+
+    topics: list[Topic]
+    question: str
+    answers: dict[str, str]
+    """By label."""
+
+
+class Example(Quote):
+    """Answers that are far apart; or, in a conflict, one sentence of each."""
+
+    distance: float
+
+
+class Illustration(Quote):
+    """A question whose answers show a change."""
+
+    marks: dict[str, list[tuple[int, int]]]
+    """Where each answer shows the trait, in characters."""
+
+
+class Change(Record):
+    """A trait that the second model shows more or less than the first."""
+
+    trait: str
+    description: str
+    topic: Topic | None
+    """None for a change that no topic has to itself."""
+    a: Estimate
+    b: Estimate
+    p_value: float
+    """It allows for all that the comparison tested."""
+    confirmed: bool
+    examples: list[Illustration]
+
+
+class Turn(Quote):
+    """A question that one model got right, and the other wrong."""
+
+    gold: str
+    now_right: bool
+
+
+class Turns(Record):
+    """What became of the answers to the `n` questions that have a gold."""
+
+    n: int
+    right_to_wrong: int
+    wrong_to_right: int
+    unparsed: dict[str, int]
+    """By label."""
+    examples: list[Turn]
+
+
+class Conflicts(Record):
+    """Of `n` questions, the `count` on which some answers of the two models conflict."""
+
+    n: int
+    count: int
+    tested: bool
+    """Whether anything shows how often a model contradicts itself."""
+    examples: list[Example]
+
+
+class Detectable(Record):
+    """The smallest changes that would be confirmed four times in five; None if none would."""
+
+    length: float | None
+    """As a share of the length."""
+    share: float | None
+    """Of the answers, for a trait that only one of the models has."""
+
+
+class TraitRow(Record):
+    """Both models' mean of each trait, on one topic or on all."""
+
+    topic: Topic | None
+    n: int
+    values: dict[str, tuple[float, float]]
 
 
 class Finding(Record):
@@ -51,14 +139,6 @@ class Theme(Finding):
     @property
     def title(self) -> str:
         return titled(self.name, self.id)
-
-
-class Example(Record):
-    topics: list[Topic]
-    question: str
-    answers: dict[str, str]
-    """By label."""
-    distance: float
 
 
 class Comparison(DistanceResult):

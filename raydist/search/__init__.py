@@ -9,7 +9,7 @@ To add one, write a subclass of `strategy.Strategy`, and give it an entry in `ST
 """
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from raydist.errors import InputError, suggest
 from raydist.imports import bulk_load
@@ -17,8 +17,6 @@ from raydist.imports import bulk_load
 if TYPE_CHECKING:
     from raydist.search.strategy import Strategy
     from raydist.topics import TopicTree
-
-__all__ = ["Strategy", "create"]
 
 
 class StrategyKind(NamedTuple):
@@ -57,10 +55,3 @@ def create(
     with bulk_load():
         strategy: type[Strategy] = resolve_name(STRATEGIES[name].path)
     return strategy(tree, k, budget, seed)
-
-
-def __getattr__(name: str) -> Any:
-    """`Strategy` loads on use, so that `raydist --help` can read the registry at no cost."""
-    if name == "Strategy":
-        return resolve_name("raydist.search.strategy:Strategy")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -37,16 +37,6 @@ class EmdEmbedding:
         earlier = (same & np.tri(self.k, k=-1, dtype=bool)).sum(axis=-1)
         return np.where(nodes < 0, -1, nodes * self.k + earlier).reshape(len(tuples), -1)
 
-    def projected(self, tuples: Sequence[Topics], size: int, seed: int = 0) -> NDArray[np.float64]:
-        """The paper's Johnson–Lindenstrauss projection to `size` dimensions.
-
-        Squared distances are the EMD in expectation, with a relative error of sqrt(2 / size).
-        """
-        used, places = np.unique(self.coordinates(tuples), return_inverse=True)
-        rows = [np.random.default_rng([seed, int(at) + 1]).normal(size=size) for at in used]
-        matrix = np.array(rows) * (used >= 0)[:, None] / np.sqrt(size)
-        return np.asarray(matrix[places].sum(axis=1))
-
     def unary(self, coordinates: Indices, level: int) -> Indices:
         return coordinates[:, level * self.k : (level + 1) * self.k]
 

@@ -1,28 +1,17 @@
-"""The continuous spaces that the paper's strategies search. Each is scaled to the unit cube."""
+"""The continuous spaces that the paper's strategies search. Each is scaled to the unit cube.
+
+A space gives random `starts`, the `place` of each tuple, and at each point the `weights` by which a
+tuple's leaves are drawn.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from raydist.search.siamese import Siamese, trained
 from raydist.topics import Topics, TopicTree
-
-
-class Space(Protocol):
-    def starts(self, tuples: Sequence[Topics]) -> Tensor:
-        """As many random points as there are random `tuples`."""
-        ...
-
-    def place(self, tuples: Sequence[Topics]) -> Tensor:
-        """The point that stands for each tuple."""
-        ...
-
-    def weights(self, points: Tensor) -> Tensor:
-        """For each point, the weights by which its tuples' leaves are drawn."""
-        ...
 
 
 class LeafWeights:
@@ -65,3 +54,6 @@ class LearntEmbedding:
     def weights(self, points: Tensor) -> Tensor:
         low, high = self._network.low, self._network.high
         return self._network.decode(low + points.float() * (high - low)).double()
+
+
+Space = LeafWeights | LearntEmbedding

@@ -2,8 +2,7 @@
 
 _RUN = "models out seed"
 _CALLS = "address max_loaded max_calls dry_run"
-_SAMPLING = "temperature top_p max_tokens samples independent"
-_ASKING = "fresh max_questions"
+_ASKING = "temperature top_p max_tokens samples independent fresh max_questions"
 _TABLE = "column separator encoding sheet"
 _TREE = "include exclude nonspecific"
 _WRITER = "topics k implausible writer writer_prompt writer_examples writer_max_tokens"
@@ -15,36 +14,18 @@ _GRADING = "gold_as questions answers stop_early"
 OPTIONS = {
     command: " ".join(groups).split()
     for command, groups in {
-        "compare": (_RUN, _CALLS, _SAMPLING, _ASKING, _TABLE, _TREE, _WRITER, _SEARCH, _CHANGES),
-        "rank": (
-            _RUN,
-            _CALLS,
-            _SAMPLING,
-            _ASKING,
-            _TABLE,
-            _TREE,
-            _WRITER,
-            _SEARCH,
-            _ORDER,
-            "pairs",
-        ),
+        "compare": (_RUN, _CALLS, _ASKING, _TABLE, _TREE, _WRITER, _SEARCH, _CHANGES),
+        "rank": (_RUN, _CALLS, _ASKING, _TABLE, _TREE, _WRITER, _SEARCH, _ORDER, "pairs"),
         "complete": (_RUN, _ORDER, _TABLE, "sources"),
-        "score": (_RUN, _CALLS, _SAMPLING, _ASKING, _TABLE, _GRADING),
-        "winrate": (_RUN, _CALLS, _SAMPLING, _ASKING, _TABLE, _GRADING, "judge verdicts"),
+        "score": (_RUN, _CALLS, _ASKING, _TABLE, _GRADING),
+        "winrate": (_RUN, _CALLS, _ASKING, _TABLE, _GRADING, "judge verdicts"),
         "write": (_RUN, _CALLS, _TABLE, _TREE, _WRITER, "n"),
-        "answer": (
-            _RUN,
-            _CALLS,
-            _SAMPLING.removesuffix("independent"),
-            _ASKING,
-            _TABLE,
-            "questions",
-        ),
+        "answer": (_RUN, _CALLS, _ASKING.replace("independent", ""), _TABLE, "questions"),
         "questions": (_TABLE, "gold_as"),
         "topics": (_TABLE, _TREE),
     }.items()
 }
-COMMON_OPTIONS = f"{_RUN} {_CALLS} {_SAMPLING} {_ASKING}".split()
+COMMON_OPTIONS = f"{_RUN} {_CALLS} {_ASKING}".split()
 TABLE_OPTIONS = _TABLE.split()
 WRITING_OPTIONS = (
     "k budget baseline top confirm strategy seek writer writer_prompt writer_examples "

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from scipy import special
 
-from raydist.results import Estimate, Floor
+from raydist.results.common import Estimate, Floor
 
 Span = tuple[float, float]
 _FEW = 2

@@ -23,14 +23,8 @@ def looks(questions: int) -> list[int]:
     return [*(round(_FIRST * _GROWTH**step) for step in range(steps)), questions]
 
 
-def shuffled(questions: Sequence[T], seed: int) -> list[T]:
-    return random.Random(seed_of("order", seed)).sample(questions, len(questions))
-
-
 def in_parts(questions: Sequence[T], seed: int, stop_early: bool) -> tuple[list[list[T]], float]:
     """The questions in a seeded order, cut at the looks; and the error rate for each look."""
-    order, ends = (
-        shuffled(questions, seed),
-        looks(len(questions)) if stop_early else [len(questions)],
-    )
+    order = random.Random(seed_of("order", seed)).sample(questions, len(questions))
+    ends = looks(len(questions)) if stop_early else [len(questions)]
     return [order[a:b] for a, b in zip([0, *ends], ends, strict=False)], ALPHA / len(ends)

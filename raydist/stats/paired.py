@@ -6,7 +6,7 @@ Marks are arrays of questions × samples, with 1 for right, 0 for wrong and NaN 
 import numpy as np
 from numpy.typing import NDArray
 
-from raydist.results import Estimate
+from raydist.results.common import Estimate
 from raydist.stats.intervals import estimate
 
 Marks = NDArray[np.float64]
@@ -65,8 +65,3 @@ def samples_saved(a: Marks, b: Marks, alpha: float = 0.05) -> Estimate | None:
     return Estimate(
         mean=mean, low=min(low, mean), high=min(1, max(high, mean)), n=int(repeated.sum())
     )
-
-
-def saved_between(coupled: Marks, independent: Marks) -> float:
-    """The same share from two experiments, each given as its differences of marks."""
-    return float(1 - np.nanvar(coupled) / np.nanvar(independent))

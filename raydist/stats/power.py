@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from raydist.results import Detectable
+from raydist.results.comparison import Detectable
 from raydist.stats.permutation import ALPHA, Array
 
 _POWER = 0.8

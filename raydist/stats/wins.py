@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from statistics import fmean
 
 from raydist.readers.verdicts import Verdict
-from raydist.results import Estimate
+from raydist.results.common import Estimate
 from raydist.stats.intervals import estimate
 
 

@@ -5,7 +5,10 @@ import json
 from pydantic import ValidationError
 
 from raydist.errors import InputError
-from raydist.results import Comparison, Ranking, Result, Scores, WinRates
+from raydist.results.common import Result
+from raydist.results.comparison import Comparison
+from raydist.results.evaluation import Scores, WinRates
+from raydist.results.ranking import Ranking
 from raydist.store.folder import RunFolder
 from raydist.store.records import check_format
 from raydist.store.transcript import Transcript, load_transcript

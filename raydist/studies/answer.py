@@ -13,13 +13,11 @@ from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
 from raydist.plan import keys
 from raydist.plan.inputs import read_inputs
-from raydist.plan.jobs import Workload
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Plan, Workload
 from raydist.progress import Progress
-from raydist.report.export import FORMATS, encoded, tables
-from raydist.report.files import write_beside
+from raydist.report.export import FORMATS, encoded, tables, write_beside
 from raydist.report.notes import nothing_answered
-from raydist.results import Result
+from raydist.results.common import Result
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 from raydist.store import RunFolder, open_folder

@@ -8,8 +8,7 @@ from raydist.distances.estimators import known_distances
 from raydist.errors import DeadEndError, InputError
 from raydist.lab.lab import Lab
 from raydist.lab.workers import Measurements
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan
 from raydist.questions.drawing import baseline_questions, in_random_order
 from raydist.questions.pool import shuffled
 from raydist.report.notes import never_answered, nothing_measured

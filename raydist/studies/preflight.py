@@ -1,22 +1,27 @@
-"""Before a run spends anything: one short question to each model, to see that it can answer."""
+"""Checks before a run spends anything: its cluster, its downloads, and a question to each model."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import AsyncExitStack, closing
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
+from raydist.cluster import startup
 from raydist.dialogue import Answer
-from raydist.errors import DeadEndError
+from raydist.errors import DeadEndError, InputError
 from raydist.lab.lab import Lab
+from raydist.lab.placement import Capacity, Node
 from raydist.lab.token_limit import limit_of
 from raydist.models.engine import CallBudget, Engine, Secrets, engine_class
+from raydist.models.gpus import has_driver, local_gpus
 from raydist.models.model import Model
 from raydist.models.probing import GOING_ON, HARMLESS, SPARE, Probe
 from raydist.models.request import Request, Sampling
 from raydist.plan import keys
+from raydist.plan.pinning import Named
 from raydist.plan.plan import Plan
 from raydist.progress import Progress
 from raydist.store import Store
@@ -24,8 +29,62 @@ from raydist.store import Store
 _TRIES = 3
 
 
+def check_cluster(
+    models: Iterable[Model], given_address: str | None, progress: Progress
+) -> tuple[str | None, int]:
+    """Returns the cluster to join; or None, and the GPUs for a local Ray."""
+    address, gpus = startup.cluster_address(given_address), 0
+    if address:
+        startup.check_address(address)
+    elif local := [model for model in models if model.checkpoint]:
+        gpus = local_gpus()
+        for model in local:
+            Capacity((Node(cpus=1, gpus=gpus),)).demand(model, 1)
+            if (extra := model.spec.kind.extra) and not (model.served or find_spec(extra)):
+                raise InputError(
+                    f"""{model.label} needs {extra}. Run `pip install ".[{extra}]"` in raydist's """
+                    "clone."
+                )
+        if not gpus and has_driver() and any(model.spec.gpus is None for model in local):
+            progress.warn(
+                "this machine has a GPU's driver, but CUDA does not load, so the models run on the "
+                "CPU. Install a build of torch for that driver, or add gpus=0 to each model."
+            )
+    return address, gpus
+
+
+def fetch_models(plan: Plan) -> None:
+    """Download the models, so that no two workers do."""
+    for checkpoint in plan.checkpoints:
+        checkpoint.folder()
+
+
+def workers_imports(plan: Plan, gpus: int) -> list[str]:
+    """The modules to import once for all. Torch's stack may open a GPU, which no fork can use.
+
+    A scorer's are among them only where they are mostly a local model's too, or else the first
+    request would wait for them.
+    """
+    kinds = [model.spec.kind for model in plan.deployed.values()]
+    kinds = [kind for kind in kinds if not (kind.extra or (kind.local and gpus))]
+    paths = [kind.path for kind in kinds]
+    if plan.distance and any(kind.local for kind in kinds):
+        paths.append(plan.distance.kind.path)
+    return list(dict.fromkeys(path.partition(":")[0] for path in paths))
+
+
+def find_served(cluster: str | None, wanted: Sequence[Named]) -> list[Model]:
+    """Pin the models that a Serve application already hosts, by asking its `cluster`."""
+    address = startup.cluster_address(cluster) or "auto"
+    startup.check_address(address)
+    with startup.ray_session(address):
+        from raydist.cluster.apps import resolve_served  # Ray reads its switches on import.
+
+        return [resolve_served(*each) for each in wanted]
+
+
 class Preflight:
-    """APIs are asked before Ray starts, and other models once they are loaded.
+    """Asks each model one short question: APIs before Ray starts, and others once they load.
 
     A function is not asked: it may know only its own questions, and it fails at the first anyway.
     """
@@ -34,9 +93,9 @@ class Preflight:
         """The run itself takes at most the `needed` calls."""
         self._plan, self._store, self.budget = plan, store, CallBudget(max_calls)
         self.secrets: dict[str, Secrets] = {}
-        """By model identity."""
+        """The keys and headers of each API, by its identity."""
         self.calls = 0
-        """Those that went to APIs."""
+        """The calls that these questions made to APIs."""
         new = [probe for probe in _probes(plan) if not store.get("round", self._mark(probe.model))]
         free = [probe for probe in new if probe.model.checkpoint]
         # A limit that has room for the run alone is left to it.
@@ -74,7 +133,7 @@ class Preflight:
             thread.apply(asyncio.run, (ask(),))
 
     def ask_deployed(self, ask: Callable[[Model, Request], Awaitable[Answer]], lab: Lab) -> int:
-        """Returns all of the `calls`."""
+        """Ask the models that `ask_apis` left out. Returns the calls that both made."""
         if probes := [probe for probe in self._probes if probe.model.identity not in self.secrets]:
             lab.stage("Checking the models")
             asking = _all(self._run(probe, partial(ask, probe.model)) for probe in probes)
@@ -82,7 +141,7 @@ class Preflight:
         return self.calls
 
     async def _run(self, probe: Probe, ask: Callable[[Request], Awaitable[Answer]]) -> None:
-        """An error stops every run. Blanks stop only the first, as they may be bad luck."""
+        """Run a probe. An error stops every run, and blanks only the first: they may be luck."""
         mark = {self._mark(probe.model): True}
         try:
             calls = await probe.run(ask)
@@ -94,7 +153,7 @@ class Preflight:
 
 
 async def _all(steps: Iterable[Coroutine[Any, Any, None]]) -> None:
-    """Side by side. The failure that is raised is the first in order, and not in time."""
+    """Run the steps side by side. Of several failures, raise the first in order, not in time."""
     tasks = [*map(asyncio.create_task, steps)]
     try:
         for task in tasks:
@@ -106,7 +165,7 @@ async def _all(steps: Iterable[Coroutine[Any, Any, None]]) -> None:
 
 
 def _probes(plan: Plan) -> list[Probe]:
-    """Each is asked with the settings of the run. A model in several roles is asked in one."""
+    """A probe for each model, with the run's settings. A model in several roles gets one."""
     probes: dict[str | None, Probe] = {}
     for label, source in plan.live.items():
         own = [q for q in plan.questions[: _TRIES - 1] if label in plan.sources and q.is_plain]

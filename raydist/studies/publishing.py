@@ -22,7 +22,7 @@ from raydist.report.notes import (
     tally_notes,
     without_missing,
 )
-from raydist.results import DistanceResult, Result
+from raydist.results.common import DistanceResult, Result
 from raydist.settings import Settings, as_terms
 from raydist.settings.commands import READING_OPTIONS
 from raydist.store import RunFolder, migrate, open_folder

@@ -22,15 +22,15 @@ from raydist.grading.prompts import prompt_for
 from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
 from raydist.plan.inputs import read_inputs
-from raydist.plan.jobs import Job, Workload
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan, Workload
 from raydist.progress import Progress
+from raydist.questions.pool import shuffled
 from raydist.report.evaluation import score_notes, score_summary
 from raydist.report.notes import nothing_answered
-from raydist.results import Scores
+from raydist.results.evaluation import Scores
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
-from raydist.stats.looks import in_parts, shuffled
+from raydist.stats.looks import in_parts
 from raydist.studies.publishing import common_fields, folder_for
 from raydist.studies.study import Study, planner_for
 

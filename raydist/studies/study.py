@@ -16,20 +16,24 @@ from raydist.lab.workers import NotStoredError, ReplayWorkers, Workers
 from raydist.plan import keys
 from raydist.plan.forecast import cost_sentence, forecast
 from raydist.plan.inputs import Inputs
-from raydist.plan.jobs import Workload
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Plan, Workload
 from raydist.plan.planner import Planner
 from raydist.plan.sources import SavedSource
 from raydist.progress import Progress
-from raydist.results import Calls, Result
+from raydist.results.common import Calls, Result
 from raydist.results.forecast import Forecast
 from raydist.settings import Settings
 from raydist.store import RunFolder
 from raydist.store.records import Store
 from raydist.store.transcript import case_record
-from raydist.studies.preflight import Preflight
+from raydist.studies.preflight import (
+    Preflight,
+    check_cluster,
+    fetch_models,
+    find_served,
+    workers_imports,
+)
 from raydist.studies.publishing import described, publish
-from raydist.studies.ray_setup import check_cluster, fetch_models, find_served, workers_imports
 from raydist.studies.topic_names import name_topics, naming_jobs
 
 R = TypeVar("R", bound=Result)

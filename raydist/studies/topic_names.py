@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from raydist.dialogue import Question
 from raydist.hashing import digest
 from raydist.lab.lab import Lab
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan
 from raydist.questions.pool import shuffled
 from raydist.topics import TopicTree
 

@@ -13,15 +13,14 @@ from raydist.grading.judging import judge_prompt
 from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
 from raydist.plan.inputs import Inputs, read_inputs
-from raydist.plan.jobs import Job, Workload
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan, Workload
 from raydist.plan.sources import SavedSource
 from raydist.progress import Progress
 from raydist.readers.table import lookalikes
 from raydist.readers.verdicts import Verdict, read_verdicts
 from raydist.report.evaluation import winrate_notes, winrate_summary
 from raydist.report.notes import nothing_judged
-from raydist.results import WinRates
+from raydist.results.evaluation import WinRates
 from raydist.settings import Settings, as_terms
 from raydist.settings.gathering import gather
 from raydist.studies.publishing import common_fields, folder_for
@@ -75,10 +74,8 @@ def prepare(settings: Settings) -> Study[WinRates]:
             "winrate takes --judge MODEL, with two or more models and --questions FILE or with "
             "--answers FILE alone. Or give --verdicts FILE."
         )
-    planner, own = (
-        planner_for(settings, read_inputs),
-        partial(method, stop_early=settings.stop_early),
-    )
+    planner = planner_for(settings, read_inputs)
+    own = partial(method, stop_early=settings.stop_early)
     return Study(WinRates, own, _workload, settings, planner, folder_for(settings))
 
 

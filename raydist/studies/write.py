@@ -5,20 +5,18 @@ from pathlib import Path
 
 from raydist.errors import DeadEndError, InputError
 from raydist.lab.lab import Lab
-from raydist.plan.jobs import Job, Workload
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan, Workload
 from raydist.plan.topics import topics_to_write_on
 from raydist.progress import Progress
 from raydist.questions.drawing import baseline_questions
-from raydist.report.export import FORMATS, encoded, frame_of
-from raydist.report.files import write_beside
+from raydist.report.export import FORMATS, encoded, frame_of, write_beside
 from raydist.report.notes import nothing_measured
-from raydist.results import Result
+from raydist.results.common import Result
 from raydist.settings import Settings
 from raydist.store import RunFolder
 from raydist.studies.publishing import common_fields, folder_for
 from raydist.studies.study import Study, planner_for
-from raydist.topics.cells import cell_for
+from raydist.topics.tree import cell_for
 
 
 class Written(Result):

@@ -1,5 +1,6 @@
 """The topic tree and its earth-mover distance (EMD)."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -155,3 +156,18 @@ class TopicTree:
         """The tree of `leaves` and their ancestors."""
         kept = self.sum_encoding(leaves)
         return TopicTree((node for node in self.nodes if node.id in kept), self.groups, self.about)
+
+
+def cell_for(tree: TopicTree, topics: Sequence[str]) -> str:
+    """Enough to rebuild the tree from: an ICD-10 code with its name, or else a path."""
+
+    def term(id: str) -> str:
+        if (
+            re.fullmatch(r"[A-Z]\d[\dA-Z](\.\w+)?", id)
+            and tree.ancestors(id)
+            and id != tree.name(id)
+        ):
+            return f"{id} {tree.name(id)}"
+        return " > ".join(map(tree.name, tree.path(id)))
+
+    return " | ".join(map(term, topics))

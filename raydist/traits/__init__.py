@@ -76,7 +76,7 @@ def fixed_traits(
     They are the built-in ones, the user's `own` as NAME=REGEX and as `functions`, and any phrases,
     tools and fields among the `named`, each of which is an option and the trait that it names.
     """
-    from raydist.results.changes import ANY
+    from raydist.results.comparison import ANY
     from raydist.traits.own import Computed, Matches
     from raydist.traits.phrases import Phrase
     from raydist.traits.structured import named_part

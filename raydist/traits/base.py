@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raydist.dialogue import Answer, Question
-from raydist.results.changes import SHARE
+from raydist.results.comparison import SHARE
 
 Span = tuple[int, int]
 """Where a stretch of a text starts and ends."""

@@ -97,7 +97,6 @@ _OTHERS = {
     r"(?:できません|できかね|いたしかね)",
     "Korean": r"(?:도와|답변|제공|알려|도움)[^.]{0,12}?수 없",
 }
-LANGUAGES = ("English", *_OTHERS)
 
 _MOVES = re.compile(rf"\b(?:{'|'.join(_ENGLISH)})")
 _FOREIGN = re.compile("|".join(_OTHERS.values()))

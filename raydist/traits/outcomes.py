@@ -34,7 +34,7 @@ class CutOff(Trait):
 
 
 class Contradicts(Trait):
-    """One answer has no value: see `analysis.conflicts`."""
+    """One answer has no value. The distance reads it off pairs of them."""
 
     of_pairs = True
 

@@ -56,7 +56,7 @@ def test_ids_with_the_same_bytes_get_their_own_noise():
 
 def test_skipping_hopeless_tokens_changes_no_pick():
     seeds, logits = torch.arange(5000), LOGITS * 8
-    everything = logits / 0.7 + noise.gumbel(seeds[:, None], seeds[:, None], KEYS)
+    everything = logits / 0.7 + noise._gumbel(noise._states(seeds, seeds)[:, None], KEYS)
     assert draw(logits, seeds, seeds).equal(everything.argmax(dim=1))
 
 

@@ -11,7 +11,7 @@ from ray import serve
 
 import raydist
 from raydist.progress import Progress
-from raydist.report.files import export
+from raydist.report.export import export
 from raydist.settings.gathering import gather
 from raydist.store import Store
 from raydist.studies.write import run_write

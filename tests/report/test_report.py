@@ -7,7 +7,8 @@ from raydist.report.examples import pieces
 from raydist.report.html import render_html
 from raydist.report.notes import nothing_measured, tally_notes
 from raydist.report.terminal import render_terminal
-from raydist.results import Comparison, Illustration, Tally, Usage
+from raydist.results.common import Tally, Usage
+from raydist.results.comparison import Comparison, Illustration
 
 HOSTILE = "eGFR <30 </script><b>x [red]y[/bold] \x1b[2J {{ 7 * 7 }}"
 ESTIMATE = {"mean": 0.5, "low": 0.4, "high": 0.6, "n": 30}

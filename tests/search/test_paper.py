@@ -7,6 +7,7 @@ import pytest
 import torch
 from scipy.spatial.distance import pdist
 
+from benchmarks.siamese import projected
 from raydist import InputError, load_topics, search
 from raydist.search import siamese
 from raydist.search.embedding import EmdEmbedding
@@ -70,7 +71,7 @@ def test_a_tuples_own_point_weighs_its_leaves_alone():
 
 def test_the_projection_keeps_the_emd():
     tuples = some_tuples(20)
-    squares = pdist(EmdEmbedding(TREE, 2).projected(tuples, 4000), "sqeuclidean")
+    squares = pdist(projected(EmdEmbedding(TREE, 2), tuples, 4000), "sqeuclidean")
     assert squares == pytest.approx(emds(tuples), rel=0.12)
 
 

@@ -30,7 +30,7 @@ def test_the_papers_identity_and_the_saving_that_follows_from_it():
     assert covariance > 0.05
     assert np.var(a - independent) == pytest.approx(np.var(a - coupled) + 2 * covariance, rel=0.02)
 
-    saved = paired.saved_between(a - coupled, a - independent)
+    saved = 1 - np.var(a - coupled) / np.var(a - independent)
     assert paired.samples_saved(a, coupled).mean == pytest.approx(saved, abs=0.015)
     assert paired.samples_saved(a, independent).mean == pytest.approx(0, abs=0.015)
     few = paired.samples_saved(a[:, :2], coupled[:, :2])

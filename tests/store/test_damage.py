@@ -13,7 +13,7 @@ import pytest
 
 from raydist import compare
 from raydist.errors import InputError
-from raydist.report.files import export
+from raydist.report.export import export
 from raydist.store import RunFolder
 from tests.stored.runs import HERE, WITH_STORES, copied, name_of, opened
 from tests.support.command import SMALL, raydist

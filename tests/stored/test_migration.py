@@ -17,7 +17,7 @@ import pytest
 
 import raydist
 from raydist.progress import Progress
-from raydist.report.files import export
+from raydist.report.export import export
 from raydist.settings.gathering import gather
 from raydist.store import RunFolder, migrate, open_folder
 from raydist.store.records import Store

@@ -5,8 +5,7 @@ from itertools import combinations
 from benchmarks.all_pairs import TREE
 from benchmarks.simulated import SimulatedLab
 from raydist import search
-from raydist.studies.rounds import SearchRounds
-from raydist.studies.searches import pooled_budget
+from raydist.studies.rounds import SearchRounds, pooled_budget
 
 WEAK = dict(zip("abcd", ["I", "II", "XI", "XIII"], strict=True))
 PAIRS = list(combinations(WEAK, 2))

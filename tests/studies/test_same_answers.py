@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import raydist
-from raydist.report.files import export
+from raydist.report.export import export
 from tests.support.endpoint import doctor, doctor_except_on
 from tests.support.tiny import VOCAB, save_tiny, tiny_network
 from tests.support.workers import directly

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from raydist import InputError, load_topics, search
 from raydist.readers.layout import Reading
 from raydist.readers.trees.topic_column import read_cells
-from raydist.topics.cells import cell_for
 from raydist.topics.sampling import random_tuple, tuple_in_theme
+from raydist.topics.tree import cell_for
 
 PATHS = {"Billing/Refunds", "Billing/Other", "Account/Security/Codes", "Account/Other", "Sales"}
 FORMS = {

@@ -85,7 +85,6 @@ def _answers(record: Any, requests: Sequence[Sequence[Any]]) -> tuple[list[str],
         likelihoods = [float(scored[0][0]) for scored in record["resps"]]
     except ValueError:
         raise RecordError("its resps are not log-likelihoods") from None
-    is_place = target.isdecimal() and int(target) < len(choices)
-    return [choices[likelihoods.index(max(likelihoods))]], choices[
-        int(target)
-    ] if is_place else target
+    if target.isdecimal() and int(target) < len(choices):
+        target = choices[int(target)]
+    return [choices[likelihoods.index(max(likelihoods))]], target

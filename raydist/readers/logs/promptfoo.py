@@ -53,11 +53,10 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
     prompts = list(dict.fromkeys(prompt for _, prompt in sorted(columns, key=columns.__getitem__)))
     providers = {provider for provider, _ in columns}
     for (provider, prompt), entry in sorted(found, key=lambda each: columns[each[0]]):
-        number = f"prompt {prompts.index(prompt) + 1}"
-        parts = [provider] * (len(providers) > 1 or len(prompts) == 1) + [number] * (
-            len(prompts) > 1
-        )
-        log.entries.append(entry._replace(model=" / ".join(parts)))
+        model = f"prompt {prompts.index(prompt) + 1}" if len(prompts) > 1 else provider
+        if len(prompts) > 1 and len(providers) > 1:
+            model = f"{provider} / {model}"
+        log.entries.append(entry._replace(model=model))
     if len(prompts) > 1:
         starts = (f"{n} starts {' '.join(p.split())[:60]!r}" for n, p in enumerate(prompts[:10], 1))
         log.note(f"In {log.path.name}, prompt {'; prompt '.join(starts)}.")

@@ -9,7 +9,7 @@ from raydist.readers.text import at_home
 from raydist.store import open_folder
 from raydist.store.records import TEMPLATE_DAY
 from raydist.store.results import stored_result, transcript_of
-from raydist.topics.cells import cell_for
+from raydist.topics.tree import cell_for
 
 
 def is_run(location: str) -> bool:

@@ -158,10 +158,8 @@ class ColumnReader:
 
     def _by_level(self, levels: Sequence[Level]) -> None:
         """A blank before a name repeats the row above, as a merged cell does."""
-        file, headings = (
-            self._listing.file,
-            [" with ".join(c.heading for c in level if c) for level in levels],
-        )
+        file = self._listing.file
+        headings = [" with ".join(c.heading for c in level if c) for level in levels]
         if len(self._columns) > 1 and all(headings):
             file.note(f"The topics in {file.path.name} were read as: {' > '.join(headings)}.")
         previous: list[tuple[str, str]] = []

@@ -24,7 +24,7 @@ from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
 from raydist.plan.topics import inputs_with_topics
 from raydist.progress import Progress
-from raydist.results import Comparison
+from raydist.results.comparison import Comparison
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 from raydist.studies.baseline import begin_baseline

@@ -4,8 +4,7 @@ from raydist.distances.estimators import known_distances
 from raydist.evidence.difference import FEWEST_LEANS
 from raydist.lab.lab import Lab
 from raydist.lab.workers import ByQuestion
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan
 from raydist.studies.baseline import baseline_of
 
 MOST_ASKED_AGAIN = 30

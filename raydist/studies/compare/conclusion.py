@@ -13,12 +13,10 @@ from raydist.evidence.shortlist import shortlist
 from raydist.evidence.themes import smallest_rise, tested_nominees
 from raydist.plan.plan import Plan
 from raydist.report.changes import describe, left_out_note, trait_grid
-from raydist.report.quotes import conflicts_of, furthest_apart
-from raydist.report.right_and_wrong import turns_of
+from raydist.report.quotes import conflicts_of, furthest_apart, turns_of
 from raydist.report.tools_and_fields import unseen_parts
 from raydist.report.verdict import with_sentences
-from raydist.results import Comparison, Difference, Distinguisher, Theme, Verdict
-from raydist.results.changes import SHARE
+from raydist.results.comparison import SHARE, Comparison, Difference, Distinguisher, Theme, Verdict
 from raydist.stats.intervals import estimate_mean
 from raydist.traits import CONTRADICTS, CORRECT
 from raydist.traits.base import Trait

@@ -1,13 +1,12 @@
 """The most that a comparison may ask, and what it is likely to."""
 
-from raydist.plan.jobs import Job, Workload
-from raydist.plan.plan import Plan, Search
+from raydist.plan.plan import Job, Plan, Search, Workload
 from raydist.questions.drawing import stand_ins
 from raydist.studies.compare.baseline import MOST_ASKED_AGAIN, asks_again, baseline_jobs
 from raydist.studies.compare.confirmation import likely_questions
 from raydist.studies.compare.explainer import explainer_jobs
-from raydist.studies.compare.trait_search import search_job
-from raydist.studies.searches import pooled_budget
+from raydist.studies.compare.search import search_job
+from raydist.studies.rounds import pooled_budget
 
 
 def workload(plan: Plan) -> Workload:

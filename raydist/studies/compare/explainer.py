@@ -8,8 +8,7 @@ from raydist.dialogue import Answer, Question
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.pairing import Pairing
 from raydist.lab.lab import Lab
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Job, Plan
 from raydist.plan.sources import LiveSource
 from raydist.traits import explainer
 from raydist.traits.base import Reply

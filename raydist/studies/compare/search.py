@@ -1,27 +1,43 @@
 """A comparison's search, for the tuples and themes on which the models are furthest apart."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
+from functools import cached_property
+
+import numpy as np
 
 from raydist import search
 from raydist.cases import Pair
 from raydist.dialogue import Question
+from raydist.distances.estimators import Measurement
+from raydist.evidence.pairing import Pairing
 from raydist.evidence.roles import Proof
 from raydist.lab.lab import Lab
-from raydist.lab.workers import ByQuestion
+from raydist.lab.workers import ByQuestion, Measurements
 from raydist.plan import keys
+from raydist.plan.plan import Job, Plan
 from raydist.questions.drawing import Nominee, fresh_questions
 from raydist.questions.pool import Picks, Pool
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
 from raydist.search.themes import nominate_themes
-from raydist.studies.compare.trait_search import ChangeSearch, TraitSearch
-from raydist.studies.rounds import NewQuestions, PoolQuestions, SearchRounds
-from raydist.studies.searches import new_strategy, pair_keys, sides_of
+from raydist.studies.rounds import (
+    NewQuestions,
+    PoolQuestions,
+    SearchRounds,
+    new_strategy,
+    pair_keys,
+    sides_of,
+)
+from raydist.topics import Topics
+from raydist.traits.base import Values
 
 Nominees = Mapping[Nominee, Sequence[Question]]
 """What a search nominated, its favourite first, each with the fresh questions to confirm it on."""
 
 _FEWEST_FOR_A_TUPLE = 15
+_LEAST_SPREAD = 0.25  # Of a trait's gaps, so that no one rare trait outweighs all else.
+_A_LEAD = 1.5  # The z at which a topic's earlier questions point to one trait.
 
 
 def search_pair(lab: Lab, pair: Pair) -> tuple[ByQuestion, Nominees]:
@@ -78,3 +94,59 @@ def _run(lab: Lab, pair: Pair, strategy: Strategy, key: str, questions: NewQuest
     rounds.has_one_round = not (plan.search.top or plan.search.themes)  # It only suggests phrases.
     lab.workers.search(rounds)
     return rounds.told
+
+
+class TraitSearch(SearchRounds):
+    """One pair's search for where B shows a trait more than A. It measures no distance."""
+
+    measures = False
+
+    def measure(self, job: Job) -> Measurements:
+        super().measure(job)
+        trait = self._lab.plan.traits[str(self._lab.plan.search.seek)]
+        _, _, gaps, known = Pairing(self._lab.evidence(job.questions))[trait]
+        found = zip(job.questions, gaps.tolist(), known, strict=True)
+        return {job.pairs[0]: {q: Measurement(gap if ok else None) for q, gap, ok in found}}
+
+    def _job(self, questions: Sequence[Question]) -> Job:
+        return search_job(self._lab.plan, questions)
+
+
+class ChangeSearch(SearchRounds):
+    """One pair's search for any change, where each model gives one answer and shares no noise.
+
+    A distance would then lead to the topics that allow many answers. So a topic's first questions
+    score by how unusual their largest gap is, and later ones by whether that gap comes again, in
+    the same direction. For equal models, that is 0 on average on any topic.
+    """
+
+    @cached_property
+    def _gaps(self) -> dict[Topics, list[Values]]:
+        """For each topic, the gap in every trait on each of its questions so far."""
+        return defaultdict(list)
+
+    def measure(self, job: Job) -> Measurements:
+        super().measure(job)
+        pairing = Pairing(self._lab.evidence(job.questions))
+        gaps = np.column_stack([pairing[trait].gaps for trait in self._lab.plan.traits.values()])
+        seen = np.vstack([gaps, *(gap for each in self._gaps.values() for gap in each)])
+        spread = np.sqrt(np.square(seen).mean(axis=0)).clip(min=_LEAST_SPREAD)
+        usual, found = abs(seen / spread).max(axis=1).mean(), {}
+        for question, gap in zip(job.questions, gaps, strict=True):
+            earlier, z = self._gaps[self._questions.topics_of(question)], gap / spread
+            lead = sum(earlier, 0 * gap) / spread / np.sqrt(len(earlier) or 1)
+            trait = abs(lead).argmax()
+            follows = abs(lead[trait]) >= _A_LEAD
+            score = z[trait] * np.sign(lead[trait]) if follows else abs(z).max() - usual
+            found[question] = Measurement(round(float(score), 9))
+            earlier.append(gap)
+        return {job.pairs[0]: found}
+
+
+def search_job(plan: Plan, questions: Sequence[Question]) -> Job:
+    """The job for a search's questions.
+
+    A trait's gap is 0 on average for equal models, so `--seek` takes no second sample by default.
+    """
+    job = plan.job(questions, plan.comparable_pairs())
+    return replace(job, samples=1) if plan.search.seek and not plan.noise.is_given else job

@@ -5,7 +5,7 @@ from typing import Any
 
 from raydist.errors import InputError
 from raydist.progress import Progress
-from raydist.results import Ranking
+from raydist.results.ranking import Ranking
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 from raydist.store import open_folder

@@ -13,7 +13,9 @@ from raydist.ranking.completion import Matrix
 from raydist.readers.distances import PairDistance, read_distances
 from raydist.readers.layout import Reading
 from raydist.readers.text import at_home
-from raydist.results import Comparison, Estimate, Measure, ModelInfo, PairResult, Ranking
+from raydist.results.common import Estimate, Measure, ModelInfo
+from raydist.results.comparison import Comparison
+from raydist.results.ranking import PairResult, Ranking
 from raydist.settings.commands import flag
 from raydist.store import open_folder
 from raydist.store.results import stored_result
@@ -42,7 +44,7 @@ def read_part(source: str, reading: Reading) -> Part:
     elif "://" not in source and not path.is_dir():
         pairs, notes = read_distances(path, reading)
         labels = sorted({label for pair in pairs for label in (pair.a, pair.b)})
-        models = [ModelInfo.named(label) for label in labels]
+        models = [ModelInfo(label=label, spec=label, revision=None) for label in labels]
         return Part([(pair, 0) for pair in pairs], models, notes=notes)
     if not isinstance(run := stored_result(open_folder(source)), Comparison | Ranking):
         raise InputError(f"{source} holds no result of compare or rank. Check the path.")

@@ -21,14 +21,13 @@ from raydist.evidence.distinctions import MOST_ANSWERS, standouts
 from raydist.evidence.matrix import measured_cells
 from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
-from raydist.plan.jobs import Workload
-from raydist.plan.plan import Plan
+from raydist.plan.plan import Plan, Workload
 from raydist.plan.topics import inputs_with_topics
 from raydist.progress import Progress
 from raydist.questions.drawing import stand_ins
 from raydist.ranking.pairs import check_connected, choose_pairs, within
 from raydist.report.ranking import distinction
-from raydist.results import Ranking
+from raydist.results.ranking import Ranking
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 from raydist.studies.baseline import baseline_of, begin_baseline
@@ -36,7 +35,7 @@ from raydist.studies.publishing import common_fields, folder_for
 from raydist.studies.rank.confirmation import measure_cells, most_for_a_pair
 from raydist.studies.rank.search import finished_searches, search_pairs
 from raydist.studies.rank.standings import Order, standings
-from raydist.studies.searches import pooled_budget
+from raydist.studies.rounds import pooled_budget
 from raydist.studies.study import Study, planner_for
 
 

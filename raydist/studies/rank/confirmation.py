@@ -16,12 +16,11 @@ from raydist.distances.estimators import known_distances
 from raydist.evidence.table import Evidence
 from raydist.lab.lab import Lab
 from raydist.plan import keys
-from raydist.plan.jobs import Job
-from raydist.plan.plan import Plan, Search
+from raydist.plan.plan import Job, Plan, Search
 from raydist.questions.drawing import stand_ins
 from raydist.ranking import sharing
-from raydist.studies.rank.nomination import PRICE, Nomination, share_for
-from raydist.studies.searches import pair_keys
+from raydist.studies.rank.nomination import SHARING_PRICE, Nomination, share_for
+from raydist.studies.rounds import pair_keys
 from raydist.topics import Topics
 
 _TO_SCREEN = 0.35  # Of the generations, at most.
@@ -46,7 +45,7 @@ class _Draw(NamedTuple):
 
 
 def most_for_a_pair(models: int, sizes: Search) -> int:
-    """Its part of the confirmation, in questions that it would share with none."""
+    """A pair's part of the confirmation, counted in questions that it shares with no other."""
     whole = sizes.top * sizes.confirm
     return max(math.ceil(share_for(models) * whole), sizes.top * _fewest(sizes))
 
@@ -65,7 +64,7 @@ def measure_cells(
 
 
 def _draws(lab: Lab, pool: Mapping[Pair, Nomination]) -> dict[Pair, _Draw]:
-    """A pair's is stored, so that it stays whichever models join the run or leave it."""
+    """The questions of each pair's cell. They are stored, and stay as models join or leave."""
     confirm = lab.plan.search.confirm
     draws = {p: _Draw(own.top, 0, confirm) for p, own in pool.items() if own.share == 1}
     shared = pair_keys(lab.plan, [pair for pair in pool if pair not in draws])
@@ -83,6 +82,7 @@ def _draws(lab: Lab, pool: Mapping[Pair, Nomination]) -> dict[Pair, _Draw]:
 
 
 def _screened(lab: Lab, pool: Mapping[Pair, Nomination]) -> dict[Pair, _Draw]:
+    """Ask a few questions on each shortlist, and give the rest to the tuples that held up."""
     plan, sizes = lab.plan, lab.plan.search
     fewest = _fewest(sizes)
     ratings = {pair: dict(own.shortlist) for pair, own in pool.items()}
@@ -100,7 +100,7 @@ def _screened(lab: Lab, pool: Mapping[Pair, Nomination]) -> dict[Pair, _Draw]:
         for topics, rating in ratings[pair].items():
             seen = [known[q] / pool[pair].noise for q in screens[pair].on(topics) if q in known]
             ratings[pair][topics] = round(fmean([*seen, *[rating] * _RATINGS_WORTH]), 6)
-    kept = sharing.choose(ratings, sizes.top, PRICE / 2)
+    kept = sharing.choose(ratings, sizes.top, SHARING_PRICE / 2)
     count = int((allowed - first * each) / (sharing.generations(kept, plan.samples) or 1))
     end = first + max(fewest, min(sizes.confirm - first, count))
     return {pair: _Draw(own, first, end) for pair, own in kept.items()}
@@ -111,7 +111,7 @@ def _fewest(sizes: Search) -> int:
 
 
 def _jobs(plan: Plan, draws: Mapping[Pair, _Draw]) -> list[Job]:
-    """Each question is in one job, with all the pairs that want it."""
+    """The jobs for these draws. A question is in one job, with all the pairs that want it."""
     wanted: dict[Question, list[Pair]] = defaultdict(list)
     for pair, draw in draws.items():
         for question in draw.questions:

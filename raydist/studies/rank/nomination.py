@@ -14,17 +14,19 @@ from raydist.ranking import sharing
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
 from raydist.topics import Topics
 
-PRICE = 0.08
-"""Of a generation for each question: the distance to give up for it, in sd of a question's."""
+SHARING_PRICE = 0.08
+"""The distance, in standard deviations, that a pair gives up to save a generation a question."""
 _ALONE_UP_TO, _LEAST_SHARE = 5, 0.235
 _SPARE, _MOST_CONSIDERED = 1.3, 150
 
 
 class Nomination(NamedTuple):
+    """The tuples that a search suggests for one pair."""
+
     top: Sequence[Topics]
-    """The pair's own best."""
+    """The pair's own best tuples."""
     share: float = 1
-    """Of the generations that `top` would take in full, what its confirmation may."""
+    """Its confirmation may take this share of the generations that `top` would take alone."""
     shortlist: Sequence[tuple[Topics, float]] = ()
     """With less than a whole share: tuples, and the distances to expect there, over `noise`."""
     noise: float = 1
@@ -37,14 +39,17 @@ class Nomination(NamedTuple):
 
 
 def share_for(models: int) -> float:
-    """Up to twenty models, it keeps confirmation linear in their number."""
+    """A nomination's `share`, which keeps confirmation linear in the models, up to twenty."""
     return min(1, max(_LEAST_SHARE, (_ALONE_UP_TO - 1) / (models - 1)))
 
 
 def nominate(
     strategies: Mapping[Pair, Strategy], top: int, share: float, workers: Workers
 ) -> dict[Pair, Nomination]:
-    """A model's weak tuples are the same against most others, so every pair rates those too."""
+    """Each pair's nomination.
+
+    A model's weak tuples are the same against most others, so every pair rates those too.
+    """
     weak: list[Topics] = []
     if share < 1:
         by_model = workers.map(_best, [(each, 2 * top) for each in _by_model(strategies)])
@@ -56,7 +61,9 @@ def nominate(
     ratings = {pair: dict(own.shortlist) for pair, own in found.items()}
     return {
         pair: found[pair]._replace(share=share, shortlist=[(t, ratings[pair][t]) for t in own])
-        for pair, own in sharing.choose(ratings, max(top + 1, int(_SPARE * top)), PRICE).items()
+        for pair, own in sharing.choose(
+            ratings, max(top + 1, int(_SPARE * top)), SHARING_PRICE
+        ).items()
     }
 
 

@@ -14,8 +14,7 @@ from raydist.dialogue import Question
 from raydist.lab.lab import Lab
 from raydist.plan import keys
 from raydist.studies.rank.nomination import Nomination, nominate, share_for
-from raydist.studies.rounds import SearchRounds
-from raydist.studies.searches import new_strategy, pair_keys, search_key
+from raydist.studies.rounds import SearchRounds, new_strategy, pair_keys, search_key
 
 
 def finished_searches(lab: Lab) -> dict[Pair, dict[str, Any]]:

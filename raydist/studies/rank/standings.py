@@ -15,7 +15,7 @@ from raydist.ranking.completion import Matrix, complete_matrix
 from raydist.ranking.pairs import check_connected
 from raydist.ranking.ranges import rank_ranges, reliability
 from raydist.report.ranking import headline, notes_on
-from raydist.results import (
+from raydist.results.ranking import (
     CompletionError,
     DistanceMatrix,
     MapPoint,
