@@ -109,7 +109,7 @@ def power(folder: Path, runs: int) -> None:
             results = [compared(rows.filter(pl.col("question_id").is_in(s))) for s in subsets]
             differ = sum(result.difference.p_value <= 0.05 for result in results)
             verdicts = sum(result.verdict != "no_difference_found" for result in results)
-            named = sum(bool(result.changes) for result in results)
+            named = sum(any(c.confirmed for c in result.changes) for result in results)
             print(
                 f"{size} questions, {pair}: {differ} of {runs} at 0.05, {verdicts} verdicts, "
                 f"{named} with a change",

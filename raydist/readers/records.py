@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -80,21 +81,36 @@ def json_rows(text: str, path: Path, layout: Layout, reading: Reading) -> tuple[
 
     if len(values) == 1 and (records := _records(values[0][1], path, fits)) is not None:
         values, unit = list(enumerate(records, 1)), "record"
-    names: dict[str, str] = {}
     for number, record in values:
         if not isinstance(record, dict):
             raise InputError(f"{path}, {unit} {number}: expected an object with a key a column.")
-        for key in record:
-            names.setdefault(squashed(key), key)
+    column_of = _columns([record for _, record in values], layout, reading)
+    names = list(dict.fromkeys(column_of.values()))
     check_cells(len(names) * len(values), path)
-    rows, nested = [Row(0, [*names.values()])], layout.nested_places([*names.values()], reading)
+    rows, nested = [Row(0, names)], layout.nested_places(names, reading)
     for number, record in values:
-        cells = {squashed(key): value for key, value in record.items()}
+        cells = {column_of[key]: value for key, value in record.items()}
         found = enumerate(map(cells.get, names))
         rows.append(
             Row(number, [as_text(with_numbers(v, path) if at in nested else v) for at, v in found])
         )
     return rows, unit
+
+
+def _columns(records: list[Any], layout: Layout, reading: Reading) -> dict[str, str]:
+    """The column of each key. Spellings of one name share a column, under the first.
+
+    But two keys of the user's own in one record, such as `C` and `C++`, stay two columns.
+    """
+    columns, firsts = dict[str, str](), dict[str, str]()
+    for keys in dict.fromkeys(map(tuple, records)):
+        counts = Counter(map(squashed, keys))
+        for key in keys:
+            if counts[squashed(key)] > 1 and not layout.candidates([key], reading):
+                columns[key] = key
+            else:
+                columns.setdefault(key, firsts.setdefault(squashed(key), key))
+    return columns
 
 
 def with_numbers(value: Any, path: Path) -> Any:
