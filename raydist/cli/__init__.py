@@ -10,7 +10,7 @@ import typer
 from typer.exceptions import TyperException
 
 from raydist.cli import commands, files  # noqa: F401 (they add their commands to `app`)
-from raydist.cli.app import app
+from raydist.cli.app import app, until_the_pipe_closes
 from raydist.errors import InputError, RaydistError, RunError, gist
 from raydist.report.plain import visible
 
@@ -34,18 +34,15 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(app)
     try:
-        with command.make_context("raydist", arguments or sys.argv[1:] or ["--help"]) as context:
+        words = arguments or sys.argv[1:] or ["--help"]
+        with until_the_pipe_closes(), command.make_context("raydist", words) as context:
             command.invoke(context)
-        sys.stdout.flush()
     except typer.Exit as done:
         sys.exit(done.exit_code)
     except TyperException as error:
         _fail(f"{gist(error.format_message())}. See --help.", InputError.exit_code)
     except KeyboardInterrupt:
         _fail(f"Stopped. {_RESUME}", RunError.exit_code)
-    except BrokenPipeError:
-        # The reader, such as `head`, has enough. Python would flush to it once more at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
         if isinstance(error.__cause__, _Stopped):  # Python wraps one that comes as a class is made.
             _fail(f"Stopped. {_RESUME}", RunError.exit_code)

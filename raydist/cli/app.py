@@ -1,6 +1,10 @@
 """The application that the commands join, and what they share."""
 
 import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +36,16 @@ def root(
     """Find where language models disagree, without labels."""
 
 
+@contextmanager
+def until_the_pipe_closes() -> Iterator[None]:
+    """End the block quietly if a reader of its output, such as `head`, has had enough."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # Python would flush to the pipe once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def show(result: "Result", as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
@@ -45,5 +59,7 @@ def show(result: "Result", as_json: bool) -> None:
 
     from raydist.report.terminal import render_terminal
 
-    Console(highlight=False).print(render_terminal(result))
-    print(f"Report: {result.out}/report.html\nResult: {result.out}/result.json")
+    console = Console(highlight=False)
+    with console.capture() as drawn:  # Rich would exit by itself at a closed pipe.
+        console.print(render_terminal(result))
+    print(f"{drawn.get()}Report: {result.out}/report.html\nResult: {result.out}/result.json")

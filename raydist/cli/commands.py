@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from raydist.cli.app import Config, Json, app, show
+from raydist.cli.app import Config, Json, app, show, until_the_pipe_closes
 from raydist.cli.options import with_options
 from raydist.cli.progress import shown_progress
 from raydist.imports import bulk_load
@@ -73,7 +73,8 @@ def _run(settings: Settings, as_json: bool) -> None:
             result = study.run_complete(settings, progress)
         else:
             result = study.prepare(settings).run(progress)
-    show(result, as_json)
+    with until_the_pipe_closes():  # The gate decides the exit code all the same.
+        show(result, as_json)
     if (gate := getattr(result, "gate", None)) and gate.crossed:
         print(f"raydist: {visible(wording.gate(result))}", file=sys.stderr)
         raise typer.Exit(_GATE_CROSSED)
