@@ -13,16 +13,14 @@ from raydist.evidence.places import FEWEST_QUESTIONS, Place
 from raydist.evidence.roles import Proof
 from raydist.hashing import seed_of
 from raydist.results.comparison import Detectable, covers
-from raydist.stats.permutation import ALPHA, Array, PermutationTest, step_down
+from raydist.stats.permutation import ALPHA, PermutationTest, step_down
 from raydist.stats.power import detectable_change
 from raydist.traits.base import Trait
 
 _FIXED_EVERYWHERE, _FIXED_IN_A_TOPIC, _NOMINATED, _OF_PAIRS = range(4)
-_SHARES = np.array([0.4, 0.3, 0.3, 1.0])
+_SHARES = (0.4, 0.3, 0.3, 1.0)
 """Each kind of claim's share of the error rate, against the other kinds that a run tests. So the
 few fixed traits overall are not drowned by the many in topics."""
-_WITHIN_REACH = 3.0
-"""A claim whose gaps could not give this z, even if all went one way, takes none of its share."""
 
 
 class Claim(NamedTuple):
@@ -53,7 +51,10 @@ def confirmed_claims(
 
 
 def _tested(fresh: FreshCases, traits: Sequence[Trait], seed: int) -> list[Claim]:
-    """A claim for each trait in each place where enough cases differ in it."""
+    """A claim for each trait in each place where enough cases differ in it.
+
+    Each kind of claim has a step-down of its own, within its share of the error rate.
+    """
     places = [fresh.places.everywhere, *fresh.places.topical]
     membership, blocks, tests = fresh.places.matrix(places), [], []
     for trait in traits:
@@ -61,28 +62,26 @@ def _tested(fresh: FreshCases, traits: Sequence[Trait], seed: int) -> list[Claim
         testable = np.flatnonzero(membership @ (gaps != 0) >= FEWEST_QUESTIONS)
         blocks.append(membership[testable].multiply(gaps))
         tests += [(trait, places[at]) for at in testable]
-    if not tests:
-        return []
-    columns = sparse.csr_array(sparse.vstack(blocks))
+    columns, kinds = sparse.csr_array(sparse.vstack(blocks)), [_kind(*test) for test in tests]
     columns.eliminate_zeros()
-    kinds = np.array([_kind(*test) for test in tests])
-    reach = abs(columns).sum(axis=1) / np.sqrt(columns.power(2).sum(axis=1))
-    sizes = np.bincount(kinds, reach >= _WITHIN_REACH).clip(min=1)
-    log_weights = np.log(_SHARES[kinds] / sizes[kinds])[:, None]
-    only_rises = kinds == _OF_PAIRS
+    claims = []
+    for kind, share in _shares(kinds).items():
+        own = np.flatnonzero(np.equal(kinds, kind))
+        test = PermutationTest.of_gaps(columns[own].T)
+        draws = test.draws(seed_of("changes", seed))
+        p_values = step_down(draws if kind == _OF_PAIRS else map(np.abs, draws))
+        for at, z, p in zip(own, test.observed, p_values, strict=True):
+            if z > 0 or (z < 0 and kind != _OF_PAIRS):
+                claims.append(Claim(*tests[at], int(np.sign(z)), float(p / share)))
+    return claims
 
-    def statistic(z: Array) -> Array:
-        """About the logarithm of a claim's weight over its own p-value."""
-        z[only_rises] = z[only_rises].clip(min=0)
-        return np.asarray(z**2 / 2 + log_weights)
 
-    test = PermutationTest.of_gaps(columns.T)
-    p_values = step_down(map(statistic, test.draws(seed_of("changes", seed))))
-    return [
-        Claim(trait, place, int(np.sign(z)), float(p))
-        for (trait, place), z, p in zip(tests, test.observed, p_values, strict=True)
-        if z > 0 or (z < 0 and not trait.of_pairs)
-    ]
+def _shares(kinds: Collection[int]) -> dict[int, float]:
+    """The shares of the kinds that are tested. That of topics, if unused, goes to overall."""
+    weights = {kind: _SHARES[kind] for kind in sorted(set(kinds))}
+    if _FIXED_EVERYWHERE in weights and _FIXED_IN_A_TOPIC not in weights:
+        weights[_FIXED_EVERYWHERE] += _SHARES[_FIXED_IN_A_TOPIC]
+    return {kind: weight / sum(weights.values()) for kind, weight in weights.items()}
 
 
 def _kind(trait: Trait, place: Place) -> int:

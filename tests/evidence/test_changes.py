@@ -213,3 +213,16 @@ def test_a_change_of_the_size_that_would_have_been_seen_is_seen(tmp_path):
 def test_too_few_questions_are_said_to_be_too_few(tmp_path):
     result = raydist.compare(**two_models(tmp_path, lambda *_: "Other.", topics="A", each=3))
     assert (result.verdict, "too few questions" in result.summary) == ("no_difference_found", True)
+
+
+def test_a_rare_change_overall_is_not_drowned_by_many_thin_topics(tmp_path):
+    """Nine refusals alone have p = 1/256. The topics give forty more columns of six cases each."""
+    refusals = itertools.count()
+
+    def new(topic, rng):
+        return REFUSAL if next(refusals) % 28 == 0 else chatter(rng)
+
+    topics = [f"T{number}" for number in range(40)]
+    options = two_models(tmp_path, new, topics=topics, each=6)
+    result = raydist.compare(**options, fail_on="declines")
+    assert (found(result), result.gate.crossed) == ([("declines", None)], True)
