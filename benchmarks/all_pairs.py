@@ -71,7 +71,7 @@ def one_seed(seed: int, checked: int, budget: int) -> dict[str, tuple[float, int
     alone = {pair: searched(world, [pair], "emd", budget, seed) for pair in pairs}
     modelled = {pair: search.create("emd", TREE, seed=seed) for pair in pairs}
     for pair, strategy in modelled.items():
-        strategy.tell(shared[pair].evidence.items())
+        strategy.tell(shared[pair].observations.items())
 
     def value(strategies: dict[Pair, Strategy]) -> float:
         return fmean(world.true(pair, t) for pair in pairs for t in strategies[pair].best(10))

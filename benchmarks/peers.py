@@ -26,8 +26,8 @@ class Halving(Strategy):
         return self._alive
 
     def best(self, count: int) -> list[Topics]:
-        alive = getattr(self, "_alive", self.evidence)
-        return sorted(alive, key=lambda topics: -fmean(self.evidence[topics]))[:count]
+        alive = getattr(self, "_alive", self.observations)
+        return sorted(alive, key=lambda topics: -fmean(self.observations[topics]))[:count]
 
 
 class Tpe(Strategy):

@@ -58,7 +58,7 @@ def run(strategy: Strategy, truth: Landscape, noise: float) -> Strategy:
 
 
 def values(strategy: Strategy, truth: Landscape) -> tuple[float, float]:
-    seen = sorted(map(fmean, strategy.evidence.values()))
+    seen = sorted(map(fmean, strategy.observations.values()))
     return fmean(map(truth, strategy.best(10))), fmean(seen[-10:])
 
 

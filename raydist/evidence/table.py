@@ -80,7 +80,7 @@ class Evidence:
         names = dict.fromkeys(name for row in own for name in row)
         for name in names:
             label = free_name(name, {*_FIXED, *names.keys() - {name}})
-            columns.append(typed_column(label, [row.get(name) or None for row in own]))
+            columns.append(typed_column([row.get(name) or None for row in own]).alias(label))
         return pl.DataFrame(columns)
 
     def add(self, traits: Iterable[Trait]) -> None:
@@ -111,8 +111,9 @@ class Evidence:
         places = {
             row: at for at, row in enumerate(self.table["case", "model", "sample"].iter_rows())
         }
-        picks = pl.Series([places.get(row) for row in rows], dtype=pl.UInt32)
-        return {name: self.table[_column_of(name)].gather(picks).to_list() for name in self.traits}
+        picks = [places.get(row, -1) for row in rows]
+        picked = {name: np.append(self.values(name), np.nan)[picks] for name in self.traits}
+        return {name: pl.Series(each, nan_to_null=True).to_list() for name, each in picked.items()}
 
     def rows(self, case: int, model: str, *, extra: bool = False) -> range:
         """The rows of a model's samples that count for a case; with `extra`, of all of them."""
@@ -182,15 +183,16 @@ def text_column(name: str, cells: Iterable[str | None]) -> pl.Series:
     return pl.Series(name, whole, dtype=pl.String)
 
 
-def typed_column(name: str, cells: Sequence[str | None]) -> pl.Series:
+def typed_column(cells: Sequence[str | None]) -> pl.Series:
     """A column of numbers or of booleans if no cell loses by that, and otherwise one of text.
 
     So a code such as 007 stays text, and so do the versions 1.1 and 1.10.
     """
-    texts, distinct = text_column(name, cells), {cell for cell in cells if cell}
+    texts, distinct = text_column("", cells), {cell for cell in cells if cell}
     if all(map(_WHOLE.fullmatch, distinct)):
         return texts.cast(pl.Int64)
-    if all(map(_DECIMAL.fullmatch, distinct)) and len({*map(float, distinct)}) == len(distinct):
+    spellings = {cell.removesuffix(".0") for cell in distinct}
+    if all(map(_DECIMAL.fullmatch, distinct)) and len({*map(float, distinct)}) == len(spellings):
         return texts.cast(pl.Float64)
     if {cell.lower() for cell in distinct} <= {"true", "false"}:
         return texts.str.to_lowercase() == "true"

@@ -1,11 +1,12 @@
 """Joining the saved answers of a study's models into cases and episodes."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from raydist.cases import Case, Episode, Episodes
+from raydist.cases import Case, Columns, Episode, Episodes
 from raydist.dialogue import Question, wording
 from raydist.errors import InputError
 from raydist.readers.gold import final_gold
@@ -15,6 +16,12 @@ from raydist.results.common import Joined
 
 ByKey = Mapping[str, Episodes]
 """Each question's episodes, by its key in a `Sheet`."""
+
+_MEASURE = re.compile(r"(?i)[-+.,\de]*|true|false")
+_ABOUT_AN_ANSWER = re.compile(
+    "(?i)answer|response|output|completion|model|version|status|error|reason|label|verdict|grade"
+    "|rating|feedback|judg|score|reward|latency|duration|cost|token|usage"
+)
 
 
 class Needs(NamedTuple):
@@ -81,7 +88,7 @@ def read_saved(
     cases = [
         Case(
             replace(questions[key], id=ids[key], number=number),
-            columns[known[key]] if key in known else {},
+            {**_about_the_case(askable[key]), **(columns[known[key]] if key in known else {})},
         )
         for number, key in enumerate(askable)
     ]
@@ -117,6 +124,21 @@ def _question(
         gold=known.gold or gold or None,
         topic=saved.topic or known.topic,
     )
+
+
+def _about_the_case(episodes: Episodes) -> Columns:
+    """The cells of a case's saved rows that hold for any model's answer to it, such as a locale.
+
+    Those are the texts on which all the rows agree. A number may be one answer's score or time, so
+    it stays with its episode, as does a column that is named for an answer.
+    """
+    rows = [each.columns for own in episodes.values() for each in own if each.columns] or [{}]
+    return {
+        name: cell
+        for name, cell in rows[0].items()
+        if all(row.get(name, cell) == cell for row in rows)
+        and not (_MEASURE.fullmatch(cell) or _ABOUT_AN_ANSWER.search(name))
+    }
 
 
 def _listed_by_key(sheet: Sheet, listed: Sequence[Question]) -> dict[str, Question]:

@@ -19,6 +19,7 @@ import polars as pl
 from raydist.errors import InputError, gist, suggest
 from raydist.readers.delimited import delimited_rows
 from raydist.readers.frames import without_nulls
+from raydist.readers.gold import structured
 from raydist.readers.layout import Layout, NoHeaderError, Reading, Row, squashed
 from raydist.readers.limits import TABLE_BYTES, check_bytes, check_cells
 from raydist.readers.records import as_text, json_rows
@@ -50,8 +51,13 @@ class Table:
     """The file's other columns, if the layout keeps them."""
 
     def own_columns(self, place: int, without: Container[str] = ()) -> dict[str, str]:
-        """A row's cells in the columns that the layout has no name for."""
-        return {name: cells[place] for name, cells in self.others.items() if name not in without}
+        """A row's cells in the columns that the layout has no name for. `metadata` is opened."""
+        own = {name: cells[place] for name, cells in self.others.items() if name not in without}
+        inner = structured(own.get("metadata", ""))
+        if isinstance(inner, dict) and own.keys().isdisjoint(inner):
+            del own["metadata"]
+            own |= {tidy_name(str(name)): as_text(value) for name, value in inner.items()}
+        return own
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, {self.unit} {line}: {problem}")

@@ -44,7 +44,7 @@ def encoded(frame: pl.DataFrame, format: str) -> bytes:
     else:
         header = pl.DataFrame([frame.columns], orient="row")  # It may hold the user's text too.
         for part in (header, frame):
-            inert = [_inert(column).alias(str(at)) for at, column in enumerate(part)]
+            inert = [_inert(column.alias(str(at))) for at, column in enumerate(part)]
             pl.DataFrame(inert).write_csv(file, include_bom=part is header, include_header=False)
     return file.getvalue()
 

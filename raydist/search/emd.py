@@ -52,7 +52,7 @@ class EmdStrategy(Strategy):
             return super().best(count)
         # Untried tuples count too: the best may join two topics that were only seen apart.
         pool = self._candidates(gp, 0.0, random.Random(seed_of("best", self.seed)))
-        pool = list(dict.fromkeys([*self.evidence, *pool]))
+        pool = list(dict.fromkeys([*self.observations, *pool]))
         return _top(pool, gp.marginals(pool)[0], count)
 
     @_one_thread()
@@ -67,7 +67,7 @@ class EmdStrategy(Strategy):
         if not (gp := self._fit()) or gp.signal < _PLAIN:
             return None
         touched = [self.tree.sum_encoding(topics) for topics in self.best(_LEADERS)]
-        themes = nominate_themes(self.tree, self.evidence, 1)
+        themes = nominate_themes(self.tree, self.observations, 1)
         return next(
             (t for t in themes if sum(t in ids for ids in touched) >= _LEADERS_INSIDE), None
         )
@@ -79,7 +79,8 @@ class EmdStrategy(Strategy):
             return False
         earlier = EmdStrategy(self.tree, self.k, 0, self.seed)
         earlier.tell(self.history[:before])
-        if nominate_themes(self.tree, earlier.evidence, 1) != [theme] or not (gp := self._fit()):
+        was_first = nominate_themes(self.tree, earlier.observations, 1) == [theme]
+        if not (was_first and (gp := self._fit())):
             return False
         now, then = (gp.marginals(each.best(_LEADERS))[0].mean() for each in (self, earlier))
         return bool(now - then < _LEAST_GAIN)
@@ -102,19 +103,19 @@ class EmdStrategy(Strategy):
             )
             candidates = self._candidates(gp, _OPTIMISM, rng)
             chosen = _pick_batch(gp, [*self._pending], candidates, size - covering)
-        seen = [*self.evidence, *self._pending, *chosen]
+        seen = [*self.observations, *self._pending, *chosen]
         return chosen + covering_tuples(self.tree, self.k, size - len(chosen), seen, rng)
 
     def _fit(self) -> TupleGp | None:
         """Fit the Gaussian process. None while all the distances are alike, or too few."""
-        values = {value for distances in self.evidence.values() for value in distances}
-        if len(self.evidence) < 3 or len(values) < 2:
+        values = {value for distances in self.observations.values() for value in distances}
+        if len(self.observations) < 3 or len(values) < 2:
             return None
         return _fitted(self, len(self.history))
 
     def _candidates(self, gp: TupleGp, optimism: float, rng: random.Random) -> list[Topics]:
         """The best tuples so far, random ones, and two generations of one-topic swaps."""
-        tried = list(self.evidence)
+        tried = list(self.observations)
         leaders = _top(tried, gp.marginals(tried)[0], 20)
         pool = [random_tuple(self.tree, self.k, rng) for _ in range(400)]
         parents = leaders
@@ -139,7 +140,7 @@ class EmdStrategy(Strategy):
 
 @lru_cache(maxsize=2)  # Not on each strategy: a ranking has thousands.
 def _fitted(strategy: EmdStrategy, _evaluations: int) -> TupleGp:
-    return TupleGp(strategy.embedding, strategy.evidence)
+    return TupleGp(strategy.embedding, strategy.observations)
 
 
 def _top(tuples: Sequence[Topics], scores: np.ndarray, count: int) -> list[Topics]:

@@ -21,7 +21,7 @@ from scipy import linalg, optimize
 
 from raydist.search.embedding import EmdEmbedding, Indices, dot, emd
 from raydist.search.spikes import Spike, find_spikes, touches
-from raydist.search.strategy import Evidence
+from raydist.search.strategy import Observations
 from raydist.topics import Topics
 
 Array = NDArray[np.float64]
@@ -30,15 +30,15 @@ _PRIOR_MEAN, _PRIOR_SD = -3.5, 1.5  # Of a weight's logarithm.
 
 
 class TupleGp:
-    """The posterior given `evidence`, in standard deviations of one question's distance."""
+    """The posterior given `observations`, in standard deviations of one question's distance."""
 
-    def __init__(self, embedding: EmdEmbedding, evidence: Evidence) -> None:
+    def __init__(self, embedding: EmdEmbedding, observations: Observations) -> None:
         self._embedding = embedding
-        values = np.concatenate(list(evidence.values()))
-        counts = np.array([len(distances) for distances in evidence.values()])
-        means = np.array([sum(distances) for distances in evidence.values()]) / counts
+        values = np.concatenate(list(observations.values()))
+        counts = np.array([len(distances) for distances in observations.values()])
+        means = np.array([sum(distances) for distances in observations.values()]) / counts
         self.centre, self.scale = means.mean(), np.sqrt(_noise(values, means, counts))
-        self._x = x = embedding.coordinates(list(evidence))
+        self._x = x = embedding.coordinates(list(observations))
         y, noise = (means - self.centre) / self.scale, 1 / counts
 
         # The few weights need far fewer points than the posterior, and a fit costs n³ a step.

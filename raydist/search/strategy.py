@@ -15,7 +15,7 @@ from raydist.topics.sampling import check_size
 QUESTIONS_PER_EVALUATION = 2
 _SMALLEST_ROUND = 20
 
-Evidence = dict[Topics, list[float]]
+Observations = dict[Topics, list[float]]
 """The distances measured on each tuple, one a question."""
 
 
@@ -35,7 +35,7 @@ class Strategy(ABC):
             raise InputError(f"The budget is a number of questions, and can't be {budget}.")
         self.tree, self.k, self.seed = tree, k, seed
         self.evaluations = budget // QUESTIONS_PER_EVALUATION
-        self.evidence: Evidence = {}
+        self.observations: Observations = {}
         self.history: list[tuple[Topics, list[float]]] = []
         self._asked, self._pending = 0, deque[Topics]()
 
@@ -77,16 +77,17 @@ class Strategy(ABC):
             if self._pending:
                 self._pending.popleft()
             if usable:
-                self.evidence.setdefault(topics, []).extend(usable)
+                self.observations.setdefault(topics, []).extend(usable)
 
     def best(self, count: int) -> list[Topics]:
         """The tuples most likely to be highest, best first. They are nominees, not findings."""
-        return sorted(self.evidence, key=lambda topics: -fmean(self.evidence[topics]))[:count]
+        means = {topics: fmean(own) for topics, own in self.observations.items()}
+        return sorted(means, key=lambda topics: -means[topics])[:count]
 
     def expected(self, tuples: Sequence[Topics]) -> list[float]:
         """The distance to expect on each, once it has been told any."""
-        usual = fmean(value for own in self.evidence.values() for value in own)
-        return [fmean([*self.evidence.get(topics, ()), usual, usual]) for topics in tuples]
+        usual = fmean(value for own in self.observations.values() for value in own)
+        return [fmean([*self.observations.get(topics, ()), usual, usual]) for topics in tuples]
 
     def explanation(self) -> str | None:
         """The theme that holds nearly all of the best tuples, where it is plain that one does."""

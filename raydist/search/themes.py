@@ -6,7 +6,7 @@ from collections.abc import Container
 import numpy as np
 from scipy import sparse
 
-from raydist.search.strategy import Evidence
+from raydist.search.strategy import Observations
 from raydist.topics import TopicTree
 
 # Prior variances, as shares of one question's: of a theme's effect, and of a tuple's own.
@@ -15,7 +15,7 @@ _TUPLE_VARIANCE = 0.1
 
 
 def nominate_themes(
-    tree: TopicTree, evidence: Evidence, count: int, among: Container[str] | None = None
+    tree: TopicTree, observations: Observations, count: int, among: Container[str] | None = None
 ) -> list[str]:
     """The ids of up to `count` subtrees, picked one at a time by their posterior odds.
 
@@ -24,17 +24,17 @@ def nominate_themes(
     many blocks would. Each pick is regressed out before the next, so that the nominees are
     different explanations, and nothing inside a nominee is nominated after it.
     """
-    touched = [list(tree.sum_encoding(topics)) for topics in evidence]
+    touched = [list(tree.sum_encoding(topics)) for topics in observations]
     ids = [id for id in dict.fromkeys(id for row in touched for id in row) if _is_theme(tree, id)]
     ids = [id for id in ids if among is None or id in among]
-    if not ids or np.ptp(values := np.concatenate(list(evidence.values()))) == 0:
+    if not ids or np.ptp(values := np.concatenate(list(observations.values()))) == 0:
         return []
     place = {id: index for index, id in enumerate(ids)}
     cells = [(row, place[id]) for row, nodes in enumerate(touched) for id in nodes if id in place]
-    root = np.sqrt([1 / (_TUPLE_VARIANCE + 1 / len(found)) for found in evidence.values()])
+    root = np.sqrt([1 / (_TUPLE_VARIANCE + 1 / len(found)) for found in observations.values()])
     rows, columns = np.array(cells).T
     features = sparse.csc_array((root[rows], (rows, columns)), shape=(len(root), len(ids)))
-    residual = root * np.array([np.mean(found) for found in evidence.values()]) / values.std()
+    residual = root * np.array([np.mean(found) for found in observations.values()]) / values.std()
     peers = Counter(tree.level(node.id) for node in tree.nodes)
     prior = -np.log([peers[tree.level(id)] for id in ids])
     information = features.multiply(features).sum(axis=0)

@@ -56,6 +56,7 @@ def test_a_column_is_typed_only_if_no_cell_loses_by_it(tmp_path):
     cells = {
         "count": ["1", ""],
         "price": ["1.5", "2"],
+        "score": ["1", "1.0"],
         "paid": ["TRUE", "false"],
         "zip": ["007", "12"],
         "release": ["1.1", "1.10"],
@@ -63,19 +64,22 @@ def test_a_column_is_typed_only_if_no_cell_loses_by_it(tmp_path):
     }
     rows = chats(**{name: lambda n, _, both=both: both[n % 2] for name, both in cells.items()})
     assert evidence_of(rows, tmp_path).select(*cells).rows()[1:3] == [
-        (1, 1.5, True, "007", "1.1", "12345678901234567890"),
-        (None, 2.0, False, "12", "1.10", "1"),
+        (1, 1.5, 1.0, True, "007", "1.1", "12345678901234567890"),
+        (None, 2.0, 1.0, False, "12", "1.10", "1"),
     ]
 
 
 def test_no_column_takes_the_place_of_another(tmp_path):
     names = ["length", "reason", "column:reason", "^.*$", "*", "C", "C++"]
     rows = chats(**{name: lambda n, _, name=name: f"my {name}" for name in names})
-    traits = {"answer": lambda text: "Yes" in text}
+    traits = {"answer": lambda text: "Yes" in text, "^x$": len}
     first = evidence_of(rows, tmp_path, traits=traits).row(0, named=True)
     assert (first["length"], first["column:length"]) == (19, "my length")
     assert (first["reason"], first["column:column:reason"]) == (None, "my reason")
     assert (first["column:reason"], first["^.*$"]) == ("my column:reason", "my ^.*$")
+    for format in ("csv", "jsonl", "parquet"):
+        export(str(tmp_path), format)
+    assert pl.read_parquet(tmp_path / "evidence.parquet").row(0, named=True) == first
     assert (first["C"], first["C++"]) == ("my C", "my C++")
     assert (first["answer"], first["trait:answer"]) == ("Yes, within 0 days.", 1)
 
@@ -129,6 +133,26 @@ def test_a_chat_logs_metadata_are_columns(tmp_path):
     assert {*evidence.select("locale", "status", "declines").rows()} == {
         ("de", 200, 1),
         ("en", 200, 0),
+    }
+
+
+def test_a_live_model_beside_a_log_gets_the_cases_columns_and_not_the_answers(tmp_path):
+    records = [
+        {
+            "messages": [
+                {"role": "user", "content": f"Why {n}?"},
+                {"role": "assistant", "content": "So."},
+            ]
+        }
+        | {"metadata": {"locale": locale(n, None)}, "seconds": 1.5, "label": "good"}
+        for n in range(4)
+    ]
+    (file := tmp_path / "chat.jsonl").write_text("\n".join(map(json.dumps, records)))
+    live = {"name": lambda messages: "No.", "label": "new"}
+    result = raydist.compare(f"saved:{file}", live, out=tmp_path / "run", **LEXICAL)
+    assert {*result.to_polars("evidence").select("model", "locale", "seconds", "label").rows()} == {
+        *(("chat", each, 1.5, "good") for each in ("de", "en")),
+        *(("new", each, None, None) for each in ("de", "en")),
     }
 
 

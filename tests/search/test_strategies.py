@@ -85,7 +85,7 @@ def test_emd_spends_its_questions_where_the_difference_is(icd10):
 def test_the_first_theme_is_the_planted_subtree(icd10, theme):
     strategy = search.create("random", icd10, budget=4000)
     run(strategy, planted(icd10, theme))
-    assert nominate_themes(icd10, strategy.evidence, 5)[0] == theme
+    assert nominate_themes(icd10, strategy.observations, 5)[0] == theme
 
 
 @pytest.mark.parametrize("needed", [["K20-K31"], ["II", "XIX"]])

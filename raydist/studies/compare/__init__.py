@@ -76,7 +76,7 @@ def method(lab: Lab, named: Collection[str], *, ordered: bool) -> Comparison:
 
 
 def gather_evidence(lab: Lab) -> tuple[Evidence, Roles]:
-    """Ask the baseline, the search and the confirmation. Returns their table, and each's cases."""
+    """Ask the baseline, the search and the confirmation. Returns the table, and its roles."""
     plan, (pair,) = lab.plan, lab.plan.comparable_pairs()
     finish_baseline = begin_baseline(lab, baseline_jobs(plan))
     if not plan.searches:

@@ -67,9 +67,9 @@ def likely_questions(most: int) -> float:
     return sum((end - start) * share for start, end, share in steps)
 
 
-def confirm(lab: Lab, fresh: Nominees, baseline: ByQuestion) -> Confirmation:
+def confirm(lab: Lab, nominees: Nominees, baseline: ByQuestion) -> Confirmation:
     """Measure the nominees. The first is the search's favourite, and has a head start."""
-    plan, most = lab.plan, max(map(len, fresh.values()), default=0)
+    plan, most = lab.plan, max(map(len, nominees.values()), default=0)
     (pair,) = pairs = plan.comparable_pairs()
     looks, usual = _looks(most), Pairing(lab.evidence([*baseline], {pair: baseline}))
 
@@ -77,25 +77,25 @@ def confirm(lab: Lab, fresh: Nominees, baseline: ByQuestion) -> Confirmation:
         pairing = Pairing(lab.evidence([*own], {pair: own}))
         return _z_above_baseline(nominee, pairing, usual, plan.traits.values(), plan.search.seek)
 
-    found: dict[Nominee, ByQuestion] = {nominee: {} for nominee in fresh}
-    hopes = dict.fromkeys(fresh, 0.0)
+    found: dict[Nominee, ByQuestion] = {nominee: {} for nominee in nominees}
+    hopes = dict.fromkeys(nominees, 0.0)
     """The z of each nominee that is still in."""
-    ends, favourite = [*looks, most], [*fresh][:1]
+    ends, favourite = [*looks, most], [*nominees][:1]
     for end in ends:
-        rest = {n: fresh[n][len(found[n]) :] for n in hopes}
+        rest = {n: nominees[n][len(found[n]) :] for n in hopes}
         due = {n: rest[n][: None if hopes[n] > _SURE else end - len(found[n])] for n in rest}
-        testable = len(baseline) + sum(map(len, fresh.values()))
+        testable = len(baseline) + sum(map(len, nominees.values()))
         lab.expect([plan.job(_once(rest), pairs), *explainer_jobs(plan, testable)])
         lab.stage("Confirmation")
         measured = lab.measure([plan.job(_once(due), pairs)])[pair]
         for nominee, questions in due.items():
             found[nominee] = {**found[nominee], **{q: measured[q] for q in questions}}
-        hopes = {n: z_of(n, found[n]) for n in hopes if len(found[n]) < len(fresh[n])}
+        hopes = {n: z_of(n, found[n]) for n in hopes if len(found[n]) < len(nominees[n])}
         bars = {n: looks[end].bar - _HEAD_START * (n in favourite) for n in hopes}
         hopes = {n: z for n, z in hopes.items() if z > bars[n]}
         if not hopes:
             break
-    dropped = {n: len(own) for n, own in fresh.items() if len(found[n]) < len(own)}
+    dropped = {n: len(own) for n, own in nominees.items() if len(found[n]) < len(own)}
     return Confirmation(found, dropped, ends[0])
 
 

@@ -51,7 +51,7 @@ def _among_written(lab: Lab, pair: Pair) -> tuple[ByQuestion, Nominees]:
     """Search tuples of topics, on each of which the writer writes questions."""
     plan, sizes, strategy = lab.plan, lab.plan.search, new_strategy(lab.plan)
     told = _run(lab, pair, strategy, pair_keys(plan, [pair])[pair], NewQuestions())
-    themes = nominate_themes(plan.tree, strategy.evidence, sizes.themes)
+    themes = nominate_themes(plan.tree, strategy.observations, sizes.themes)
     nominees: list[Nominee] = [*themes, *strategy.best(sizes.top)]
     fresh = fresh_questions(plan.tree, sizes.k, nominees, sizes.confirm, plan.seed)
     # A tuple inside the theme that explains the search is only an example of it, and gets half.
@@ -74,7 +74,7 @@ def _among_own(lab: Lab, pair: Pair, picks: Picks) -> tuple[ByQuestion, Nominees
     key = keys.pool_search(plan.tree, plan.questions, method)
     key = keys.pair_search(key, 0, sides_of(plan, pair))
     told = _run(lab, pair, strategy, key, PoolQuestions(pool))
-    themes = nominate_themes(pool.tree, strategy.evidence, picks.themes, pool.confirmable())
+    themes = nominate_themes(pool.tree, strategy.observations, picks.themes, pool.confirmable())
     return told, {theme: pool.to_confirm(theme, picks.confirm) for theme in themes}
 
 

@@ -56,15 +56,15 @@ def method(lab: Lab, share: float, order: Order) -> Ranking:
     if plan.writer:
         pools = search_pairs(lab, pairs)
         baseline = lab.evidence(questions, finish_baseline())
-        fresh, tuples = measure_cells(lab, pools)
+        in_cells, tuples = measure_cells(lab, pools)
     else:
-        baseline = fresh = lab.evidence(questions, finish_baseline())
+        baseline = in_cells = lab.evidence(questions, finish_baseline())
         tuples = {}
 
     lab.stage("Ranking")
     cells = measured_cells(
         baseline,
-        fresh,
+        in_cells,
         {pair: tuples.get(pair, ()) for pair in pairs},
         signed=plan.scoring().estimator == "excess",
         with_baselines=not plan.is_saved,

@@ -78,7 +78,7 @@ def _by_model(strategies: Mapping[Pair, Strategy]) -> list[Strategy]:
     first, pooled = next(iter(strategies.values())), []
     for own in tables.values():
         pooled.append(strategy := copy.copy(first))
-        strategy.history, strategy.evidence = [], {}
+        strategy.history, strategy.observations = [], {}
         means = np.ma.stack(own).mean(axis=0).filled(np.nan).round(12).tolist()
         strategy.tell(zip((topics for topics, _ in first.history), means, strict=True))
     return pooled
@@ -94,7 +94,7 @@ def _rated(task: tuple[Strategy, int, Sequence[Topics]]) -> Nomination:
     if not (top := strategy.best(count)) or not others:
         return Nomination(top, shortlist=[(topics, 0) for topics in top])
     repeats = [pstdev(own) ** 2 * 2 for _, own in strategy.history if len(own) > 1]
-    values = [value for own in strategy.evidence.values() for value in own]
+    values = [value for own in strategy.observations.values() for value in own]
     noise = max(fmean(repeats or [0]) ** 0.5, pstdev(values) / 4) or 1
     tuples = list(dict.fromkeys([*top, *others]))
     ratings = zip(
