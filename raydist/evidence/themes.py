@@ -141,12 +141,17 @@ def _p_values(
 ) -> tuple[list[float], list[float]]:
     """Each nominee's own one-sided p-value, and the one that allows for all the nominees.
 
-    A search's favourite is the likeliest to be real, and has a quarter of the error rate.
+    A search's favourite is the likeliest to be real, and has a quarter of the error rate. One that
+    was dropped has too few cases to reach a small p-value, but could have with all of them. So it
+    counts in the correction as a test that any p-value is open to.
     """
     weights = np.ones(len(nominees))
     if roles.search_scores and nominees[0] == next(iter(roles.confirmation)):
         weights[0] = max(1, (len(nominees) - 1) / 3)
     own = own_p_values(np.hstack([*test.draws(seed)]))
+    dropped = [nominee in roles.dropped for nominee in nominees]
+    own[dropped] = 1 - np.random.default_rng([seed, 1]).random(own[dropped].shape)
+    own[dropped, 0] = 1
     return own[:, 0].tolist(), step_down([weights[:, None] / own]).tolist()
 
 

@@ -1,13 +1,18 @@
 """Where a comparison stops asking, and what its result then says."""
 
 import random
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import raydist
 from benchmarks.confirmation import equal, planted
 from benchmarks.simulated import SimulatedLab, findings
+from raydist.evidence.roles import Proof, Roles
+from raydist.evidence.themes import _p_values
 from raydist.settings.gathering import gather
+from raydist.stats.permutation import PermutationTest
 from raydist.studies.compare import gather_evidence
 from tests.support.endpoint import doctor
 from tests.support.workers import directly
@@ -94,3 +99,14 @@ def test_the_forecast_gives_the_likely_cost_beside_the_most(study):
     assert 3300 < sum(each.likely_calls for each in forecast.expected) < 3900
     assert "5,750 generations" in forecast.summary
     assert "is likely" in forecast.summary
+
+
+def test_a_dropped_nominee_counts_in_the_correction_however_few_its_cases():
+    names = [f"theme {n}" for n in range(10)]
+    gaps = np.zeros((12, 10))
+    gaps[:, 0] = [1] * 10 + [-1] * 2
+    roles = Roles(0, 0, dict.fromkeys(names), {}, np.array([]), Proof.EXCESS, True)
+    roles = replace(roles, dropped=dict.fromkeys(names[1:], 30))
+    (own, *_), (corrected, *_) = _p_values(PermutationTest.of_gaps(gaps), roles, names, 0)
+    assert own == pytest.approx(79 / 4096, abs=0.005)
+    assert corrected == pytest.approx(1 - (1 - own) ** 10, abs=0.02)
