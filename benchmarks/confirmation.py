@@ -17,7 +17,7 @@ from benchmarks.simulated import SimulatedLab, World, findings
 from raydist.cases import Pair
 from raydist.hashing import seed_of
 from raydist.readers.trees.loading import load_topics
-from raydist.studies.compare import gather_evidence
+from raydist.studies.compare import searched_evidence
 from raydist.topics import Topics
 
 GENERATIONS = 5  # For a question to two APIs: its draft, and two answers from each.
@@ -62,7 +62,7 @@ Outcome = tuple[bool, int]
 
 def confirmed(world: World, seed: int, strategy: str) -> tuple[set[str], int]:
     """The ids of the confirmed themes, with the titles of the confirmed tuples; and the cost."""
-    evidence, roles = gather_evidence(SimulatedLab(world, seed, strategy=strategy))
+    evidence, roles = searched_evidence(SimulatedLab(world, seed, strategy=strategy))
     found = (each for each in findings(evidence, roles, seed) if each.confirmed)
     return {getattr(each, "id", each.title) for each in found}, GENERATIONS * len(evidence.cases)
 

@@ -1,6 +1,6 @@
 """How often does a whole run claim anything of equal models, on real answers?
 
-    python -m benchmarks.false_alarms DATA [swapped|sampled|pool|written|rank ...] [--runs 200]
+    python -m benchmarks.false_alarms DATA [swapped|sampled|uneven|pool|written|rank ...] [--runs N]
 
 DATA holds `changes/` and `answers/`, as docs/benchmarks.md lists them. Every run goes through
 `raydist.compare` or `raydist.rank`, with all of its traits, mined phrases, topics and tests.
@@ -47,9 +47,9 @@ def at_random(rows: pl.DataFrame, rng: random.Random) -> pl.DataFrame:
     )
 
 
-def dealt(data: Path, labels: list[str], samples: int, rng: random.Random) -> pl.DataFrame:
-    """Arena-Hard's answers, dealt at random to some models. Each ten questions are a topic."""
-    places = [(label, sample) for label in labels for sample in range(samples)]
+def dealt(data: Path, samples: dict[str, int], rng: random.Random) -> pl.DataFrame:
+    """Arena-Hard's answers, dealt at random as models' samples. Each ten questions are a topic."""
+    places = [(label, sample) for label, count in samples.items() for sample in range(count)]
     rows = [
         (label, f"q{number}", f"topic {number // 10}", sample, answer)
         for number, given in enumerate(arena(data))
@@ -67,7 +67,12 @@ def swapped(data: Path) -> dict[str, Run]:
 
 
 def sampled(data: Path) -> dict[str, Run]:
-    return {"Saved, two samples": lambda rng: compared(rng, answers=dealt(data, [*"ab"], 2, rng))}
+    return {"Saved, two samples": lambda r: compared(r, answers=dealt(data, {"a": 2, "b": 2}, r))}
+
+
+def uneven(data: Path) -> dict[str, Run]:
+    samples = {"a": 1, "b": 10}
+    return {"One sample against ten": lambda rng: compared(rng, answers=dealt(data, samples, rng))}
 
 
 def pool(data: Path) -> dict[str, Run]:
@@ -103,14 +108,14 @@ def written(data: Path) -> dict[str, Run]:
 def rank(data: Path) -> dict[str, Run]:
     def run(rng: random.Random) -> bool:
         with tempfile.TemporaryDirectory() as out:
-            rows = dealt(data, [f"m{number}" for number in range(12)], 1, rng)
+            rows = dealt(data, {f"m{number}": 1 for number in range(12)}, rng)
             return bool(raydist.rank(answers=rows, out=out).changes)
 
     return {"A ranking of twelve models": run}
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (swapped, sampled, pool, written, rank)}
+    parts = {part.__name__: part for part in (swapped, sampled, uneven, pool, written, rank)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -21,7 +21,7 @@ from raydist.models.gpus import local_gpus
 from raydist.progress import Progress
 from raydist.settings.gathering import gather
 from raydist.stats.permutation import known
-from raydist.studies.compare import gather_evidence, prepare
+from raydist.studies.compare import prepare, searched_evidence
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -43,7 +43,7 @@ def searched(models: Sequence[str], strategy: str, args: argparse.Namespace) -> 
         closing(Lab(run.plan, store, workers)) as lab,
         workers,
     ):
-        return gather_evidence(lab)
+        return searched_evidence(lab)
 
 
 def by_tuple(evidence: Evidence, roles: Roles) -> list[list[float]]:

@@ -113,6 +113,12 @@ class Question:
     def option(self, name: str) -> Any:
         return json.loads(self.options or "{}").get(name)
 
+    @property
+    def tool_names(self) -> list[str]:
+        """The names of the tools that it offers."""
+        tools = self.option("tools") or ()
+        return [tool["function"]["name"] for tool in tools if "name" in tool.get("function", ())]
+
     def worded_as(self, other: "Question") -> Self:
         """This question, with all that `other` sends to a model."""
         sent = ("text", "history", "extra", "after", "options")
@@ -138,8 +144,7 @@ class Question:
             short = [line if len(line) <= 200 else f"{line[:200]}…" for line in said]
             return ["", heading, *short] if turns else []
 
-        tools = [tool.get("function", {}).get("name") for tool in self.option("tools") or ()]
-        offered = ["", f"Tools: {', '.join(filter(None, tools))[:200]}"] if tools else []
+        offered = ["", f"Tools: {', '.join(tools)[:200]}"] if (tools := self.tool_names) else []
         last = Message("user", self.text, self.extra).in_words
         around = [*lines("Since then:", self.after), *lines("Earlier:", self.history)]
         return "\n".join([last, *around, *offered])
@@ -230,5 +235,7 @@ class _Abridged(Answer):
         return len(self.text) + self.omitted
 
 
+FAILED = Answer(unanswered="error")
+"""Stands for a call that failed, or that its server broke off."""
 MISSING = Answer(unanswered="missing")
 """Stands for an answer that a file lacks. The model was never asked, so it counts as no mistake."""

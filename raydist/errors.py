@@ -1,5 +1,6 @@
 """Errors meant for users: each message names a cause and a fix."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -22,6 +23,16 @@ class InputError(RaydistError, ValueError):
     """An option, a model or a file is wrong, so running it again would not help."""
 
     exit_code = 2
+
+
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def full_disk(error: OSError, place: str) -> RunError:
+    """The error for a write that found no room. `place` stands in if the system names no file."""
+    return RunError(
+        f"Can't write to {error.filename or place} ({error.strerror}). Free some space."
+    )
 
 
 def suggest(typed: str, known: Iterable[str]) -> str:

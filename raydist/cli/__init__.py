@@ -4,6 +4,8 @@ import io
 import os
 import signal
 import sys
+from argparse import ArgumentError, ArgumentParser
+from contextlib import suppress
 from typing import NoReturn
 
 import typer
@@ -11,7 +13,7 @@ from typer.exceptions import TyperException
 
 from raydist.cli import commands, files  # noqa: F401 (they add their commands to `app`)
 from raydist.cli.app import app, until_the_pipe_closes
-from raydist.errors import InputError, RaydistError, RunError, gist
+from raydist.errors import FULL_DISK, InputError, RaydistError, RunError, full_disk, gist
 from raydist.report.plain import visible
 
 _RESUME = "Run the same command again to resume."
@@ -33,21 +35,26 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # What a terminal can't show is written as \xe9.
         sys.stdout.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(app)
+    words = arguments or sys.argv[1:] or ["--help"]
     try:
-        words = arguments or sys.argv[1:] or ["--help"]
         with until_the_pipe_closes(), command.make_context("raydist", words) as context:
             command.invoke(context)
     except typer.Exit as done:
         sys.exit(done.exit_code)
     except TyperException as error:
+        _note_refusal(words)
         _fail(f"{gist(error.format_message())}. See --help.", InputError.exit_code)
     except KeyboardInterrupt:
         _fail(f"Stopped. {_RESUME}", RunError.exit_code)
     except Exception as error:
         if isinstance(error.__cause__, _Stopped):  # Python wraps one that comes as a class is made.
             _fail(f"Stopped. {_RESUME}", RunError.exit_code)
+        if isinstance(error, InputError):
+            _note_refusal(words)
         if os.environ.get("RAYDIST_DEBUG"):
             raise
+        if isinstance(error, OSError) and error.errno in FULL_DISK:
+            _fail(str(full_disk(error, "the standard output or a temporary file")), 1)
         if isinstance(error, RaydistError):
             _fail(f"{error}\n{_RESUME}" if type(error) is RunError else str(error), error.exit_code)
         _fail(
@@ -56,6 +63,19 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             RunError.exit_code,
         )
     sys.exit(0)
+
+
+def _note_refusal(words: list[str]) -> None:
+    """A gate's command that is refused for its options has not finished either, in its `--out`."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--out")
+    with suppress(ArgumentError, RaydistError):
+        out = parser.parse_known_args(words)[0].out
+        if out and words[0] in ("compare", "rank") and "--dry-run" not in words:
+            from raydist.store import open_folder
+            from raydist.store.results import begin_run
+
+            begin_run(open_folder(out))
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -1,6 +1,7 @@
 """The commands that run a study."""
 
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -14,7 +15,7 @@ from raydist.report.plain import visible
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 
-_GATE_CROSSED = 3
+_EXIT_CODES = {"failed": 3, "inconclusive": 4}
 
 Models = Annotated[
     list[str] | None,
@@ -62,10 +63,9 @@ def complete(
 
 
 def _run(settings: Settings, as_json: bool) -> None:
-
     with shown_progress() as progress:
         # Seconds of imports, during which the progress is already showing.
-        from raydist.report import wording
+        from raydist.report.gate import gate_text
 
         with bulk_load():
             study = import_module(f"raydist.studies.{settings.study}")
@@ -75,6 +75,7 @@ def _run(settings: Settings, as_json: bool) -> None:
             result = study.prepare(settings).run(progress)
     with until_the_pipe_closes():  # The gate decides the exit code all the same.
         show(result, as_json)
-    if (gate := getattr(result, "gate", None)) and gate.crossed:
-        print(f"raydist: {visible(wording.gate(result))}", file=sys.stderr)
-        raise typer.Exit(_GATE_CROSSED)
+    if (gate := gate_text(result)) and gate.outcome in _EXIT_CODES:
+        with suppress(BrokenPipeError):
+            print(f"raydist: {visible(str(gate))}", file=sys.stderr, flush=True)
+        raise typer.Exit(_EXIT_CODES[gate.outcome])

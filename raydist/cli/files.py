@@ -119,12 +119,14 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Print a stored run, with no model and no Ray. As text or html, it also renews report.html."""
+    from raydist.report.gate import outdated
     from raydist.report.html import page_of
     from raydist.report.markdown import render_markdown
     from raydist.store import open_folder
-    from raydist.store.results import stored_result
+    from raydist.store.results import is_unfinished, stored_result
 
     result = stored_result(run := open_folder(folder))
+    result = outdated(result) if is_unfinished(run) else result
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty() and format != "text":
         sys.stdout.reconfigure(encoding="utf-8")  # A file's, whatever the terminal takes.
     if format == "md":

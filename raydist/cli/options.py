@@ -7,14 +7,23 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 import typer
 
 from raydist.settings import Settings
-from raydist.settings.commands import COMMON_OPTIONS, OPTIONS, TABLE_OPTIONS, TABLES, flag
+from raydist.settings.commands import (
+    COMMON_OPTIONS,
+    GATE_OPTIONS,
+    OPTIONS,
+    TABLE_OPTIONS,
+    TABLES,
+    flag,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_GATE_PANEL = "The gate: exit 0 if it passes, 3 if it fails, 4 if inconclusive"
 _OWN_HELP = {
     ("write", "out"): "The file (.csv, .jsonl or .parquet), or a run's folder for questions.csv.",
     ("answer", "out"): "The file to write: .jsonl, .csv or .parquet.",
     ("compare", "max_questions"): "Ask at most this many of your questions. A search picks which.",
+    ("compare", "stop_early"): "Ask your questions in random order, until the outcome is settled.",
     ("score", "questions"): "A file of questions.",
     ("winrate", "questions"): "A file of questions.",
 }
@@ -41,6 +50,7 @@ def _parameter(study: str, name: str) -> inspect.Parameter:
         text += f" Default: {field.default}."
     panel = "Options of every study" if name in COMMON_OPTIONS else None
     panel = "Reading a table" if name in TABLE_OPTIONS else panel
+    panel = _GATE_PANEL if name in GATE_OPTIONS and "alpha" in OPTIONS[study] else panel
     spelling = f"{flag(name)}/--no-{flag(name)[2:]}" if kind is bool else flag(name)
     option = typer.Option(spelling, help=text, show_default=False, rich_help_panel=panel)
     annotation = Annotated[kind | None, option]

@@ -1,7 +1,9 @@
 """Testing every trait in every place at once, and finding where each change is."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +15,8 @@ from raydist.evidence.places import FEWEST_QUESTIONS, Place
 from raydist.evidence.roles import Proof
 from raydist.hashing import seed_of
 from raydist.results.comparison import Detectable, covers
-from raydist.stats.permutation import ALPHA, PermutationTest, step_down
-from raydist.stats.power import detectable_change
+from raydist.stats.permutation import step_down
+from raydist.stats.power import detectable_length, detectable_share, fewest_one_way
 from raydist.traits.base import Trait
 
 _FIXED_EVERYWHERE, _FIXED_IN_A_TOPIC, _NOMINATED, _OF_PAIRS = range(4)
@@ -37,8 +39,8 @@ def confirmed_claims(
 ) -> list[Claim]:
     """The changes that are confirmed, each in the places that say where it is."""
     found: dict[tuple[Trait, int], list[Claim]] = defaultdict(list)
-    for claim in _tested(fresh, traits, seed):
-        if (p := rate.adjusted(claim.p_value)) <= ALPHA:
+    for claim in _tested(fresh, traits, seed, rate.spent):
+        if (p := rate.adjusted(claim.p_value)) <= rate.alpha:
             found[claim.trait, claim.sign].append(claim._replace(p_value=p))
     named = []
     for (trait, sign), claims in found.items():
@@ -50,25 +52,26 @@ def confirmed_claims(
     return named
 
 
-def _tested(fresh: FreshCases, traits: Sequence[Trait], seed: int) -> list[Claim]:
+def _tested(fresh: FreshCases, traits: Sequence[Trait], seed: int, alpha: float) -> list[Claim]:
     """A claim for each trait in each place where enough cases differ in it.
 
     Each kind of claim has a step-down of its own, within its share of the error rate.
     """
     places = [fresh.places.everywhere, *fresh.places.topical]
     membership, blocks, tests = fresh.places.matrix(places), [], []
+    of_units = membership[:, fresh.pairing.unit_cases]
     for trait in traits:
-        gaps = fresh.tested(trait).gaps
-        testable = np.flatnonzero(membership @ (gaps != 0) >= FEWEST_QUESTIONS)
-        blocks.append(membership[testable].multiply(gaps))
+        scores = fresh.tested(trait).scores
+        testable = np.flatnonzero(membership @ fresh.pairing.varying(scores) >= FEWEST_QUESTIONS)
+        blocks.append(of_units[testable].multiply(scores))
         tests += [(trait, places[at]) for at in testable]
     columns, kinds = sparse.csr_array(sparse.vstack(blocks)), [_kind(*test) for test in tests]
     columns.eliminate_zeros()
     claims = []
     for kind, share in _shares(kinds).items():
         own = np.flatnonzero(np.equal(kinds, kind))
-        test = PermutationTest.of_gaps(columns[own].T)
-        draws = test.draws(seed_of("changes", seed))
+        test = fresh.pairing.test(columns[own].T)
+        draws = test.draws(seed_of("changes", seed), alpha)
         p_values = step_down(draws if kind == _OF_PAIRS else map(np.abs, draws))
         for at, z, p in zip(own, test.observed, p_values, strict=True):
             if z > 0 or (z < 0 and kind != _OF_PAIRS):
@@ -104,13 +107,36 @@ def unconfirmed_claims(
 
 def smallest_change(fresh: FreshCases, fixed: Sequence[Trait], alpha: float) -> Detectable:
     """The changes over all topics that would be confirmed, if the changes had the rate `alpha`."""
-    rows = fresh.places.everywhere.rows
-    active = sum(np.count_nonzero(fresh.tested(t).gaps) >= FEWEST_QUESTIONS for t in fixed)
+    rows, (level, varying) = fresh.places.everywhere.rows, _family_overall(fresh, fixed, alpha)
+    gaps = fresh.length.gaps[rows][fresh.length.known[rows]]
+    rivals = sum(cases >= FEWEST_QUESTIONS for cases in varying)
+    return Detectable(
+        length=detectable_length(gaps, level / (rivals + 1)),
+        share=detectable_share(_fewest_to_show(fresh, level, varying), len(gaps)),
+    )
+
+
+def cases_to_detect(fresh: FreshCases, fixed: Sequence[Trait], alpha: float, share: float) -> int:
+    """The cases on which a trait that is new in a `share` of the answers would be confirmed."""
+    level, varying = _family_overall(fresh, fixed, alpha)
+    needed = _fewest_to_show(fresh, level, [math.inf for each in varying if each])
+    return next(n for n in count(needed) if (detectable_share(needed, n) or 1) <= share)
+
+
+def _family_overall(
+    fresh: FreshCases, fixed: Sequence[Trait], alpha: float
+) -> tuple[float, list[int]]:
+    """The error rate of the fixed traits overall, and on how many cases each of them varies."""
     share = _SHARES[_FIXED_EVERYWHERE] + (0 if fresh.places.topical else _SHARES[_FIXED_IN_A_TOPIC])
     if any(trait.of_pairs and fresh.tested(trait).gaps.any() for trait in fixed):
         share /= 1 + _SHARES[_OF_PAIRS]
-    return detectable_change(
-        fresh.length.gaps[rows][fresh.length.known[rows]],
-        alpha * share / (active + 1),
-        any_answer_shows=fresh.roles.proof is Proof.DISTANCE,
-    )
+    rows = fresh.places.everywhere.rows
+    varying = (fresh.pairing.varying(fresh.tested(trait).scores)[rows] for trait in fixed)
+    return alpha * share, [int(each.sum()) for each in varying]
+
+
+def _fewest_to_show(fresh: FreshCases, level: float, varying: Sequence[float]) -> int:
+    """The cases that must show a new trait. Where equal models give equal answers, one does."""
+    if fresh.roles.proof is Proof.DISTANCE:
+        return 1
+    return max(FEWEST_QUESTIONS, fewest_one_way(level, varying))

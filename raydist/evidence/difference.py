@@ -11,7 +11,7 @@ from raydist.evidence.pairing import Pairing
 from raydist.evidence.roles import Proof, Roles
 from raydist.evidence.table import Evidence
 from raydist.hashing import seed_of
-from raydist.stats.permutation import Array, PermutationTest, own_p_values, step_down
+from raydist.stats.permutation import ALPHA, Array, own_p_values, step_down
 from raydist.traits.base import Trait
 from raydist.traits.corpus import Corpus
 
@@ -21,7 +21,9 @@ FEWEST_LEANS = 8
 """With fewer cases than this, one model's second answers can't show a difference."""
 
 
-def difference_p(fresh: FreshCases, traits: Sequence[Trait], seed: int) -> float:
+def difference_p(
+    fresh: FreshCases, traits: Sequence[Trait], seed: int, alpha: float = ALPHA
+) -> float:
     """The p-value of "swapping the two models' answers to a case would change nothing".
 
     It pools three groups of columns: the traits, the traits within each broad topic, and the
@@ -33,15 +35,13 @@ def difference_p(fresh: FreshCases, traits: Sequence[Trait], seed: int) -> float
     seen = [*np.nan_to_num(fresh.evidence.distances()), *roles.search_scores]
     if roles.proof is Proof.DISTANCE and any(seen):
         return 0.0
-    gaps = sparse.csc_array(np.column_stack([_ranked(pairing[trait].gaps) for trait in traits]))
-    groups = [gaps, _phrase_gaps(pairing)]
+    ranks = sparse.csc_array(np.column_stack([_ranked(pairing[trait].scores) for trait in traits]))
+    groups = [ranks, _phrase_scores(pairing)]
     if topics := fresh.places.broadest(_TOPICS):
-        inside = (np.bincount(place.rows, minlength=len(pairing))[:, None] for place in topics)
-        groups.append(sparse.hstack([gaps.multiply(rows).tocsc() for rows in inside]))
-    beyond_noise = _beyond_noise(fresh.evidence, roles)
-    test = PermutationTest.of_gaps(
-        sparse.hstack([*groups, sparse.csc_array(beyond_noise[:, None])])
-    )
+        inside = (np.isin(pairing.unit_cases, place.rows)[:, None] for place in topics)
+        groups.append(sparse.hstack([ranks.multiply(units).tocsc() for units in inside]))
+    beyond_noise = pairing.swapped_whole(_beyond_noise(fresh.evidence, roles))
+    test = pairing.test(sparse.hstack([*groups, sparse.csc_array(beyond_noise[:, None])]))
     ends = np.cumsum([group.shape[1] for group in groups])
 
     def statistics(z: Array) -> list[Array]:
@@ -49,7 +49,7 @@ def difference_p(fresh: FreshCases, traits: Sequence[Trait], seed: int) -> float
         sums = [np.einsum("ij,ij->j", part, part) for part in parts]
         return [*sums, *(abs(part).max(axis=0, initial=0) for part in parts), last[0]]
 
-    draws = np.hstack([statistics(z) for z in test.draws(seed_of("difference", seed))])
+    draws = np.hstack([statistics(z) for z in test.draws(seed_of("difference", seed), alpha)])
     # Each dealing gets the harmonic mean of its own p-values, and is then ranked by that.
     weights = [*[1] * (len(draws) - 1), len(draws) - 1 if beyond_noise.any() else 0]
     return float(step_down([np.atleast_2d(weights @ (1 / own_p_values(draws)))])[0])
@@ -79,17 +79,17 @@ def _ranked(gaps: Array) -> Array:
     return ranks * np.sign(gaps)
 
 
-def _phrase_gaps(pairing: Pairing) -> sparse.csc_array:
-    """The gaps in the words, signs and pairs of them on which the answers most often differ.
+def _phrase_scores(pairing: Pairing) -> sparse.csc_array:
+    """The scores in the words, signs and pairs of them on which the answers most often differ.
 
-    They are picked by the size of their gaps alone, which is blind to the model.
+    They are picked by how many units have one, which is blind to the model.
     """
     some = Pairing(pairing.evidence, pairing.cases[:_CASES_FOR_PHRASES])
     runs = Corpus(some.texts, _TOKEN).runs(2, fewest=3)
-    gaps = sparse.csc_array(some.weights @ sparse.hstack([each.texts for each in runs]))
-    gaps.data = gaps.data.round(12)
-    gaps.eliminate_zeros()
-    counts = np.diff(gaps.indptr)
-    gaps = gaps[:, np.argsort(-counts, kind="stable")[: min(_PHRASES, (counts > 2).sum())]]
-    unread = sparse.csc_array((len(pairing) - len(some), gaps.shape[1]))
-    return sparse.csc_array(sparse.vstack([gaps, unread]))
+    scores = sparse.csc_array(some.unit_weights @ sparse.hstack([each.texts for each in runs]))
+    scores.data = scores.data.round(12)
+    scores.eliminate_zeros()
+    counts = np.diff(scores.indptr)
+    scores = scores[:, np.argsort(-counts, kind="stable")[: min(_PHRASES, (counts > 2).sum())]]
+    units = sparse.eye_array(len(pairing.unit_cases), format="csc")
+    return sparse.csc_array(units[:, pairing.unit_cases < len(some)] @ scores)

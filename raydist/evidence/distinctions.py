@@ -37,8 +37,10 @@ class Standout(NamedTuple):
         return _is_clear(self.trait, self.median, self.rest, np.sign(self.value - self.rest))
 
 
-def standouts(evidence: Evidence, traits: Sequence[Trait], seed: int) -> list[Standout]:
-    """The confirmed traits of each model, its most telling first. One 5% covers them all.
+def standouts(
+    evidence: Evidence, traits: Sequence[Trait], seed: int, alpha: float = ALPHA
+) -> list[Standout]:
+    """The confirmed traits of each model, its most telling first. One `alpha` covers them all.
 
     Each model's first answer to a case is a row, and the case is a block. One odd model draws the
     mean away from all the rest, so a model's z is the lesser of two: against the mean of the
@@ -59,12 +61,12 @@ def standouts(evidence: Evidence, traits: Sequence[Trait], seed: int) -> list[St
         table = np.sign(z[trait, model]) * scaled[trait]
         medians[trait, model], against_most = _against_most(table, model)
         lesser[trait, model] = min(abs(z[trait, model]), against_most)
-    draws = map(np.abs, test.draws(seed_of("standouts", seed)))
+    draws = map(np.abs, test.draws(seed_of("standouts", seed), alpha))
     p_values = step_down(draws, lesser.ravel()).reshape(z.shape)
 
     found = []
     for (trait, model), middle in medians.items():
-        if p_values[trait, model] <= ALPHA:
+        if p_values[trait, model] <= alpha:
             means = _means(tables[trait], model, middle)
             own = Standout(models[model], traits[trait], *means, p_values[trait, model])
             sign = np.sign(z[trait, model])

@@ -1,5 +1,6 @@
 """The fresh cases of a comparison, and the traits that its other cases suggest."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,8 @@ from raydist.evidence.places import Places
 from raydist.evidence.roles import Roles
 from raydist.evidence.table import Evidence
 from raydist.structure import prose_in
+from raydist.topics import TopicTree
+from raydist.topics.tree import Node
 from raydist.traits import LENGTH, built_in
 from raydist.traits.base import Trait
 from raydist.traits.mining import mine
@@ -25,20 +28,29 @@ class FreshCases:
     the `held_out` ones alone, which it did not read.
     """
 
-    def __init__(self, evidence: Evidence, roles: Roles) -> None:
+    def __init__(self, evidence: Evidence, roles: Roles, segments: Sequence[str] = ()) -> None:
+        """Each value in the columns `segments` is a place too, as a topic is."""
         self.evidence, self.roles = evidence, roles
         self.pairing = Pairing(evidence, range(roles.fresh))
         self.nominating = Pairing(evidence, roles.nominating)
         self.held_out = ~np.isin(range(roles.fresh), [*roles.nominating])
-        topics = [case.question.topics for case in evidence.cases[: roles.fresh]]
-        self.places = Places(evidence.tree, topics, roles.baseline, roles.confirmation)
+        cases, tree = evidence.cases[: roles.fresh], evidence.tree
+        own = [[f"{n}={c.columns[n]}" for n in segments if c.columns.get(n)] for c in cases]
+        if ids := sorted({id for each in own for id in each if id not in tree}):
+            tree = TopicTree([*tree.nodes, *(Node(id, id, None) for id in ids)])
+        topics = [(*case.question.topics, *each) for case, each in zip(cases, own, strict=True)]
+        self.places = Places(tree, topics, roles.baseline, roles.confirmation)
 
     def tested(self, trait: Trait) -> Paired:
         """A trait's values on the cases on which it may be tested."""
         paired = self.pairing[trait]
         if not trait.nominated:
             return paired
-        return paired._replace(gaps=paired.gaps * self.held_out, known=paired.known & self.held_out)
+        return paired._replace(
+            gaps=paired.gaps * self.held_out,
+            known=paired.known & self.held_out,
+            scores=paired.scores * self.held_out[self.pairing.unit_cases],
+        )
 
     @cached_property
     def length(self) -> Paired:
@@ -46,7 +58,7 @@ class FreshCases:
 
     def tools_and_fields(self) -> list[Trait]:
         """The traits of the tools and the JSON fields on which the answers most often differ."""
-        return parts_that_differ((a, b) for _, a, b in self.pairing.exchanges)
+        return parts_that_differ([*a, *b] for _, a, b in self.pairing.exchanges)
 
     def mined_phrases(self) -> list[Phrase]:
         """The phrases and openings that the nominating answers suggest."""

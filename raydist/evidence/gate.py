@@ -1,87 +1,215 @@
-"""The gate: the lower bounds that `--fail-above` reads, and whether a result crosses its limits."""
+"""The gate: each rule fails on evidence, passes on evidence, or else is inconclusive."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+import numpy as np
 
 from raydist.cases import Pair
-from raydist.evidence.changes import Claim
-from raydist.evidence.fresh import FreshCases
+from raydist.evidence.changes import Claim, cases_to_detect, smallest_change
+from raydist.evidence.distinctions import Standout
+from raydist.evidence.doubts import Doubt, Flaw, doubts_about
+from raydist.evidence.findings import Findings
+from raydist.evidence.margin_rules import TraitChange, distance_within
+from raydist.evidence.rules import (
+    NEW_HABIT,
+    WRONG_PASS,
+    Figures,
+    Option,
+    Rule,
+    Ruling,
+    Terms,
+    Why,
+    further,
+    outcome_of,
+)
 from raydist.evidence.table import Evidence
-from raydist.results.common import BLANKS, DistanceResult, Floor, Gate
-from raydist.results.comparison import Comparison, Distinguisher, Theme
-from raydist.stats.intervals import floor_of, span_of
-from raydist.stats.paired import question_means
-from raydist.stats.permutation import Array, known
-from raydist.traits import UNANSWERED, built_in
+from raydist.evidence.visibility import blind_spot, check_forbidden
+from raydist.results.common import Floor, Outcome
+from raydist.results.comparison import ANY, SHARE, covers
+from raydist.stats.margins import Shift
+from raydist.stats.permutation import known
+from raydist.traits import UNANSWERED
+from raydist.traits.base import Trait
+from raydist.traits.structured import parts_that_differ
+
+_VALUES_OF_A_FIELD = 10
 
 
-def gate_for(result: DistanceResult, limit: float | None, watched: Sequence[str]) -> Gate | None:
-    """What comes of `--fail-above LIMIT` and of `--fail-on` the `watched` traits, if given."""
-    if limit is None and not watched:
-        return None
-    is_above = limit is not None and result.floor is not None and result.floor.value > limit
-    has_changed = isinstance(result, Comparison) and bool(result.tripped(watched))
-    return Gate(limit=limit, crossed=is_above or has_changed)
+class Decision(NamedTuple):
+    """What a gate made of the evidence."""
+
+    rulings: Sequence[Ruling]
+    doubts: Sequence[Doubt]
+
+    @property
+    def outcome(self) -> Outcome:
+        found = outcome_of([ruling.outcome for ruling in self.rulings])
+        return "inconclusive" if self.doubts and found == "passed" else found
 
 
-def comparison_floor(
-    fresh: FreshCases,
-    findings: Sequence[Theme | Distinguisher],
-    changes: Sequence[Claim],
-    *,
-    signed: bool,
-    ordered: bool,
-) -> Floor | None:
-    """The highest lower bound on the baseline, a confirmed finding, or a rise in blank answers.
+def comparison_gate(
+    terms: Terms, found: Findings, floor: Floor | None, live: Sequence[str], *, is_last: bool = True
+) -> Decision:
+    """The decision on two models. Unless this look `is_last`, more cases could still be asked."""
+    evidence, level = found.fresh.evidence, WRONG_PASS * found.rate.look
 
-    The bounds hold together: their 5% is divided among all nominees, confirmed or not. Unless the
-    user `ordered` the models, nothing says which is the newer, so either one's blanks may rise.
-    """
-    roles, distances = fresh.roles, fresh.evidence.distances()
-    groups = {"the baseline": known(distances[: roles.baseline]).tolist()}
-    for found in findings:
-        if found.confirmed:
-            nominee = found.id if isinstance(found, Theme) else tuple(t.id for t in found.topics)
-            groups[found.title] = known(distances[roles.confirmation[nominee]]).tolist()
-    span = span_of([value for values in groups.values() for value in values], signed=signed)
+    def decide(step: Pair) -> Decision:
+        rulings = _Judge(terms, found, floor, step, step[1] in live, is_last).rulings()
+        ahead = None if is_last else level
+        return Decision(rulings, doubts_about(evidence, [step], terms, ahead))
 
-    (a, b), blanks = fresh.evidence.models, fresh.pairing[built_in(UNANSWERED)]
-    changed = (claim.place for claim in changes if claim.trait.name == UNANSWERED)
-    places = {place.topics: place for place in (fresh.places.everywhere, *changed)}
-    rises: dict[str, list[float]] = {}
-    for place in places.values():
-        where = f" on {topic.title}" if (topic := fresh.places.topic(place)) else ""
-        shares = {a: blanks.a[place.rows], b: blanks.b[place.rows]}
-        rises |= _blank_rises(shares, [(a, b)] if ordered else [(a, b), (b, a)], where)
-    tests = 1 + len(findings) + (len(places) if blanks.gaps.any() else 0)
-    return floor_of(groups, span, tests, rises)
+    a, b = evidence.models
+    decision = decide((a, b))
+    if terms.ordered or decision.outcome != "passed" or decide((b, a)).outcome == "passed":
+        return decision
+    return decision._replace(doubts=[Doubt(Flaw.UNORDERED, b, a)])
 
 
-def ranking_floor(
-    baseline: Evidence, cells: Mapping[Pair, Sequence[float]], *, signed: bool
-) -> Floor | None:
-    """The highest lower bound on a pair's distance, or on its rise in blank answers either way.
+def ranking_gate(
+    terms: Terms,
+    baseline: Evidence,
+    cells: Mapping[Pair, Mapping[int, float]],
+    floor: Floor | None,
+    standouts: Sequence[Standout],
+) -> Decision:
+    """The decision on many models, whose one rule is `--fail-above`. `cells` are the distances."""
+    (rule,) = terms.rules
+    if floor and floor.value > rule.margin:
+        rulings = [Ruling(rule, "failed", Why.FLOOR)]
+    else:
+        groups = [
+            (f"{a} and {b}", np.array([*(cells.get((a, b)) or cells.get((b, a), {})).values()]))
+            for a, b in combinations(baseline.models, 2)
+        ]
+        rulings = [distance_within(rule, groups, WRONG_PASS, is_bounded=terms.bounded_distance)]
+    for each in standouts:
+        if each.trait.name == UNANSWERED and each.value > each.rest:
+            figures = Figures(each.rest, each.value, each.n, SHARE)
+            rulings.append(Ruling(None, "failed", Why.CONFIRMED, figures, each.model))
+    steps = [*permutations(baseline.models, 2)]
+    return Decision(rulings, doubts_about(baseline, steps, terms))
 
-    `cells` are each measured pair's distances. Blanks are counted on the `baseline`.
-    """
-    if not (groups := {f"{a} and {b}": values for (a, b), values in cells.items() if values}):
-        return None
-    baseline.add([built_in(UNANSWERED)])
-    shares = {m: question_means(baseline.by_sample(UNANSWERED, m)) for m in baseline.models}
-    rises = _blank_rises(shares, [*cells, *((b, a) for a, b in cells)])
-    span = span_of([end(each) for each in groups.values() for end in (min, max)], signed=signed)
-    return floor_of(groups, span, len(groups) + len(rises), rises)
 
+class _Judge:
+    """Rules on a comparison, with its models taken in one order."""
 
-def _blank_rises(
-    shares: Mapping[str, Array], steps: Sequence[Pair], where: str = ""
-) -> dict[str, list[float]]:
-    """For each step from one model to another that has more blanks, the rise on each case.
+    def __init__(
+        self,
+        terms: Terms,
+        found: Findings,
+        floor: Floor | None,
+        step: Pair,
+        is_live: bool,
+        is_last: bool,
+    ) -> None:
+        """`is_live` is of the second model."""
+        self._terms, self._found, self._floor, self._step = terms, found, floor, step
+        self._fresh, self._is_live, self._is_last = found.fresh, is_live, is_last
+        self._traits = {trait.name: trait for trait in found.traits}
+        self._level = WRONG_PASS * found.rate.look
+        self._differ = found.verdict != "no_difference_found"
 
-    `shares` are each model's blanks on the same cases, with NaN where it was not asked.
-    """
-    rises = {}
-    for old, new in steps:
-        rise = known(shares[new] - shares[old])
-        if rise.sum() > 0:
-            rises[f"{BLANKS} from {old} to {new}{where}"] = rise.tolist()
-    return rises
+    def rulings(self) -> list[Ruling]:
+        """One for each rule; and one more if blank answers rise, unless a rule is about that."""
+        rulings = [self._if_visible(self._ruling(rule)) for rule in self._terms.rules]
+        about_blanks = (Option.MAX_RISE, UNANSWERED), (Option.FAIL_ON, UNANSWERED)
+        if any((rule.option, rule.trait) in about_blanks for rule in self._terms.rules):
+            return rulings
+        rise = 1 if self._step[0] == self._fresh.evidence.models[0] else -1
+        rises = [c for c in self._found.claims if (c.trait.name, c.sign) == (UNANSWERED, rise)]
+        return rulings + [self._confirmed(None, claim) for claim in rises[:1]]
+
+    def _if_visible(self, ruling: Ruling) -> Ruling:
+        """The ruling, unless it passes a trait that could not have been seen."""
+        rule, evidence, model = ruling.rule, self._fresh.evidence, self._step[1]
+        if ruling.outcome != "passed" or not (rule and (trait := self._traits.get(rule.trait))):
+            return ruling
+        return blind_spot(rule, trait, evidence, model, is_live=self._is_live) or ruling
+
+    def _ruling(self, rule: Rule) -> Ruling:
+        match rule.option:
+            case Option.FAIL_ABOVE:
+                return self._distance(rule)
+            case Option.NEVER:
+                return self._never(rule, self._traits[rule.trait])
+            case Option.FAIL_ON:
+                return self._any(rule) if rule.trait == ANY else self._no_change(rule)
+        return self._margin(rule, self._traits[rule.trait])
+
+    def _margin(self, rule: Rule, trait: Trait) -> Ruling:
+        """It fails only where the models are shown to differ, so the run keeps one error rate."""
+        change = TraitChange(self._fresh, trait, self._step)
+        rule.check_margin(trait)
+        directed = (Option.MAX_RISE, Option.MAX_DROP)
+        alpha = self._found.rate.spent / sum(each.option in directed for each in self._terms.rules)
+        failure = change.beyond(rule, alpha) if self._differ else None
+        return failure or change.within(rule, self._level, self._found.rate.spent)
+
+    def _no_change(self, rule: Rule) -> Ruling:
+        """`--fail-on TRAIT`. A field stands for its values too, each of which must stay put."""
+        for claim in self._found.listed:
+            if covers(rule.trait, claim.trait.name):
+                return self._confirmed(rule, claim)
+        traits = [self._traits[rule.trait]]
+        if rule.trait.startswith("field:"):
+            parts = parts_that_differ(
+                ([*a, *b] for _, a, b in self._fresh.pairing.exchanges), 1, None
+            )
+            traits += [t for t in parts if covers(rule.trait, t.name)][:_VALUES_OF_A_FIELD]
+        changes = (TraitChange(self._fresh, trait, self._step) for trait in traits)
+        rulings = [change.within(rule, self._level, self._found.rate.spent) for change in changes]
+        return next((each for each in rulings if each.outcome != "passed"), rulings[0])
+
+    def _any(self, rule: Rule) -> Ruling:
+        found, fresh = self._found, self._fresh
+        if found.listed:
+            return self._confirmed(rule, found.listed[0])
+        if self._differ:
+            return Ruling(rule, "failed", Why.CONFIRMED)
+        if not self._is_last:
+            return Ruling(rule, "inconclusive", Why.UNFINISHED)
+        share = smallest_change(fresh, found.fixed, found.rate.share).share
+        asked = fresh.places.everywhere.rows
+        figures = Figures(0, 0, int(fresh.length.known[asked].sum()), SHARE, share)
+        if share and share <= NEW_HABIT:
+            return Ruling(rule, "passed", Why.POWER, figures)
+        needed = cases_to_detect(fresh, found.fixed, found.rate.share, NEW_HABIT)
+        more = further(needed * len(asked) // max(1, figures.n), len(asked))
+        return Ruling(rule, "inconclusive", Why.POWER, figures, more_cases=more)
+
+    def _confirmed(self, rule: Rule | None, claim: Claim) -> Ruling:
+        figures = TraitChange(self._fresh, claim.trait, self._step).figures(claim.place.rows)
+        topic = self._fresh.places.topic(claim.place)
+        return Ruling(rule, "failed", Why.CONFIRMED, figures, claim.trait.name, topic)
+
+    def _distance(self, rule: Rule) -> Ruling:
+        if self._floor and self._floor.value > rule.margin:
+            return Ruling(rule, "failed", Why.FLOOR)
+        distances = known(self._fresh.evidence.distances()[: self._fresh.roles.baseline])
+        is_bounded = self._terms.bounded_distance
+        return distance_within(rule, [("", distances)], self._level, is_bounded=is_bounded)
+
+    def _never(self, rule: Rule, trait: Trait) -> Ruling:
+        """It reads every episode of the second model: the search's, and any second samples too."""
+        evidence, model = self._fresh.evidence, self._step[1]
+        by_case = [evidence.rows(case, model, extra=True) for case in range(len(evidence.cases))]
+        rows = np.array([row for own in by_case for row in own], dtype=int)
+        values = evidence.values(trait.name)[rows]
+        figures = Figures(0, 0, len(known(values)), SHARE)
+        if (values > 0).any():
+            question = evidence.replies[rows[np.argmax(values > 0)]].question
+            first = question.text or question.id
+            return Ruling(
+                rule, "failed", Why.COUNT, figures, first, answers=int((values > 0).sum())
+            )
+        if not self._is_last:
+            return Ruling(rule, "inconclusive", Why.UNFINISHED)
+        check_forbidden(rule, trait, evidence, model, figures.n, is_live=self._is_live)
+        answers = (evidence.replies[row].answer for row in rows)
+        if unread := sum(answer.length > len(answer.text) for answer in answers):
+            return Ruling(rule, "inconclusive", Why.UNREAD, answers=unread)
+        none = np.zeros(len(known(evidence.means(trait.name, model)[: self._fresh.roles.baseline])))
+        rarest = Shift(none, none, 1, True).at_worst(self._level) if len(none) else None
+        return Ruling(rule, "passed", Why.COUNT, figures._replace(worst=rarest))

@@ -8,7 +8,7 @@ import numpy as np
 
 from raydist.cases import Pair
 from raydist.distances.estimators import known_distances
-from raydist.evidence.gate import ranking_floor
+from raydist.evidence.floors import ranking_floor
 from raydist.evidence.table import Evidence
 from raydist.hashing import seed_of
 from raydist.ranking.blocks import BlockMeans
@@ -39,6 +39,7 @@ def measured_cells(
     baseline: Evidence,
     fresh: Evidence,
     tuples: Mapping[Pair, Sequence[Topics]],
+    alpha: float,
     *,
     signed: bool,
     with_baselines: bool,
@@ -68,7 +69,7 @@ def measured_cells(
         results,
         _word_overlap(baseline),
         _means(baseline, usual).mean() if with_baselines else None,
-        ranking_floor(baseline, cells, signed=signed),
+        ranking_floor(baseline, cells, alpha, signed=signed),
     )
 
 

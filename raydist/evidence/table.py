@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from raydist.cases import Case, Episode, Episodes, Pair
 from raydist.dialogue import Answer
@@ -37,11 +38,11 @@ class Evidence:
         cases: Sequence[Case],
         episodes: Sequence[Episodes],
         measurements: Sequence[Mapping[Pair, Measurement]],
-        samples: int | None = None,
+        samples: Mapping[str, int] | None = None,
     ) -> None:
-        """The first `samples` of a model's episodes count. Any others only show its noise."""
+        """Of a model in `samples`, only so many episodes count. Any others show its noise."""
         self.tree, self.models, self.cases, self.episodes = tree, models, cases, episodes
-        self.measurements, self.samples = measurements, samples
+        self.measurements, self.samples = measurements, samples or {}
         self.traits: list[str] = []
         """The names of those that have a column."""
         self._rows: dict[tuple[int, str], range] = {}
@@ -117,7 +118,7 @@ class Evidence:
 
     def rows(self, case: int, model: str, *, extra: bool = False) -> range:
         """The rows of a model's samples that count for a case; with `extra`, of all of them."""
-        return self._rows.get((case, model), range(0))[: None if extra else self.samples]
+        return self._rows.get((case, model), range(0))[: None if extra else self.samples.get(model)]
 
     def answered_rows(self, case: int, model: str) -> list[int]:
         """As `rows`, without those that a file lacks. A blank answer is still an answer here."""
@@ -142,13 +143,24 @@ class Evidence:
             texts[model] = next((answer.abridged().text for answer in answers if answer.text), "")
         return texts
 
+    def means(self, trait: str, model: str) -> Array:
+        """A model's mean of a trait on each case, with NaN where it has no value."""
+        rows = [row for case in range(len(self.cases)) for row in self.rows(case, model)]
+        values, cases = self.values(trait)[rows], self._case_of_row[rows]
+        counts = np.bincount(cases, ~np.isnan(values), len(self.cases))
+        with np.errstate(invalid="ignore"):
+            return np.bincount(cases, np.nan_to_num(values), len(self.cases)) / counts
+
+    def answered(self, model: str) -> NDArray[np.bool]:
+        """Whether a model has an answer to each case that is not blank."""
+        rows = (self.rows(case, model) for case in range(len(self.cases)))
+        return np.array([any(self.answer(row).text for row in own) for own in rows], dtype=bool)
+
     def by_sample(self, trait: str, model: str, *, extra: bool = False) -> Array:
         """A model's values of a trait as cases × samples, with NaN where it has none."""
         rows = [self.rows(case, model, extra=extra) for case in range(len(self.cases))]
-        widest = max(map(len, self._rows.values()), default=0)
-        table = np.full(
-            (len(rows), widest if extra else min(widest, self.samples or widest)), np.nan
-        )
+        sizes = (len(self.rows(*key, extra=extra)) for key in self._rows)
+        table = np.full((len(rows), max(sizes, default=0)), np.nan)
         values = self.values(trait)
         for case, own in enumerate(rows):
             table[case, : len(own)] = values[own.start : own.stop]

@@ -19,7 +19,6 @@ from raydist.questions.drawing import Nominee
 from raydist.results.comparison import Distinguisher, Theme
 from raydist.stats.intervals import estimate, span_of
 from raydist.stats.permutation import (
-    ALPHA,
     REST,
     Array,
     Indices,
@@ -47,17 +46,18 @@ def tested_nominees(
         1.0 if nominee in roles.dropped else min(p, _least_p_near(fresh, changes, nominee))
         for nominee, p in zip(nominees, _proof_p(fresh, nominees, rate, seed), strict=True)
     ]
-    above = _above_p(fresh, nominees, seed) if min(proofs) < 1 else proofs
+    above = _above_p(fresh, nominees, seed, rate.spent) if min(proofs) < 1 else proofs
     baseline = known(distances[: roles.baseline]).tolist()
     themes, distinguishers = [], []
     for nominee, above_p, proof_p in zip(nominees, above, proofs, strict=True):
         # Without proof of their own, themes are confirmed within the changes' share.
-        p = max(above_p if roles.proof is Proof.NONE else rate.adjusted(above_p), proof_p)
+        alone = min(1.0, above_p / rate.look)
+        p = max(alone if roles.proof is Proof.NONE else rate.adjusted(above_p), proof_p)
         own = values[nominee].tolist()
         distance = estimate(own, span_of([*own, *baseline]))
         finding: dict[str, Any] = {
             "distance": distance,
-            "confirmed": p <= ALPHA and distance.mean > fmean(baseline),
+            "confirmed": p <= rate.alpha and distance.mean > fmean(baseline),
             "p_value": p,
             "dropped": nominee in roles.dropped,
         }
@@ -101,7 +101,9 @@ def smallest_rise(fresh: FreshCases, findings: int, alpha: float) -> float | Non
     return detectable_effect(known(control).tolist(), size, findings, alpha)
 
 
-def _above_p(fresh: FreshCases, nominees: Sequence[Nominee], seed: int) -> list[float]:
+def _above_p(
+    fresh: FreshCases, nominees: Sequence[Nominee], seed: int, alpha: float
+) -> list[float]:
     """Each nominee's p-value for being above its control. The two make a block of their own."""
     evidence, roles = fresh.evidence, fresh.roles
     values = evidence.distances("excess" if roles.proof is Proof.EXCESS else "distance")
@@ -115,7 +117,7 @@ def _above_p(fresh: FreshCases, nominees: Sequence[Nominee], seed: int) -> list[
     cells, blocks, groups = map(np.array, zip(*rows, strict=True))
     columns = sparse.csr_array((cells, (np.arange(len(rows)), blocks)), (len(rows), len(nominees)))
     test = PermutationTest(columns, blocks, groups)
-    return _p_values(test, roles, nominees, seed_of("themes", seed))[1]
+    return _p_values(test, roles, nominees, seed_of("themes", seed), alpha)[1]
 
 
 def _proof_p(
@@ -132,12 +134,12 @@ def _proof_p(
     places = [Place((), roles.confirmation[nominee]) for nominee in nominees]
     gaps = np.nan_to_num(excess_gaps(fresh.evidence)[: roles.fresh])
     test = PermutationTest.of_gaps(sparse.csr_array(fresh.places.matrix(places).multiply(gaps).T))
-    both = zip(*_p_values(test, roles, nominees, seed_of("excess", seed)), strict=True)
+    both = zip(*_p_values(test, roles, nominees, seed_of("excess", seed), rate.spent), strict=True)
     return [min(rate.after_difference(own), rate.adjusted(corrected)) for own, corrected in both]
 
 
 def _p_values(
-    test: PermutationTest, roles: Roles, nominees: Sequence[Nominee], seed: int
+    test: PermutationTest, roles: Roles, nominees: Sequence[Nominee], seed: int, alpha: float
 ) -> tuple[list[float], list[float]]:
     """Each nominee's own one-sided p-value, and the one that allows for all the nominees.
 
@@ -148,7 +150,7 @@ def _p_values(
     weights = np.ones(len(nominees))
     if roles.search_scores and nominees[0] == next(iter(roles.confirmation)):
         weights[0] = max(1, (len(nominees) - 1) / 3)
-    own = own_p_values(np.hstack([*test.draws(seed)]))
+    own = own_p_values(np.hstack([*test.draws(seed, alpha)]))
     dropped = [nominee in roles.dropped for nominee in nominees]
     own[dropped] = 1 - np.random.default_rng([seed, 1]).random(own[dropped].shape)
     own[dropped, 0] = 1

@@ -54,7 +54,8 @@ class Lab:
         self.tree = plan.tree
         """The plan's topics, under the names that a namer may since have given them."""
         self.languages = pipeline.measuring.languages if pipeline.measuring else None
-        self._picked: dict[Question, None] = {}
+        self.asked: dict[Question, None] = {}
+        """The questions that the models under study have been given, in order."""
         self._columns = {case.question.id: case.columns for case in plan.cases}
         store.put("model", {id: model.info.model_dump() for id, model in plan.models.items()})
 
@@ -69,9 +70,8 @@ class Lab:
 
     def begin(self, jobs: Sequence[Job], *, measure: bool = True) -> Begun:
         """Start having the jobs' questions written, if they need it, answered and measured."""
-        if self.plan.picks:
-            studied = (job for job in jobs if job.labels[0] in self.plan.sources)
-            self._picked |= dict.fromkeys(q for job in studied for q in job.questions)
+        studied = (job for job in jobs if self.plan.sources.keys() & job.labels)
+        self.asked |= dict.fromkeys(question for job in studied for question in job.questions)
         return self.workers.background.start(self._pipeline.do(jobs, measure=measure))
 
     def wait(self, until: Callable[[], bool]) -> None:
@@ -113,7 +113,7 @@ class Lab:
         ]
         measurements = [by_question[question] for question in questions]
         labels = list(self.plan.sources)
-        return Evidence(self.tree, labels, cases, episodes, measurements, self.plan.samples)
+        return Evidence(self.tree, labels, cases, episodes, measurements, self.plan.counted_samples)
 
     def save_transcript(self, evidence: Evidence | None = None) -> str | None:
         """Store all of the study's cases, with the traits in `evidence`, and return the key.
@@ -121,7 +121,9 @@ class Lab:
         The plan's other traits are only named, and are measured when the table is opened.
         """
         writing, measuring = self._pipeline.writing, self._measuring
-        asked = self._picked or self.plan.questions
+        asked = (
+            self.asked if self.plan.picks else filter(self.asked.__contains__, self.plan.questions)
+        )
         cases = [*map(self._case, filter(None, writing.written.values()) if writing else asked)]
         if not cases:
             return None

@@ -1,6 +1,7 @@
 """Distances: from the store if they are there, and otherwise from the scorers."""
 
 import asyncio
+import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -29,6 +30,7 @@ Written = Callable[[Question], Question | None]
 
 SCORING_BATCH = 64
 _PAIRS_BETWEEN_CHECKS = 2000
+_MOST_SAMPLES = 20
 
 
 class DistanceCache:
@@ -166,6 +168,7 @@ class Measuring:
         self, job: Job, question: Question
     ) -> tuple[dict[str, list[Reference]], dict[str, list[Answer]]]:
         references = {m: self._answers.references(m, question, job.draws) for m in job.labels}
+        references |= {m: _few(references[m]) for m in references.keys() - self._plan.live.keys()}
         return references, {m: self._answers.to_measure(references[m]) for m in job.labels}
 
     def _crossed(
@@ -189,6 +192,14 @@ class Measuring:
     def _read(self, label: str, given: Answer | Request) -> Answer:
         reference = self._answers.key(label, given) if isinstance(given, Request) else given
         return self._answers.read([reference])[0]
+
+
+def _few(samples: list[Reference]) -> list[Reference]:
+    """A distance takes all pairs of samples, so of very many it takes the first and random ones."""
+    if len(samples) <= _MOST_SAMPLES:
+        return samples
+    picks = random.Random(len(samples)).sample(range(1, len(samples)), _MOST_SAMPLES - 1)
+    return [samples[at] for at in [0, *sorted(picks)]]
 
 
 def _named(reference: Reference) -> str:

@@ -12,15 +12,13 @@ from pydantic import SecretStr
 
 from raydist.errors import InputError
 from raydist.models.engine import Secrets
+from raydist.models.mappings import HIDDEN, without_secrets
 from raydist.models.proxy import is_loopback
 from raydist.models.spec import OPENAI_URL, ModelSpec
 
 _SECONDS_TO_CONNECT = 5.0
 _SHORTEST_SECRET = 6
 _OPENAI_KEY = "OPENAI_API_KEY"
-# The client fills these in from the environment. They go only where OpenAI's key does. It drops
-# them only if they are spelt as it spells them.
-_NO_ACCOUNT = {"OpenAI-Organization": openai.Omit(), "OpenAI-Project": openai.Omit()}
 
 
 def find_secrets(spec: ModelSpec) -> Secrets:
@@ -64,10 +62,23 @@ def _filled_in(spec: ModelSpec, name: str, value: str) -> SecretStr:
     return SecretStr(text)
 
 
+def _without_the_account(key: str | None) -> dict[str, Any]:
+    """Headers that undo what the client takes from the environment, which is meant for OpenAI.
+
+    It drops the first two only if they are spelt as it spells them.
+    """
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    custom = (line.partition(":")[0].strip() for line in lines if ":" in line)
+    return {
+        name: f"Bearer {key or 'none'}" if name.lower() == "authorization" else openai.Omit()
+        for name in ("OpenAI-Organization", "OpenAI-Project", *custom)
+    }
+
+
 def client_for(spec: ModelSpec, secrets: Secrets) -> openai.AsyncOpenAI:
     url = urlsplit(spec.base_url or OPENAI_URL)
     key = secrets.key.get_secret_value() if secrets.key else None
-    headers: dict[str, Any] = {} if _key_variable(spec) == _OPENAI_KEY else dict(_NO_ACCOUNT)
+    headers = {} if _key_variable(spec) == _OPENAI_KEY else _without_the_account(key)
     if key and url.query:  # Azure's versioned API.
         headers["api-key"] = key
     headers |= {name: value.get_secret_value() for name, value in secrets.headers.items()}
@@ -84,8 +95,11 @@ def client_for(spec: ModelSpec, secrets: Secrets) -> openai.AsyncOpenAI:
     )
 
 
-def redacted(text: str, secrets: Secrets) -> str:
-    """An error's text without the key and the headers' values, which servers quote back."""
+def redacted(text: str, secrets: Secrets, spec: ModelSpec) -> str:
+    """An error's text without any key or header's value, which servers quote back."""
+    without_secrets(spec.extra_body or "{}", in_the_body := list[str]())
+    for secret in (each for each in in_the_body if len(each) >= _SHORTEST_SECRET):
+        text = text.replace(secret, HIDDEN)
     if secrets.key:
         text = text.replace(secrets.key.get_secret_value(), "[key]")
     for name, value in secrets.headers.items():

@@ -24,6 +24,12 @@ _OURS = {
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FROM_A_VARIABLE = re.compile(r"(?:(?:Bearer|Basic|Token) )?\$(?:[A-Z_][A-Z\d_]*|\{\w+\})")
 _LONGEST_MARK = 40
+_SECRET_NAME = re.compile(
+    r"(?i)secret|passw|passphrase|credential|authorization|cookie|headers$|(?:^|[_-])(?:auth|pwd)$"
+    r"|(?<!cache.)keys?$|(?<!bos.)(?<!eos.)(?<!pad.)(?<!stop.)token$|connection.?string"
+)
+_SECRET_VALUE = re.compile(r"(?:Bearer |Basic |sk-|hf_)[\w.+/=-]{8,}\Z|\w+://[^/@\s]*:[^/@\s]+@")
+HIDDEN = "[hidden]"
 
 
 def as_json(key: str, given: Any) -> str | None:
@@ -65,6 +71,27 @@ def without_values(headers: str, suffix: str = "") -> str:
     )
 
 
+def without_secrets(mapping: str, found: list[str] | None = None) -> str:
+    """A mapping with each key, token or password hidden, at any depth. `found` collects them."""
+    secrets = [] if found is None else found
+
+    def hidden(value: Any, is_secret: bool) -> Any:
+        if isinstance(value, list):
+            return [hidden(each, is_secret) for each in value]
+        if isinstance(value, dict):
+            if "properties" in value:  # A schema only describes a field called `password`.
+                return value
+            return {
+                k: hidden(v, is_secret or bool(_SECRET_NAME.search(k))) for k, v in value.items()
+            }
+        if type(value) in (str, int) and (is_secret or _SECRET_VALUE.match(str(value))):
+            secrets.append(str(value))
+            return HIDDEN
+        return value
+
+    return json.dumps(hidden(json.loads(mapping), False))
+
+
 def apart_from(own: str, others: Sequence[str | None]) -> dict[str, Any]:
     """The entries of a mapping that some of `others` don't share."""
     theirs = [json.loads(other or "{}") for other in others]
@@ -77,5 +104,6 @@ def mark_of(key: str, own: str, others: Sequence[str | None]) -> str:
         f"{name}={value if isinstance(value, str) else json.dumps(value)}"
         for name, value in apart_from(own, others).items()
     )
-    is_told = key in ("extra_body", "template_args") and len(mark) <= _LONGEST_MARK
+    without_secrets(json.dumps(apart_from(own, others)), secrets := list[str]())
+    is_told = key in ("extra_body", "template_args") and len(mark) <= _LONGEST_MARK and not secrets
     return mark if is_told else key.replace("_", " ")

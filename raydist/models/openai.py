@@ -299,4 +299,4 @@ class OpenAiEngine(Engine):
         return f"HTTP {error.status_code}: {self._redact(str(body or 'no reason given'))}"
 
     def _redact(self, text: str) -> str:
-        return gist(redacted(text, self._secrets), 160)
+        return gist(redacted(text, self._secrets, self._model.spec), 160)

@@ -22,7 +22,14 @@ from pydantic import (
 from raydist.errors import InputError, suggest
 from raydist.functions import Function
 from raydist.models import DEFAULT_ENGINE, ENGINES, EngineKind
-from raydist.models.mappings import MAPPINGS, as_json, mark_of, without_values
+from raydist.models.mappings import (
+    HIDDEN,
+    MAPPINGS,
+    as_json,
+    mark_of,
+    without_secrets,
+    without_values,
+)
 from raydist.readers.config import option_name
 from raydist.readers.text import read_text
 
@@ -56,9 +63,9 @@ class ModelSpec(BaseModel):
     revision: str | None = None
     adapter: str | None = None
     max_tokens: int | None = Field(None, ge=1)
-    engine_args: str | None = None
-    template_args: str | None = None
-    extra_body: str | None = None
+    engine_args: str | None = Field(None, repr=False)
+    template_args: str | None = Field(None, repr=False)
+    extra_body: str | None = Field(None, repr=False)
     headers: str | None = Field(None, repr=False)
     base_url: str | None = None
     api_key_env: str | None = None
@@ -116,11 +123,10 @@ class ModelSpec(BaseModel):
         """The batches that a replica may have in hand. An API's may each be down to one reply."""
         return self.kind.batches * (1 if self.kind.local else max(8, self.concurrency))
 
-    @property
-    def essence(self) -> str:
+    def essence(self, *, secrets: bool = False) -> str:
         """Its text, without its headers and the keys that only say how fast to run it."""
         kept = {k: v for k, v in self._given().items() if k not in (*PACE, "headers")}
-        return str(ModelSpec(**kept))
+        return ModelSpec(**kept)._text(secrets=secrets)
 
     @property
     def body(self) -> dict[str, Any]:
@@ -133,12 +139,18 @@ class ModelSpec(BaseModel):
         return next((limit for limit in given if isinstance(limit, int)), self.max_tokens)
 
     def __str__(self) -> str:
-        """The text that `parse_model` reads back. It holds no header's value."""
+        """The text that `parse_model` reads back. It has no header's value, and no key or token."""
+        return self._text(secrets=False)
+
+    def _text(self, *, secrets: bool) -> str:
         parts = [self.name if self.engine == DEFAULT_ENGINE else f"{self.engine}:{self.name}"]
         for key, value in self._given().items():
             if key not in ("engine", "name"):
                 text = f"{value:g}" if isinstance(value, float) else str(value)
-                text = without_values(text) if key == "headers" else text
+                if key == "headers":
+                    text = without_values(text)
+                elif key in MAPPINGS and not secrets:
+                    text = without_secrets(text)
                 if re.search(r'[,"]|^\s|\s$|^@', text) and key not in MAPPINGS:
                     text = '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
                 parts.append(f"{key}={text}")
@@ -187,6 +199,17 @@ def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
         where = "".join(f"{key}: " for key in problem["loc"])
         reason = problem["msg"].removeprefix("Value error, ")
         raise InputError(f"Model {name}: {where}{reason}.") from None
+
+
+def for_the_public(word: str) -> str:
+    """A word of a stored command. If it is a model, it loses its system prompt and any secret."""
+    if not (private := re.search(rf",(?:system|{'|'.join(MAPPINGS)})=", word)):
+        return word
+    try:
+        spec = ModelSpec(**_split(word, Path()))
+    except ValueError:
+        return word[: private.end()] + HIDDEN
+    return str(spec.model_copy(update={"system": spec.system and HIDDEN}))
 
 
 def _split(text: str, folder: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from raydist.models.model import Model
 from raydist.plan import keys
 from raydist.plan.pinning import PinnedModels
 from raydist.store import RunFolder
-from raydist.store.records import TEMPLATE_DAY, Store
+from raydist.store.records import OWN_LIMIT, TEMPLATE_DAY, WRITTEN_LIMIT, Store
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,14 @@ class History:
     identities: Mapping[str, str] = field(default_factory=dict)
     """For a function that was edited after it raised: the identity that its answers have."""
     notes: Sequence[str] = ()
+    token_limit: int | None = None
+    """The default of `--max-tokens` with which the run was begun."""
+    finished_on: str | None = None
+    """The last day before today on which a run finished whose answers may be reused."""
+
+    def is_repaired(self, model: Model) -> bool:
+        """Whether a function has answers from before its last edit. `--fresh` ends that."""
+        return self.applied_to(model).identity != model.identity and self.askings == (0,)
 
     def applied_to(self, model: Model) -> Model:
         identity = self.identities.get(model.identity, model.identity)
@@ -34,12 +42,12 @@ class History:
 
 @contextmanager
 def recalled(
-    folder: RunFolder, models: PinnedModels, saved_day: str | None, *, fresh: bool
+    folder: RunFolder, models: PinnedModels, saved_day: str | None, token_limit: int, *, fresh: bool
 ) -> Iterator[History]:
     """The history of a claimed folder, to which this run is added when the block ends.
 
     `--fresh` begins another asking, unless the last one was stopped. `saved_day` is the date of any
-    saved answers beside the models.
+    saved answers beside the models, and `token_limit` is the default for a run that begins now.
     """
     functions = [*{m.identity: m for m in models.all if m.spec.function}.values()]
     can_change = not all(model.checkpoint for model in models.answering)
@@ -48,9 +56,17 @@ def recalled(
         day = _template_day(store, saved_day) if has_templates else saved_day
         askings = _askings(store, fresh) if can_change else (0,)
         identities, notes = _repaired(store, functions)
+        if models.compared:
+            key = WRITTEN_LIMIT if models.writer else OWN_LIMIT
+            store.put("round", {key: token_limit})
+            token_limit = store.get("round", key)
+        days = (
+            {answer["day"] for answer in store.last_answers()} if can_change and not fresh else ()
+        )
+    finished_on = max((day for day in days if day != date.today().isoformat()), default=None)
     if fresh and not can_change:
-        notes.append("--fresh did nothing, since no model here is an API or a function.")
-    history, has_ended = History(askings, day, identities, notes), False
+        notes.append("--fresh asked nothing again, since no model here is an API or a function.")
+    history, has_ended = History(askings, day, identities, notes, token_limit, finished_on), False
     try:
         yield history
         has_ended = True

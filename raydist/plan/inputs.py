@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from raydist.cases import Case, Episode
-from raydist.dialogue import Answer, Question
-from raydist.errors import InputError
+from raydist.dialogue import FAILED, Answer, Question
+from raydist.errors import InputError, suggest
 from raydist.grading.marking import mark
 from raydist.grading.prompts import shown
 from raydist.models.checkpoint import Checkpoint
@@ -86,6 +86,30 @@ def sampled(inputs: Inputs, most: int | None, seed: int) -> Inputs:
     return replace(inputs, notes=[*inputs.notes, note])
 
 
+def with_segments(inputs: Inputs, columns: Sequence[str]) -> Inputs:
+    """The inputs, with each column of `--by` among the cases' own. Raises if none has one.
+
+    A column of saved rows counts where every model's rows agree. Otherwise an answer could decide
+    its case's segment, and the tests would no longer hold.
+    """
+    if not columns:
+        return inputs
+    cases = []
+    for case in inputs.cases:
+        sources = inputs.saved.values() if len(inputs.saved) > 1 else ()
+        episodes = (each for source in sources for each in source.episodes(case.question))
+        first, *rest = [each.columns for each in episodes if not each.answer.is_missing] or [{}]
+        agreed = {n: cell for n, cell in first.items() if all(r.get(n) == cell for r in rest)}
+        cases.append(replace(case, columns={**agreed, **case.columns}))
+    known = dict.fromkeys(name for case in cases for name, cell in case.columns.items() if cell)
+    if unknown := [name for name in columns if name not in known]:
+        hint = suggest(unknown[0], known) if known else "Add it to the questions or the answers."
+        raise InputError(
+            f"--by {unknown[0]} names no column of your own that describes a case. {hint}"
+        )
+    return replace(inputs, cases=cases)
+
+
 def check_comparable(inputs: Inputs, files: str, *, as_a_pair: bool) -> None:
     """Raise unless the saved sources, from `files`, have the answers that distances need."""
     sources, questions = list(inputs.saved.values()), inputs.questions
@@ -136,7 +160,7 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
     fits_gold = _fits_gold if settings.study == "score" else None
     needs = Needs(prompt, settings.takes("distance"), settings.study == "winrate", fits_gold)
     found = read_saved(participants, listed, settings.named("questions"), needs)
-    notes = found.notes + notes + _remarks(saved, found.repeats, settings)
+    notes = found.notes + notes + _remarks(saved, settings)
     logs = {id(each.log): each.log for each in saved.values()}.values()
     joined = found.joined
     if joined and (any(joined.left_over.values()) or len(logs) > 1 or not settings.answers):
@@ -148,6 +172,8 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
             {id: [*map(_final, episodes)] for id, episodes in found.episodes[label].items()},
             specs[each.given_as] if each.given_as else None,
             each.log.knows_ends,
+            found.rows[label],
+            found.left_out[label],
         )
         for label, each in saved.items()
     }
@@ -156,7 +182,7 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
     counts = [len(episodes) for own in found.episodes.values() for episodes in own.values()]
     # A coupled run asks some questions once more, only to show the sampling noise.
     samples = min(settings.samples or (min(counts) if coupled else max(counts)), max(counts))
-    sampling, said = inherited_sampling(saved, sources, settings) if settings.live else ({}, [])
+    sampling, said = inherited_sampling(saved, settings) if settings.live else ({}, [])
     return Inputs(
         found.cases,
         notes + said,
@@ -186,14 +212,9 @@ def _participants(settings: Settings) -> Participants:
     return found
 
 
-def _remarks(saved: Mapping[str, Participant], repeats: int, settings: Settings) -> list[str]:
+def _remarks(saved: Mapping[str, Participant], settings: Settings) -> list[str]:
     """Notes on how the files were taken."""
     notes = []
-    if repeats:
-        notes.append(
-            f"Ids with the same text as an earlier one: {repeats}. Their answers count as further "
-            "answers to that question."
-        )
     for label, (log, model, _) in saved.items():
         if (days := sorted(log.days[model])) and len(saved) <= 2:
             span = " to ".join(dict.fromkeys([days[0], days[-1]]))
@@ -215,7 +236,7 @@ def _final(episode: Episode) -> Episode:
 
     def final(step: Answer) -> Answer:
         if step.text == "$ERROR$":  # What FastChat and Arena-Hard save for a call that failed.
-            return Answer(unanswered="error")
+            return FAILED
         return final_answer(replace(step, text=step.text.strip()))
 
     return Episode(tuple(map(final, episode.steps)), episode.columns)

@@ -18,7 +18,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from raydist.dialogue import Question
 from raydist.distances import DistanceSpec
 from raydist.distances.estimators import Scoring
-from raydist.hashing import digest, seed_of
+from raydist.hashing import digest, file_digest, seed_of
 from raydist.models.identity import prompted_model
 from raydist.models.request import Request, Sampling
 from raydist.topics import TopicTree
@@ -210,6 +210,11 @@ def result(
     this one may move: the study is then replayed from the store, at no cost.
     """
     return digest(method, options, identities, _nodes(tree), cases)
+
+
+def snapshot(content: bytes) -> str:
+    """The key of the identity of the model whose answers are in a file."""
+    return f"snapshot-{file_digest(content)}"
 
 
 def default_folder(given_options: Mapping[str, object]) -> str:

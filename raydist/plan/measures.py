@@ -13,6 +13,7 @@ from raydist.distances import (
 )
 from raydist.distances.encoders import contradiction_label
 from raydist.errors import InputError
+from raydist.evidence.rules import Option, Rule
 from raydist.models.checkpoint import find_checkpoint
 from raydist.models.model import Model
 from raydist.plan.inputs import Inputs
@@ -57,9 +58,11 @@ def distance_tips(distance: DistanceSpec, models: Sequence[Model]) -> list[str]:
     return [kind.tip for kind in DISTANCES.values() if kind.tip]
 
 
-def requested_traits(settings: Settings) -> dict[str, Trait]:
+def requested_traits(settings: Settings, rules: Sequence[Rule]) -> dict[str, Trait]:
     """The built-in traits, the user's own, and any that an option spells out."""
-    named = [("--fail-on", name) for name in settings.fail_on]
+    named = [
+        (str(rule.option), rule.trait) for rule in rules if rule.option is not Option.FAIL_ABOVE
+    ]
     if settings.seek is not None:
         named.append(("--seek", settings.seek))
     if settings.seek == CONTRADICTS and CONTRADICTS not in settings.own_traits:

@@ -1,7 +1,7 @@
 """`Plan`: what a study will ask and of whom, as jobs, and what those cost."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -12,6 +12,7 @@ from raydist.dialogue import Question
 from raydist.distances import DistanceSpec
 from raydist.distances.estimators import Scoring
 from raydist.evidence.roles import Proof
+from raydist.evidence.rules import Terms
 from raydist.models.checkpoint import Checkpoint
 from raydist.models.model import Model
 from raydist.models.request import Sampling
@@ -116,12 +117,23 @@ class Plan:
     """The traits that are fixed before any answer is read, by name."""
     distance: DistanceSpec | None
     measure: Measure | None
+    named_traits: Collection[str]
+    """The traits that the user asked about, which a result always lists."""
+    segments: Sequence[str]
+    """The columns of `--by`."""
+    alpha: float
+    gate: Terms
+    stops_early: bool
     joined: Joined | None
     notes: Sequence[str]
     askings: tuple[int, ...]
     """The rounds of `--fresh` whose answers count, the best first. New ones go under the first."""
     day: str | None
     """The date that local models' chat templates take for today's."""
+    finished_on: str | None
+    """The last day before today on which a run finished whose answers may be reused."""
+    repaired: Collection[str]
+    """The functions that keep answers from before their last edit, by label."""
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -129,8 +141,17 @@ class Plan:
 
     @property
     def samples(self) -> int:
-        """The answers of each model that count for a case."""
+        """The answers of each model that a case's distance takes."""
         return self.noise.samples
+
+    @property
+    def counted_samples(self) -> dict[str, int]:
+        """By label: how many samples count, where later ones only show a model's own noise.
+
+        All of a saved model's count, unless they are from a coupled run or `--samples` is given.
+        """
+        is_limited = self.noise.is_given or self.noise.coupled
+        return {label: self.samples for label in self.sources if is_limited or label in self.live}
 
     @property
     def all_sources(self) -> Mapping[str, Source]:

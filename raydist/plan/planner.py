@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from raydist.distances import DistanceSpec
 from raydist.errors import InputError
+from raydist.evidence.rules import Terms
 from raydist.grading.judging import JUDGING, VERDICTS
 from raydist.models.model import Model
 from raydist.models.request import Sampling
 from raydist.plan import keys
 from raydist.plan.history import History, recalled
-from raydist.plan.inputs import Inputs, sampled
+from raydist.plan.inputs import Inputs, sampled, with_segments
 from raydist.plan.measures import (
     chosen_distance,
     distance_tips,
@@ -21,6 +22,8 @@ from raydist.plan.measures import (
 from raydist.plan.noise import Noise, among_live, with_saved
 from raydist.plan.pinning import FindServed, pin_models
 from raydist.plan.plan import Explainer, Plan, Search
+from raydist.plan.rules import check_margins, check_stopping, rules_of
+from raydist.plan.sampling import SHORT_LIMIT, WHOLE_LIMIT, ample_limit
 from raydist.plan.sources import LiveSource, Source
 from raydist.plan.topics import clustered
 from raydist.progress import Progress
@@ -48,9 +51,13 @@ class Planner:
         self, settings: Settings, read: Callable[[Settings], Inputs], find_served: FindServed
     ) -> None:
         """`read` gives the study's inputs. It is called after the options have been checked."""
-        self._settings, traits = settings, requested_traits(settings)
+        self._settings, self._rules = settings, rules_of(settings)
+        check_margins(self._rules, traits := requested_traits(settings, self._rules))
+        check_stopping(settings, self._rules)
         self._distance = chosen_distance(settings)
-        self.inputs = sampled(read(settings), settings.max_questions, settings.seed)
+        inputs = sampled(read(settings), settings.max_questions, settings.seed)
+        self.inputs = with_segments(inputs, settings.by)
+        self._usual_limit = WHOLE_LIMIT if self._rules or inputs.cases else SHORT_LIMIT
         self._models = pin_models(settings, self.inputs, find_served)
         self._noise = self._chosen_noise()
         self._notes = [*self._noise.notes]
@@ -76,7 +83,8 @@ class Planner:
     def opened(self, folder: RunFolder, progress: Progress) -> Iterator[Plan]:
         """The plan of the run in a claimed folder. The folder's history is updated afterwards."""
         inputs, settings = self.inputs, self._settings
-        with recalled(folder, self._models, inputs.day, fresh=settings.fresh) as history:
+        limit = self._usual_limit
+        with recalled(folder, self._models, inputs.day, limit, fresh=settings.fresh) as history:
             if inputs.clusterer:
                 with folder.store() as store:
                     inputs = clustered(inputs, store, settings.seed, progress)
@@ -84,8 +92,10 @@ class Planner:
 
     def _plan(self, inputs: Inputs, history: History) -> Plan:
         settings, models, distance = self._settings, self._models, self._distance
-        given = Sampling(settings.temperature, settings.top_p, settings.max_tokens)
-        sampling, seed = replace(given, **inputs.sampling), settings.seed
+        given = Sampling(settings.temperature, settings.top_p, settings.max_tokens or SHORT_LIMIT)
+        usual = max(history.token_limit or self._usual_limit, ample_limit(inputs.saved.values()))
+        sampling = replace(given, **{"max_tokens": settings.max_tokens or usual, **inputs.sampling})
+        seed = settings.seed
         traced = bool(distance and distance.kind.needs_probabilities)
         sources: dict[str, Source] = dict(inputs.saved)
         for model, stream in zip(models.compared, self._noise.streams, strict=True):
@@ -127,10 +137,35 @@ class Planner:
             traits=self._traits,
             distance=distance,
             measure=self._measure(distance) if distance else None,
+            named_traits=settings.named_traits,
+            segments=settings.by,
+            alpha=settings.alpha,
+            gate=self._gate(sampling.max_tokens),
+            stops_early=settings.stop_early,
             joined=inputs.joined,
             notes=[*self._notes, *inputs.notes, *history.notes],
             askings=history.askings,
             day=history.day,
+            finished_on=history.finished_on,
+            repaired=[model.label for model in models.compared if history.is_repaired(model)],
+        )
+
+    def _gate(self, token_limit: int) -> Terms:
+        """A limit that was taken from a log is the user's own, unless it is one of our defaults."""
+        settings = self._settings
+        is_logged = "max_tokens" in self.inputs.sampling
+        is_set = settings.max_tokens or (
+            is_logged and token_limit not in (SHORT_LIMIT, WHOLE_LIMIT)
+        )
+        limited = [
+            m for m in self._models.compared if not (is_set or m.spec.limit or m.spec.function)
+        ]
+        return Terms(
+            self._rules,
+            ordered=len(settings.models) == 2 or isinstance(settings.answers, tuple),
+            default_limited=[model.label for model in limited],
+            functions=[model.label for model in self._models.compared if model.spec.function],
+            bounded_distance=not settings.objects.distance,
         )
 
     def _chosen_noise(self) -> Noise:

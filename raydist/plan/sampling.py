@@ -19,17 +19,16 @@ from raydist.settings import Settings, as_terms
 from raydist.settings.commands import flag
 
 _NAMES = ("temperature", "top_p", "max_tokens")
+SHORT_LIMIT, WHOLE_LIMIT = 256, 2048
+"""The defaults of `--max-tokens`: enough to tell answers apart, and room for whole ones."""
 _MOST_TOKENS = 4096
 _BYTES_PER_TOKEN = 2  # About half the usual, which leaves room for a wordier model.
 
 
 def inherited_sampling(
-    saved: Mapping[str, Participant], sources: Mapping[str, SavedSource], settings: Settings
+    saved: Mapping[str, Participant], settings: Settings
 ) -> tuple[dict[str, float], list[str]]:
-    """The settings that the logs mostly have, but for those that the user gave; and notes.
-
-    Where they give no limit, it is one that cuts off no answer that is like theirs.
-    """
+    """The settings that the logs mostly have, but for those that the user gave; and notes."""
     notes, counts, unsent = list[str](), Counter[tuple[str, float]](), set[str]()
     for log, model in [*((each.log, each.model) for each in saved.values()), *_requests(settings)]:
         counts += log.settings[model] or log.settings[""]
@@ -61,12 +60,6 @@ def inherited_sampling(
     if taken:
         listed = " ".join(f"{flag(name)} {value:g}" for name, value in taken.items())
         notes.append(f"Live models were asked as the saved answers were made: {listed}.")
-    if (
-        "max_tokens" not in (*logged, *given)
-        and (room := _ample_limit(sources.values())) > settings.max_tokens
-    ):
-        taken["max_tokens"] = room
-        notes.append(f"Live models got --max-tokens {room}, as room for answers like those saved.")
     return taken, notes
 
 
@@ -90,11 +83,11 @@ def _requests(settings: Settings) -> Iterator[tuple[Log, str]]:
             yield log, ""
 
 
-def _ample_limit(sources: Iterable[SavedSource]) -> int:
+def ample_limit(sources: Iterable[SavedSource]) -> int:
     """A token limit with room for nearly all of the saved answers.
 
     It is a power of two, so that a log can grow and its live answers stay valid.
     """
     saved = (each for source in sources for own in source.by_case.values() for each in own)
-    long = np.quantile([len(episode.answer.text.encode()) for episode in saved], 0.99)
+    long = np.quantile([len(episode.answer.text.encode()) for episode in saved] or [0], 0.99)
     return int(min(_MOST_TOKENS, 2 ** math.ceil(math.log2(max(1, long / _BYTES_PER_TOKEN)))))

@@ -1,7 +1,7 @@
 """`Source`: where a study's answers come from, which is a live model or a file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from raydist.cases import Episode
 from raydist.dialogue import MISSING, Answer, Question
@@ -53,6 +53,10 @@ class SavedSource:
     spec: ModelSpec | None = None
     knows_ends: bool = True
     """Its file says which answers were cut off."""
+    rows: int = 0
+    """All of its rows in its file."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """By reason: those that are in no episode."""
 
     @property
     def info(self) -> ModelInfo:
@@ -64,6 +68,9 @@ class SavedSource:
     def samples(self, question: Question, count: int = 0) -> Sequence[Answer]:
         """The answers that it holds, however many are asked for."""
         return [episode.answer for episode in self.episodes(question)]
+
+    def has_rows(self, id: str) -> bool:
+        return any(not episode.answer.is_missing for episode in self.by_case.get(id, ()))
 
     def can_answer(self, question: Question) -> bool:
         return any(answer.text for answer in self.samples(question))

@@ -96,7 +96,8 @@ def _placed(inputs: Inputs, settings: Settings) -> Inputs:
 
 
 def _is_automatic(cells: Sequence[str], settings: Settings) -> bool:
-    searches = settings.study == "compare" and len(cells) > (settings.max_questions or len(cells))
+    has_more = len(cells) > (settings.max_questions or len(cells))
+    searches = settings.study == "compare" and has_more and not settings.stop_early
     return settings.topics == AUTO or (searches and not settings.topics and len(set(cells)) == 1)
 
 

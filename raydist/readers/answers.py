@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from raydist.dialogue import Answer, Question
+from raydist.dialogue import FAILED, Answer
 from raydist.errors import InputError
 from raydist.readers import gold
 from raydist.readers.cells import COLUMNS as CHAT_COLUMNS
@@ -16,13 +16,15 @@ from raydist.readers.log import Entry, Log
 from raydist.readers.replies import BROKEN_OFF, CUT_OFF, answer_in, reply_in
 from raydist.readers.table import Table, read_table
 
-_QUESTION = ["question_id", "question", "messages", "id"]
+_QUESTION = ["question_id", "question", "messages", "id", "input"]
 LAYOUT = Layout(
     columns={
         "model": ("model_name", "model_id", "generator", "llm"),
         "question_id": ("qid", "prompt_id"),
         "id": (),
         "question": ("prompt", "instruction", "question_text"),
+        "input": (),
+        "context": ("passage",),
         "answer": ("response", "output", "completion", "answer_text", "model_answer"),
         "tool_calls": (),
         "sample": ("sample_id", "sample_index"),
@@ -34,12 +36,17 @@ LAYOUT = Layout(
         **CHAT_COLUMNS,
     },
     required=(["model"], _QUESTION, ["answer", "messages", "tool_calls"]),
-    free_text=("question", "answer", "tool_calls", "gold", *CHAT_COLUMNS),
-    nested=("question", "answer", "tool_calls", *CHAT_COLUMNS),
+    free_text=("question", "input", "context", "answer", "tool_calls", "gold", *CHAT_COLUMNS),
+    nested=("question", "input", "answer", "tool_calls", *CHAT_COLUMNS),
     keeps_others=True,
 )
 _UNNAMED = replace(LAYOUT, required=[_QUESTION])
 _YES = ("true", "yes", "1", "1.0", *CUT_OFF)
+_NO_ERROR = ("", "false", "0", "no", "none", "null", "nan")
+_AN_ANSWER = re.compile(
+    "(?:model|llm|ai|assistant|actual|generated|predicted|raw)?"
+    "(?:answer|response|output|completion|reply|prediction|pred|generation)(?:text)?|generatedtext"
+)
 _REASONS = (
     "empty out_of_tokens unfinished_reasoning prompt_too_long filtered refused rejected "
     "unsupported missing error"
@@ -62,39 +69,53 @@ def read_answers(
         table, columns = read_table(path, LAYOUT, reading, data), {}
     except NoHeaderError as error:
         table, columns = _with_no_models(path, reading, names, data, error)
-    has = {name for name in table.frame.columns if (table.frame[name].cast(str) != "").any()}
+    if not columns and "answer" not in reading.columns:
+        _check_one_answer(table)
     if "question" in reading.columns and "messages" not in reading.columns:
         table.frame = table.frame.drop("messages", strict=False)
+    has = {name for name in table.frame.columns if (table.frame[name].cast(str) != "").any()}
     log = Log(path, unit=table.unit, notes=table.notes, in_order=bool(columns))
     log.knows_ends = "cut_off" in table.frame.columns
-    ids = "question_id" if "question_id" in has or has & {"question", "messages"} else "id"
+    is_worded = bool(has & {"question", "input", "messages"})
+    ids = "question_id" if "question_id" in has or is_worded else "id"
     repeats = (is_traffic or "messages" in has) and has.isdisjoint([ids, "sample"])
     remarks, silent, wanted = [], [], {*map(squashed, columns)}
     model_columns = {name for name in table.others if squashed(name) in wanted}
+    errors = next((cells for n, cells in table.others.items() if squashed(n) == "error"), None)
     for place, row in enumerate(table.frame.iter_rows(named=True)):
         line, id, model = row.pop("line"), row.get(ids, ""), row.get("model", log.name)
         given = {name: texts[place] for name, texts in columns.items()}
         with log.record(line, "a row"):
-            question, ending = asked_in(log, row, row.get("question", ""))
+            question, ending = asked_in(log, row, row.get("question", ""), row.get("input", ""))
             wide = {name: answer_in(text) for name, text in given.items()}
-            answers: Mapping[str, Answer | None] = wide or {model: _answer(row, ending)}
+            has_failed = bool(errors and errors[place].casefold() not in _NO_ERROR)
+            answers: Mapping[str, Answer | None] = wide or {model: _answer(row, ending, has_failed)}
         filled = sum(map(bool, [*row.values(), *given.values()]))
+        # A lone cell is a question that got no answer, unless rows have both an id and a question.
+        is_lone = filled == 1 and not row.get("messages") and "model" not in row
         if not (id or question.is_known) and row.get("messages"):
             silent.append(line)
+            for name in answers:
+                log.left_out[name]["no_question"] += 1
         elif not (model and (id if ids in has else question.is_known)) or (
-            filled == 1 and not row.get("messages") and "model" not in row
+            is_lone and (line in table.lone_cells or (ids in has and is_worded))
         ):
             if filled > 1:
                 what = "model" if not model else ids if ids in has else "question"
                 raise log.error(line, f"no {what}. Fill it in, or delete the row.")
             remarks.append(line)
+            for name in answers:
+                log.left_out[name]["remark"] += 1
         else:
             question = replace(question, id=id, gold=row.get("gold"), topic=row.get("topic"))
             sample = None if repeats else row.get("sample", "")
             own = {"id": row["id"]} if "id" in row and ids != "id" else {}
             own |= table.own_columns(place, without=model_columns)
+            # Each model may have retrieved a context of its own for one question.
+            bare = question.text.removeprefix(row.get("context", ""))
+            subject = " ".join(bare.split()) if question.is_plain else ""
             log.entries += [
-                Entry(line, m, question, a, sample, "", own) for m, a in answers.items()
+                Entry(line, m, question, a, sample, subject, own) for m, a in answers.items()
             ]
             log.noises.add(row.get("shared_noise", ""))
             log.sampled_with(model, row)
@@ -103,6 +124,20 @@ def read_answers(
     log.skipped("conversations in which the user says nothing", silent)
     _check_wordings(log)
     return log
+
+
+def _check_one_answer(table: Table) -> None:
+    """Raise if another column could be the answer. Benchmarks call their gold `answer`."""
+    if squashed(name := table.headings.get("answer", "")) != "answer":
+        return
+    ours = table.frame["answer"].to_list()
+    for other, cells in table.others.items():
+        if _AN_ANSWER.fullmatch(squashed(other)) and any(cells) and cells != ours:
+            raise InputError(
+                f"{table.path} has two columns that could be the model's answer: {name} and "
+                f"{other}. Pick one: --column answer={other} or --column answer={name}. If {name} "
+                f"is the right answer, add --column gold={name}."
+            )
 
 
 def _with_no_models(
@@ -139,7 +174,7 @@ def _are_texts(cells: Sequence[str]) -> bool:
     return not all(re.fullmatch(r"(?i)[-+.,:/\d TZ]*|true|false", cell) for cell in cells)
 
 
-def _answer(row: Mapping[str, Any], ending: Answer | None) -> Answer | None:
+def _answer(row: Mapping[str, Any], ending: Answer | None, has_failed: bool) -> Answer | None:
     """None if the row is a conversation that still waits for its answer."""
     text, calls = row.get("answer"), gold.structured(row.get("tool_calls", ""))
     if not (text or calls) and (ending or (text is None and "tool_calls" not in row)):
@@ -150,19 +185,20 @@ def _answer(row: Mapping[str, Any], ending: Answer | None) -> Answer | None:
         answer = answer_in(text)
     if answer and not answer.text and (reason := row.get("unanswered")) in _REASONS:
         answer = Answer(unanswered=reason)
-    if answer and row.get("cut_off", "").casefold() in BROKEN_OFF:
-        return Answer(unanswered="error")
+    is_broken_off = row.get("cut_off", "").casefold() in BROKEN_OFF
+    if is_broken_off or (has_failed and not (answer and answer.text)):
+        return FAILED
     if answer and row.get("cut_off", "").casefold() in _YES:
         answer = replace(answer, cut_off=True)
     return answer
 
 
 def _check_wordings(log: Log) -> None:
-    """Models may have had other earlier turns, or system prompts, but not another question."""
-    first: dict[str, Question] = {}
-    for line, _, question, *_ in log.entries:
-        known = first.setdefault(question.id, question) if question.text else question
-        if question.id and known.text.split() != question.text.split():
+    """Models may have had other earlier turns, prompts or contexts, but not another question."""
+    first: dict[str, list[str]] = {}
+    for line, _, question, _, _, subject, _ in log.entries:
+        words = (subject or question.text).split()
+        if question.id and words and first.setdefault(question.id, words) != words:
             raise log.error(
                 line,
                 f"question_id {question.id!r} already stands for another question. "

@@ -1,6 +1,7 @@
 """The cells of a table's row that make a conversation of its question."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from raydist.dialogue import OPTIONS, Answer, Question
@@ -25,11 +26,24 @@ _WORDS = {
 }
 
 
-def asked_in(table: Table, row: Mapping[str, Any], text: str) -> tuple[Question, Answer | None]:
+def asked_in(table: Table, row: Mapping[str, Any], *texts: str) -> tuple[Question, Answer | None]:
     """The row's question, and the answer with which its conversation ends, if any.
 
-    `text` is that of its column of questions, which may come after its messages, or repeat one.
+    `texts` are the cells of its question and of its input. Any context comes before them.
     """
+    context = row.get("context", "")
+    if not (context and row.get("messages")) or any(texts):
+        return _conversation(table, row, "\n\n".join(filter(None, [context, *texts])))
+    question, ending = _conversation(table, row, "")
+    if question.is_known:
+        question = replace(question, text=f"{context}\n\n{question.text}")
+    return question, ending
+
+
+def _conversation(
+    table: Table, row: Mapping[str, Any], text: str
+) -> tuple[Question, Answer | None]:
+    """As `asked_in`. The `text` may come after the row's messages, or repeat one of them."""
     messages = row.get("messages", "")
     if turns := _turns(messages, table, is_meant=True):
         if text and not _is_among(text, turns):  # The messages lead up to the question.

@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     model: str
     question: Question
     answer: Answer | None
-    """None in a record of a request alone."""
+    """None in a record of a request alone. A call that failed is `FAILED`."""
     sample: str | None = None
     """None where the format has no numbers, so that a repeat is one more sample."""
     subject: str = ""
@@ -50,8 +50,8 @@ class Log(Table):
     """By model, or under "" for all: how many records have each value of a sampling setting."""
     unsent: set[str] = field(default_factory=set)
     """The settings in its requests that raydist does not pass on."""
-    failed: list[int] = field(default_factory=list)
-    """The lines of calls that failed. A rate limit or an outage is no answer of the model's."""
+    left_out: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """By model, then reason: the rows that gave no entry."""
     days: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By model: the dates of its answers."""
 

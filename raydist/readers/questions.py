@@ -118,15 +118,12 @@ def _tabled(table: Table, reading: Reading) -> list[dict[str, Any]]:
     rows = list(table.frame.iter_rows(named=True))
     for place, row in enumerate(rows):
         row["columns"] = table.own_columns(place)
-        text = "\n\n".join(filter(None, map(row.get, ("context", "question", "text"))))
-        context = row.get("context") if row.get("messages") else None
+        texts = row.get("question", ""), row.get("text", "")
         try:
-            row["asked"], _ = asked_in(table, row, "" if text == context else text)
+            row["asked"], _ = asked_in(table, row, *texts)
         except RecordError as error:
             raise table.error(row["line"], f"{error}. Correct it, or delete it.") from None
-        if text and text == context and row["asked"].is_known:
-            row["asked"] = replace(row["asked"], text=f"{context}\n\n{row['asked'].text}")
-        row["is_chat"] = bool(text or row.get("messages"))
+        row["is_chat"] = any([*texts, row.get("context"), row.get("messages")])
         row["gold"], row["choices"] = row.get("gold") or row.get("answer"), _choices(table, row)
     return rows
 

@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from raydist.dialogue import Answer, to_json
+from raydist.dialogue import FAILED, Answer, to_json
 
 _TEXTS = ("text", "input_text", "output_text")
 _FILTERED = ("content_filter", "safety", "recitation", "prohibited", "blocklist")
 CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 """Why a reply ended, where that was the server's doing and not the model's."""
+_AROUND_AN_ERROR = {"error", "type", "request_id", "status", "status_code", "body"}
+"""The keys of an API's reply to a call that failed. A model's own JSON may have an `error` too."""
 
 
 class RecordError(ValueError):
@@ -97,7 +99,7 @@ def choice_in(choice: Mapping[str, Any]) -> Answer:
     if ending.startswith(_FILTERED):
         return Answer(unanswered="filtered")
     if ending in BROKEN_OFF or choice.get("error"):
-        return Answer(unanswered="error")
+        return FAILED
     message = choice.get("message") or {"content": choice.get("text")}
     return replace(reply_in(message), cut_off=ending in CUT_OFF)
 
@@ -121,6 +123,10 @@ def answer_in(value: Any) -> Answer:
                 return choice_in(choice)
             case {"body": {"choices": [{"message": dict()} as choice, *_]}}:
                 return choice_in(choice)
+            case {"error": {"message": str()} as error} | {"body": {"error": dict() as error}} if (
+                error.keys() & {"code", "type", "status"} and found.keys() <= _AROUND_AN_ERROR
+            ):
+                return FAILED
     return Answer(value if isinstance(value, str) else to_json(value))
 
 

@@ -1,8 +1,8 @@
 """Joining the saved answers of a study's models into cases and episodes."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,10 +12,8 @@ from raydist.errors import InputError
 from raydist.readers.gold import final_gold
 from raydist.readers.participants import Participants
 from raydist.readers.sheets import Sheet, join, tabulate
+from raydist.readers.twins import ByKey, without_cached, without_twins
 from raydist.results.common import Joined
-
-ByKey = Mapping[str, Episodes]
-"""Each question's episodes, by its key in a `Sheet`."""
 
 _MEASURE = re.compile(r"(?i)[-+.,\de]*|true|false")
 _ABOUT_AN_ANSWER = re.compile(
@@ -44,8 +42,10 @@ class SavedAnswers(NamedTuple):
     episodes: dict[str, dict[str, Sequence[Episode]]]
     """By label, and then by the case's id."""
     joined: Joined | None
-    repeats: int
-    """The ids that were joined to an earlier one of the same wording."""
+    rows: Mapping[str, int]
+    """By label: all of its rows in its file."""
+    left_out: Mapping[str, Counter[str]]
+    """By label, then reason: the rows that are in no episode."""
     notes: list[str]
 
 
@@ -67,12 +67,17 @@ def read_saved(
         key: _question(question, known.get(key), files, needs, is_asked=bool(live))
         for key, question in sheet.questions.items()
     }
-    episodes = _merged(sheet.episodes, questions) if needs.distances else sheet.episodes
-    repeats = len(sheet.episodes) - len(episodes)
+    episodes: ByKey = sheet.episodes
+    if needs.distances:
+        episodes = without_twins(episodes, questions, notes)
+    if needs.distances and not live:
+        episodes = without_cached(episodes, questions, notes)
     if needs.fits_gold:
-        episodes = _with_golds(episodes, questions, files, notes)
+        marked = _with_golds(episodes, questions, files, notes)
+        episodes = _kept(episodes, marked, "no_gold", sheet.left_out)
 
-    askable = {key: by for key, by in episodes.items() if questions[key].is_known or not live}
+    known_keys = {key for key in episodes if questions[key].is_known or not live}
+    askable = _kept(episodes, known_keys, "no_question", sheet.left_out)
     if not askable:
         raise InputError(
             f"{files} has answers, and not their questions, so {live[0]} can't be asked. "
@@ -96,7 +101,17 @@ def read_saved(
         label: {ids[key]: by[label] for key, by in askable.items() if label in by}
         for label in saved
     }
-    return SavedAnswers(cases, by_label, joined, repeats, notes)
+    return SavedAnswers(cases, by_label, joined, sheet.rows, sheet.left_out, notes)
+
+
+def _kept(
+    episodes: ByKey, keys: Container[str], reason: str, left_out: Mapping[str, Counter[str]]
+) -> ByKey:
+    """The episodes of these keys. The others are counted as `left_out`, for that reason."""
+    for by_model in (episodes[key] for key in episodes if key not in keys):
+        for label, samples in by_model.items():
+            left_out[label][reason] += sum(not each.answer.is_missing for each in samples)
+    return {key: by_model for key, by_model in episodes.items() if key in keys}
 
 
 def _question(
@@ -175,18 +190,6 @@ def _with_golds(
         f"are left out. The first is {name!r}."
     )
     return {key: by for key, by in episodes.items() if questions[key].gold}
-
-
-def _merged(episodes: ByKey, questions: Mapping[str, Question]) -> ByKey:
-    """The episodes, with those of ids of one wording joined, lest they confirm each other."""
-    firsts: dict[str, str] = {}
-    merged: dict[str, dict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
-    for key, by_model in episodes.items():
-        first = firsts.setdefault(wording(questions[key]) or key, key)
-        for model, samples in by_model.items():
-            merged[first][model] += samples
-    # A text that every id has is an instruction, such as "Summarise this", and not the question.
-    return merged if len(merged) > 1 else episodes
 
 
 def _ids(questions: Mapping[str, Question]) -> dict[str, str]:

@@ -5,12 +5,10 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from raydist.cases import Episode
-from raydist.dialogue import MISSING, Question, without_system, wording
+from raydist.dialogue import FAILED, MISSING, Question, without_system, wording
 from raydist.errors import InputError
 from raydist.readers.log import Entry, Log
 
-MOST_REPEATS = 10
-"""In traffic, "Hi" comes thousands of times, and is still one question."""
 _ABSENT = Episode((MISSING,))
 
 
@@ -22,6 +20,10 @@ class Sheet:
     """By key, then label. A sample that only another model has is `MISSING`."""
     subjects: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    rows: dict[str, int] = field(default_factory=dict)
+    """By label: all of its rows in its log."""
+    left_out: dict[str, Counter[str]] = field(default_factory=dict)
+    """By label, then reason: the rows that gave no episode."""
 
 
 def key_of(question: Question) -> str:
@@ -33,13 +35,13 @@ def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
     by_key: dict[str, list[Entry]] = defaultdict(list)
     for entry in log.entries:
         by_key[key_of(entry.question)].append(entry)
-    log.skipped("records in which the user says nothing", [e.line for e in by_key.pop("", [])])
+    silent, repeats, waiting, retried = by_key.pop("", []), *(list[Entry]() for _ in range(3))
     by_key = _regrouped(by_key)
     places = {model: place for place, model in reversed(list(enumerate(labels.values())))}
-    sheet, repeats, waiting, unlike = Sheet(), list[int](), list[int](), 0
+    sheet, unlike = Sheet(), 0
     for key, entries in sorted(by_key.items()):
-        samples = _samples(log, key, entries, repeats)
-        waiting += [] if samples else [entry.line for entry in entries]
+        samples = _samples(log, key, _without_retried(entries, retried), repeats)
+        waiting += [] if samples else entries
         if not (own := {m: samples[name] for m, name in labels.items() if name in samples}):
             continue
         numbers = sorted({number for given in own.values() for number in given})
@@ -51,9 +53,17 @@ def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
         unlike += len({wording(e.question) for e in worded if e.model in places}) > 1
         sheet.questions[key] = _described(log, key, first.question, entries)
         sheet.subjects[key] = first.subject
-    log.skipped("calls that failed", log.failed)
-    log.skipped("exact repeats", sorted(repeats))
-    log.skipped("questions with no answer", sorted(waiting))
+    log.skipped("records in which the user says nothing", [entry.line for entry in silent])
+    log.skipped("exact repeats", sorted(entry.line for entry in repeats))
+    log.skipped("questions with no answer", sorted(entry.line for entry in waiting))
+    log.skipped("calls that failed and were then answered", sorted(e.line for e in retried))
+    lacking = [e for own in by_key.values() for e in own if not e.answer or e.answer.is_missing]
+    reasons = {"no_question": silent, "repeat": repeats, "retried": retried, "no_answer": lacking}
+    counts = {reason: Counter(entry.model for entry in own) for reason, own in reasons.items()}
+    rows = Counter(entry.model for entry in log.entries)
+    for label, model in labels.items():
+        sheet.rows[label] = rows[model] + log.left_out[model].total()
+        sheet.left_out[label] = log.left_out[model] + Counter({r: counts[r][model] for r in counts})
     log.note_lookalikes(log.models)
     sheet.notes = log.notes + _unlike(unlike)
     return sheet
@@ -64,7 +74,7 @@ def _regrouped(by_key: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
     alike: dict[Hashable, list[str]] = defaultdict(list)
     for key, (first, *_) in sorted(by_key.items()):
         if not first.question.id:
-            alike[_users_turns(first.question)].append(key)
+            alike[first.subject or _users_turns(first.question)].append(key)
     for first_key, *others in alike.values():
         models = [m for key in (first_key, *others) for m in {e.model for e in by_key[key]}]
         for key in others if len(models) == len(set(models)) else ():
@@ -79,20 +89,30 @@ def _users_turns(question: Question) -> Hashable:
     return question.is_known and turns
 
 
+def _without_retried(entries: list[Entry], retried: list[Entry]) -> list[Entry]:
+    """One question's entries, less a model's failed calls if they lead up to its only answer."""
+    for model in {entry.model for entry in entries if entry.answer == FAILED}:
+        *tries, last = own = [e for e in entries if e.model == model and e.answer]
+        is_one_call = len({entry.sample for entry in own}) == 1
+        if is_one_call and last.answer != FAILED and all(e.answer == FAILED for e in tries):
+            retried += tries
+            entries = [e for e in entries if e.model != model or e.answer != FAILED]
+    return entries
+
+
 def _samples(
-    log: Log, key: str, entries: Sequence[Entry], repeats: list[int]
+    log: Log, key: str, entries: Sequence[Entry], repeats: list[Entry]
 ) -> dict[str, dict[str, Episode]]:
     samples: dict[str, dict[str, Episode]] = {}
-    for line, model, question, answer, sample, _, columns in entries:
+    for entry in entries:
+        line, model, question, answer, sample, _, columns = entry
         if answer is None:
             continue
         given = samples.setdefault(model, {})
-        if sample is None and not question.id and len(given) == MOST_REPEATS:
-            log.note(f"Of a question that {log.path.name} repeats, the first {MOST_REPEATS} count.")
-        elif (sample := f"{len(given):>6}" if sample is None else sample) not in given:
+        if (sample := f"{len(given):>6}" if sample is None else sample) not in given:
             given[sample] = Episode((answer,), columns)
         elif given[sample].answer.text == answer.text:
-            repeats.append(line)
+            repeats += [] if answer.is_missing else [entry]
         else:
             named = " name the column of models (--column model=NAME)," if model == log.name else ""
             raise log.error(
@@ -140,6 +160,8 @@ def join(sheets: Sequence[Sheet]) -> Sheet:
                 whole.questions[place] = _both(known, question)
             whole.episodes[place] |= sheet.episodes[key]
         whole.notes += sheet.notes + _unlike(unlike)
+        whole.rows |= sheet.rows
+        whole.left_out |= sheet.left_out
     whole.questions = dict(sorted(whole.questions.items()))
     whole.episodes = {key: whole.episodes[key] for key in whole.questions}
     return whole

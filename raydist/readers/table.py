@@ -49,6 +49,10 @@ class Table:
     notes: list[str] = field(default_factory=list)
     others: dict[str, list[str]] = field(default_factory=dict)
     """The file's other columns, if the layout keeps them."""
+    headings: dict[str, str] = field(default_factory=dict)
+    """The file's own name for each column of `frame`."""
+    lone_cells: set[int] = field(default_factory=set)
+    """The lines of a text file that have no separator."""
 
     def own_columns(self, place: int, without: Container[str] = ()) -> dict[str, str]:
         """A row's cells in the columns that the layout has no name for. `metadata` is opened."""
@@ -103,6 +107,8 @@ def read_table(path: Path, layout: Layout, reading: Reading, data: bytes | None 
         ]
         _note_text_elsewhere(table, header, body, place, layout.columns[column])
     table.frame = pl.DataFrame(columns)
+    table.headings = {column: tidy_name(header.cells[place]) for column, place in places.items()}
+    table.lone_cells = {row.line for row in body if len(row.cells) == 1}
     for place, name in enumerate(map(tidy_name, header.cells) if layout.keeps_others else ()):
         if name and place not in places.values():
             name = f"{name} ({place + 1})" if name in table.others else name

@@ -10,7 +10,6 @@ from raydist.evidence.shortlist import rows_of
 from raydist.report.quotes import illustrations, turn_counts
 from raydist.results.comparison import SHARE, Change, TraitRow
 from raydist.stats.intervals import estimate, span_of
-from raydist.stats.permutation import ALPHA
 from raydist.traits import LENGTH, TOOL_CALLS
 from raydist.traits.base import Trait
 from raydist.traits.correct import Correct
@@ -23,7 +22,7 @@ def describe(fresh: FreshCases, claim: Claim) -> Change | None:
     """The change that a claim stands for. None if no case has a value from both models."""
     if not len(rows := rows_of(fresh, claim)):
         return None
-    paired, confirmed = fresh.tested(claim.trait), claim.p_value <= ALPHA
+    paired, confirmed = fresh.tested(claim.trait), claim.sign != 0
     sides = [paired.a[rows].tolist(), paired.b[rows].tolist()]
     is_share = claim.trait.unit == SHARE
     a, b = (estimate(x, (0, 1) if is_share else span_of(x), wary=not is_share) for x in sides)

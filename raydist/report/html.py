@@ -8,6 +8,7 @@ from raydist.errors import RaydistError
 from raydist.evidence.stored import stored_evidence
 from raydist.evidence.table import Evidence
 from raydist.report import charts, evaluation, examples, notes, verdict, wording
+from raydist.report.gate import gate_text
 from raydist.report.plain import visible
 from raydist.report.ranking import ORDER_NAMES
 from raydist.report.side_by_side import side_by_side
@@ -56,6 +57,6 @@ def render_html(result: Result, evidence: Evidence | None = None) -> str:
             "progress": charts.search_progress(result, evidence),
         }
     page = environment.get_template(f"{result.study}.html").render(
-        r=result, wording=wording, charts=charts, notes=notes, **parts
+        r=result, gate=gate_text(result), wording=wording, charts=charts, notes=notes, **parts
     )
     return visible(page)

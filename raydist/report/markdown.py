@@ -1,13 +1,19 @@
-"""A result as Markdown that fits a pull request. Users' and models' text is escaped or fenced."""
+"""A result as Markdown that fits a pull request. Users' and models' text is escaped or fenced.
+
+Many may read a pull request, so it has no system prompt.
+"""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 
+from raydist.models.spec import for_the_public
 from raydist.report.examples import excerpt, leading_examples
+from raydist.report.gate import gate_text
 from raydist.report.grids import Grid, changes_grid, grids, remarks
 from raydist.report.notes import blanks_of
 from raydist.report.plain import visible
-from raydist.report.wording import CHANGES_HOLD, gate, shortened
+from raydist.report.wording import changes_hold, shortened
 from raydist.results.common import Result
 from raydist.results.comparison import Comparison, Quote
 
@@ -15,16 +21,21 @@ _EXAMPLES, _ROWS, _REMARKS = 3, 40, 15
 # A word joiner after @ and # keeps them from calling a person or linking an issue.
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@\u2060", "#": "\\#\u2060"}
 _SPECIAL = re.compile(r"[<>&@#\\`*_~|$]|\](?=[(\[:])|\[(?![-\d])|:(?=[/\w]+[:/])|(?<=www)\.")
+_SYSTEM_PROMPT = re.compile(r"^(system|developer): .*", re.MULTILINE)  # As `in_brief` has it.
 
 
 def render_markdown(result: Result) -> str:
     labels = [model.label for model in result.models]
     subject = " against ".join(labels) if len(labels) == 2 else f"{len(labels)} models"
-    blocks = [f"### raydist {result.study}: {_text(subject)}", f"**{_text(result.summary)}**"]
-    blocks.append(_text(gate(result)))
+    blocks = [f"### raydist {result.study}: {_text(subject)}"]
+    if gate := gate_text(result):
+        rules = Grid(["Outcome", "Rule", "Why"], gate.lines, names=3)
+        blocks += [f"**{gate.headline}**", *map(_text, gate.doubts)]
+        blocks += [_table(rules, len(gate.lines), 600)] if gate.lines else []
+    blocks.append(f"**{_text(result.summary)}**")
     if isinstance(result, Comparison):
         blocks += [_table(changes_grid(result))] if result.changes else []
-        blocks += [CHANGES_HOLD] if any(change.confirmed for change in result.changes) else []
+        blocks += [changes_hold(result)] if any(c.confirmed for c in result.changes) else []
         if examples := leading_examples(result, _EXAMPLES):
             blocks.append(_folded("Examples", (b for each in examples for b in _example(*each))))
     blanks = blanks_of(result)
@@ -32,7 +43,8 @@ def render_markdown(result: Result) -> str:
     notes = "\n".join(
         f"- {_text(remark)}" for remark in sorted(remarks(result), key=_is_warning)[-_REMARKS:]
     )
-    blocks.append(_folded("Notes, and the command", [notes, _fenced(result.command, 4000)]))
+    command = shlex.join(map(for_the_public, shlex.split(result.command)))
+    blocks.append(_folded("Notes, and the command", [notes, _fenced(command, 4000)]))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -55,20 +67,20 @@ def _folded(title: str, blocks: Iterable[str]) -> str:
     return "\n\n".join([f"<details><summary>{title}</summary>", *blocks, "</details>"])
 
 
-def _table(grid: Grid) -> str:
+def _table(grid: Grid, most: int = _ROWS, longest: int = 200) -> str:
     rows = [
-        [_text(shortened(str(cell), 200)) for cell in row]
-        for row in [grid.headings, *grid.rows[:_ROWS]]
+        [_text(shortened(str(cell), longest)) for cell in row]
+        for row in [grid.headings, *grid.rows[:most]]
     ]
     rows.insert(1, ["---"] * grid.names + ["--:"] * (len(grid.headings) - grid.names))
-    rest = len(grid.rows) - _ROWS
+    rest = len(grid.rows) - most
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return table + (f"\n\nThe report has {rest} more." if rest > 0 else "")
 
 
 def _example(title: str, example: Quote) -> Iterator[str]:
     yield f"**{_text(title)}**"
-    yield _fenced(example.question)
+    yield _fenced(_SYSTEM_PROMPT.sub(r"\1: …", example.question))
     for label in example.answers:
         yield f"Answer of {_text(label)}:"
         yield _fenced(excerpt(example, label, 700))

@@ -2,30 +2,43 @@
 
 from rich import box
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
+from rich.text import Text
 
 from raydist.report.examples import excerpt, leading_examples
+from raydist.report.gate import GateText, gate_text
 from raydist.report.grids import Grid, changes_grid, grids, remarks
 from raydist.report.plain import plain
-from raydist.report.wording import CHANGES_HOLD, gate, shortened
+from raydist.report.wording import changes_hold, shortened
 from raydist.results.common import Result
 from raydist.results.comparison import Comparison, Quote
 
 _EXAMPLES = 2
+_COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow"}
 
 
 def render_terminal(result: Result) -> RenderableType:
-    parts: list[RenderableType] = [plain(f"\n{result.summary}\n", "bold")]
+    parts = _gate(gate) if (gate := gate_text(result)) else []
+    parts.append(plain(f"\n{result.summary}\n", "bold"))
     if isinstance(result, Comparison):
         parts += [_table(changes_grid(result))] if result.changes else []
-        parts += [plain(f"{CHANGES_HOLD}\n")] if any(c.confirmed for c in result.changes) else []
+        is_confirmed = any(change.confirmed for change in result.changes)
+        parts += [plain(f"{changes_hold(result)}\n")] if is_confirmed else []
         parts += [_example(*each) for each in leading_examples(result, _EXAMPLES)]
     parts += map(_table, grids(result))
     parts += [plain(f"• {remark}") for remark in remarks(result)]
-    if outcome := gate(result):
-        parts.append(plain(f"\n{outcome}", "bold"))
     calls = result.calls
     return Group(*parts, plain(f"\nGenerations: {calls.made:,} made, {calls.reused:,} reused."))
+
+
+def _gate(gate: GateText) -> list[RenderableType]:
+    parts: list[RenderableType] = [plain(gate.headline, f"bold {_COLOURS[gate.outcome]}")]
+    parts += map(plain, gate.doubts)
+    for outcome, rule, reason in gate.lines:
+        parts.append(Text.assemble((f"  {outcome:<14}", _COLOURS[outcome]), plain(rule, "bold")))
+        parts.append(Padding(plain(reason), (0, 0, 0, 16), expand=False))
+    return parts
 
 
 def _table(grid: Grid) -> Group:

@@ -35,8 +35,7 @@ def unseen_parts(fresh: FreshCases, named: Iterable[Trait]) -> list[str]:
     if not (wanted := [trait.name for trait in named if trait.is_part]):
         return []
     seen = parts_in(answer for _, a, b in fresh.pairing.exchanges for answer in (*a, *b))
-    offered = (tool for q, *_ in fresh.pairing.exchanges for tool in q.option("tools") or ())
-    seen |= {f"tool:{tool['function']['name']}" for tool in offered if "function" in tool}
+    seen |= {f"tool:{name}" for q, *_ in fresh.pairing.exchanges for name in q.tool_names}
     notes = []
     for name in (name for name in wanted if not any(covers(part, name) for part in seen)):
         inner = sorted(part for part in seen if part.endswith("." + name.partition(":")[2]))

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from raydist.evidence.error_rate import ErrorRate
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.roles import Proof, Roles
 from raydist.report.tools_and_fields import disagreements
 from raydist.report.wording import on_conflicts, on_turns
 from raydist.results.comparison import SHARE, Change, Comparison, Detectable
-from raydist.stats.permutation import ALPHA
 from raydist.traits import CONTRADICTS, LENGTH
 from raydist.traits.base import Trait
 
@@ -39,7 +37,6 @@ def with_sentences(
     result: Comparison,
     fresh: FreshCases,
     traits: Sequence[Trait],
-    rate: ErrorRate,
     first_notes: Sequence[str],
     *,
     explained: bool,
@@ -58,12 +55,14 @@ def with_sentences(
             f"{len(roles.search_scores):,} by the search, and {roles.fresh - roles.baseline:,} to "
             "confirm what it found."
         )
+    if result.stopped_early:
+        notes.append(f"The gate's outcome was settled after {roles.baseline:,} of the questions.")
     if explained:
         marked = {t: bool(fresh.tested(t).known.any()) for t in traits if t.in_words}
         notes.append(_on_the_explainer(result, marked))
     if {t.name for t in traits if t.nominated} & {change.trait for change in result.changes}:
         notes.append(_HELD_OUT)
-    notes += _on_the_tests(result, roles, rate) + result.notes
+    notes += _on_the_tests(result, roles) + result.notes
     if conflicts and conflicts.count and not conflicts.tested:
         disagreement = f"Their answers seem to conflict on {conflicts.count:,} of the questions."
     said = summary(result, disagreement, roles.proof)
@@ -77,7 +76,7 @@ def summary(result: Comparison, disagreement: str, proof: Proof) -> str:
     """
     assert result.difference
     a, b = (model.label for model in result.models)
-    p, count = result.difference.p_value, f"{result.difference.n:,} questions"
+    p, count = result.difference.verdict_p_value or 0, f"{result.difference.n:,} questions"
     if result.verdict == "no_difference_found":
         if (seen := result.conflicts) and seen.count and not seen.tested:
             return (
@@ -91,8 +90,7 @@ def summary(result: Comparison, disagreement: str, proof: Proof) -> str:
         return f"{found} {_sensitivity(result.detectable_change)}"
     changes = [change for change in result.changes if change.confirmed]
     findings = [finding for finding in result.findings if finding.confirmed]
-    # A change in one small topic can be plain where the test of all the questions is not.
-    found = f"{b} differs from {a} ({f'{p_value(p)}, ' if p <= ALPHA else ''}{count})."
+    found = f"{b} differs from {a} ({p_value(p)}, {count})."
     if changes:
         found += f" {_main_change(changes[0], result.unit(changes[0].trait))}"
     if findings and not any(change.topic for change in changes):
@@ -115,26 +113,21 @@ def _main_change(change: Change, unit: str) -> str:
 def _sensitivity(seen: Detectable | None) -> str:
     if not (seen and seen.share):
         return "There are too few questions for any change to be seen."
-    habit = f"new kind of formatting in {_rounded_up(seen.share)} of the answers"
+    habit = f"new kind of formatting in {rounded_up(seen.share)} of the answers"
     if not seen.length:
         return f"A {habit} would probably have been seen."
     return (
-        f"A change of {_rounded_up(seen.length)} in length, or a {habit}, would probably have "
+        f"A change of {rounded_up(seen.length)} in length, or a {habit}, would probably have "
         "been seen."
     )
 
 
-def _rounded_up(share: float) -> str:
+def rounded_up(share: float) -> str:
     return f"{math.ceil(share * 1000) / 10}%" if share < 0.009 else f"{math.ceil(share * 100)}%"
 
 
-def _on_the_tests(result: Comparison, roles: Roles, rate: ErrorRate) -> list[str]:
+def _on_the_tests(result: Comparison, roles: Roles) -> list[str]:
     said = []
-    if result.verdict == "no_difference_found" and rate.difference_p <= ALPHA:
-        said.append(
-            f"The p-value must be {rate.share:.3f} or less to count, because the 5% chance of a "
-            "false alarm is shared with the other tests. More questions would settle it."
-        )
     if result.verdict != "differ_by_topic":
         said += _on_topics(result, roles.proof)
     raw = result.measure.estimator == "raw" and result.baseline.mean > 0

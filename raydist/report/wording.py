@@ -1,12 +1,10 @@
 """The sentences that every form of a report shares."""
 
-from collections.abc import Sequence
-from itertools import islice
-
 from raydist.distances import DISTANCES, DistanceKind
-from raydist.results.common import BLANKS, DistanceResult, Estimate, Measure, Result
-from raydist.results.comparison import Change, Comparison, Conflicts, Turns, covers
+from raydist.results.common import Estimate, Measure, Result
+from raydist.results.comparison import Change, Comparison, Conflicts, Turns
 from raydist.results.ranking import Ranking
+from raydist.stats.permutation import ALPHA
 
 OVER_QUESTIONS = (
     "Ranges in brackets are 95% intervals. Several answers to one question count as one."
@@ -14,9 +12,6 @@ OVER_QUESTIONS = (
 SELF_DISTANCE = "A model against its own second answer"
 CAVEAT = "A difference does not say which model is better."
 CONFLICTS_ERR = "A small model picked these sentences, and it is sometimes wrong."
-CHANGES_HOLD = (
-    "A confirmed change allows for all that was tried: the chance of any false alarm is 5% at most."
-)
 
 _ESTIMATORS = {
     "coupled": (
@@ -55,6 +50,14 @@ CELLS = (
 )
 
 
+def changes_hold(result: Result) -> str:
+    alpha = result.settings.get("alpha", ALPHA)
+    return (
+        "A confirmed change allows for all that was tried: the chance of any false alarm is "
+        f"{100 * alpha:g}% at most."
+    )
+
+
 def on_ranking(result: Ranking) -> list[str]:
     """How to read its tables."""
     said = [ORDERS[result.order], on_ranges(result), on_kinships(result), on_distinctions(result)]
@@ -85,7 +88,7 @@ def on_distinctions(result: Ranking) -> str:
     if not result.changes:
         return f"No model was shown to stand out from the rest in length, refusals or form. {limit}"
     against = "Each model is set against the mean of the rest, and against most of them."
-    return f"{against} {CHANGES_HOLD} {limit}"
+    return f"{against} {changes_hold(result)} {limit}"
 
 
 def explained(measure: Measure) -> str:
@@ -124,38 +127,6 @@ def usual(result: Comparison) -> str:
 
 def where(change: Change) -> str:
     return change.topic.title if change.topic else "Overall"
-
-
-def gate(result: Result) -> str:
-    """What came of `--fail-above` and `--fail-on`; empty if neither was given."""
-    if not (isinstance(result, DistanceResult) and result.gate):
-        return ""
-    said = [_limit(result, result.gate.limit)] if result.gate.limit is not None else []
-    if isinstance(result, Comparison) and (watched := result.settings.get("fail_on")):
-        said.append(_watch(result, watched))
-    return " ".join(sorted(filter(None, said), key=lambda each: not each.startswith("Failed")))
-
-
-def _limit(result: DistanceResult, limit: float) -> str:
-    if not (floor := result.floor):
-        return ""
-    place = usual(result) if isinstance(result, Comparison) else ""
-    what = f"the distance on {place if floor.of == 'the baseline' else floor.of}"
-    what = floor.of if floor.of.startswith(BLANKS) else what
-    bound = f"with 95% confidence, {what} is at least {floor.value:z.3f}"
-    if floor.value > limit:
-        return f"Failed --fail-above {limit:g}: {bound}."
-    return f"Passed --fail-above {limit:g}: nothing is shown to be above it. The nearest: {bound}."
-
-
-def _watch(result: Comparison, watched: Sequence[str]) -> str:
-    if not (tripped := result.tripped(watched)):
-        return f"Passed --fail-on {', '.join(watched)}: no such change was confirmed."
-    changes = (
-        c for c in result.changes if c.confirmed and any(covers(t, c.trait) for t in tripped)
-    )
-    what = "; ".join(f"{c.description} ({where(c)})" for c in islice(changes, 3))
-    return f"Failed --fail-on {', '.join(tripped)}: {what or 'the models differ'}."
 
 
 def on_turns(turns: Turns) -> str:

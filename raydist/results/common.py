@@ -4,12 +4,13 @@ import textwrap
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 if TYPE_CHECKING:
     import polars
 
 Estimator = Literal["coupled", "excess", "raw"]
+Outcome = Literal["passed", "failed", "inconclusive"]
 Counts = dict[str, int]
 
 
@@ -49,17 +50,34 @@ BLANKS = "the rise in blank answers"
 
 
 class Floor(Record):
-    """The highest of a study's lower bounds, which all hold together with 95% confidence."""
+    """The highest of a study's lower bounds, which all hold together at its error rate."""
 
     value: float
     of: str
 
 
-class Gate(Record):
-    """What came of `--fail-above` and `--fail-on`."""
+class RuleResult(Record):
+    """What came of one rule of a gate."""
 
-    limit: float | None
+    rule: str
+    outcome: Outcome
+    reason: str
+    more_cases: int | None = None
+    """About how many more would settle it, if any number would."""
+
+
+class Gate(Record):
+    """What came of a study's rules."""
+
+    outcome: Outcome | None = None
+    """None in a result that was stored without it."""
     crossed: bool
+    """True unless it passed."""
+    rules: list[RuleResult] = []
+    doubts: list[str] = []
+    """What keeps it from passing, whatever its rules show. Their reasons end with these."""
+    limit: float | None
+    """That of `--fail-above`."""
 
 
 class Measure(Record):
@@ -137,6 +155,15 @@ class Joined(Record):
         return f"Questions joined: {self.questions:,}. Left over: {listed or 'none'}{more}."
 
 
+class Account(Record):
+    """What became of one saved model's rows. Those `used` and those `left_out` make up `rows`."""
+
+    rows: int
+    used: int
+    left_out: Counts
+    """By reason."""
+
+
 UNREPORTED = ("dry_run", "answer")
 """The studies that write no report."""
 
@@ -151,6 +178,7 @@ class Result(Tally):
     writer: ModelInfo | None = None
     notes: list[str] = []
     joined: Joined | None = None
+    accounted: dict[str, Account] | None = None
     topic_names: dict[str, str] = {}
     """The names of the ids in `unanswered_by_topic`."""
     settings: dict[str, Any] = {}
@@ -191,6 +219,8 @@ class Result(Tally):
 
     def __repr__(self) -> str:
         lines = textwrap.wrap(self.summary, 96, max_lines=3)
+        if (gate := getattr(self, "gate", None)) and gate.outcome:
+            lines.insert(0, f"Gate: {gate.outcome}.")
         if self.usage:
             lines.append(f"Generations: {self.calls.made:,} made, {self.calls.reused:,} reused.")
         if self.out and self.study not in UNREPORTED:
@@ -205,3 +235,8 @@ class DistanceResult(Result):
     measure: Measure
     floor: Floor | None = None
     gate: Gate | None = None
+
+    @model_serializer(mode="wrap")
+    def _gate_first(self, usual: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = usual(self)
+        return ({"gate": fields["gate"]} if fields.get("gate") else {}) | dict(fields)

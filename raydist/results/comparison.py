@@ -1,6 +1,5 @@
 """The result of `compare`."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
@@ -25,6 +24,8 @@ class Difference(Record):
 
     p_value: float
     n: int
+    verdict_p_value: float | None = None
+    """The one that decided the verdict, and allows for all of the run's tests."""
 
 
 class Quote(Record):
@@ -157,6 +158,8 @@ class Comparison(DistanceResult):
     """Of the traits whose values are not shares of the answers."""
     pool: int | None = None
     """The user's questions, where a search picked among them."""
+    stopped_early: bool = False
+    """The gate's outcome was settled before all of the questions were asked."""
     baseline: Estimate
     self_distance: Estimate | None
     identical: float
@@ -177,13 +180,3 @@ class Comparison(DistanceResult):
 
     def unit(self, trait: str) -> str:
         return self.units.get(trait, SHARE)
-
-    def tripped(self, watched: Iterable[str]) -> list[str]:
-        """Those of `--fail-on`'s traits in which a change is confirmed."""
-        changed = {change.trait for change in self.changes if change.confirmed}
-        differ = self.verdict != "no_difference_found"
-        return [
-            name
-            for name in watched
-            if any(covers(name, trait) for trait in changed) or (name == ANY and differ)
-        ]

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
@@ -20,8 +20,12 @@ from raydist.traits import FORMS, TRAITS
 
 
 def as_terms(value: Any) -> list[str]:
-    """One value or several, as a list of texts."""
-    return [str(term) for term in (value if isinstance(value, list | tuple | set) else [value])]
+    """One value or several, as a list of texts. A mapping stands for terms of NAME=VALUE."""
+    if isinstance(value, Mapping):
+        return [f"{name}={each}" for name, each in value.items()]
+    if isinstance(value, list | tuple | set):
+        return [term for each in value for term in as_terms(each)]
+    return [str(value)]
 
 
 def _either(names: Iterable[str]) -> str:
@@ -92,7 +96,12 @@ class Settings(BaseModel):
 
     temperature: float = Field(0.7, ge=0, le=100, description="For the answers.")
     top_p: float = Field(1.0, gt=0, le=1, description="Nucleus sampling, for the answers.")
-    max_tokens: int = Field(256, ge=1, description="The longest answer.")
+    max_tokens: int | None = Field(
+        None,
+        ge=1,
+        description="The longest answer. Default: 2,048 on your own questions or under a gate, "
+        "and otherwise 256.",
+    )
     samples: int | None = Field(
         None,
         ge=1,
@@ -157,11 +166,6 @@ class Settings(BaseModel):
     nli: str = Field(
         DEFAULTS["nli"], description="For --distance meaning: a model that tells contradictions."
     )
-    fail_above: float | None = Field(
-        None,
-        description="Exit with 3 if a distance, or the rise in blank answers, is above this with "
-        "95% confidence.",
-    )
 
     trait: Terms = Field(
         (), description="A trait of your own, as NAME=REGEX: 'apologises=(?i)sorry'. Repeatable."
@@ -169,13 +173,34 @@ class Settings(BaseModel):
     seek: str | None = Field(
         None, description="Search for the topics on which B shows this trait more than A does."
     )
-    fail_on: Terms = Field(
-        (),
-        description="Exit with 3 if a change in this trait is confirmed. Repeatable. One of: any, "
-        f"{', '.join([*TRAITS, *FORMS])}, or your own.",
+    by: Terms = Field(
+        (), description="Also look for changes within each value of this column. Repeatable."
     )
     explainer: ModelSpec | None = Field(
         None, description="A model that proposes traits in words, and marks answers for them."
+    )
+
+    max_rise: Terms = Field(
+        (),
+        description="TRAIT=MARGIN, as in declines=2% or length=20%: the most that it may rise "
+        f"from A to B. Repeatable. The traits: {', '.join([*TRAITS, *FORMS])}, or your own.",
+    )
+    max_drop: Terms = Field((), description="The same for a drop, as in correct=2%. Repeatable.")
+    never: Terms = Field(
+        (), description="Fail if any answer of B has this trait, as in tool:refund. Repeatable."
+    )
+    fail_on: Terms = Field(
+        (),
+        description="A trait, or any. Fail if a change in it is confirmed, and pass if it is shown "
+        "to be within 10 points, or 20% of an amount. Repeatable.",
+    )
+    fail_above: float | None = Field(
+        None,
+        description="Fail if a distance or a rise in blank answers is shown to be above this, and "
+        "pass if the overall distance is shown to be below it.",
+    )
+    alpha: float = Field(
+        0.05, ge=0.0001, le=0.05, description="The run's chance of any false alarm, at most 0.05."
     )
 
     strong: Terms = Field((), description="A model known to be strong, by label. Repeatable.")
@@ -228,7 +253,11 @@ class Settings(BaseModel):
         """The options for tables, as the readers take them."""
         if wrong := [term for term in self.column if "=" not in term]:
             raise InputError(f"--column takes OURS=THEIRS, such as answer=Reply, not {wrong[0]!r}.")
-        columns = {term.partition("=")[0].strip(): term.partition("=")[2] for term in self.column}
+        columns: dict[str, str] = {}
+        for ours, _, theirs in (term.partition("=") for term in self.column):
+            if (first := columns.setdefault(ours := ours.strip(), theirs)) != theirs:
+                by = f" To look within both, give --by {first} --by {theirs}." * (ours == "topic")
+                raise InputError(f"--column sets {ours} twice. Keep one.{by}")
         return Reading(self.separator, self.encoding, self.sheet, columns, self.objects.frames)
 
     @property
@@ -248,7 +277,8 @@ class Settings(BaseModel):
     @property
     def named_traits(self) -> set[str]:
         """The traits that the user asked about, which a result always lists."""
-        return {*self.own_traits, *self.fail_on, *filter(None, [self.seek])}
+        bounded = (term.rpartition("=")[0].strip() for term in (*self.max_rise, *self.max_drop))
+        return {*self.own_traits, *self.fail_on, *self.never, *bounded, *filter(None, [self.seek])}
 
     def takes(self, option: str) -> bool:
         return option in OPTIONS[self.study]
@@ -264,12 +294,16 @@ class Settings(BaseModel):
         sides = {"strong": tuple(map(label, self.strong)), "weak": tuple(map(label, self.weak))}
         return self.model_copy(update=sides)
 
-    def described(self, *, defaults: bool = True) -> dict[str, Any]:
-        """The options that decide the result, in a form that a config file takes."""
+    def described(self, *, defaults: bool = True, secrets: bool = False) -> dict[str, Any]:
+        """The options that decide the result, in a form that a config file takes.
+
+        Only what is to be hashed may have the `secrets` among a model's settings.
+        """
         names = [name for name in OPTIONS[self.study] if name not in LOGISTICS]
         values = self.model_dump(mode="json", exclude_defaults=not defaults)
-        values["models"] = [model.essence for model in self.models]
-        values |= {name: spec.essence for name in MODEL_OPTIONS if (spec := getattr(self, name))}
+        values["models"] = [model.essence(secrets=secrets) for model in self.models]
+        helpers = {name: spec for name in MODEL_OPTIONS if (spec := getattr(self, name))}
+        values |= {name: spec.essence(secrets=secrets) for name, spec in helpers.items()}
         values |= {"distance": self.objects.distance.name} if self.objects.distance else {}
         return {name: values[name] for name in names if name in values}
 

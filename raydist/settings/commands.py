@@ -6,16 +6,27 @@ _ASKING = "temperature top_p max_tokens samples independent fresh max_questions"
 _TABLE = "column separator encoding sheet"
 _TREE = "include exclude nonspecific"
 _WRITER = "topics k implausible writer writer_prompt writer_examples writer_max_tokens"
-_SEARCH = "questions answers budget baseline top confirm strategy distance embedder nli fail_above"
-_CHANGES = "themes trait seek fail_on explainer gold_as"
+_SEARCH = "questions answers budget baseline top confirm strategy distance embedder nli"
+_CHANGES = "themes trait seek by explainer gold_as"
+_GATE = "max_rise max_drop never fail_on fail_above alpha stop_early"
 _ORDER = "strong weak order"
 _GRADING = "gold_as questions answers stop_early"
 
 OPTIONS = {
     command: " ".join(groups).split()
     for command, groups in {
-        "compare": (_RUN, _CALLS, _ASKING, _TABLE, _TREE, _WRITER, _SEARCH, _CHANGES),
-        "rank": (_RUN, _CALLS, _ASKING, _TABLE, _TREE, _WRITER, _SEARCH, _ORDER, "pairs"),
+        "compare": (_RUN, _CALLS, _ASKING, _TABLE, _TREE, _WRITER, _SEARCH, _CHANGES, _GATE),
+        "rank": (
+            _RUN,
+            _CALLS,
+            _ASKING,
+            _TABLE,
+            _TREE,
+            _WRITER,
+            _SEARCH,
+            _ORDER,
+            "pairs fail_above alpha",
+        ),
         "complete": (_RUN, _ORDER, _TABLE, "sources"),
         "score": (_RUN, _CALLS, _ASKING, _TABLE, _GRADING),
         "winrate": (_RUN, _CALLS, _ASKING, _TABLE, _GRADING, "judge verdicts"),
@@ -26,6 +37,7 @@ OPTIONS = {
     }.items()
 }
 COMMON_OPTIONS = f"{_RUN} {_CALLS} {_ASKING}".split()
+GATE_OPTIONS = _GATE.split()
 TABLE_OPTIONS = _TABLE.split()
 WRITING_OPTIONS = (
     "k budget baseline top confirm strategy seek writer writer_prompt writer_examples "
@@ -38,7 +50,7 @@ MODEL_OPTIONS = ("writer", "judge", "explainer")
 """The options whose value is a model."""
 LOGISTICS = {"out", "fail_above", "fresh", *_CALLS.split()}
 """The options that can't change what is measured."""
-READING_OPTIONS = ("trait", "fail_on", "explainer")
+READING_OPTIONS = ("trait", "by", "explainer", "max_rise", "max_drop", "never", "fail_on", "alpha")
 """The options that only read the answers. They leave a run in its folder, which has those."""
 
 

@@ -67,13 +67,15 @@ def estimate(
 Groups = Mapping[str, Sequence[float]]
 
 
-def floor_of(groups: Groups, span: Span, tests: int, rises: Groups | None = None) -> Floor | None:
-    """The highest one-sided bound on a group's mean, with 5% shared out over `tests` of them.
+def floor_of(
+    groups: Groups, span: Span, tests: int, rises: Groups | None = None, alpha: float = 0.05
+) -> Floor | None:
+    """The highest one-sided bound on a group's mean, with `alpha` shared out over `tests` of them.
 
     `rises` are gaps between two shares. They are among the `tests`, and count where above 0.
     """
     span = min(0.0, span[0]), span[1]  # Identical answers may be rare, and not yet seen.
-    alpha = 2 * 0.05 / tests
+    alpha = 2 * alpha / tests
     bounds = [(estimate(v, span, alpha).low, name) for name, v in groups.items() if len(v)]
     risen = ((estimate(v, (-1, 1), alpha).low, name) for name, v in (rises or {}).items())
     bounds += [(low, name) for low, name in risen if low > 0]

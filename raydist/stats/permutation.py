@@ -28,10 +28,12 @@ Indices = NDArray[np.int64]
 Sparse = sparse.csr_array | sparse.csc_array
 
 ALPHA = 0.05
+"""The usual chance of any false alarm in a run."""
 REST = -1
 """The group of the rows that are only compared with."""
 
 _MOST_DRAWS, _FEWEST_DRAWS, _WORK = 9999, 3999, 2e8
+_DRAWS_TO_RESOLVE = 60  # Over the error rate, of which one family of tests may get a tenth.
 _CELLS_AT_ONCE = 4_000_000
 _TIE = 1e-9
 
@@ -81,10 +83,14 @@ class PermutationTest:
         """The z that were seen: each group's for the first column, then for the second, and on."""
         return self._z(self._groups[:, None])[:, 0]
 
-    def draws(self, seed: int) -> Iterator[Array]:
-        """Matrices with the rows of `observed`, and a column a dealing. The first was seen."""
+    def draws(self, seed: int, alpha: float = ALPHA) -> Iterator[Array]:
+        """Matrices with the rows of `observed`, and a column a dealing. The first was seen.
+
+        There are enough dealings to resolve a run's error rate of `alpha`.
+        """
         work = 1 + self._values.nnz + self._moved.nnz
-        total = 1 + int(np.clip(_WORK / work, _FEWEST_DRAWS, _MOST_DRAWS))
+        usual = np.clip(_WORK / work, _FEWEST_DRAWS, _MOST_DRAWS)
+        total = 1 + int(max(usual, _DRAWS_TO_RESOLVE / alpha))
         step = 1 + _CELLS_AT_ONCE // max(1, len(self._groups), self._expected.size)
         rng = np.random.default_rng(seed)
         for start in range(0, total, step):

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 from scipy import special
 
-from raydist.results.comparison import Detectable
 from raydist.stats.permutation import ALPHA, Array
 
 _POWER = 0.8
@@ -27,20 +27,32 @@ def detectable_effect(
     return float(t * np.std(baseline, ddof=1) * math.sqrt(1 / n + 1 / m))
 
 
-def detectable_change(length_gaps: Array, alpha: float, *, any_answer_shows: bool) -> Detectable:
-    """The changes in length and in a new trait that one test at `alpha` would confirm.
-
-    `length_gaps` has one for each case. Where `any_answer_shows`, equal models give equal answers,
-    so one that differs is enough.
-    """
-    z = -special.ndtri(alpha / 2)
-    needed, n = 1 if any_answer_shows else int(np.ceil(z**2)), len(length_gaps)
-    if n < needed:
-        return Detectable(length=None, share=None)
+def detectable_length(gaps: Array, alpha: float) -> float | None:
+    """The relative change in length that one test at `alpha` would confirm, given its gaps."""
+    z, n = -special.ndtri(alpha / 2), len(gaps)
+    if n <= z**2:
+        return None
     # The statistic's own denominator grows with the change, which matters with few cases.
-    spread = np.sqrt(np.square(length_gaps).mean())
-    gap = spread * (z / np.sqrt(max(n - z**2, 1e-9)) + special.ndtri(_POWER) / np.sqrt(n))
-    return Detectable(
-        length=float(2 * gap / (1 - gap)) if 0 < gap < 0.9 else None,
-        share=float(special.betaincinv(needed, n - needed + 1, _POWER)),
-    )
+    spread = np.sqrt(np.square(gaps).mean())
+    gap = spread * (z / np.sqrt(n - z**2) + special.ndtri(_POWER) / np.sqrt(n))
+    return float(2 * gap / (1 - gap)) if 0 < gap < 0.9 else None
+
+
+def fewest_one_way(alpha: float, rivals: Sequence[float]) -> int:
+    """The cases that must differ in a trait, all one way, to pass a step-down at `alpha`.
+
+    With k of them its z is √k. `rivals` are the numbers of cases on which the other traits vary,
+    and only one that varies on k or more could reach that z by chance.
+    """
+
+    def chance(k: int) -> float:
+        return float(2 ** (1 - k) + sum(n >= k for n in rivals) * 2 * special.ndtr(-math.sqrt(k)))
+
+    return next(k for k in count(1) if chance(k) <= alpha)
+
+
+def detectable_share(needed: int, cases: int) -> float | None:
+    """The share of answers that a trait must have to show on the `needed` of so many cases."""
+    if cases < needed:
+        return None
+    return float(special.betaincinv(needed, cases - needed + 1, _POWER))

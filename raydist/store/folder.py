@@ -32,6 +32,10 @@ class RunFolder:
     def store_path(self) -> Path:
         return self._visited or self.path / "store.sqlite"
 
+    @property
+    def has_store(self) -> bool:
+        return self.store_path.is_file()
+
     @contextmanager
     def claim(self) -> Iterator[None]:
         """Create the folder and hold its lock, which the system drops if the process is killed.
@@ -65,7 +69,7 @@ class RunFolder:
     @contextmanager
     def visit(self) -> Iterator[None]:
         """Make the store ready to be read, which needs no lock unless it must be mended."""
-        if not self.store_path.is_file():
+        if not self.has_store:
             raise InputError(f"{self.store_path} is missing. Name a finished run's whole folder.")
         with ExitStack() as stack:
             try:

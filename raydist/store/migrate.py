@@ -18,7 +18,16 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from raydist.store.records import EDIT_TRIGGER, FORMAT, TEMPLATE_DAY, Kind, Store, checksum_of
+from raydist.store.records import (
+    EDIT_TRIGGER,
+    FORMAT,
+    OWN_LIMIT,
+    TEMPLATE_DAY,
+    WRITTEN_LIMIT,
+    Kind,
+    Store,
+    checksum_of,
+)
 from raydist.store.sheets import sheet_of
 
 RETIRED_KINDS = ("distance",)
@@ -29,7 +38,7 @@ _TRAITS = (
     "json tool_calls"
 ).split()
 """The traits that can be read off the answers of format 1, which kept no choices to mark by."""
-_DEFAULT_BASELINE = 200
+_DEFAULTS = {"baseline": 200, "max_tokens": 256}
 
 
 def upgrade(path: Path) -> None:
@@ -69,11 +78,11 @@ def last_written(path: Path) -> date:
 def default_folder(options: Mapping[str, Any], named: Callable[[Mapping[str, Any]], Path]) -> Path:
     """The folder that is `named` after these options, unless an earlier release gave it another.
 
-    Format 1 left `--baseline 200` out of the name, and put a model's `engine_args` in quotes.
+    Format 1 left its own defaults out of the name, and put a model's `engine_args` in quotes.
     """
-    earlier = {name: _quoted(value) for name, value in options.items()}
-    if earlier.get("baseline") == _DEFAULT_BASELINE:
-        del earlier["baseline"]
+    earlier = {
+        name: _quoted(v) for name, v in options.items() if (name, v) not in _DEFAULTS.items()
+    }
     today, before = named(options), named(earlier)
     return before if before.is_dir() and not today.is_dir() else today
 
@@ -128,12 +137,16 @@ class _Converter(Store):
             self._rewrite("answer", key, answer | {"day": f"{last_day} or earlier"})
 
     def _mark_models(self) -> None:
-        """Note that a model which has answered needs no first question, and which day it saw."""
+        """Note that a model which has answered needs no first question, and how it was asked."""
         first_days: dict[str, str] = {}
         for _, answer in self.items("answer"):
             first_days.setdefault(answer.get("model"), answer["day"][:10])
         has_drafts = self._db.execute("SELECT 1 FROM records WHERE kind = 'draft'").fetchone()
+        limits = OWN_LIMIT, WRITTEN_LIMIT
+        has_limit = any(self.get("round", key) for key in limits)
         for identity, model in [*self.items("model")]:
+            for key in limits if identity in first_days and not has_limit else ():
+                self._add("round", key, _DEFAULTS["max_tokens"])
             if identity in first_days or has_drafts:
                 self._add("round", f"probe-{model.get('identity')}-0", True)
             if identity in first_days and model.get("revision"):

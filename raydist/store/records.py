@@ -19,6 +19,8 @@ _ROWS_AT_ONCE = 300
 
 TEMPLATE_DAY = "template-day"
 """The key of the day that a run's chat templates take for today."""
+OWN_LIMIT, WRITTEN_LIMIT = "token-limit-own", "token-limit-written"
+"""The keys of the default token limit with which a run began, on each kind of question."""
 
 Kind = Literal[
     "model",
@@ -140,6 +142,15 @@ class Store:
             query = "SELECT key, value FROM records WHERE kind = ? ORDER BY id"
             for key, value in self._db.execute(query, (kind,)):
                 yield key, json.loads(value)
+
+    def last_answers(self) -> list[Any]:
+        """For each study that finished, the newest answer that the store had by then."""
+        query = """SELECT value FROM records WHERE id IN (
+            SELECT (SELECT id FROM records WHERE +kind = 'answer' AND id < head.id ORDER BY id DESC)
+            FROM records AS head WHERE kind = 'transcript' AND key NOT LIKE '%-%'
+        ) ORDER BY id"""
+        with self._explained():
+            return [json.loads(value) for (value,) in self._db.execute(query).fetchall()]
 
     def put(self, kind: Kind, values: Mapping[str, Any]) -> None:
         """Commit all of `values` or none."""

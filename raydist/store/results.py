@@ -1,6 +1,7 @@
-"""Reading a finished run back from its folder."""
+"""A finished run in its folder: reading it back, and knowing whether it is the latest."""
 
 import json
+from contextlib import suppress
 
 from pydantic import ValidationError
 
@@ -19,6 +20,50 @@ _KINDS: dict[str, type[Result]] = {
     "score": Scores,
     "winrate": WinRates,
 }
+REPORTED = tuple(_KINDS)
+"""The studies whose folder has a result and a report."""
+_UNFINISHED = ".unfinished"
+"""A file that has text in it from the start of a run until its result is written."""
+
+
+def begin_run(folder: RunFolder) -> None:
+    """Note that any result in the folder is no longer the latest. Raises if it is not ours."""
+    result, page = _content(folder, "result.json"), _content(folder, "report.html")
+    for name, is_foreign in (
+        ("result.json", result and not _is_a_result(folder, result)),
+        ("report.html", page and b"<title>raydist " not in page),
+    ):
+        if is_foreign:
+            raise InputError(
+                f"{folder.location}/{name} is not raydist's, and would be replaced. Move it, or "
+                "choose another --out."
+            )
+    if result:
+        folder.write(_UNFINISHED, "A run began after the one in result.json, and did not finish.\n")
+
+
+def _is_a_result(folder: RunFolder, content: bytes) -> bool:
+    """Whether a file is ours. One that is no JSON, beside a store, was ours and is damaged."""
+    try:
+        fields = json.loads(content)
+    except ValueError:
+        return folder.has_store
+    return isinstance(fields, dict) and {"format", "study"} <= fields.keys()
+
+
+def end_run(folder: RunFolder) -> None:
+    if is_unfinished(folder):
+        folder.write(_UNFINISHED, "")
+
+
+def is_unfinished(folder: RunFolder) -> bool:
+    return bool(_content(folder, _UNFINISHED))
+
+
+def _content(folder: RunFolder, name: str) -> bytes:
+    with suppress(InputError):
+        return folder.read(name)
+    return b""
 
 
 def stored_result(folder: RunFolder) -> Result:

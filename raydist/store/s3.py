@@ -54,6 +54,11 @@ class S3Folder(RunFolder):
         names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
         return next(filter(None, map(os.environ.get, names)), "S3, as your AWS profile sets it")
 
+    @property
+    def has_store(self) -> bool:
+        with self._explained():
+            return bool(self._segment_days())
+
     @contextmanager
     def claim(self) -> Iterator[None]:
         with tempfile.TemporaryDirectory(prefix="raydist-store-") as scratch:

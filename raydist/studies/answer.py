@@ -14,7 +14,10 @@ from raydist.models.spec import ModelLike
 from raydist.plan import keys
 from raydist.plan.inputs import read_inputs
 from raydist.plan.plan import Plan, Workload
+from raydist.plan.sources import LiveSource
 from raydist.progress import Progress
+from raydist.readers.layout import Layout, Reading
+from raydist.readers.table import read_table, tidy_name
 from raydist.report.export import FORMATS, encoded, tables, write_beside
 from raydist.report.notes import nothing_answered
 from raydist.results.common import Result
@@ -23,6 +26,8 @@ from raydist.settings.gathering import gather
 from raydist.store import RunFolder, open_folder
 from raydist.studies.publishing import common_fields, with_ages
 from raydist.studies.study import Study, planner_for
+
+_SNAPSHOT = Layout({"model": (), "answer": ()}, required=(["model"], ["answer"]))
 
 
 class Snapshot(Result):
@@ -71,14 +76,35 @@ def run_answer(settings: Settings, progress: Progress) -> Snapshot:
     if settings.dry_run:
         return study.run(progress)
     with study.opened(progress) as run:
+        (source,), before = run.plan.live.values(), target.is_file() and target.read_bytes()
+        if before and not settings.fresh:
+            _check_same_model(target, source, folder)
         result = with_ages(run.result(progress), run.plan)
-        used = write_beside(
-            place, target.name, encoded(_table(result, run.plan, folder), format), folder
-        )
+        content = encoded(_table(result, run.plan, folder), format)
+        used = write_beside(place, target.name, content, folder)
+        with folder.store() as store:
+            store.put("round", {keys.snapshot(content): source.info.identity})
     kept = "" if used == target.name else f" {target.name} holds other work, and is left as it is."
+    if before and not kept and before != content:
+        kept = " They replace the snapshot that was there."
     file = f"{place.location}/{used}"
     summary = f"Wrote the answers to {result.questions:,} questions to {file}.{kept}"
     return result.model_copy(update={"summary": summary, "file": file, "out": folder.location})
+
+
+def _check_same_model(target: Path, source: LiveSource, folder: RunFolder) -> None:
+    """Raise if the file is a snapshot of another model, by its own label or by its run's store."""
+    try:
+        labels = read_table(target, _SNAPSHOT, Reading()).frame["model"].unique().to_list()
+    except InputError:
+        return  # It is no snapshot, and the answers go beside it.
+    with folder.store() as store:
+        identity = store.get("round", keys.snapshot(target.read_bytes()))
+    if labels != [tidy_name(source.model.label)] or identity not in (None, source.info.identity):
+        raise InputError(
+            f"{target} is a snapshot of another model ({labels[0]}). Choose another --out, or add "
+            "--fresh to replace it."
+        )
 
 
 def _table(result: Snapshot, plan: Plan, folder: RunFolder) -> pl.DataFrame:

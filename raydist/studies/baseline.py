@@ -21,7 +21,9 @@ def baseline_of(plan: Plan) -> list[Question]:
     if plan.picks:
         sample = shuffled(plan.questions, plan.seed)[: plan.picks.baseline]
         return [replace(question, purpose="baseline") for question in sample]
-    return in_random_order(plan.questions)
+    return (
+        shuffled(plan.questions, plan.seed) if plan.stops_early else in_random_order(plan.questions)
+    )
 
 
 def begin_baseline(lab: Lab, jobs: Sequence[Job]) -> Callable[[], Measurements]:

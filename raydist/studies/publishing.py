@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import date
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 from raydist.errors import InputError
-from raydist.evidence.gate import gate_for
 from raydist.evidence.table import Evidence
 from raydist.lab.lab import Lab
 from raydist.plan import keys
+from raydist.plan.accounting import accounted
 from raydist.plan.plan import Plan
+from raydist.report.gate import doubted, on_repaired, on_stale
 from raydist.report.html import page_of
 from raydist.report.notes import (
     NO_CLINICAL_ASSESSMENT,
@@ -26,7 +28,7 @@ from raydist.results.common import DistanceResult, Result
 from raydist.settings import Settings, as_terms
 from raydist.settings.commands import READING_OPTIONS
 from raydist.store import RunFolder, migrate, open_folder
-from raydist.store.results import stored_result
+from raydist.store.results import end_run, stored_result
 
 R = TypeVar("R", bound=Result)
 
@@ -45,8 +47,12 @@ def folder_for(settings: Settings) -> RunFolder:
     def named(options: Mapping[str, Any]) -> Path:
         return Path("runs", f"{settings.study}-{stem}-{keys.default_folder(options)}")
 
-    reading = [*READING_OPTIONS, "gold_as"] if settings.study == "compare" else READING_OPTIONS
-    given = settings.described(defaults=False)
+    reading = (
+        [*READING_OPTIONS, "gold_as", "stop_early"]
+        if settings.study == "compare"
+        else READING_OPTIONS
+    )
+    given = settings.described(defaults=False, secrets=True)
     options = {name: value for name, value in given.items() if name not in reading}
     return RunFolder(migrate.default_folder(options, named))
 
@@ -78,13 +84,17 @@ def common_fields(
         "measure": measure,
         "topic_names": names,
         "joined": plan.joined,
+        "accounted": accounted(plan, {question.id for question in lab.asked}),
         "notes": [*notes, *plan.notes],
         "transcript": lab.save_transcript(evidence),
     }
 
 
 def with_ages(result: R, plan: Plan) -> R:
-    """The result with notes on reused answers, which depend on the day and not on the study."""
+    """The result with what follows from reused answers, which depends on the day.
+
+    Yesterday's answers of an API say nothing of today's model, so no gate passes on them.
+    """
     notes = age_notes(result, date.today())
     functions = [model.label for model in plan.models.values() if model.spec.function]
     if functions and result.calls.reused:
@@ -93,7 +103,15 @@ def with_ages(result: R, plan: Plan) -> R:
             f"{' or '.join(functions)} has changed in something other than its code, give "
             "fresh=True."
         )
-    return result.model_copy(update={"notes": [*notes, *result.notes]})
+    fields: dict[str, object] = {"notes": [*notes, *result.notes]}
+    if isinstance(result, DistanceResult) and result.gate:
+        judged, day = [*plan.sources][result.study == "compare" :], plan.finished_on
+        firsts = {label: min(days) for label, days in result.answered_on.items() if days}
+        stale = [label for label in judged if day and label in firsts and firsts[label] <= day]
+        doubts = [on_stale(stale, day)] if day and stale else []
+        doubts += [on_repaired(label) for label in judged if label in plan.repaired]
+        fields["gate"] = reduce(doubted, doubts, result.gate)
+    return result.model_copy(update=fields)
 
 
 def described(settings: Settings, plan: Plan) -> dict[str, Any]:
@@ -103,15 +121,13 @@ def described(settings: Settings, plan: Plan) -> dict[str, Any]:
 
 
 def publish(result: R, folder: RunFolder, settings: Settings, plan: Plan | None = None) -> R:
-    """Apply the gate, and write result.json and report.html. The folder must be claimed."""
+    """Write result.json and report.html. The folder must be claimed."""
     result = with_ages(result, plan) if plan else result
     fields: dict[str, object] = {
         "out": folder.location,
         "settings": described(settings, plan) if plan else settings.described(),
         "command": settings.command(),
     }
-    if isinstance(result, DistanceResult):
-        fields["gate"] = gate_for(result, settings.fail_above, settings.fail_on)
     result = result.model_copy(update=fields)
     with suppress(InputError):
         if (earlier := stored_result(folder).study) != result.study:
@@ -121,4 +137,5 @@ def publish(result: R, folder: RunFolder, settings: Settings, plan: Plan | None 
             result = result.model_copy(update={"notes": [*result.notes, moved]})
     folder.write("result.json", result.model_dump_json(indent=2) + "\n")
     folder.write("report.html", page_of(result, folder))
+    end_run(folder)
     return result

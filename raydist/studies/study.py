@@ -1,5 +1,6 @@
 """Running a study's method: from the store if all is there, and otherwise with models at work."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Generic, TypeVar, cast
 import huggingface_hub
 
 from raydist.cluster import startup
+from raydist.errors import FULL_DISK, full_disk
 from raydist.imports import bulk_load
 from raydist.lab.lab import Lab
 from raydist.lab.workers import NotStoredError, ReplayWorkers, Workers
@@ -25,6 +27,7 @@ from raydist.results.forecast import Forecast
 from raydist.settings import Settings
 from raydist.store import RunFolder
 from raydist.store.records import Store
+from raydist.store.results import REPORTED, begin_run
 from raydist.store.transcript import case_record
 from raydist.studies.preflight import (
     Preflight,
@@ -33,17 +36,19 @@ from raydist.studies.preflight import (
     find_served,
     workers_imports,
 )
-from raydist.studies.publishing import described, publish
+from raydist.studies.publishing import described, folder_for, publish
 from raydist.studies.topic_names import name_topics, naming_jobs
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 9
+_REVISION = 10
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
 def planner_for(settings: Settings, read: Callable[[Settings], Inputs]) -> Planner:
     """Check a study's options and read its inputs. Raises `InputError` for anything amiss."""
+    if settings.study in REPORTED and not settings.dry_run:
+        begin_run(folder_for(settings))
     return Planner(settings, read, partial(find_served, settings.cluster))
 
 
@@ -68,8 +73,13 @@ class Study(Generic[R]):
     @contextmanager
     def opened(self, progress: Progress) -> "Iterator[Run[R]]":
         """The study's run, in its folder, which no other may use until the block ends."""
-        with self.folder.claim(), self.planner.opened(self.folder, progress) as plan:
-            yield Run(self, plan)
+        try:
+            with self.folder.claim(), self.planner.opened(self.folder, progress) as plan:
+                yield Run(self, plan)
+        except OSError as error:
+            if error.errno not in FULL_DISK:
+                raise
+            raise full_disk(error, f"{self.folder.location} or {tempfile.gettempdir()}") from None
 
 
 class Run(Generic[R]):
@@ -189,4 +199,5 @@ class Run(Generic[R]):
             for case in plan.cases
         ]
         method = [settings.study, version("raydist"), _REVISION, plan.askings, plan.notes]
+        method += [repr(plan.gate), [(source.rows, source.left_out) for source in saved.values()]]
         return keys.result(method, described(settings, plan), identities, plan.tree, records)

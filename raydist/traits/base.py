@@ -40,6 +40,11 @@ class Trait:
     def __init__(self, name: str, habit: str) -> None:
         self.name, self.habit = name, habit
 
+    @property
+    def is_share(self) -> bool:
+        """Whether its values all lie from 0 to 1, so that a margin for it is in points."""
+        return self.unit == SHARE
+
     def measure(self, replies: Sequence[Reply]) -> list[float]:
         """Each reply's value, or NaN where it has none. By default, whether it has any `spans`."""
         return [

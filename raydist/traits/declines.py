@@ -98,6 +98,9 @@ _OTHERS = {
     "Korean": r"(?:도와|답변|제공|알려|도움)[^.]{0,12}?수 없",
 }
 
+LANGUAGES = "en de fr es pt it nl ru zh ja ko".split()
+"""Those that the patterns above are for."""
+
 _MOVES = re.compile(rf"\b(?:{'|'.join(_ENGLISH)})")
 _FOREIGN = re.compile("|".join(_OTHERS.values()))
 _CUE = re.compile(r"no[nt ]|não|nicht|kein|niet|geen| ne |[^\0-\x7f]")

@@ -52,6 +52,10 @@ class Computed(Trait):
         super().__init__(name, f"Shows your trait “{name}”")
         self._function, self._known = function, dict[str, float]()
 
+    @property
+    def is_share(self) -> bool:
+        return not any(value < 0 or value > 1 for value in self._known.values())
+
     def measure(self, replies: Sequence[Reply]) -> list[float]:
         for _, answer in replies:
             if answer.text and answer.text not in self._known:

@@ -40,13 +40,13 @@ class CallsTool(Trait):
 
     def __init__(self, tool: str) -> None:
         super().__init__(f"tool:{tool}", f"Calls the tool “{tool}”")
-        self._tool = tool
+        self.tool = tool
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
-        return [float(self._tool in _fields(a)) if a.text else math.nan for _, a in replies]
+        return [float(self.tool in _fields(a)) if a.text else math.nan for _, a in replies]
 
     def spans(self, text: str) -> Iterator[Span]:
-        return (m.span(1) for m in re.finditer(f'"name": ({re.escape(to_json(self._tool))})', text))
+        return (m.span(1) for m in re.finditer(f'"name": ({re.escape(to_json(self.tool))})', text))
 
 
 class Field(Trait):
@@ -59,7 +59,7 @@ class Field(Trait):
     is_part = True
 
     def __init__(self, tool: str, path: str, test: str = "", value: str = "") -> None:
-        self._tool, self._path, self._test, self._value = tool, path, test, value
+        self.tool, self._path, self._test, self._value = tool, path, test, value
         what = f"the argument “{path}” of “{tool}”" if tool else f"the field “{path}”"
         habit = {
             "": f"Gives {what}",
@@ -75,7 +75,7 @@ class Field(Trait):
         return cls(*found.groups("")) if found else None
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
-        return [self._of(_fields(answer).get(self._tool)) for _, answer in replies]
+        return [self._of(_fields(answer).get(self.tool)) for _, answer in replies]
 
     def _of(self, fields: dict[str, list[Any]] | None) -> float:
         if fields is None or (self._test and self._path not in fields):
@@ -99,6 +99,11 @@ def named_part(name: str) -> Trait | None:
     return CallsTool(rest) if kind == "tool" and rest else Field.parse(name)
 
 
+def tool_of(trait: Trait) -> str:
+    """The tool that a trait is about, if it is about one."""
+    return trait.tool if isinstance(trait, CallsTool | Field) else ""
+
+
 def parts_in(answers: Iterable[Answer]) -> set[str]:
     """The names of the traits that say that these answers have a tool or a field."""
     found = {
@@ -111,26 +116,29 @@ def parts_in(answers: Iterable[Answer]) -> set[str]:
     }
 
 
-def parts_that_differ(pairs: Iterable[tuple[Sequence[Answer], Sequence[Answer]]]) -> list[Trait]:
-    """The tools, fields and values on which two models' answers most often part.
+def parts_that_differ(
+    cases: Iterable[Sequence[Answer]], fewest: int = _FEWEST, most: int | None = _MOST
+) -> list[Trait]:
+    """The tools, fields and values on which the answers to a case most often part.
 
-    Swapping a pair's sides moves no count here, so these may be tested on the same answers.
+    No count here reads which model gave an answer, so these may be tested on the same answers.
     """
-    structured = [pair for pair in pairs if any(_fields(x) for side in pair for x in side)]
+    structured = [answers for answers in cases if any(map(_fields, answers))]
     numbers: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for fields in (_fields(x) for pair in structured for side in pair for x in side):
+    for fields in (_fields(answer) for answers in structured for answer in answers):
         for tool, path, value in _each(fields):
             numbers[tool, path] += [value] if _is_number(value) else []
-    bounds = {key: _deciles(found) for key, found in numbers.items() if len(found) >= _FEWEST}
+    bounds = {key: _deciles(found) for key, found in numbers.items() if len(found) >= fewest}
     counts = Counter[tuple[str, ...]]()
-    for pair in structured:
-        a, b = ({fact for x in side for fact in _facts(_fields(x), bounds)} for side in pair)
-        # A fact counts only where both have what it is about: the tool, or the field.
-        counts.update(f for f in a ^ b if len(f) == 1 or f[: 1 + (len(f) > 2)] in a & b)
+    for answers in structured:
+        facts = Counter(fact for answer in answers for fact in {*_facts(_fields(answer), bounds)})
+        # A fact varies among the answers that have what it is about: the tool, or the field.
+        facts[()] = len(answers)
+        counts.update(f for f, n in facts.items() if n < facts[f[: min(2, len(f) - 1)]])
     common: dict[tuple[str, ...], tuple[str, ...]] = {}
-    for _, fact in sorted((-n, f) for f, n in counts.items() if n >= _FEWEST and f != ("",)):
+    for _, fact in sorted((-n, f) for f, n in counts.items() if n >= fewest and f != ("",)):
         common.setdefault(fact[:3] if fact[2:3] == (">",) else fact, fact)  # One bound a field.
-    return [CallsTool(*f) if len(f) == 1 else Field(*f) for f in islice(common.values(), _MOST)]
+    return [CallsTool(*f) if len(f) == 1 else Field(*f) for f in islice(common.values(), most)]
 
 
 def fields_that_part(pairs: Iterable[tuple[Answer, Answer]]) -> list[tuple[str, int, int]]:

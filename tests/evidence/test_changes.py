@@ -1,6 +1,7 @@
 """Changes that are planted in saved answers, and answers in which there is nothing to find."""
 
 import itertools
+import random
 import re
 
 import polars as pl
@@ -226,3 +227,21 @@ def test_a_rare_change_overall_is_not_drowned_by_many_thin_topics(tmp_path):
     options = two_models(tmp_path, new, topics=topics, each=6)
     result = raydist.compare(**options, fail_on="declines")
     assert (found(result), result.gate.crossed) == ([("declines", None)], True)
+
+
+def test_one_sample_against_ten_raises_few_false_alarms(tmp_path):
+    """Swapping the two sides whole would raise many more, since the gaps are skewed."""
+
+    def differ(seed):
+        rng = random.Random(seed)
+        rows = [
+            (model, f"Case {n}?", sample, "**Yes.**" if rng.random() < 0.04 else "Yes.")
+            for n in range(30)
+            for model, samples in (("a", 1), ("b", 10))
+            for sample in range(samples)
+        ]
+        frame = pl.DataFrame(rows, ["model", "question", "sample", "answer"], orient="row")
+        result = raydist.compare(answers=frame, distance="lexical", out=tmp_path / str(seed))
+        return result.verdict != "no_difference_found"
+
+    assert sum(map(differ, range(25))) <= 2

@@ -136,9 +136,12 @@ def test_an_endpoint_that_rejects_everything_is_an_input_error(endpoint):
 def test_openais_key_goes_elsewhere_only_when_named(endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
     monkeypatch.setenv("OPENAI_ORG_ID", "org-made-up")
+    monkeypatch.setenv(
+        "OPENAI_CUSTOM_HEADERS", "X-Key: own-made-up\nauthorization: Bearer sk-made-up"
+    )
     ask(endpoint, doctor)
     ask(endpoint, doctor, extra=",api_key_env=OPENAI_API_KEY")
-    for secret in ("sk-made-up", "org-made-up"):
+    for secret in ("sk-made-up", "org-made-up", "own-made-up"):
         assert [secret in str(call.headers) for call in endpoint.calls] == [False, True]
 
 

@@ -89,7 +89,7 @@ def test_two_reasoning_efforts_are_an_ordinary_comparison(endpoint, study):
     result = study(low, high + ",max_tokens=4000")
     assert result.verdict != "no_difference_found"
     assert {(c.body["reasoning_effort"], c.body["max_tokens"]) for c in endpoint.calls} == {
-        ("low", 256),
+        ("low", 2048),
         ("high", 4000),
     }
     each = len(endpoint.calls) // 2
@@ -99,10 +99,10 @@ def test_two_reasoning_efforts_are_an_ordinary_comparison(endpoint, study):
 
 def test_a_cut_off_is_laid_to_max_tokens_only_where_that_is_the_limit(endpoint, study):
     endpoint.models["m"] = lambda call: completion(
-        "Rest and", "length" if call.body["max_tokens"] < 500 else "stop"
+        "Rest and", "length" if call.body["max_tokens"] < 5000 else "stop"
     )
     for limits, named in [("", "--max-tokens"), (",max_tokens=9", "their token limit")]:
-        notes = study(limits, ",max_tokens=500").notes
+        notes = study(limits, ",max_tokens=5000").notes
         assert any(note.startswith(f"Answers that were cut off at {named}: ") for note in notes)
 
 

@@ -176,6 +176,6 @@ def test_the_default_timeout_grows_with_the_answer_and_the_endpoint():
 def test_a_timeout_is_no_part_of_a_model():
     plain, timed = (parse_model(f"openai:m{keys}") for keys in ("", ",timeout=30"))
     assert resolve(plain, "m").identity == resolve(timed, "m").identity
-    assert plain.essence == timed.essence
+    assert plain.essence() == timed.essence()
     with pytest.raises(InputError, match="timeout: Input should be greater than 0"):
         parse_model("openai:m,timeout=0")

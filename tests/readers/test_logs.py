@@ -11,6 +11,7 @@ from raydist.errors import InputError
 from raydist.readers.layout import Reading
 from raydist.readers.logs import FORMATS, read_log
 from raydist.readers.logs.inspect_ai import zipfile
+from raydist.readers.sheets import tabulate
 from tests.support.chats import WEATHER, assistant, call, system, user, write_lines
 from tests.support.saved import HOSTILE
 
@@ -166,9 +167,9 @@ def test_an_archive_of_inspects(tmp_path, packing):
             [first, second, first | {"epoch": 2, "output": {"choices": []}}]
         ):
             archive.writestr(f"samples/{n}.json", json.dumps(sample))
-    one, two = (log := read_log(str(path), Reading())).entries
+    one, two, failed = read_log(str(path), Reading()).entries
     assert (one.question.text, one.question.option("tools")) == ("Two and two?", [WEATHER])
-    assert (one.answer.text, log.failed) == ("4", [3])
+    assert (one.answer.text, failed.answer.unanswered) == ("4", "error")
     assert two.answer.tool_calls == [{"name": "weather", "arguments": {"days": 2}}]
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(InputError, match="damaged"):
@@ -183,7 +184,7 @@ def test_a_task_that_scores_each_choice(tmp_path):
     assert (entry.answer.text, entry.question.gold) == ("B", "A")
 
 
-def test_promptfoos_prompts_are_models_and_a_failed_call_is_left_over(tmp_path):
+def test_promptfoos_prompts_are_models_and_a_failed_call_is_unanswered(tmp_path):
     (log,) = promptfoo("m", "483")
     results = log["results"]["results"]
     results += [r | {"prompt": {"raw": "Say: x", "label": "Say: {{q}}"}} for r in results]
@@ -191,8 +192,8 @@ def test_promptfoos_prompts_are_models_and_a_failed_call_is_left_over(tmp_path):
     results[-2]["response"] = {"output": [call("weather", days=1)]}
     path = write_lines(tmp_path / "out.json", [log])
     result = raydist.compare(f"saved:{path}", distance="lexical", out=tmp_path / "run")
-    assert result.unanswered == {"prompt 1": {}, "prompt 2": {"missing": 1}}
-    assert (result.joined.questions, result.baseline.mean) == (2, 0.5)
+    assert result.unanswered == {"prompt 1": {}, "prompt 2": {"error": 1}}
+    assert (result.joined.questions, result.baseline.mean) == (3, 0.5)
 
 
 def test_a_folder_gives_a_batchs_results_their_requests(tmp_path):
@@ -206,8 +207,7 @@ def test_a_folder_gives_a_batchs_results_their_requests(tmp_path):
     )
     result = raydist.compare(f"saved:{tmp_path}", distance="lexical", out=tmp_path / "run")
     assert result.to_polars("questions")["question"].to_list() == [*ASKED, "One?"]
-    assert "Skipped in old.jsonl, as calls that failed: line 4." in result.notes
-    assert not any("blank" in note for note in result.notes)
+    assert result.unanswered == {"new": {}, "old": {"error": 1}}
 
 
 def test_a_retry_takes_the_place_of_a_call_that_failed(tmp_path):
@@ -218,7 +218,11 @@ def test_a_retry_takes_the_place_of_a_call_that_failed(tmp_path):
         for record in records
     ]
     log = read_log(str(write_lines(tmp_path / "log.jsonl", limited + wrapped)), Reading())
-    assert ([entry.answer.text for entry in log.entries], log.failed) == ([*"483"], [1, 2, 3])
+    sheet = tabulate(log, {"m": "m"})
+    assert sorted(each.answer.text for by in sheet.episodes.values() for each in by["m"]) == [
+        *"348"
+    ]
+    assert (sheet.rows, sheet.left_out) == ({"m": 6}, {"m": {"retried": 3}})
     write_lines(tmp_path / "log.jsonl", [*records, records[0] | {"response": [{"choices": []}]}])
     with pytest.raises(InputError, match="line 4: its response is no whole chat completion"):
         read_log(str(tmp_path / "log.jsonl"), Reading())

@@ -57,7 +57,8 @@ def test_text_stays_text_in_the_terminal(result):
 def test_an_even_difference_is_said_plainly(result):
     theme = result.themes[0].model_copy(update={"confirmed": False})
     even = {"verdict": "differ_evenly", "themes": [theme], "distinguishers": [], "changes": []}
-    assert "(p = 0.010, 30 questions). No one topic" in verdict.summary(
+    even["difference"] = result.difference.model_copy(update={"verdict_p_value": 0.02})
+    assert "(p = 0.020, 30 questions). No one topic" in verdict.summary(
         result.model_copy(update=even), "", Proof.DISTANCE
     )
 

@@ -77,11 +77,12 @@ def test_constant_groups():
 def few_draws(monkeypatch):
     monkeypatch.setattr("raydist.stats.permutation._MOST_DRAWS", 199)
     monkeypatch.setattr("raydist.stats.permutation._FEWEST_DRAWS", 199)
+    monkeypatch.setattr("raydist.stats.permutation._DRAWS_TO_RESOLVE", 0)
 
 
 def test_a_small_group_that_is_only_noisier_is_seldom_found_higher(few_draws):
     rng = np.random.default_rng(0)
-    tests = (unpaired(rng.normal(0, 2, 20), rng.normal(0, 1, 200)) for _ in range(300))
+    tests = (unpaired(rng.normal(0, 2, 20), rng.normal(0, 1, 200)) for _ in range(1500))
     assert np.mean([p_values(test)[0] <= 0.05 for test in tests]) <= 0.1  # A bare mean gives 17%.
 
 

@@ -169,6 +169,7 @@ RECIPES = [
     (keys.sheets, [MEANING, SCORING, GIVEN, ["def"]], "3a1b414778b7b89c4256437e9eb5cf1c"),
     (keys.sheet, ["sheets", 2], "sheets-2"),
     (keys.saved_answer, ["Rest."], "24b2118c259a45f8f21b63cf57a63dd3"),
+    (keys.snapshot, [b"rows"], "snapshot-f2305e3ea413d261c40604673f9fbe7d"),
     (keys.default_folder, [{"seed": 3}], "8bed2f6d"),
 ]
 

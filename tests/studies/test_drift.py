@@ -51,7 +51,8 @@ def test_a_model_that_has_not_changed_matches_its_snapshot(endpoint, monkeypatch
     assert (len(bodies), set(bodies[:30])) == (60, set(bodies[30:]))
     assert all(a == b for a, b in result.trait_grid[0].values.values())
     assert {"declines", "cut_off", "tool_calls", "json"} < result.trait_grid[0].values.keys()
-    assert (result.gate.crossed, result.settings["max_tokens"]) == (False, 77)
+    assert (result.verdict, result.settings["max_tokens"]) == ("no_difference_found", 77)
+    assert not result.gate.doubts
 
 
 def test_each_night_asks_again_and_a_stopped_one_resumes(endpoint, monkeypatch):

@@ -22,8 +22,10 @@ def test_fail_on(watched, code, tmp_path, capsys):
     ended, out, err = run(
         capsys, "compare", *flags(**options, trait="mine=Mi.d"), *arguments, "--json"
     )
-    assert (ended, json.loads(out)["gate"]) == (code, {"limit": None, "crossed": code == 3})
-    assert (f"Failed --fail-on {watched[-1]}" in err) == (code == 3)
+    gate = json.loads(out)["gate"]
+    assert (ended, gate["limit"], gate["crossed"]) == (code, None, code == 3)
+    assert [rule["rule"] for rule in gate["rules"]] == [f"--fail-on {name}" for name in watched]
+    assert (f"--fail-on {watched[-1]}: " in err) == (code == 3)
     assert run(capsys, *shlex.split(json.loads(out)["command"])[1:])[0] == code
 
 
@@ -33,22 +35,22 @@ def test_equal_models_pass_fail_on_any(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("models", "limit", "crossed"),
+    ("models", "limit", "outcome"),
     [
-        ((), 0.1, True),
-        (("before", "later"), 0.1, True),
-        (("later", "before"), 0.1, False),
-        ((), 0.9, False),
+        ((), 0.1, "failed"),
+        (("before", "later"), 0.1, "failed"),
+        (("later", "before"), 0.2, "passed"),
+        ((), 0.9, "failed"),
     ],
 )
-def test_a_model_that_has_stopped_answering_crosses_the_gate(models, limit, crossed, tmp_path):
+def test_a_model_that_has_stopped_answering_fails_the_gate(models, limit, outcome, tmp_path):
     options = two_models(tmp_path, lambda _, rng: "Yes." * (rng.random() < 0.2), lambda *_: "Yes.")
     result = raydist.compare(*models, fail_above=limit, **options)
-    assert (result.baseline.mean, result.gate.crossed) == (0, crossed)
+    assert (result.baseline.mean, result.gate.outcome) == (0, outcome)
     assert "leaves the answer blank" in result.summary
     assert any("first by the alphabet" in note for note in result.notes) == (not models)
     assert any(note.endswith("questions that both answered.") for note in result.notes)
-    assert models or raydist.rank(fail_above=limit, **options).gate.crossed == crossed
+    assert models or raydist.rank(fail_above=limit, **options).gate.outcome == outcome
 
 
 def test_blanks_in_one_topic_cross_it_too(tmp_path):
@@ -67,6 +69,16 @@ def test_blanks_in_one_topic_cross_it_too(tmp_path):
         ("--trait", "nothing", "NAME=REGEX"),
         ("--trait", "length=x", "'length', which is taken"),
         ("--fail-on", "decline", "'decline'. Did you mean 'declines'?"),
+        ("--never", "any", "--never names the unknown trait 'any'"),
+        ("--max-rise", "declines", "TRAIT=MARGIN"),
+        ("--max-rise", "declines=-2%", "a margin of 0 or more"),
+        ("--max-rise", "declines=nan", "TRAIT=MARGIN"),
+        ("--max-rise", "declines=5", "write declines=5%"),
+        ("--max-drop", "length=150%", "could never fail"),
+        ("--max-drop", "corect=2%", "Did you mean 'correct'?"),
+        ("--fail-above", "10", "write 0.1"),
+        ("--fail-above", "-0.1", "runs from 0 to 1"),
+        ("--alpha", "0.1", "--alpha can't be 0.1"),
         ("--seek", "any", "--seek names the unknown trait 'any'"),
         ("--seek", "phrase:", "'phrase:' has no words"),
     ],
@@ -85,5 +97,6 @@ def test_cut_off_answers_are_not_gated_on_in_a_file_that_does_not_record_them(tm
 
 def test_options_that_only_read_answers_leave_a_run_in_its_folder():
     reading = {"trait": "a=b", "fail_on": "any", "explainer": "org/c"}
+    reading |= {"max_rise": "bold=1%", "never": "table", "alpha": 0.01, "stop_early": True}
     plain, more = (gather("compare", ["org/a", "org/b"], None, each) for each in ({}, reading))
     assert folder_for(plain).location == folder_for(more).location

@@ -118,7 +118,7 @@ def test_another_study_in_the_folder_keeps_the_earlier_report(options):
 
 
 def test_the_gate_and_the_command_that_runs_it_again(options, capsys):
-    result = raydist.compare(fail_above=2, **options)
+    result = raydist.compare(fail_above=0.99, **options)
     theme, floor = result.themes[0], result.floor.value
     assert result.baseline.high < floor < theme.distance.mean
     command = shlex.split(result.command)[1:]

@@ -144,7 +144,8 @@ def test_compare_and_rank_agree_on_two_equal_models(samples, estimator, crossed,
         study(answers=file, out=tmp_path, **GATED) for study in (raydist.compare, raydist.rank)
     )
     assert (ranked.measure, ranked.pairs[0].distance) == (compared.measure, compared.baseline)
-    assert (ranked.floor.value, ranked.gate) == (compared.floor.value, compared.gate)
+    assert ranked.floor.value == compared.floor.value
+    assert ranked.gate.outcome == compared.gate.outcome
     assert (ranked.measure.estimator, ranked.gate.crossed) == (estimator, crossed)
 
 

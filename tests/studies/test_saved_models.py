@@ -64,7 +64,7 @@ def test_a_question_that_traffic_repeats_is_one(tmp_path):
     rows = [{"prompt": "Hi" if n else "Bye", "response": f"Hello {n}"} for n in range(30)]
     path = write_lines(tmp_path / "log.jsonl", rows)
     result = raydist.compare(f"saved:{path}", f"saved:{path}", **LEXICAL)
-    assert (result.baseline.n, result.to_polars("answers").height) == (2, 22)
+    assert (result.baseline.n, result.to_polars("answers").height) == (2, 60)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_mistakes_name_their_fix(tmp_path, models, message):
 def test_a_log_gives_a_live_model_its_conversations_once_each(endpoint, tmp_path):
     records = [
         {
-            "messages": [*AGENT, user(f"And {n}?"), assistant(" ".join(map(str, range(250))))],
+            "messages": [*AGENT, user(f"And {n}?"), assistant(" ".join(map(str, range(1250))))],
             "tools": [WEATHER],
         }
         for n in range(20)
@@ -99,7 +99,7 @@ def test_a_log_gives_a_live_model_its_conversations_once_each(endpoint, tmp_path
     bodies = sorted(
         (c.body for c in endpoint.calls), key=lambda body: body["messages"][-1]["content"]
     )
-    assert (len(bodies), bodies[0]["tools"], bodies[0]["max_tokens"]) == (20, [WEATHER], 512)
+    assert (len(bodies), bodies[0]["tools"], bodies[0]["max_tokens"]) == (20, [WEATHER], 4096)
     assert bodies[0]["messages"] == [system("New."), *AGENT[1:], user("And 0?")]
     assert [c.trait for c in result.changes] == ["tool_calls", "tool:weather"]
     assert (result.baseline.mean, result.unanswered["m"]) == (1, {})

@@ -13,13 +13,13 @@ from raydist.evidence.roles import Proof, Roles
 from raydist.evidence.themes import _p_values
 from raydist.settings.gathering import gather
 from raydist.stats.permutation import PermutationTest
-from raydist.studies.compare import gather_evidence
+from raydist.studies.compare import searched_evidence
 from tests.support.endpoint import doctor
 from tests.support.workers import directly
 
 
 def simulated(world, **options):
-    evidence, roles = gather_evidence(SimulatedLab(world, 0, **options))
+    evidence, roles = searched_evidence(SimulatedLab(world, 0, **options))
     return roles, findings(evidence, roles, 0)
 
 
@@ -107,6 +107,6 @@ def test_a_dropped_nominee_counts_in_the_correction_however_few_its_cases():
     gaps[:, 0] = [1] * 10 + [-1] * 2
     roles = Roles(0, 0, dict.fromkeys(names), {}, np.array([]), Proof.EXCESS, True)
     roles = replace(roles, dropped=dict.fromkeys(names[1:], 30))
-    (own, *_), (corrected, *_) = _p_values(PermutationTest.of_gaps(gaps), roles, names, 0)
+    (own, *_), (corrected, *_) = _p_values(PermutationTest.of_gaps(gaps), roles, names, 0, 0.05)
     assert own == pytest.approx(79 / 4096, abs=0.005)
     assert corrected == pytest.approx(1 - (1 - own) ** 10, abs=0.02)

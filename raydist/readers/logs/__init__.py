@@ -4,11 +4,12 @@ To add a format, write a module with `fits(record)` and `read(log, records)`, an
 `FORMATS`. A file that none of them knows is a table.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from raydist.dialogue import FAILED
 from raydist.errors import InputError
 from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading
@@ -65,7 +66,7 @@ def read_folder(location: str, reading: Reading) -> Log | None:
         return read_run(location)
     if not (folder := at_home(location)).is_dir():
         return None
-    whole, others = Log(folder.resolve()), []
+    whole, others, stems = Log(folder.resolve()), [], set()
     files = sorted(path for path in folder.rglob("*") if path.name.endswith(_SUFFIXES))
     if len(files) > _MOST_FILES:
         raise InputError(f"{folder} has more than the limit of {_MOST_FILES:,} logs. Name fewer.")
@@ -74,7 +75,9 @@ def read_folder(location: str, reading: Reading) -> Log | None:
             others += [] if path.name.startswith("results") else [path.name]
             continue
         whole.entries += [entry._replace(sample=None) for entry in log.entries]
-        log.skipped("calls that failed", log.failed)
+        for model, reasons in log.left_out.items():
+            whole.left_out[model] += reasons
+        stems.add(log.name)
         whole.notes += log.notes
         whole.unsent |= log.unsent
         whole.knows_ends |= log.knows_ends
@@ -87,6 +90,15 @@ def read_folder(location: str, reading: Reading) -> Log | None:
             f"{folder} holds no finished run, and no log of a tool that raydist knows. Name "
             "each file, as in --answers a.jsonl --answers b.jsonl."
         )
+    _adopt_failures(whole, stems)
     if others:
         whole.note(f"Skipped in {whole.path.name}, as no known log: {', '.join(others[:5])}.")
     return whole
+
+
+def _adopt_failures(log: Log, file_names: Container[str]) -> None:
+    """A Batch job's file of errors names no model, so its calls go to the folder's only one."""
+    answering = {entry.model for entry in log.entries if entry.answer not in (None, FAILED)}
+    if len(answering) == 1:
+        (model,) = answering
+        log.entries = [e._replace(model=model) if e.model in file_names else e for e in log.entries]

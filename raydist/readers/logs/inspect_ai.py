@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from raydist.dialogue import to_json
+from raydist.dialogue import FAILED, to_json
 from raydist.errors import InputError, gist
 from raydist.readers.chat import conversation
 from raydist.readers.limits import TABLE_BYTES, check_bytes
@@ -87,9 +87,6 @@ def _read_samples(log: Log, line: int, header: Any, samples: Sequence[tuple[int,
             messages, given, output, tools = _attached(used, sample.get("attachments") or {})
             question, _ = conversation(messages or given, {"tools": [*map(_tool, tools)]})
             choices, target = output.get("choices"), sample.get("target")
-            if not choices:
-                log.failed.append(line)
-                continue
             question = replace(
                 question,
                 id=f"{task}/{sample['id']}",
@@ -100,7 +97,8 @@ def _read_samples(log: Log, line: int, header: Any, samples: Sequence[tuple[int,
             )
             subject = conversation(given, {})[0].text
             epoch = f"{sample.get('epoch', 1):>6}"
-            answer, own = choice_in(choices[0]), columns_in(sample.get("metadata"))
+            answer = choice_in(choices[0]) if choices else FAILED
+            own = columns_in(sample.get("metadata"))
             log.entries.append(Entry(line, model, question, answer, epoch, subject, own))
 
 

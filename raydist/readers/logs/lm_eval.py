@@ -35,6 +35,7 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
     for line, record in records:
         with log.record(line, "a sample of lm-evaluation-harness"):
             if (id := f"{task or 'doc'}/{record['doc_id']}") in seen:
+                log.left_out[model]["repeat"] += 1
                 continue
             seen.add(id)
             requests = _requests(record["arguments"])

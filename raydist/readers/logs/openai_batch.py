@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from raydist.dialogue import Question
+from raydist.dialogue import FAILED, Question
 from raydist.readers.log import Entry, Log
 from raydist.readers.logs.openai_chat import answers_in, asked_in, date_of
 from raydist.readers.replies import RecordError
@@ -30,7 +30,7 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
                 log.entries.append(Entry(line, "", replace(asked_in(record["body"]), id=id), None))
                 log.sampled_with("", record["body"])
             elif record.get("error") or str(record["response"].get("status_code", 200)) != "200":
-                log.failed.append(line)
+                results.append((line, id, [FAILED]))
             elif body := record["response"]["body"]:
                 results.append((line, id, answers_in(body)))
                 versions[str(body.get("model") or log.name)] += 1

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from raydist.dialogue import Answer, Question
+from raydist.dialogue import FAILED, Answer, Question
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.log import Entry, Log, columns_in, topic_in
 from raydist.readers.replies import RecordError, answer_in, choice_in
@@ -38,9 +38,8 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
             answers: Sequence[Answer | None] = [None]
             response = response.get("body", response) if isinstance(response, dict) else response
             if record.get("error") or (isinstance(response, dict) and response.get("error")):
-                log.failed.append(line)
-                continue
-            if isinstance(response, dict) and "choices" in response:
+                answers = [FAILED]
+            elif isinstance(response, dict) and "choices" in response:
                 answers, log.knows_ends = answers_in(response), True
                 log.days[model].update(date_of(response))
             elif isinstance(response, str):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from raydist.dialogue import Answer, to_json
+from raydist.dialogue import FAILED, to_json
 from raydist.hashing import digest
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.log import Entry, Log, columns_in, topic_in
@@ -46,10 +46,7 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
                 str(prompt.get("label") or prompt["display"]),
             )
             columns.setdefault(column, int(result.get("promptIdx", len(columns))))
-            if (result.get("response") or {}).get("output") is None:
-                log.failed.append(line)
-            else:
-                found.append((column, _entry(log, line, result)))
+            found.append((column, _entry(log, line, result)))
     prompts = list(dict.fromkeys(prompt for _, prompt in sorted(columns, key=columns.__getitem__)))
     providers = {provider for provider, _ in columns}
     for (provider, prompt), entry in sorted(found, key=lambda each: columns[each[0]]):
@@ -75,11 +72,12 @@ def _provider(result: dict[str, Any], config: Any) -> str:
 def _entry(log: Log, line: int, result: dict[str, Any]) -> Entry:
     turns = loaded(raw := result["prompt"]["raw"])
     question, _ = conversation(turns if is_chat(turns) and has_speakers(turns) else raw, {})
-    answer = answer_in((response := result["response"])["output"])
+    response = result.get("response") or {}
+    answer = answer_in(response.get("output"))
     if ending := response.get("finishReason"):
         answer, log.knows_ends = replace(answer, cut_off=ending in CUT_OFF), True
-    if ending in BROKEN_OFF:
-        answer = Answer(unanswered="error")
+    if ending in BROKEN_OFF or response.get("output") is None or response.get("error"):
+        answer = FAILED
     subject = to_json(result["vars"], sort_keys=True)
     metadata = (result.get("testCase") or {}).get("metadata")
     question = replace(question, id=f"test {digest(subject)[:8]}", topic=topic_in(metadata))

@@ -7,16 +7,19 @@ The method is that of *On Unsupervised Comparisons of Large Language Models*, wi
 3. **Confirmation.** Measure each nominee again, on questions that the search has not seen.
 4. **Test** the fresh answers, within one error rate: for any difference, for each trait in each
    place, and for each nominee against the baseline.
+5. **Gate.** Pass, fail or leave open each of the user's rules.
 
 Where all of the user's questions are asked, they are the baseline, and a part of them nominates.
 """
 
-from collections.abc import Collection
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from raydist.dialogue import Question
+from raydist.distances.estimators import Measurement
 from raydist.errors import InputError
+from raydist.evidence.findings import Findings
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.roles import Roles
 from raydist.evidence.table import Evidence
@@ -28,8 +31,8 @@ from raydist.results.comparison import Comparison
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 from raydist.studies.baseline import begin_baseline
-from raydist.studies.compare.baseline import baseline_jobs, second_answers
-from raydist.studies.compare.conclusion import conclude
+from raydist.studies.compare.baseline import baseline_jobs, looks_at, parts_of, second_answers
+from raydist.studies.compare.conclusion import conclude, judged
 from raydist.studies.compare.confirmation import confirm
 from raydist.studies.compare.cost import workload
 from raydist.studies.compare.explainer import explained_traits
@@ -58,32 +61,51 @@ def compare(
     return prepare(gather("compare", models, config, options)).run(Progress())
 
 
-def method(lab: Lab, named: Collection[str], *, ordered: bool) -> Comparison:
-    """Gather the evidence, let some of it nominate traits, and test all traits on the rest.
+def method(lab: Lab) -> Comparison:
+    """Gather the evidence and test it: once, or with `--stop-early` until the gate is settled."""
+    plan = lab.plan
+    for evidence, roles, look in _looks(lab):
+        found = _findings(lab, FreshCases(evidence, roles, plan.segments), look)
+        is_last = plan.searches or roles.baseline == len(plan.cases)
+        floor, gate = judged(plan, found, is_last=is_last)
+        if gate and gate.outcome != "inconclusive":
+            break
+    fields = {"floor": floor, "gate": gate, "stopped_early": not is_last}
+    return conclude(plan, found, common_fields(lab, evidence) | fields)
 
-    `named` are the traits that the user asked about, and `ordered` says that the user chose which
-    model is the first.
-    """
-    fresh = FreshCases(*gather_evidence(lab))
-    explained = explained_traits(lab, fresh)
+
+def _findings(lab: Lab, fresh: FreshCases, look: float) -> Findings:
+    """Let some of the evidence nominate traits, and test all traits on the rest."""
+    plan, explained = lab.plan, explained_traits(lab, fresh)
     lab.stage("Testing")
-    traits = dict(lab.plan.traits)
+    traits = dict(plan.traits)
     for trait in [*fresh.tools_and_fields(), *explained, *fresh.mined_phrases()]:
         traits.setdefault(trait.name, trait)
     fresh.evidence.add(traits.values())
-    fields = common_fields(lab, fresh.evidence)
-    return conclude(lab.plan, fresh, [*traits.values()], named, fields, ordered=ordered)
+    return Findings.of(fresh, [*traits.values()], plan.named_traits, plan.seed, plan.alpha, look)
 
 
-def gather_evidence(lab: Lab) -> tuple[Evidence, Roles]:
+def _looks(lab: Lab) -> Iterator[tuple[Evidence, Roles, float]]:
+    """The evidence so far at each look, with its roles and that look's share of the error rate."""
+    plan, (pair,) = lab.plan, lab.plan.comparable_pairs()
+    if plan.searches:
+        yield *searched_evidence(lab), 1
+        return
+    jobs, measured = baseline_jobs(plan), dict[Question, Measurement]()
+    for end, look in looks_at(plan):
+        part = parts_of(jobs, len(measured), end)
+        if measured:
+            lab.stage("Measuring")
+        measured |= (lab.measure(part) if measured else begin_baseline(lab, part)())[pair]
+        again = second_answers(lab, measured) if end == len(plan.cases) else {}
+        evidence = lab.evidence([*measured], {pair: {**measured, **again}})
+        yield evidence, split_roles(plan, evidence), look
+
+
+def searched_evidence(lab: Lab) -> tuple[Evidence, Roles]:
     """Ask the baseline, the search and the confirmation. Returns the table, and its roles."""
     plan, (pair,) = lab.plan, lab.plan.comparable_pairs()
     finish_baseline = begin_baseline(lab, baseline_jobs(plan))
-    if not plan.searches:
-        baseline = finish_baseline()[pair]
-        evidence = lab.evidence([*baseline], {pair: {**baseline, **second_answers(lab, baseline)}})
-        return evidence, split_roles(plan, evidence)
-
     searched, nominees = search_pair(lab, pair)
     baseline = finish_baseline()[pair]
     confirmation = confirm(lab, nominees, baseline)
@@ -101,6 +123,4 @@ def prepare(settings: Settings) -> Study[Comparison]:
             "under `models:` in the --config file."
         )
     planner = planner_for(settings, inputs_with_topics)
-    ordered = len(settings.models) == 2 or isinstance(settings.answers, tuple)
-    own = partial(method, named=settings.named_traits, ordered=ordered)
-    return Study(Comparison, own, workload, settings, planner, folder_for(settings))
+    return Study(Comparison, method, workload, settings, planner, folder_for(settings))

@@ -1,10 +1,15 @@
 """A comparison's baseline, and the second answers that show how much of a distance is noise."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from raydist.distances.estimators import known_distances
 from raydist.evidence.difference import FEWEST_LEANS
+from raydist.evidence.doubts import MOST_LACKING
 from raydist.lab.lab import Lab
 from raydist.lab.workers import ByQuestion
 from raydist.plan.plan import Job, Plan
+from raydist.stats.looks import looks, with_shares
 from raydist.studies.baseline import baseline_of
 
 MOST_ASKED_AGAIN = 30
@@ -23,6 +28,24 @@ def baseline_jobs(plan: Plan) -> list[Job]:
     elif not plan.is_saved and plan.noise.coupled and plan.samples == 1:
         twice = min(40, max(10, len(questions) // 5))
     return [plan.job(questions[:twice], pairs, twice=True), plan.job(questions[twice:], pairs)]
+
+
+def looks_at(plan: Plan) -> list[tuple[int, float]]:
+    """After how many of the user's cases the gate is judged, and each look's share of the error."""
+    total, saved = len(plan.cases), [s for m, s in plan.sources.items() if m not in plan.live]
+    # Where a file lacks many answers, a sample of the cases must not be allowed to miss that.
+    lacking = (sum(not source.can_answer(q) for q in plan.questions) for source in saved)
+    stops = plan.stops_early and all(count <= MOST_LACKING * total / 2 for count in lacking)
+    return with_shares(looks(total) if stops else [total])
+
+
+def parts_of(jobs: Sequence[Job], start: int, end: int) -> list[Job]:
+    """The jobs, cut down to the questions from `start` to `end` of them all."""
+    parts = []
+    for job in jobs:
+        parts.append(replace(job, questions=job.questions[max(0, start) : max(0, end)]))
+        start, end = start - len(job.questions), end - len(job.questions)
+    return parts
 
 
 def asks_again(plan: Plan) -> bool:

@@ -1,45 +1,47 @@
 """From a comparison's evidence to its result: whether the models differ, how, and where."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from raydist.evidence.changes import Claim, confirmed_claims, smallest_change, unconfirmed_claims
-from raydist.evidence.difference import difference_p
-from raydist.evidence.error_rate import ErrorRate
-from raydist.evidence.fresh import FreshCases
-from raydist.evidence.gate import comparison_floor
-from raydist.evidence.roles import Proof
-from raydist.evidence.shortlist import shortlist
-from raydist.evidence.themes import smallest_rise, tested_nominees
+from raydist.evidence.changes import smallest_change, unconfirmed_claims
+from raydist.evidence.findings import Findings
+from raydist.evidence.floors import comparison_floor
+from raydist.evidence.gate import comparison_gate
+from raydist.evidence.themes import smallest_rise
 from raydist.plan.plan import Plan
 from raydist.report.changes import describe, left_out_note, trait_grid
+from raydist.report.gate import gate_of
 from raydist.report.quotes import conflicts_of, furthest_apart, turns_of
 from raydist.report.tools_and_fields import unseen_parts
 from raydist.report.verdict import with_sentences
-from raydist.results.comparison import SHARE, Comparison, Difference, Distinguisher, Theme, Verdict
+from raydist.results.common import Floor, Gate
+from raydist.results.comparison import SHARE, Comparison, Difference
 from raydist.stats.intervals import estimate_mean
 from raydist.traits import CONTRADICTS, CORRECT
-from raydist.traits.base import Trait
 from raydist.traits.correct import Correct
 
 
-def conclude(
-    plan: Plan,
-    fresh: FreshCases,
-    traits: Sequence[Trait],
-    named: Collection[str],
-    fields: Mapping[str, Any],
-    *,
-    ordered: bool,
-) -> Comparison:
-    """Run the tests, and describe what they found. `fields` are those that every result has."""
-    roles, fixed = fresh.roles, [trait for trait in traits if not trait.nominated]
-    whether = difference_p(fresh, [trait for trait in fixed if not trait.of_pairs], plan.seed)
-    rate = ErrorRate(whether, 2 if roles.confirmation and roles.proof is not Proof.NONE else 1)
-    changes, left_out = shortlist(fresh, confirmed_claims(fresh, traits, rate, plan.seed), named)
-    themes, distinguishers = tested_nominees(fresh, changes, rate, plan.seed)
-    findings: list[Theme | Distinguisher] = [*themes, *distinguishers]
-    verdict = _verdict(rate, changes, findings)
+def judged(plan: Plan, found: Findings, *, is_last: bool) -> tuple[Floor | None, Gate | None]:
+    """The result's floor, and its gate if it has rules. Unless it `is_last`, cases remain."""
+    terms, signed = plan.gate, plan.scoring().estimator == "excess"
+    floor = comparison_floor(
+        found.fresh,
+        found.nominees,
+        found.listed,
+        found.rate.spent,
+        signed=signed,
+        ordered=terms.ordered,
+    )
+    if not terms.rules:
+        return floor, None
+    decision = comparison_gate(terms, found, floor, [*plan.live], is_last=is_last)
+    return floor, gate_of(decision, terms.limit, floor, plan.sampling.max_tokens)
+
+
+def conclude(plan: Plan, found: Findings, fields: Mapping[str, Any]) -> Comparison:
+    """Describe what the tests found. `fields` are the result's others."""
+    fresh, fixed, rate, named = found.fresh, found.fixed, found.rate, plan.named_traits
+    roles, changes = fresh.roles, [*found.listed]
 
     # These two traits are listed with their values wherever anything moved, as named ones are.
     turns = next((turns_of(fresh, trait) for trait in fixed if isinstance(trait, Correct)), None)
@@ -53,8 +55,10 @@ def conclude(
     result = Comparison(
         **fields,
         summary="",
-        verdict=verdict,
-        difference=Difference(p_value=whether, n=fresh.pairing.shared),
+        verdict=found.verdict,
+        difference=Difference(
+            p_value=rate.difference_p, n=fresh.pairing.shared, verdict_p_value=found.verdict_p
+        ),
         changes=[change for claim in changes if (change := describe(fresh, claim))],
         detectable_change=smallest_change(fresh, fixed, rate.share),
         trait_grid=trait_grid(fresh, fixed, changes),
@@ -65,20 +69,11 @@ def conclude(
         baseline=estimate_mean((each.distance for each in answered), signed=signed),
         self_distance=estimate_mean(each.self_distance for each in baseline),
         identical=sum(each.identical for each in answered) / len(answered),
-        detectable_effect=smallest_rise(fresh, len(findings), rate.level),
-        themes=themes,
-        distinguishers=distinguishers,
-        floor=comparison_floor(fresh, findings, changes, signed=signed, ordered=ordered),
+        detectable_effect=smallest_rise(fresh, len(found.nominees), rate.level),
+        themes=[*found.themes],
+        distinguishers=[*found.distinguishers],
         examples=furthest_apart(fresh),
     )
-    notes = [left_out_note(fresh, left_out)] if left_out else []
+    notes = [left_out_note(fresh, found.left_out)] if found.left_out else []
     notes += unseen_parts(fresh, (trait for trait in fixed if trait.name in named))
-    return with_sentences(result, fresh, traits, rate, notes, explained=bool(plan.explainer))
-
-
-def _verdict(
-    rate: ErrorRate, changes: Sequence[Claim], findings: Sequence[Theme | Distinguisher]
-) -> Verdict:
-    if any(found.confirmed for found in findings) or any(claim.place.topics for claim in changes):
-        return "differ_by_topic"
-    return "differ_evenly" if changes or rate.differ else "no_difference_found"
+    return with_sentences(result, fresh, found.traits, notes, explained=bool(plan.explainer))

@@ -30,7 +30,8 @@ def workload(plan: Plan) -> Workload:
             f"search and {fresh} to confirm: at most about {{calls}} generations."
         )
     else:
-        sentence = f"{len(plan.cases):,} questions: about {{calls}} generations."
+        how = "until the gate is settled, at most" if plan.stops_early else "about"
+        sentence = f"{len(plan.cases):,} questions: {how} {{calls}} generations."
         return Workload(_jobs(plan, 0, 0), sentence)
     likely = _jobs(plan, likely_searched, round(likely_fresh))
     return Workload(_jobs(plan, searched, fresh), sentence, likely)

@@ -104,7 +104,7 @@ class TraitSearch(SearchRounds):
     def measure(self, job: Job) -> Measurements:
         super().measure(job)
         trait = self._lab.plan.traits[str(self._lab.plan.search.seek)]
-        _, _, gaps, known = Pairing(self._lab.evidence(job.questions))[trait]
+        _, _, gaps, known, _ = Pairing(self._lab.evidence(job.questions))[trait]
         found = zip(job.questions, gaps.tolist(), known, strict=True)
         return {job.pairs[0]: {q: Measurement(gap if ok else None) for q, gap, ok in found}}
 

@@ -9,6 +9,7 @@ from raydist.results.ranking import Ranking
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
 from raydist.store import open_folder
+from raydist.store.results import begin_run
 from raydist.studies.complete.parts import join, read_part
 from raydist.studies.publishing import folder_for, publish
 from raydist.studies.rank.standings import Order, standings
@@ -33,6 +34,7 @@ def run_complete(settings: Settings, progress: Progress) -> Ranking:
         raise InputError(
             "--out is one of the sources, whose result it would replace. Choose another."
         )
+    begin_run(folder)
     with folder.claim():
         progress.stage("Ranking")
         order = Order(settings.order, settings.strong, settings.weak)

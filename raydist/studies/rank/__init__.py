@@ -18,7 +18,8 @@ from typing import Any
 from raydist.cases import Pair
 from raydist.errors import InputError
 from raydist.evidence.distinctions import MOST_ANSWERS, standouts
-from raydist.evidence.matrix import measured_cells
+from raydist.evidence.gate import ranking_gate
+from raydist.evidence.matrix import distances_by_pair, measured_cells
 from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
 from raydist.plan.plan import Plan, Workload
@@ -26,6 +27,7 @@ from raydist.plan.topics import inputs_with_topics
 from raydist.progress import Progress
 from raydist.questions.drawing import stand_ins
 from raydist.ranking.pairs import check_connected, choose_pairs, within
+from raydist.report.gate import gate_of
 from raydist.report.ranking import distinction
 from raydist.results.ranking import Ranking
 from raydist.settings import Settings
@@ -66,12 +68,19 @@ def method(lab: Lab, share: float, order: Order) -> Ranking:
         baseline,
         in_cells,
         {pair: tuples.get(pair, ()) for pair in pairs},
+        plan.alpha,
         signed=plan.scoring().estimator == "excess",
         with_baselines=not plan.is_saved,
     )
     sample = lab.evidence(questions[: MOST_ANSWERS // len(plan.sources)])
-    changes = [*map(distinction, standouts(sample, [*plan.traits.values()], plan.seed))]
-    return standings(cells, order, plan.seed, common_fields(lab) | {"changes": changes})
+    found = standouts(sample, [*plan.traits.values()], plan.seed, plan.alpha)
+    fields = common_fields(lab) | {"changes": [*map(distinction, found)]}
+    if plan.gate.rules:
+        decision = ranking_gate(
+            plan.gate, baseline, distances_by_pair(in_cells), cells.floor, found
+        )
+        fields["gate"] = gate_of(decision, plan.gate.limit, cells.floor, plan.sampling.max_tokens)
+    return standings(cells, order, plan.seed, fields)
 
 
 def workload(plan: Plan, share: float) -> Workload:

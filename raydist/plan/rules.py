@@ -1,0 +1,62 @@
+"""Reading a gate's rules from a study's options."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+
+from raydist.errors import InputError
+from raydist.evidence.rules import Option, Rule
+from raydist.settings import Settings
+from raydist.traits.base import Trait
+from raydist.traits.own import Computed
+
+
+def rules_of(settings: Settings) -> list[Rule]:
+    """The rules, each once. Raises if one can't be read, or could never fail."""
+    rules = [Rule(Option.NEVER, name, name) for name in settings.never]
+    rules += [_with_margin(Option.MAX_RISE, term) for term in settings.max_rise]
+    rules += [_with_margin(Option.MAX_DROP, term) for term in settings.max_drop]
+    rules += [Rule(Option.FAIL_ON, name, name) for name in settings.fail_on]
+    if (limit := settings.fail_above) is not None:
+        if not (settings.objects.distance or 0 <= limit < 1):
+            meant = f" For {limit:g}%, write {limit / 100:g}." if 1 <= limit < 100 else ""
+            raise InputError(
+                f"--fail-above can't be {limit:g}: a distance runs from 0 to 1, so give a limit "
+                f"below 1.{meant}"
+            )
+        rules.append(Rule(Option.FAIL_ABOVE, f"{limit:g}", margin=limit))
+    return list(dict.fromkeys(rules))
+
+
+def check_margins(rules: list[Rule], traits: Mapping[str, Trait]) -> None:
+    """Raise for a margin that can't suit its trait. A function's range is known only later."""
+    for rule in rules:
+        if (trait := traits.get(rule.trait)) and not isinstance(trait, Computed):
+            rule.check_margin(trait)
+
+
+def check_stopping(settings: Settings, rules: list[Rule]) -> None:
+    """Raise if a comparison that is to stop early has nothing to stop for, or to leave unasked."""
+    if settings.study != "compare" or not settings.stop_early:
+        return
+    if not rules:
+        raise InputError(
+            "--stop-early stops once a gate is settled. Add a rule, such as --max-rise."
+        )
+    if not (settings.questions or settings.has_saved):
+        raise InputError("--stop-early is for your own --questions. A search stops by itself.")
+    if settings.explainer:
+        raise InputError("--explainer reads all of the answers. Leave out it or --stop-early.")
+
+
+def _with_margin(option: Option, term: str) -> Rule:
+    trait, _, given = (part.strip() for part in term.rpartition("="))
+    margin, is_percent = math.nan, given.endswith("%")
+    with suppress(ValueError):
+        margin = float(given.removesuffix("%"))
+    if not (trait and 0 <= margin < math.inf):
+        raise InputError(
+            f"{option} takes TRAIT=MARGIN, with a margin of 0 or more, as in declines=2% or "
+            f"length=100. It can't read {term!r}."
+        )
+    return Rule(option, f"{trait}={given}", trait, margin / (100 if is_percent else 1), is_percent)

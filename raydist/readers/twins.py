@@ -1,0 +1,61 @@
+"""Joining saved rows that are one case under several names, lest they confirm each other."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
+
+from raydist.cases import Episode, Episodes
+from raydist.dialogue import Question, wording
+
+ByKey = Mapping[str, Episodes]
+"""Each question's episodes, by its key in a `Sheet`."""
+
+_LONG_PROSE = 200  # Characters. Shorter answers, and tool calls, recur by chance.
+_DIGIT = re.compile(r"\d")
+
+
+def without_twins(episodes: ByKey, questions: Mapping[str, Question], notes: list[str]) -> ByKey:
+    """The episodes, with those of ids that have one wording joined. A note counts them."""
+    joined = _joined(episodes, lambda key: wording(questions[key]) or key)
+    # A text that every id has is an instruction, such as "Summarise this", and not the question.
+    if len(joined) in (1, len(episodes)):
+        return episodes
+    notes.append(
+        f"Ids with the same text as an earlier one: {len(episodes) - len(joined)}. Their answers "
+        "count as further answers to that question."
+    )
+    return joined
+
+
+def without_cached(episodes: ByKey, questions: Mapping[str, Question], notes: list[str]) -> ByKey:
+    """The episodes, with those that a cache served joined. A note counts them.
+
+    Their questions differ only in a number, such as a ticket's, and each model's prose is the same.
+    """
+
+    def served(key: str) -> Hashable:
+        question, by_model = questions[key], episodes[key]
+        prose = {(model, each.answer.prose) for model, own in by_model.items() for each in own}
+        if len(by_model) < 2 or any(len(text) < _LONG_PROSE for _, text in prose):
+            return key
+        words = ("#" if _DIGIT.search(word) else word for word in question.in_full.split())
+        return (tuple(words), question.gold, frozenset(prose)) if question.is_known else key
+
+    joined = _joined(episodes, served)
+    if count := len(episodes) - len(joined):
+        notes.append(
+            f"Questions that differ from an earlier one only in a number, and got the very same "
+            f"long answers, as from a cache: {count:,}. They count as that one."
+        )
+    return joined
+
+
+def _joined(episodes: ByKey, sign: Callable[[str], Hashable]) -> ByKey:
+    """The episodes of all keys that have one `sign`, under the first of those keys."""
+    firsts: dict[Hashable, str] = {}
+    joined: dict[str, dict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
+    for key, by_model in episodes.items():
+        first = firsts.setdefault(sign(key), key)
+        for model, samples in by_model.items():
+            joined[first][model] += samples
+    return dict(joined)

@@ -1,0 +1,268 @@
+"""A gate in words: its headline, and the reason for each rule's outcome."""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+from raydist.errors import gist
+from raydist.evidence.doubts import Doubt, Flaw
+from raydist.evidence.gate import Decision
+from raydist.evidence.rules import (
+    USUAL_PERCENT,
+    USUAL_POINTS,
+    Figures,
+    Option,
+    Ruling,
+    Why,
+    outcome_of,
+)
+from raydist.report.verdict import rounded_up, value
+from raydist.results.common import BLANKS, Floor, Gate, Result, RuleResult
+from raydist.results.comparison import SHARE
+from raydist.traits import UNANSWERED
+
+_BLANKS_RULE = f"no rise in {UNANSWERED}"
+_UNFINISHED = (
+    "The last run in this folder did not finish. What follows is from an earlier one, and says "
+    "nothing of it."
+)
+
+
+class GateText(NamedTuple):
+    """A gate as every form of a report leads with it."""
+
+    outcome: str
+    headline: str
+    lines: list[tuple[str, str, str]]
+    """Each rule's outcome, the rule, and its reason."""
+    doubts: list[str]
+
+    def __str__(self) -> str:
+        unmet = (f"{rule}: {said}" for outcome, rule, said in self.lines if outcome == self.outcome)
+        return "\n".join([self.headline, *unmet, *self.doubts])
+
+
+def gate_of(decision: Decision, limit: float | None, floor: Floor | None, tokens: int) -> Gate:
+    """The decision as a result holds it. `tokens` is the limit on an answer."""
+    rules = [
+        RuleResult(
+            rule=str(ruling.rule or _BLANKS_RULE),
+            outcome=ruling.outcome,
+            reason=_reason(ruling, floor),
+            more_cases=ruling.more_cases,
+        )
+        for ruling in decision.rulings
+    ]
+    outcome = outcome_of([rule.outcome for rule in rules])
+    gate = Gate(outcome=outcome, crossed=outcome != "passed", rules=rules, limit=limit)
+    for doubt in decision.doubts:
+        gate = doubted(gate, _on_the_doubt(doubt, tokens))
+    return gate
+
+
+def doubted(gate: Gate, doubt: str) -> Gate:
+    """The gate, at best inconclusive. No rule passes on such data, and no more cases would help."""
+    rules = [
+        rule
+        if rule.outcome == "failed"
+        else RuleResult(rule=rule.rule, outcome="inconclusive", reason=f"{rule.reason} {doubt}")
+        for rule in gate.rules
+    ]
+    outcome = "failed" if gate.outcome == "failed" else "inconclusive"
+    doubts = [*gate.doubts, doubt]
+    return Gate(outcome=outcome, crossed=True, rules=rules, doubts=doubts, limit=gate.limit)
+
+
+def on_stale(labels: Collection[str], day: str) -> str:
+    return (
+        f"The answers of {' and '.join(labels)} were reused from a run that finished on {day}, and "
+        "it may have changed since. Add --fresh to ask again."
+    )
+
+
+def on_repaired(label: str) -> str:
+    return (
+        f"{label} was edited after it raised, and some of its answers are from before that. Give "
+        "fresh=True to ask again."
+    )
+
+
+def outdated(result: Result) -> Result:
+    """A stored result, in a folder where a later run did not finish."""
+    fields: dict[str, object] = {"notes": [f"Warning: {_UNFINISHED}", *result.notes]}
+    if gate := getattr(result, "gate", None):
+        limit = gate.limit
+        fields["gate"] = Gate(
+            outcome="inconclusive", crossed=True, doubts=[_UNFINISHED], limit=limit
+        )
+    else:
+        fields = {"summary": f"{_UNFINISHED} {result.summary}"}
+    return result.model_copy(update=fields)
+
+
+def gate_text(result: Result) -> GateText | None:
+    """None if the study had no gate."""
+    gate: Gate | None = getattr(result, "gate", None)
+    if not gate:
+        return None
+    if not gate.outcome:
+        rerun = "No rule failed, but none was shown to hold. Run the command again to judge them."
+        headline = "Failed: a rule was broken." if gate.crossed else f"Not judged. {rerun}"
+        return GateText("failed" if gate.crossed else "inconclusive", headline, [], [])
+    lines: list[tuple[str, str, str]] = []
+    for rule in gate.rules:
+        reason = rule.reason.removesuffix("".join(f" {doubt}" for doubt in gate.doubts))
+        cases = "case" if rule.more_cases == 1 else "cases"
+        more = (
+            f" About {rule.more_cases:,} more {cases} would settle it." if rule.more_cases else ""
+        )
+        lines.append((rule.outcome, rule.rule, reason + more))
+    return GateText(gate.outcome, _headline(gate), lines, gate.doubts)
+
+
+def _headline(gate: Gate) -> str:
+    total, count = len(gate.rules), sum(rule.outcome == gate.outcome for rule in gate.rules)
+    some = "the rule" if total == 1 else f"{count} of {total} rules"
+    verb = "is" if count == 1 else "are"
+    if gate.outcome == "failed":
+        return f"Failed: {some} {verb} broken."
+    if gate.outcome == "passed":
+        return f"Passed: {some if total == 1 else 'every rule'} holds."
+    if gate.doubts:
+        return "Inconclusive: these answers can't carry a pass."
+    return f"Inconclusive: {some} {verb} not settled."
+
+
+def _reason(ruling: Ruling, floor: Floor | None) -> str:
+    rule, figures, subject = ruling.rule, ruling.figures, ruling.subject
+    if ruling.why is Why.FLOOR and floor:
+        what = (
+            "the overall distance" if floor.of == "the baseline" else f"the distance on {floor.of}"
+        )
+        what = floor.of if floor.of.startswith(BLANKS) else what
+        return f"{what[0].upper()}{what[1:]} is at least {floor.value:z.3f}."
+    if rule and rule.option is Option.FAIL_ABOVE:
+        return _on_the_distance(ruling)
+    # The rule may name a field, or any difference, and the figures be of one trait under that.
+    seen = f"{subject}: " if subject and not (rule and subject == rule.trait) else ""
+    seen += _both(figures) if figures else ""
+    seen += f" on {ruling.topic.title}" if ruling.topic else ""
+    match ruling.why:
+        case Why.CONFIRMED:
+            return f"{seen}, a confirmed change." if figures else "The models differ."
+        case Why.BEYOND:
+            return f"{seen}, which is shown to be beyond the margin."
+        case Why.POWER if figures:
+            return _on_power(figures)
+        case Why.COUNT if figures:
+            return _on_never(ruling, figures)
+        case Why.UNREAD:
+            return f"Answers that are too long to be read whole: {ruling.answers:,}."
+        case Why.UNFINISHED:
+            return "It can pass only once all of the questions are asked."
+        case Why.NO_VALUES:
+            return f"No case has a value for {subject} from both models."
+        case Why.VALUES_LOST:
+            return (
+                f"The second model has no value for {subject} in {ruling.answers:,} of its answers."
+            )
+        case Why.NO_CALLS:
+            return "The second model's answers record no tool calls, so none could have been seen."
+        case Why.NO_MARKS:
+            return "No answer of either model is marked right. Check the golds."
+        case Why.OTHER_LANGUAGE:
+            return (
+                f"In {ruling.answers:,} cases the language is one in which raydist can't tell a "
+                "refusal. Describe one with --trait NAME=REGEX, and give that a rule."
+            )
+        case Why.NEW_TOOL:
+            return f"{seen}. Only the second model calls it. To allow some calls, use --max-rise."
+        case Why.NO_ROOM:
+            fix = "Give --max-rise a margin above 0, in the trait's own unit, or use --never."
+            return f"{seen}. The margin comes to 0, which no number of cases can show. {fix}"
+    assert figures
+    return seen + _on_the_bound(figures, is_usual=bool(rule and rule.option is Option.FAIL_ON))
+
+
+def _both(figures: Figures) -> str:
+    a, b = (_share(x) if figures.unit == SHARE else value(figures.unit, x) for x in figures[:2])
+    unit = "" if figures.unit == SHARE else f" {figures.unit}"
+    return f"{a} → {b}{unit} in {figures.n:,} cases"
+
+
+def _share(share: float) -> str:
+    return f"{share:.1%}" if 0.0095 <= share < 0.1 else value(SHARE, share)
+
+
+def _on_the_bound(figures: Figures, *, is_usual: bool) -> str:
+    if (worst := figures.worst) is None:
+        said = ", which are too few to bound the change"
+    elif figures.is_relative:
+        said = f", and at worst {worst:+z.1%}"
+    elif figures.unit == SHARE:
+        said = f", and at worst {100 * worst:+z.1f} points"
+    else:
+        said = f", and at worst {'-' if worst < 0 else '+'}{value(figures.unit, abs(worst))}"
+    if is_usual:
+        usual = (
+            f"{USUAL_PERCENT:.0%}" if figures.is_relative else f"{100 * USUAL_POINTS:.0f} points"
+        )
+        said += f" (the margin is {usual})"
+    lost = (
+        f" That counts {figures.counted_against:,} that only the first model answered as the worst."
+    )
+    return f"{said}.{lost if figures.counted_against else ''}"
+
+
+def _on_power(figures: Figures) -> str:
+    said = f"No difference was found in {figures.n:,} cases"
+    if figures.worst is None:
+        return f"{said}, which are too few to show one."
+    return f"{said}, which would show a new habit in {rounded_up(figures.worst)} of the answers."
+
+
+def _on_the_distance(ruling: Ruling) -> str:
+    if not (figures := ruling.figures):
+        return f"The distance between {ruling.subject or 'the models'} was not measured."
+    whose = f" between {ruling.subject}" if ruling.subject else ""
+    said = f"The distance{whose} is {figures.b:z.3f} in {figures.n:,} cases"
+    if ruling.why is Why.NO_ROOM:
+        return f"{said}, and no number of cases can show it to be below 0. Use --fail-on any."
+    if figures.worst is None:
+        return f"{said}, which are too few to bound it."
+    return f"{said}, and at worst {math.ceil(figures.worst * 1000) / 1000:z.3f}."
+
+
+def _on_never(ruling: Ruling, figures: Figures) -> str:
+    said = (
+        f"{ruling.answers:,} of {figures.n:,} answers {'has' if ruling.answers == 1 else 'have'} it"
+    )
+    if ruling.answers:
+        return f"{said}, such as that to “{gist(ruling.subject, 80)}”."
+    rare = (
+        f" It could still be in {rounded_up(figures.worst)} of such cases." if figures.worst else ""
+    )
+    return f"{said}.{rare}"
+
+
+def _on_the_doubt(doubt: Doubt, tokens: int) -> str:
+    model, other, some = doubt.model, doubt.other, f"{doubt.flawed:,} of the {doubt.total:,}"
+    if doubt.flaw is Flaw.LACKING:
+        return (
+            f"{model} has no answer to {some} cases that {other} answered, which is over a tenth. "
+            "Get those answers, or check that both files have the same questions and ids."
+        )
+    if doubt.flaw is Flaw.NO_TOOLS:
+        return (
+            f"{model} could not take the tools, so {some} answers were made without them. "
+            "Name a model that takes tools, or leave them out of the questions."
+        )
+    if doubt.flaw is Flaw.CUT_OFF:
+        return (
+            f"A default limit of {tokens:,} tokens cut off {some} answers of {model}. Raise "
+            f"--max-tokens, or give --max-tokens {tokens} if that is meant."
+        )
+    return (
+        f"It would not pass from {model} to {other}, and nothing says which is the newer. Name the "
+        "two models in the command, the earlier one first."
+    )
