@@ -15,6 +15,7 @@ from raydist.cli import commands, files  # noqa: F401 (they add their commands t
 from raydist.cli.app import app, until_the_pipe_closes
 from raydist.errors import FULL_DISK, InputError, RaydistError, RunError, full_disk, gist
 from raydist.report.plain import visible
+from raydist.settings.gathering import gather
 
 _RESUME = "Run the same command again to resume."
 
@@ -49,8 +50,6 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except Exception as error:
         if isinstance(error.__cause__, _Stopped):  # Python wraps one that comes as a class is made.
             _fail(f"Stopped. {_RESUME}", RunError.exit_code)
-        if isinstance(error, InputError):
-            _note_refusal(words)
         if os.environ.get("RAYDIST_DEBUG"):
             raise
         if isinstance(error, OSError) and error.errno in FULL_DISK:
@@ -66,16 +65,14 @@ def main(arguments: list[str] | None = None) -> NoReturn:
 
 
 def _note_refusal(words: list[str]) -> None:
-    """A gate's command that is refused for its options has not finished either, in its `--out`."""
+    """A command that can't be parsed has not finished either, so its folder is told of it."""
     parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("--out")
+    parser.add_argument("--config")
     with suppress(ArgumentError, RaydistError):
-        out = parser.parse_known_args(words)[0].out
-        if out and words[0] in ("compare", "rank") and "--dry-run" not in words:
-            from raydist.store import open_folder
-            from raydist.store.results import begin_run
-
-            begin_run(open_folder(out))
+        known = parser.parse_known_args(words)[0]
+        if words[0] in ("compare", "rank") and "--dry-run" not in words:
+            gather(words[0], [], known.config, {"out": known.out})
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -45,7 +45,8 @@ def build(args: dict[str, Any]) -> Any:
     return serve.deployment(
         StandingServer,
         name=slug(spec.label or spec.name),
-        user_config={"raydist_model": str(spec)},
+        # Serve shows the application's own args too. A study needs the whole for its identity.
+        user_config={"raydist_model": spec.text(secrets=True)},
         max_ongoing_requests=spec.calls_at_once,
         autoscaling_config={"min_replicas": 0, "max_replicas": spec.replicas},
         health_check_timeout_s=600,

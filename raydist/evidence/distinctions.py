@@ -42,13 +42,15 @@ def standouts(
 ) -> list[Standout]:
     """The confirmed traits of each model, its most telling first. One `alpha` covers them all.
 
-    Each model's first answer to a case is a row, and the case is a block. One odd model draws the
+    One answer of each model's to a case is a row, and the case is a block. One odd model draws the
     mean away from all the rest, so a model's z is the lesser of two: against the mean of the
     others, and against most of them. The cases must have been chosen without sight of the answers.
     """
     evidence.add(traits)
     cases, models = range(len(evidence.cases)), evidence.models
-    rows = np.array([[[*evidence.answered_rows(case, m), -1][0] for m in models] for case in cases])
+    # Samples take turns from case to case, so that what shows only in later ones is seen too.
+    samples = [[evidence.answered_rows(case, m) or [-1] for m in models] for case in cases]
+    rows = np.array([[own[case % len(own)] for own in samples[case]] for case in cases])
     tables = [np.append(evidence.values(trait.name), np.nan)[rows] for trait in traits]
     scaled = [np.log(x) if t.name == LENGTH else x for t, x in zip(traits, tables, strict=True)]
     gaps = [np.nan_to_num(table - question_means(table)[:, None]).round(12) for table in scaled]

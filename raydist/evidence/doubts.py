@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raydist.cases import Pair
-from raydist.dialogue import Answer
+from raydist.dialogue import FAILED, Answer
+from raydist.evidence.fresh import FreshCases
+from raydist.evidence.places import FEWEST_QUESTIONS
 from raydist.evidence.rules import Terms
 from raydist.evidence.table import Evidence
 from raydist.models.engine import OUT_OF_ROOM
@@ -19,6 +21,9 @@ MOST_LACKING, _MOST_CUT_OFF = 0.1, 0.2
 
 class Flaw(Enum):
     LACKING = auto()
+    LACKING_A_PLACE = auto()
+    FAILED_CALLS = auto()
+    """They are a flaw even where the first model's failed too, as in an outage."""
     CUT_OFF = auto()
     NO_TOOLS = auto()
     UNORDERED = auto()
@@ -31,6 +36,7 @@ class Doubt(NamedTuple):
     flaw: Flaw
     model: str
     other: str = ""
+    """The first model, or the place."""
     flawed: int = 0
     total: int = 0
 
@@ -53,12 +59,37 @@ def doubts_about(
         asked = ["tools" in answer.not_taken for answer in _answers(evidence, model)]
         if any(asked) and not doubts:
             doubts.append(Doubt(Flaw.NO_TOOLS, model, flawed=sum(asked), total=len(asked)))
-    for found, most in ((lacking, MOST_LACKING), (cut_off, _MOST_CUT_OFF)):
+    failed = [
+        (Doubt(Flaw.FAILED_CALLS, m), np.fromiter(_failed_cases(evidence, m), bool))
+        for m in dict.fromkeys(second for _, second in steps)
+    ]
+    is_lacking = any(_is_common(flags, MOST_LACKING, level) for _, flags in lacking)
+    for found, most in (
+        (lacking if is_lacking else failed, MOST_LACKING),
+        (cut_off, _MOST_CUT_OFF),
+    ):
         common = [(doubt, flags) for doubt, flags in found if _is_common(flags, most, level)]
         if common:
             doubt, flags = max(common, key=lambda each: each[1].mean())
             doubts.append(doubt._replace(flawed=int(flags.sum()), total=len(flags)))
     return doubts
+
+
+def lacking_places(fresh: FreshCases, step: Pair) -> list[Doubt]:
+    """A doubt, if the second model answered nothing in a whole topic or segment."""
+    first, second = map(fresh.evidence.answered, step)
+    for place in sorted(fresh.places.topical, key=lambda place: -len(place.rows)):
+        cases, topic = int(first[place.rows].sum()), fresh.places.topic(place)
+        if topic and cases >= FEWEST_QUESTIONS and not second[place.rows].any():
+            return [Doubt(Flaw.LACKING_A_PLACE, step[1], topic.title, cases, cases)]
+    return []
+
+
+def _failed_cases(evidence: Evidence, model: str) -> Iterator[bool]:
+    """For each case that the model was asked, whether every call failed."""
+    for case in range(len(evidence.cases)):
+        if rows := evidence.answered_rows(case, model):
+            yield all(evidence.answer(row).unanswered == FAILED.unanswered for row in rows)
 
 
 def _answers(evidence: Evidence, model: str) -> Iterator[Answer]:

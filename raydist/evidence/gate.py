@@ -9,7 +9,7 @@ import numpy as np
 from raydist.cases import Pair
 from raydist.evidence.changes import Claim, cases_to_detect, smallest_change
 from raydist.evidence.distinctions import Standout
-from raydist.evidence.doubts import Doubt, Flaw, doubts_about
+from raydist.evidence.doubts import Doubt, Flaw, doubts_about, lacking_places
 from raydist.evidence.findings import Findings
 from raydist.evidence.margin_rules import TraitChange, distance_within
 from raydist.evidence.rules import (
@@ -25,7 +25,7 @@ from raydist.evidence.rules import (
     outcome_of,
 )
 from raydist.evidence.table import Evidence
-from raydist.evidence.visibility import blind_spot, check_forbidden
+from raydist.evidence.visibility import Sight
 from raydist.results.common import Floor, Outcome
 from raydist.results.comparison import ANY, SHARE, covers
 from raydist.stats.margins import Shift
@@ -57,8 +57,10 @@ def comparison_gate(
 
     def decide(step: Pair) -> Decision:
         rulings = _Judge(terms, found, floor, step, step[1] in live, is_last).rulings()
-        ahead = None if is_last else level
-        return Decision(rulings, doubts_about(evidence, [step], terms, ahead))
+        doubts = doubts_about(evidence, [step], terms) or lacking_places(found.fresh, step)
+        if not is_last and Decision(rulings, doubts).outcome == "passed":
+            doubts = doubts_about(evidence, [step], terms, level)
+        return Decision(rulings, doubts)
 
     a, b = evidence.models
     decision = decide((a, b))
@@ -106,7 +108,8 @@ class _Judge:
     ) -> None:
         """`is_live` is of the second model."""
         self._terms, self._found, self._floor, self._step = terms, found, floor, step
-        self._fresh, self._is_live, self._is_last = found.fresh, is_live, is_last
+        self._fresh, self._is_last = found.fresh, is_last
+        self._sight = Sight(found.fresh.evidence, step, is_live, step[1] in terms.record_calls)
         self._traits = {trait.name: trait for trait in found.traits}
         self._level = WRONG_PASS * found.rate.look
         self._differ = found.verdict != "no_difference_found"
@@ -123,10 +126,10 @@ class _Judge:
 
     def _if_visible(self, ruling: Ruling) -> Ruling:
         """The ruling, unless it passes a trait that could not have been seen."""
-        rule, evidence, model = ruling.rule, self._fresh.evidence, self._step[1]
+        rule = ruling.rule
         if ruling.outcome != "passed" or not (rule and (trait := self._traits.get(rule.trait))):
             return ruling
-        return blind_spot(rule, trait, evidence, model, is_live=self._is_live) or ruling
+        return self._sight.blind_spot(rule, trait) or ruling
 
     def _ruling(self, rule: Rule) -> Ruling:
         match rule.option:
@@ -138,10 +141,13 @@ class _Judge:
                 return self._any(rule) if rule.trait == ANY else self._no_change(rule)
         return self._margin(rule, self._traits[rule.trait])
 
+    def _change(self, rule: Rule | None, trait: Trait) -> TraitChange:
+        is_share = rule.is_in_points(trait) if rule else trait.is_share
+        return TraitChange(self._fresh, trait, self._step, is_share=is_share)
+
     def _margin(self, rule: Rule, trait: Trait) -> Ruling:
         """It fails only where the models are shown to differ, so the run keeps one error rate."""
-        change = TraitChange(self._fresh, trait, self._step)
-        rule.check_margin(trait)
+        change = self._change(rule, trait)
         directed = (Option.MAX_RISE, Option.MAX_DROP)
         alpha = self._found.rate.spent / sum(each.option in directed for each in self._terms.rules)
         failure = change.beyond(rule, alpha) if self._differ else None
@@ -158,7 +164,7 @@ class _Judge:
                 ([*a, *b] for _, a, b in self._fresh.pairing.exchanges), 1, None
             )
             traits += [t for t in parts if covers(rule.trait, t.name)][:_VALUES_OF_A_FIELD]
-        changes = (TraitChange(self._fresh, trait, self._step) for trait in traits)
+        changes = (self._change(rule, trait) for trait in traits)
         rulings = [change.within(rule, self._level, self._found.rate.spent) for change in changes]
         return next((each for each in rulings if each.outcome != "passed"), rulings[0])
 
@@ -180,7 +186,7 @@ class _Judge:
         return Ruling(rule, "inconclusive", Why.POWER, figures, more_cases=more)
 
     def _confirmed(self, rule: Rule | None, claim: Claim) -> Ruling:
-        figures = TraitChange(self._fresh, claim.trait, self._step).figures(claim.place.rows)
+        figures = self._change(rule, claim.trait).figures(claim.place.rows)
         topic = self._fresh.places.topic(claim.place)
         return Ruling(rule, "failed", Why.CONFIRMED, figures, claim.trait.name, topic)
 
@@ -206,7 +212,7 @@ class _Judge:
             )
         if not self._is_last:
             return Ruling(rule, "inconclusive", Why.UNFINISHED)
-        check_forbidden(rule, trait, evidence, model, figures.n, is_live=self._is_live)
+        self._sight.check_forbidden(rule, trait, figures.n)
         answers = (evidence.replies[row].answer for row in rows)
         if unread := sum(answer.length > len(answer.text) for answer in answers):
             return Ruling(rule, "inconclusive", Why.UNREAD, answers=unread)

@@ -20,7 +20,7 @@ from raydist.evidence.rules import (
     Why,
     further,
 )
-from raydist.results.comparison import SHARE
+from raydist.results.comparison import ON_AVERAGE, SHARE
 from raydist.stats.margins import Shift
 from raydist.stats.permutation import Array, Indices
 from raydist.traits.base import Trait
@@ -32,8 +32,9 @@ _ONE_CHANGE = 1 / 20  # About the share of the error rate that one trait gets ov
 class TraitChange:
     """A trait's values on the fresh cases, from one model to another."""
 
-    def __init__(self, fresh: FreshCases, trait: Trait, step: Pair) -> None:
+    def __init__(self, fresh: FreshCases, trait: Trait, step: Pair, *, is_share: bool) -> None:
         self._fresh, self._trait, evidence = fresh, trait, fresh.evidence
+        self._is_share = is_share
         evidence.add([trait])
         if trait.of_pairs:
             self._a, self._b = fresh.pairing[trait][:2]
@@ -43,11 +44,13 @@ class TraitChange:
         self._overall = overall = fresh.places.everywhere.rows
         first, second = (evidence.answered(model)[overall] for model in step)
         has_a, has_b = ~np.isnan(self._a[overall]), ~np.isnan(self._b[overall])
-        self._lost = overall[first & ~second & (has_a | trait.of_pairs) & ~has_b]
-        """The cases that only the first model answered."""
+        unanswered = overall[first & ~second & (has_a | trait.of_pairs) & ~has_b]
         # An answer may have no value in a trait, as when it is no longer JSON and so has no field.
-        without = int((second & has_a & ~has_b).sum() - (first & has_b & ~has_a).sum())
-        self._values_lost = without if without > MOST_LACKING * has_a.sum() else 0
+        # Equal models lose as many values as they gain.
+        without = overall[second & has_a & ~has_b][(first & has_b & ~has_a).sum() :]
+        self._lost = np.concatenate([unanswered, without])
+        """The cases on which only the first model has a value."""
+        self._values_lost = len(without) if len(without) > MOST_LACKING * has_a.sum() else 0
 
     def figures(self, cases: Indices | None = None) -> Figures | None:
         """Both models' means, overall or on some cases. None if no case has both."""
@@ -89,7 +92,7 @@ class TraitChange:
             )
         if not figures:
             return Ruling(rule, "inconclusive", Why.NO_VALUES, None, name)
-        is_new = np.nansum(self._b) > 0 == np.nansum(self._a)
+        is_new = np.nansum(self._b) and not np.nansum(self._a)
         if rule.option is Option.FAIL_ON and isinstance(self._trait, CallsTool) and is_new:
             return Ruling(rule, "inconclusive", Why.NEW_TOOL, figures, name)
         shifts, margin = self._shifts(rule)
@@ -100,7 +103,12 @@ class TraitChange:
         worst = max(bounded, key=lambda shift: shift.p_within(margin))
         reach = worst.at_worst(level)
         figures = figures._replace(
-            unit=SHARE if worst.is_bounded and not self._trait.is_share else figures.unit,
+            unit=SHARE
+            if worst.is_bounded
+            else ON_AVERAGE
+            if figures.unit == SHARE
+            else figures.unit,
+            margin=margin,
             worst=None if reach is None else worst.sign * reach,
             is_relative=worst.is_relative,
             counted_against=len(worst.a) - figures.n,
@@ -133,12 +141,11 @@ class TraitChange:
         return shifts, USUAL_POINTS if shifts[0].is_bounded else USUAL_PERCENT
 
     def _shift(self, sign: int, is_percent: bool) -> Shift:
-        is_share = self._trait.is_share
-        return Shift(self._a, self._b, sign, is_share, is_percent and not is_share)
+        return Shift(self._a, self._b, sign, self._is_share, is_percent and not self._is_share)
 
     def _with_the_lost(self, shift: Shift) -> Shift:
         """For a share, a case that only the first model answered counts against the second."""
-        if not self._trait.is_share:
+        if not self._is_share:
             return shift
         a = np.append(shift.a, np.nan_to_num(self._a[self._lost]))
         return replace(shift, a=a, b=np.append(shift.b, [shift.sign > 0] * len(self._lost)))

@@ -16,6 +16,7 @@ USUAL_POINTS, USUAL_PERCENT = 0.1, 0.2
 """The margins of `--fail-on`, for a share and for an amount."""
 NEW_HABIT = 1 / 3
 """`--fail-on any` passes only if a trait that is new in this share of the answers would show."""
+_AMOUNTS = ("cost", "latency")
 
 
 class Option(StrEnum):
@@ -41,10 +42,15 @@ class Rule:
     def __str__(self) -> str:
         return f"{self.option} {self.term}"
 
+    def is_in_points(self, trait: Trait) -> bool:
+        """Whether the trait is a share. Small costs are not, nor a count that is seldom above 1."""
+        is_count = self.margin >= 1 and not self.is_percent
+        return trait.is_share and not (trait.name in _AMOUNTS or is_count)
+
     def check_margin(self, trait: Trait) -> None:
         """Raise if no change in the trait could be beyond the margin."""
         is_whole = trait.is_share or (self.is_percent and self.option is Option.MAX_DROP)
-        if is_whole and (self.margin > 1 or (self.margin == 1 and not self.is_percent)):
+        if is_whole and self.margin >= 1:
             fix = "Lower it." if self.is_percent else f"For points, write {self.term}%."
             raise InputError(f"{self} could never fail, since that margin is 100% or more. {fix}")
 
@@ -60,6 +66,8 @@ class Terms:
     """The models whose token limit the user did not set."""
     functions: Collection[str] = ()
     """The models that are functions. One that takes no tools may well have its own."""
+    record_calls: Collection[str] = ()
+    """The saved models whose files would show a tool call."""
     bounded_distance: bool = True
     """Whether the distance is at most 1. One of the user's own need not be."""
 
@@ -103,8 +111,10 @@ class Figures(NamedTuple):
     worst: float | None = None
     """From the first model to the second, with its sign."""
     is_relative: bool = False
+    margin: float | None = None
+    """In the same terms as `worst`."""
     counted_against: int = 0
-    """The cases that only the first model answered."""
+    """The cases on which only the first model has a value."""
 
 
 class Ruling(NamedTuple):

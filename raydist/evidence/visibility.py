@@ -1,7 +1,12 @@
 """Whether a trait could have been seen at all. A rule can't pass on one that could not."""
 
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from raydist.cases import Pair
 from raydist.errors import InputError, suggest
-from raydist.evidence.rules import Rule, Ruling, Why
+from raydist.evidence.rules import USUAL_POINTS, Option, Rule, Ruling, Why
 from raydist.evidence.table import Evidence
 from raydist.texts.language import language_of
 from raydist.traits import TOOL_CALLS
@@ -10,59 +15,79 @@ from raydist.traits.correct import Correct
 from raydist.traits.declines import LANGUAGES, Declines
 from raydist.traits.structured import tool_of
 
-_MOST_UNREAD = 0.1
+_MISREAD = 0.02  # The share of the cases whose language may be mistaken.
+_BEYOND_CHANCE = 3  # A z.
 
 
-def blind_spot(
-    rule: Rule, trait: Trait, evidence: Evidence, model: str, *, is_live: bool
-) -> Ruling | None:
-    """An inconclusive ruling, if the trait would read the same whatever the `model` had done."""
-    if tool_of(trait) and not _can_call(evidence, model, is_live=is_live):
-        return Ruling(rule, "inconclusive", Why.NO_CALLS)
-    if isinstance(trait, Correct) and not (evidence.values(trait.name) > 0).any():
-        return Ruling(rule, "inconclusive", Why.NO_MARKS)
-    if isinstance(trait, Declines):
-        cases = range(len(evidence.cases))
-        unread = sum(_is_in_another_language(evidence, case, model) for case in cases)
-        if unread > _MOST_UNREAD * len(cases):
-            return Ruling(rule, "inconclusive", Why.OTHER_LANGUAGE, answers=unread)
-    return None
+@dataclass(frozen=True)
+class Sight:
+    """What the evidence can show of the second model of a `step`."""
+
+    evidence: Evidence
+    step: Pair
+    is_live: bool
+    records_calls: bool
+    """Whether its file would show a tool call, if it is saved."""
+
+    def blind_spot(self, rule: Rule, trait: Trait) -> Ruling | None:
+        """An inconclusive ruling, if the trait would read the same whatever the model had done."""
+        is_of_calls = tool_of(trait) or (trait.name == TOOL_CALLS and not self.is_live)
+        if is_of_calls and not self._shows_calls:
+            return Ruling(rule, "inconclusive", Why.NO_CALLS)
+        if isinstance(trait, Correct) and not (self.evidence.values(trait.name) > 0).any():
+            return Ruling(rule, "inconclusive", Why.NO_MARKS)
+        if isinstance(trait, Declines):
+            margin = USUAL_POINTS if rule.option is Option.FAIL_ON else rule.margin
+            if self._unread_cases > max(_MISREAD, margin) * len(self.evidence.cases):
+                return Ruling(rule, "inconclusive", Why.OTHER_LANGUAGE, answers=self._unread_cases)
+        return None
+
+    def check_forbidden(self, rule: Rule, trait: Trait, values: int) -> None:
+        """Raise if what `--never` forbids could not have been seen in so many `values`."""
+        tool, model = tool_of(trait), self.step[1]
+        if tool and self._offered and tool not in self._offered:
+            hint = suggest(tool, sorted(self._offered))
+            raise InputError(f"{rule} names a tool that no question offers. {hint}")
+        if (tool or trait.name == TOOL_CALLS) and not self._shows_calls:
+            raise InputError(
+                f"{rule} could not have failed, since the answers of {model} record no tool calls. "
+                "Save them with a column `tool_calls`, or offer a live model the tools."
+            )
+        if not (values or tool):
+            raise InputError(
+                f"{rule} could not have failed, since no answer of {model} has a value for "
+                f"{trait.name}. Check its name."
+            )
+
+    @cached_property
+    def _offered(self) -> set[str]:
+        return {name for case in self.evidence.cases for name in case.question.tool_names}
+
+    @cached_property
+    def _shows_calls(self) -> bool:
+        episodes = (each for own in self.evidence.episodes for each in own.get(self.step[1], ()))
+        is_offered = self.is_live and bool(self._offered)
+        return self.records_calls or is_offered or any(each.answer.calls for each in episodes)
+
+    @cached_property
+    def _unread_cases(self) -> int:
+        """The cases in a language that has no grammar of refusals.
+
+        Either the question and the answer are in one, or the second model has turned to one.
+        """
+        throughout = turned_to = turned_from = 0
+        for number, case in enumerate(self.evidence.cases):
+            texts = self.evidence.first_texts(number)
+            asked, a, b = map(_other_language, [case.question.text, *map(texts.get, self.step)])
+            if asked and (b == asked or not language_of(texts[self.step[1]])):
+                throughout += 1
+            else:
+                turned_to += bool(b and not a)
+                turned_from += bool(a and not b)
+        turned = turned_to - turned_from
+        return throughout + turned * (turned > _BEYOND_CHANCE * math.sqrt(turned_to + turned_from))
 
 
-def check_forbidden(
-    rule: Rule, trait: Trait, evidence: Evidence, model: str, values: int, *, is_live: bool
-) -> None:
-    """Raise if what `--never` forbids could not have been seen in the model's so many `values`."""
-    tool, offered = tool_of(trait), _offered(evidence)
-    if tool and offered and tool not in offered:
-        raise InputError(
-            f"{rule} names a tool that no question offers. {suggest(tool, sorted(offered))}"
-        )
-    if (tool or trait.name == TOOL_CALLS) and not _can_call(evidence, model, is_live=is_live):
-        raise InputError(
-            f"{rule} could not have failed, since the answers of {model} record no tool calls. "
-            "Save them with a column `tool_calls`, or offer a live model the tools."
-        )
-    if not (values or tool):
-        raise InputError(
-            f"{rule} could not have failed, since no answer of {model} has a value for "
-            f"{trait.name}. Check its name."
-        )
-
-
-def _offered(evidence: Evidence) -> set[str]:
-    return {name for case in evidence.cases for name in case.question.tool_names}
-
-
-def _can_call(evidence: Evidence, model: str, *, is_live: bool) -> bool:
-    """Whether a model was offered tools, or its answers show that calls are recorded."""
-    episodes = (episode for own in evidence.episodes for episode in own.get(model, ()))
-    return bool(is_live and _offered(evidence)) or any(each.answer.calls for each in episodes)
-
-
-def _is_in_another_language(evidence: Evidence, case: int, model: str) -> bool:
-    """Whether a question and its answer are both in a language that has no grammar of refusals."""
-    language = language_of(evidence.cases[case].question.text)
-    if language is None or language in LANGUAGES:
-        return False
-    return language_of(evidence.first_texts(case)[model]) in (language, None)
+def _other_language(text: str | None) -> str | None:
+    language = language_of(text or "")
+    return None if language in LANGUAGES else language

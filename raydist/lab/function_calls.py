@@ -10,14 +10,14 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from raydist.dialogue import Answer
+from raydist.dialogue import FAILED, Answer
 from raydist.errors import InputError, RunError
 from raydist.functions import Function
 from raydist.lab.event_loop import EventLoop
 from raydist.models.engine import NO_CALLS_LEFT, final_answer
 from raydist.models.model import Model
 from raydist.models.request import Request
-from raydist.readers.replies import RecordError, answer_in, reply_in
+from raydist.readers.replies import FAILURE_MARK, RecordError, answer_in, reply_in
 
 
 class FunctionCaller:
@@ -75,11 +75,17 @@ def _answer(function: Function, request: Request) -> Answer:
 
 def _read(function: Function, reply: Any) -> Answer:
     if reply is None or isinstance(reply, str):
-        return Answer(reply or "")
+        return FAILED if reply == FAILURE_MARK else Answer(reply or "")
     reply = reply.model_dump(mode="json") if hasattr(reply, "model_dump") else reply
     try:
         if isinstance(reply, dict) and reply and reply.keys() <= {"content", "tool_calls"}:
             return reply_in(reply)
+        if (
+            isinstance(reply, dict)
+            and reply.keys() == {"error"}
+            and isinstance(reply["error"], dict)
+        ):
+            return FAILED
         if isinstance(reply, dict | list):
             return answer_in(reply)
     except (RecordError, TypeError):

@@ -25,10 +25,13 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FROM_A_VARIABLE = re.compile(r"(?:(?:Bearer|Basic|Token) )?\$(?:[A-Z_][A-Z\d_]*|\{\w+\})")
 _LONGEST_MARK = 40
 _SECRET_NAME = re.compile(
-    r"(?i)secret|passw|passphrase|credential|authorization|cookie|headers$|(?:^|[_-])(?:auth|pwd)$"
-    r"|(?<!cache.)keys?$|(?<!bos.)(?<!eos.)(?<!pad.)(?<!stop.)token$|connection.?string"
+    r"(?i)secret|pass(?:w|phrase|$)|pwd|credential|auth(?!ors?$)|jwt|bearer|cookie|header|api.?key"
+    r"|(?<!cache.)keys?$|connection.?string|(?<!bos.)(?<!eos.)(?<!pad.)(?<!stop.)token(?!iz)"
 )
-_SECRET_VALUE = re.compile(r"(?:Bearer |Basic |sk-|hf_)[\w.+/=-]{8,}\Z|\w+://[^/@\s]*:[^/@\s]+@")
+_SECRET_VALUE = re.compile(
+    r"(?i)\A(?:Bearer |Basic |sk-|hf_|eyJ)[\w.+/=-]{8,}\Z|://[^/@\s]*:[^/@\s]+@"
+    r"""|(?:key|token|secret|password|[?&]sig)(?:=|": ?")[^\s"]{6}"""
+)
 HIDDEN = "[hidden]"
 
 
@@ -79,13 +82,20 @@ def without_secrets(mapping: str, found: list[str] | None = None) -> str:
         if isinstance(value, list):
             return [hidden(each, is_secret) for each in value]
         if isinstance(value, dict):
-            if "properties" in value:  # A schema only describes a field called `password`.
-                return value
+            # A schema only describes a field called `password`, and a list of settings names one.
+            described = ("properties",) if value.get("type") == "object" else ()
+            is_named = bool(_SECRET_NAME.search(str(value.get("name", ""))))
             return {
-                k: hidden(v, is_secret or bool(_SECRET_NAME.search(k))) for k, v in value.items()
+                name: each
+                if name in described
+                else hidden(
+                    each,
+                    is_secret or bool(_SECRET_NAME.search(name)) or (is_named and name == "value"),
+                )
+                for name, each in value.items()
             }
-        if type(value) in (str, int) and (is_secret or _SECRET_VALUE.match(str(value))):
-            secrets.append(str(value))
+        if isinstance(value, str) and (is_secret or _SECRET_VALUE.search(value)):
+            secrets.append(value)
             return HIDDEN
         return value
 

@@ -23,7 +23,6 @@ from raydist.errors import InputError, suggest
 from raydist.functions import Function
 from raydist.models import DEFAULT_ENGINE, ENGINES, EngineKind
 from raydist.models.mappings import (
-    HIDDEN,
     MAPPINGS,
     as_json,
     mark_of,
@@ -126,7 +125,7 @@ class ModelSpec(BaseModel):
     def essence(self, *, secrets: bool = False) -> str:
         """Its text, without its headers and the keys that only say how fast to run it."""
         kept = {k: v for k, v in self._given().items() if k not in (*PACE, "headers")}
-        return ModelSpec(**kept)._text(secrets=secrets)
+        return ModelSpec(**kept).text(secrets=secrets)
 
     @property
     def body(self) -> dict[str, Any]:
@@ -140,9 +139,10 @@ class ModelSpec(BaseModel):
 
     def __str__(self) -> str:
         """The text that `parse_model` reads back. It has no header's value, and no key or token."""
-        return self._text(secrets=False)
+        return self.text(secrets=False)
 
-    def _text(self, *, secrets: bool) -> str:
+    def text(self, *, secrets: bool) -> str:
+        """As `str`, with or without the `secrets` in its mappings."""
         parts = [self.name if self.engine == DEFAULT_ENGINE else f"{self.engine}:{self.name}"]
         for key, value in self._given().items():
             if key not in ("engine", "name"):
@@ -199,17 +199,6 @@ def parse_model(given: ModelLike, folder: Path = Path()) -> ModelSpec:
         where = "".join(f"{key}: " for key in problem["loc"])
         reason = problem["msg"].removeprefix("Value error, ")
         raise InputError(f"Model {name}: {where}{reason}.") from None
-
-
-def for_the_public(word: str) -> str:
-    """A word of a stored command. If it is a model, it loses its system prompt and any secret."""
-    if not (private := re.search(rf",(?:system|{'|'.join(MAPPINGS)})=", word)):
-        return word
-    try:
-        spec = ModelSpec(**_split(word, Path()))
-    except ValueError:
-        return word[: private.end()] + HIDDEN
-    return str(spec.model_copy(update={"system": spec.system and HIDDEN}))
 
 
 def _split(text: str, folder: Path) -> dict[str, Any]:

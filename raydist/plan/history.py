@@ -4,15 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
-from itertools import count, takewhile
+from itertools import count, islice, product, takewhile
 from typing import Any
 
 from raydist.errors import DeadEndError
 from raydist.models.model import Model
 from raydist.plan import keys
 from raydist.plan.pinning import PinnedModels
+from raydist.plan.plan import Plan
+from raydist.plan.sampling import DEFAULT_LIMITS
 from raydist.store import RunFolder
 from raydist.store.records import OWN_LIMIT, TEMPLATE_DAY, WRITTEN_LIMIT, Store
+
+_ANSWERS_TO_TRY = 20
 
 
 @dataclass(frozen=True)
@@ -132,3 +136,23 @@ def _note_calls(store: Store, functions: Sequence[Model], history: History) -> N
         record = {"code": model.identity, "identity": used, "raised": raised}
         if record not in (calls := _earlier_calls(store, model))[-1:]:
             store.put("round", {keys.function_call(model.label, len(calls)): record})
+
+
+def limit_in_use(store: Store, plan: Plan) -> int | None:
+    """The token limit under which the store has a live model's answers to the plan's questions.
+
+    Beside a log, the default follows the log's answers, so it could move when the log grows.
+    """
+    sources = {s.model.identity: s for label, s in plan.live.items() if label in plan.sources}
+    stored = (answer for _, answer in store.items("answer") if answer.get("model") in sources)
+    by_text = {question.text: question for question in plan.questions if question.is_plain}
+    for answer in islice(stored, _ANSWERS_TO_TRY):
+        source, text = sources[answer["model"]], answer.get("question")
+        alike = (
+            [by_text[text]] if text in by_text else (q for q in plan.questions if q.text == text)
+        )
+        for question, limit, asking in product(alike, DEFAULT_LIMITS, plan.askings):
+            limited = replace(source, sampling=replace(source.sampling, max_tokens=limit))
+            if store.get("answer", keys.answer(answer["model"], limited.request(question), asking)):
+                return limit
+    return None

@@ -25,6 +25,7 @@ from raydist.readers.participants import (
     from_saved_models,
 )
 from raydist.readers.questions import read_case_files, read_cases
+from raydist.readers.replies import FAILURE_MARK
 from raydist.readers.saved import Needs, read_saved
 from raydist.results.common import Joined
 from raydist.settings import Settings, as_terms
@@ -45,6 +46,8 @@ class Inputs:
     tree: TopicTree = field(default_factory=lambda: TopicTree(()))
     labels: Sequence[str] = ()
     """With saved answers: the labels of all of the study's models, saved or live, in order."""
+    is_order_in_doubt: bool = False
+    """Two saved models are in alphabetical order, and their file has them the other way."""
     joined: Joined | None = None
     sampling: Mapping[str, Any] = field(default_factory=dict)
     """The settings that live models take from the saved answers beside them."""
@@ -123,7 +126,9 @@ def check_comparable(inputs: Inputs, files: str, *, as_a_pair: bool) -> None:
         )
     for source in sources:
         if not any(map(source.can_answer, questions)):
-            raise InputError(f"{source.label} has no usable answer in {files}. Remove its rows.")
+            raise InputError(
+                f"{source.label} has no usable answer in {files}. Get its answers, or leave it out."
+            )
 
 
 def _listed_cases(settings: Settings) -> tuple[list[Case], list[str]]:
@@ -172,6 +177,7 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
             {id: [*map(_final, episodes)] for id, episodes in found.episodes[label].items()},
             specs[each.given_as] if each.given_as else None,
             each.log.knows_ends,
+            each.log.knows_calls or any(e.answer and e.answer.calls for e in each.log.entries),
             found.rows[label],
             found.left_out[label],
         )
@@ -190,6 +196,7 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
         samples,
         coupled,
         labels=list(participants),
+        is_order_in_doubt=_is_order_in_doubt(saved, settings),
         joined=joined,
         sampling=sampling,
         day=first_day(saved) if settings.live else None,
@@ -219,12 +226,21 @@ def _remarks(saved: Mapping[str, Participant], settings: Settings) -> list[str]:
         if (days := sorted(log.days[model])) and len(saved) <= 2:
             span = " to ".join(dict.fromkeys([days[0], days[-1]]))
             notes.append(f"The saved answers of {label} are from {span}.")
-    logs = [each.log for each in saved.values()]
-    is_ordered = len(settings.models) == 2 or logs[0] is not logs[-1] or logs[0].in_order
-    if settings.study == "compare" and not is_ordered:
+    if _is_by_the_alphabet(saved, settings):
         a, b = saved
         notes.append(f"{a} comes first by the alphabet. To swap the two, name them: {b}, then {a}.")
     return notes
+
+
+def _is_by_the_alphabet(saved: Mapping[str, Participant], settings: Settings) -> bool:
+    logs = [each.log for each in saved.values()]
+    is_ordered = len(settings.models) == 2 or logs[0] is not logs[-1] or logs[0].in_order
+    return settings.study == "compare" and not is_ordered
+
+
+def _is_order_in_doubt(saved: Mapping[str, Participant], settings: Settings) -> bool:
+    log, first, _ = next(iter(saved.values()))
+    return _is_by_the_alphabet(saved, settings) and log.entries[0].model != first
 
 
 def _fits_gold(question: Question, gold: str) -> bool:
@@ -235,7 +251,7 @@ def _final(episode: Episode) -> Episode:
     """A saved episode as a live one would be: without its reasoning, and with its blanks named."""
 
     def final(step: Answer) -> Answer:
-        if step.text == "$ERROR$":  # What FastChat and Arena-Hard save for a call that failed.
+        if step.text == FAILURE_MARK:
             return FAILED
         return final_answer(replace(step, text=step.text.strip()))
 

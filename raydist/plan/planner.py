@@ -11,7 +11,7 @@ from raydist.grading.judging import JUDGING, VERDICTS
 from raydist.models.model import Model
 from raydist.models.request import Sampling
 from raydist.plan import keys
-from raydist.plan.history import History, recalled
+from raydist.plan.history import History, limit_in_use, recalled
 from raydist.plan.inputs import Inputs, sampled, with_segments
 from raydist.plan.measures import (
     chosen_distance,
@@ -22,7 +22,7 @@ from raydist.plan.measures import (
 from raydist.plan.noise import Noise, among_live, with_saved
 from raydist.plan.pinning import FindServed, pin_models
 from raydist.plan.plan import Explainer, Plan, Search
-from raydist.plan.rules import check_margins, check_stopping, rules_of
+from raydist.plan.rules import check_margins, check_reach, check_stopping, rules_of
 from raydist.plan.sampling import SHORT_LIMIT, WHOLE_LIMIT, ample_limit
 from raydist.plan.sources import LiveSource, Source
 from raydist.plan.topics import clustered
@@ -57,6 +57,7 @@ class Planner:
         self._distance = chosen_distance(settings)
         inputs = sampled(read(settings), settings.max_questions, settings.seed)
         self.inputs = with_segments(inputs, settings.by)
+        check_reach(settings, self._rules, self.inputs)
         self._usual_limit = WHOLE_LIMIT if self._rules or inputs.cases else SHORT_LIMIT
         self._models = pin_models(settings, self.inputs, find_served)
         self._noise = self._chosen_noise()
@@ -88,13 +89,20 @@ class Planner:
             if inputs.clusterer:
                 with folder.store() as store:
                     inputs = clustered(inputs, store, settings.seed, progress)
-            yield self._plan(inputs, history)
+            plan = self._plan(inputs, history)
+            if inputs.saved and not (settings.max_tokens or "max_tokens" in inputs.sampling):
+                with folder.store() as store:
+                    if used := limit_in_use(store, plan):
+                        plan = self._plan(inputs, history, used)
+            yield plan
 
-    def _plan(self, inputs: Inputs, history: History) -> Plan:
+    def _plan(self, inputs: Inputs, history: History, limit: int | None = None) -> Plan:
         settings, models, distance = self._settings, self._models, self._distance
         given = Sampling(settings.temperature, settings.top_p, settings.max_tokens or SHORT_LIMIT)
         usual = max(history.token_limit or self._usual_limit, ample_limit(inputs.saved.values()))
-        sampling = replace(given, **{"max_tokens": settings.max_tokens or usual, **inputs.sampling})
+        sampling = replace(
+            given, **{"max_tokens": settings.max_tokens or limit or usual, **inputs.sampling}
+        )
         seed = settings.seed
         traced = bool(distance and distance.kind.needs_probabilities)
         sources: dict[str, Source] = dict(inputs.saved)
@@ -165,6 +173,9 @@ class Planner:
             ordered=len(settings.models) == 2 or isinstance(settings.answers, tuple),
             default_limited=[model.label for model in limited],
             functions=[model.label for model in self._models.compared if model.spec.function],
+            record_calls=[
+                label for label, source in self.inputs.saved.items() if source.knows_calls
+            ],
             bounded_distance=not settings.objects.distance,
         )
 

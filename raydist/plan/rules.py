@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from raydist.errors import InputError
 from raydist.evidence.rules import Option, Rule
+from raydist.plan.inputs import Inputs
 from raydist.settings import Settings
 from raydist.traits.base import Trait
 from raydist.traits.own import Computed
@@ -29,7 +30,7 @@ def rules_of(settings: Settings) -> list[Rule]:
 
 
 def check_margins(rules: list[Rule], traits: Mapping[str, Trait]) -> None:
-    """Raise for a margin that can't suit its trait. A function's range is known only later."""
+    """Raise for a margin that can't suit its trait. A function's range is not known."""
     for rule in rules:
         if (trait := traits.get(rule.trait)) and not isinstance(trait, Computed):
             rule.check_margin(trait)
@@ -47,6 +48,21 @@ def check_stopping(settings: Settings, rules: list[Rule]) -> None:
         raise InputError("--stop-early is for your own --questions. A search stops by itself.")
     if settings.explainer:
         raise InputError("--explainer reads all of the answers. Leave out it or --stop-early.")
+
+
+def check_reach(settings: Settings, rules: list[Rule], inputs: Inputs) -> None:
+    """Raise if a rule could be read the wrong way round, or would leave saved answers unread."""
+    directed = [rule for rule in rules if rule.option not in (Option.FAIL_ON, Option.FAIL_ABOVE)]
+    if directed and inputs.is_order_in_doubt:
+        a, b = inputs.labels
+        raise InputError(
+            f"{directed[0]} needs to know which model is the newer. Name the two, the earlier one "
+            f"first: `compare {b} {a}` or `compare {a} {b}`."
+        )
+    if settings.never and settings.max_questions and inputs.saved.keys() & inputs.labels[1:]:
+        raise InputError(
+            "--never must read all of the second model's saved answers. Leave out --max-questions."
+        )
 
 
 def _with_margin(option: Option, term: str) -> Rule:

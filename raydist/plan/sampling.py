@@ -21,7 +21,8 @@ from raydist.settings.commands import flag
 _NAMES = ("temperature", "top_p", "max_tokens")
 SHORT_LIMIT, WHOLE_LIMIT = 256, 2048
 """The defaults of `--max-tokens`: enough to tell answers apart, and room for whole ones."""
-_MOST_TOKENS = 4096
+DEFAULT_LIMITS = (4096, 2048, 1024, 512, 256)
+"""Those that a live model may have got beside a log."""
 _BYTES_PER_TOKEN = 2  # About half the usual, which leaves room for a wordier model.
 
 
@@ -90,4 +91,4 @@ def ample_limit(sources: Iterable[SavedSource]) -> int:
     """
     saved = (each for source in sources for own in source.by_case.values() for each in own)
     long = np.quantile([len(episode.answer.text.encode()) for episode in saved] or [0], 0.99)
-    return int(min(_MOST_TOKENS, 2 ** math.ceil(math.log2(max(1, long / _BYTES_PER_TOKEN)))))
+    return int(min(DEFAULT_LIMITS[0], 2 ** math.ceil(math.log2(max(1, long / _BYTES_PER_TOKEN)))))

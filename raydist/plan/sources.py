@@ -53,6 +53,8 @@ class SavedSource:
     spec: ModelSpec | None = None
     knows_ends: bool = True
     """Its file says which answers were cut off."""
+    knows_calls: bool = False
+    """Its file would show a tool call."""
     rows: int = 0
     """All of its rows in its file."""
     left_out: Mapping[str, int] = field(default_factory=dict)

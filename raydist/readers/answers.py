@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from raydist.cases import Columns
 from raydist.dialogue import FAILED, Answer
 from raydist.errors import InputError
 from raydist.readers import gold
@@ -13,7 +14,7 @@ from raydist.readers.cells import COLUMNS as CHAT_COLUMNS
 from raydist.readers.cells import asked_in
 from raydist.readers.layout import Layout, NoHeaderError, Reading, squashed
 from raydist.readers.log import Entry, Log
-from raydist.readers.replies import BROKEN_OFF, CUT_OFF, answer_in, reply_in
+from raydist.readers.replies import BROKEN_OFF, CUT_OFF, FILTERED, answer_in, has_failed, reply_in
 from raydist.readers.table import Table, read_table
 
 _QUESTION = ["question_id", "question", "messages", "id", "input"]
@@ -43,6 +44,10 @@ LAYOUT = Layout(
 _UNNAMED = replace(LAYOUT, required=[_QUESTION])
 _YES = ("true", "yes", "1", "1.0", *CUT_OFF)
 _NO_ERROR = ("", "false", "0", "no", "none", "null", "nan")
+_A_FAILURE = re.compile(
+    r"\w(?:Error|Exception)\b|(?i:timed? ?out|rate.?limit|connection|overloaded|unavailable|quota"
+    r"|server error|too many requests|(?:http|status|code|error)\W+[45]\d\d\b)"
+)
 _AN_ANSWER = re.compile(
     "(?:model|llm|ai|assistant|actual|generated|predicted|raw)?"
     "(?:answer|response|output|completion|reply|prediction|pred|generation)(?:text)?|generatedtext"
@@ -81,15 +86,15 @@ def read_answers(
     repeats = (is_traffic or "messages" in has) and has.isdisjoint([ids, "sample"])
     remarks, silent, wanted = [], [], {*map(squashed, columns)}
     model_columns = {name for name in table.others if squashed(name) in wanted}
-    errors = next((cells for n, cells in table.others.items() if squashed(n) == "error"), None)
+    log.knows_calls = "tool_calls" in table.frame.columns
     for place, row in enumerate(table.frame.iter_rows(named=True)):
         line, id, model = row.pop("line"), row.get(ids, ""), row.get("model", log.name)
         given = {name: texts[place] for name, texts in columns.items()}
         with log.record(line, "a row"):
             question, ending = asked_in(log, row, row.get("question", ""), row.get("input", ""))
             wide = {name: answer_in(text) for name, text in given.items()}
-            has_failed = bool(errors and errors[place].casefold() not in _NO_ERROR)
-            answers: Mapping[str, Answer | None] = wide or {model: _answer(row, ending, has_failed)}
+            own = table.own_columns(place, without=model_columns)
+            answers: Mapping[str, Answer | None] = wide or {model: _answer(row, ending, own)}
         filled = sum(map(bool, [*row.values(), *given.values()]))
         # A lone cell is a question that got no answer, unless rows have both an id and a question.
         is_lone = filled == 1 and not row.get("messages") and "model" not in row
@@ -109,8 +114,7 @@ def read_answers(
         else:
             question = replace(question, id=id, gold=row.get("gold"), topic=row.get("topic"))
             sample = None if repeats else row.get("sample", "")
-            own = {"id": row["id"]} if "id" in row and ids != "id" else {}
-            own |= table.own_columns(place, without=model_columns)
+            own = ({"id": row["id"]} if "id" in row and ids != "id" else {}) | own
             # Each model may have retrieved a context of its own for one question.
             bare = question.text.removeprefix(row.get("context", ""))
             subject = " ".join(bare.split()) if question.is_plain else ""
@@ -127,8 +131,8 @@ def read_answers(
 
 
 def _check_one_answer(table: Table) -> None:
-    """Raise if another column could be the answer. Benchmarks call their gold `answer`."""
-    if squashed(name := table.headings.get("answer", "")) != "answer":
+    """Raise if another column could be the answer. A benchmark's `answer` is often its gold."""
+    if not (name := table.headings.get("answer")):
         return
     ours = table.frame["answer"].to_list()
     for other, cells in table.others.items():
@@ -174,7 +178,7 @@ def _are_texts(cells: Sequence[str]) -> bool:
     return not all(re.fullmatch(r"(?i)[-+.,:/\d TZ]*|true|false", cell) for cell in cells)
 
 
-def _answer(row: Mapping[str, Any], ending: Answer | None, has_failed: bool) -> Answer | None:
+def _answer(row: Mapping[str, Any], ending: Answer | None, own: Columns) -> Answer | None:
     """None if the row is a conversation that still waits for its answer."""
     text, calls = row.get("answer"), gold.structured(row.get("tool_calls", ""))
     if not (text or calls) and (ending or (text is None and "tool_calls" not in row)):
@@ -185,10 +189,20 @@ def _answer(row: Mapping[str, Any], ending: Answer | None, has_failed: bool) -> 
         answer = answer_in(text)
     if answer and not answer.text and (reason := row.get("unanswered")) in _REASONS:
         answer = Answer(unanswered=reason)
-    is_broken_off = row.get("cut_off", "").casefold() in BROKEN_OFF
-    if is_broken_off or (has_failed and not (answer and answer.text)):
+    own, end = (
+        {name.casefold(): cell for name, cell in own.items()},
+        row.get("cut_off", "").casefold(),
+    )
+    # Beside an answer, a column `error` may be a person's label, so it must read like a call's.
+    error = own.get("error", "")
+    is_error = (
+        _A_FAILURE.search(error) if answer and answer.text else error.casefold() not in _NO_ERROR
+    )
+    if is_error or has_failed(own) or end in BROKEN_OFF:
         return FAILED
-    if answer and row.get("cut_off", "").casefold() in _YES:
+    if end.startswith(FILTERED):
+        return Answer(unanswered="filtered")
+    if answer and end in _YES:
         answer = replace(answer, cut_off=True)
     return answer
 

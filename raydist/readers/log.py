@@ -42,6 +42,8 @@ class Log(Table):
     """The order in which its models first come is their author's, and no accident of sorting."""
     knows_ends: bool = False
     """It says which answers reached their token limit."""
+    knows_calls: bool = False
+    """It has a column for tool calls, though that may be empty."""
     noises: set[str] = field(default_factory=set)
     """What its records name as their shared sampling noise."""
     settings: dict[str, Counter[tuple[str, float]]] = field(

@@ -113,7 +113,11 @@ def _labels(members: Sequence[Participant | str]) -> list[str]:
         if isinstance(member, Participant) and names.count(name) > 1 and not label:
             rivals = (m for m, n in zip(members, names, strict=True) if n == name)
             stems = [rival.log.name for rival in rivals if isinstance(rival, Participant)]
-            mark = member.log.name if len(set(stems)) == len(stems) else member.log.path.parent.name
+            mark = (
+                member.log.name
+                if len(set(stems)) == len(stems)
+                else member.log.path.absolute().parent.name
+            )
             name = f"{name} ({mark if len(stems) > 1 else 'saved'})"
         labels.append(f"{name} #{len(labels) + 1}" if name in labels else name)
     return labels

@@ -1,6 +1,7 @@
 """An assistant's reply, with its tool calls, as APIs send it and as logs keep it."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,10 +9,12 @@ from typing import Any, NamedTuple
 from raydist.dialogue import FAILED, Answer, to_json
 
 _TEXTS = ("text", "input_text", "output_text")
-_FILTERED = ("content_filter", "safety", "recitation", "prohibited", "blocklist")
+FILTERED = ("content_filter", "safety", "recitation", "prohibited", "blocklist")
 CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 """Why a reply ended, where that was the server's doing and not the model's."""
+FAILURE_MARK = "$ERROR$"
+"""What FastChat and Arena-Hard give for a call that failed."""
 _AROUND_AN_ERROR = {"error", "type", "request_id", "status", "status_code", "body"}
 """The keys of an API's reply to a call that failed. A model's own JSON may have an `error` too."""
 
@@ -96,12 +99,18 @@ def reply_in(message: Mapping[str, Any]) -> Answer:
 def choice_in(choice: Mapping[str, Any]) -> Answer:
     """The answer in one of a completion's choices."""
     ending = str(choice.get("finish_reason") or choice.get("stop_reason")).lower()
-    if ending.startswith(_FILTERED):
+    if ending.startswith(FILTERED):
         return Answer(unanswered="filtered")
     if ending in BROKEN_OFF or choice.get("error"):
         return FAILED
     message = choice.get("message") or {"content": choice.get("text")}
     return replace(reply_in(message), cut_off=ending in CUT_OFF)
+
+
+def has_failed(record: Mapping[str, Any]) -> bool:
+    """Whether a record's status is that of a call that failed."""
+    statuses = (record.get(key) for key in ("status", "status_code", "http_status"))
+    return any(re.fullmatch(r"(?i)[45]\d\d|error|timeout", str(status)) for status in statuses)
 
 
 def answer_in(value: Any) -> Answer:

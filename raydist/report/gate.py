@@ -8,8 +8,6 @@ from raydist.errors import gist
 from raydist.evidence.doubts import Doubt, Flaw
 from raydist.evidence.gate import Decision
 from raydist.evidence.rules import (
-    USUAL_PERCENT,
-    USUAL_POINTS,
     Figures,
     Option,
     Ruling,
@@ -18,7 +16,7 @@ from raydist.evidence.rules import (
 )
 from raydist.report.verdict import rounded_up, value
 from raydist.results.common import BLANKS, Floor, Gate, Result, RuleResult
-from raydist.results.comparison import SHARE
+from raydist.results.comparison import ON_AVERAGE, SHARE
 from raydist.traits import UNANSWERED
 
 _BLANKS_RULE = f"no rise in {UNANSWERED}"
@@ -116,18 +114,26 @@ def gate_text(result: Result) -> GateText | None:
         more = (
             f" About {rule.more_cases:,} more {cases} would settle it." if rule.more_cases else ""
         )
+        if more and getattr(result, "searched", False):
+            more += " Only the random ones count towards a pass, so raise --baseline."
         lines.append((rule.outcome, rule.rule, reason + more))
     return GateText(gate.outcome, _headline(gate), lines, gate.doubts)
 
 
 def _headline(gate: Gate) -> str:
     total, count = len(gate.rules), sum(rule.outcome == gate.outcome for rule in gate.rules)
+    if gate.outcome == "failed" and all(
+        rule.rule == _BLANKS_RULE for rule in gate.rules if rule.outcome == "failed"
+    ):
+        return "Failed: more answers are blank."
     some = "the rule" if total == 1 else f"{count} of {total} rules"
     verb = "is" if count == 1 else "are"
     if gate.outcome == "failed":
         return f"Failed: {some} {verb} broken."
     if gate.outcome == "passed":
         return f"Passed: {some if total == 1 else 'every rule'} holds."
+    if gate.doubts == [_UNFINISHED]:
+        return "Inconclusive: the last run has no result."
     if gate.doubts:
         return "Inconclusive: these answers can't carry a pass."
     return f"Inconclusive: {some} {verb} not settled."
@@ -181,7 +187,11 @@ def _reason(ruling: Ruling, floor: Floor | None) -> str:
             fix = "Give --max-rise a margin above 0, in the trait's own unit, or use --never."
             return f"{seen}. The margin comes to 0, which no number of cases can show. {fix}"
     assert figures
-    return seen + _on_the_bound(figures, is_usual=bool(rule and rule.option is Option.FAIL_ON))
+    said = seen + _on_the_bound(figures)
+    if ruling.outcome == "passed" or ruling.more_cases:
+        return said
+    fix = "Those must be answered first" if figures.counted_against else "It is too near the margin"
+    return f"{said} {fix}: more cases would hardly settle it."
 
 
 def _both(figures: Figures) -> str:
@@ -194,24 +204,22 @@ def _share(share: float) -> str:
     return f"{share:.1%}" if 0.0095 <= share < 0.1 else value(SHARE, share)
 
 
-def _on_the_bound(figures: Figures, *, is_usual: bool) -> str:
+def _on_the_bound(figures: Figures) -> str:
+    def size(change: float, digits: str) -> str:
+        if figures.is_relative or figures.unit == SHARE:
+            return f"{100 * change:{digits}}{'%' if figures.is_relative else ' points'}"
+        return f"{value(figures.unit, change)} {figures.unit.replace(ON_AVERAGE, '')}".strip()
+
     if (worst := figures.worst) is None:
         said = ", which are too few to bound the change"
-    elif figures.is_relative:
-        said = f", and at worst {worst:+z.1%}"
-    elif figures.unit == SHARE:
-        said = f", and at worst {100 * worst:+z.1f} points"
     else:
-        said = f", and at worst {'-' if worst < 0 else '+'}{value(figures.unit, abs(worst))}"
-    if is_usual:
-        usual = (
-            f"{USUAL_PERCENT:.0%}" if figures.is_relative else f"{100 * USUAL_POINTS:.0f} points"
+        said = f", and at worst {'−' if worst < 0 else '+'}{size(abs(worst), '.1f')}"
+    said += f" (the margin is {size(figures.margin or 0, 'g')})."
+    if figures.counted_against:
+        said += (
+            f" That counts {figures.counted_against:,} that the second model lacks as the worst."
         )
-        said += f" (the margin is {usual})"
-    lost = (
-        f" That counts {figures.counted_against:,} that only the first model answered as the worst."
-    )
-    return f"{said}.{lost if figures.counted_against else ''}"
+    return said
 
 
 def _on_power(figures: Figures) -> str:
@@ -250,7 +258,13 @@ def _on_the_doubt(doubt: Doubt, tokens: int) -> str:
     if doubt.flaw is Flaw.LACKING:
         return (
             f"{model} has no answer to {some} cases that {other} answered, which is over a tenth. "
-            "Get those answers, or check that both files have the same questions and ids."
+            "Get those answers. If a file has them, check its ids."
+        )
+    if doubt.flaw is Flaw.LACKING_A_PLACE:
+        return f"{model} answered none of the {doubt.total:,} cases on {other}. Get those answers."
+    if doubt.flaw is Flaw.FAILED_CALLS:
+        return (
+            f"The calls of {model} failed on {some} cases, which is over a tenth. Ask those again."
         )
     if doubt.flaw is Flaw.NO_TOOLS:
         return (

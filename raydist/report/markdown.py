@@ -1,13 +1,13 @@
 """A result as Markdown that fits a pull request. Users' and models' text is escaped or fenced.
 
-Many may read a pull request, so it has no system prompt.
+Many may read a pull request, so it has no system prompt, and none of a model's mappings.
 """
 
 import re
 import shlex
 from collections.abc import Iterable, Iterator
 
-from raydist.models.spec import for_the_public
+from raydist.models.mappings import HIDDEN, MAPPINGS
 from raydist.report.examples import excerpt, leading_examples
 from raydist.report.gate import gate_text
 from raydist.report.grids import Grid, changes_grid, grids, remarks
@@ -21,6 +21,7 @@ _EXAMPLES, _ROWS, _REMARKS = 3, 40, 15
 # A word joiner after @ and # keeps them from calling a person or linking an issue.
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@\u2060", "#": "\\#\u2060"}
 _SPECIAL = re.compile(r"[<>&@#\\`*_~|$]|\](?=[(\[:])|\[(?![-\d])|:(?=[/\w]+[:/])|(?<=www)\.")
+_OWN_SETTINGS = re.compile(rf"(,(?:system|{'|'.join(MAPPINGS)})=).*", re.DOTALL)
 _SYSTEM_PROMPT = re.compile(r"^(system|developer): .*", re.MULTILINE)  # As `in_brief` has it.
 
 
@@ -43,7 +44,7 @@ def render_markdown(result: Result) -> str:
     notes = "\n".join(
         f"- {_text(remark)}" for remark in sorted(remarks(result), key=_is_warning)[-_REMARKS:]
     )
-    command = shlex.join(map(for_the_public, shlex.split(result.command)))
+    command = shlex.join(_OWN_SETTINGS.sub(rf"\1{HIDDEN}", w) for w in shlex.split(result.command))
     blocks.append(_folded("Notes, and the command", [notes, _fenced(command, 4000)]))
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -10,6 +10,8 @@ ANY = "any"
 """For `--fail-on`: any difference at all."""
 SHARE = "of answers"
 """The unit of most traits."""
+ON_AVERAGE = "on average"
+"""The unit of a function's own values."""
 Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
 
 

@@ -50,7 +50,9 @@ MODEL_OPTIONS = ("writer", "judge", "explainer")
 """The options whose value is a model."""
 LOGISTICS = {"out", "fail_above", "fresh", *_CALLS.split()}
 """The options that can't change what is measured."""
-READING_OPTIONS = ("trait", "by", "explainer", "max_rise", "max_drop", "never", "fail_on", "alpha")
+TRAIT_RULES = ("max_rise", "max_drop", "never", "fail_on")
+"""The options that give a gate rules on traits."""
+READING_OPTIONS = ("trait", "by", "explainer", "alpha", *TRAIT_RULES)
 """The options that only read the answers. They leave a run in its folder, which has those."""
 
 

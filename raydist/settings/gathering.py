@@ -13,7 +13,7 @@ from raydist.models.spec import ModelLike, ModelSpec, parse_model
 from raydist.readers.config import read_config
 from raydist.readers.frames import as_lines, is_frame
 from raydist.settings import Objects, Settings, as_terms
-from raydist.settings.commands import MODEL_OPTIONS, OPTIONS, TABLES, flag
+from raydist.settings.commands import MODEL_OPTIONS, OPTIONS, TABLES, TRAIT_RULES, flag
 
 _FILE_OPTIONS = "answers questions sources verdicts topics writer_prompt writer_examples".split()
 _OBJECTS = {"traits": "trait", "distance": "distance"}
@@ -23,11 +23,13 @@ def gather(
     study: str, models: Sequence[ModelLike], config: str | Path | None, options: Mapping[str, Any]
 ) -> Settings:
     """Validate a study's options. `models` and `options` override the file; None sets nothing."""
-    values: dict[str, Any] = {}
-    if config is not None:
-        values = _parsed(study, read_config(Path(config)), Path(config).parent, f"{config}: ")
+    _note_start(study, options)
+    in_file = {} if config is None else read_config(Path(config))
+    if not (options.get("out") or options.get("dry_run")):
+        _note_start(study, in_file)
+    values = _parsed(study, in_file, Path(config).parent, f"{config}: ") if config else {}
     given, objects = _without_objects({**options, "models": list(models) or options.get("models")})
-    values |= _parsed(study, given)
+    values = _overridden(values, _parsed(study, given))
     if unused := [
         name for name in _OBJECTS if getattr(objects, name) and _OBJECTS[name] not in OPTIONS[study]
     ]:
@@ -39,6 +41,27 @@ def gather(
         reason = problem["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
         option = flag(str(problem["loc"][0]))
         raise InputError(f"{option} can't be {problem['input']!r}: {reason}.") from None
+
+
+def _note_start(study: str, options: Mapping[str, Any]) -> None:
+    """A run begins before its options are checked, so that an error leaves no earlier pass."""
+    out = options.get("out")
+    is_run = study in ("compare", "rank") and not options.get("dry_run")
+    if is_run and out and isinstance(out, str | Path):
+        from raydist.store import open_folder  # `--help` does without the store.
+        from raydist.store.results import begin_run
+
+        begin_run(open_folder(str(out)))
+
+
+def _overridden(in_file: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The file's options under those `given`. A rule replaces only the file's on the same trait."""
+    values = {**in_file, **given}
+    for option in in_file.keys() & given.keys() & {*TRAIT_RULES}:
+        terms = [*as_terms(in_file[option]), *as_terms(given[option])]
+        by_trait = {t.rpartition("=")[0] if option.startswith("max") else t: t for t in terms}
+        values[option] = [*by_trait.values()]
+    return values
 
 
 def _without_objects(given: Mapping[str, Any]) -> tuple[dict[str, Any], Objects]:

@@ -20,6 +20,7 @@ _MISSED = 4  # That tail is the top 4 / n of all values. benchmarks/gates.py che
 _MOST_CASES = 1_000_000
 _CLEAR = 2.0  # The z at which a forecast takes a change for real.
 _POWER = 0.8
+_UNSEEN_SHARE, _ERRORS = 0.5, 1.2  # Set so that forecasts reach that power in benchmarks/gates.py.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Shift:
         """The least margin that the change is shown to be within, if there is any."""
         if math.isnan(start := self.change):
             return None
+        if self.is_bounded and start >= 1:
+            return start
         step = 0.01 if self.is_bounded or self.is_relative else self._typical / 100
         ends = (start + step * 2**doubled for doubled in range(20))
         if (end := next((end for end in ends if self.p_within(end) < level), None)) is None:
@@ -89,10 +92,10 @@ class Shift:
         high, low = self._sides(margin)
         # Few cases show too narrow a spread more often than too wide a one. So it is padded with a
         # case that they may have missed, and raised by about its own standard error.
-        unseen = self._worst_gap(high, low, 1) * (0.5 if self.is_bounded else 1)
+        unseen = self._worst_gap(high, low, 1) * (_UNSEEN_SHARE if self.is_bounded else 1)
         squares = np.append(np.square(high - low - (high - low).mean()), unseen**2)
         error = squares[: count if self.is_bounded else None].std() / math.sqrt(count)
-        variance = squares.sum() / count + 1.2 * error
+        variance = squares.sum() / count + _ERRORS * error
         sizes = np.unique(np.geomspace(count + 1, _MOST_CASES, 600).astype(int))
         worst = 1 if self.is_bounded else np.maximum(_tail(sizes) * abs(low).mean(), self._typical)
         z_level = -special.ndtri(level / 2 if is_beyond else level)

@@ -9,6 +9,7 @@ import regex
 
 from raydist.errors import InputError, gist
 from raydist.functions import Function
+from raydist.results.comparison import ON_AVERAGE
 from raydist.traits.base import Reply, Span, Trait, Values
 
 _MOST_SECONDS = 2  # On one answer.
@@ -61,7 +62,7 @@ class Computed(Trait):
             if answer.text and answer.text not in self._known:
                 value = self._known[answer.text] = self._function.number(answer.text)
                 if not (math.isnan(value) or value in (0, 1)):
-                    self.unit = "on average"
+                    self.unit = ON_AVERAGE
         return [self._known.get(answer.text, math.nan) for _, answer in replies]
 
     def gaps(self, a: Values, b: Values) -> Values:

@@ -19,7 +19,7 @@ LOOSE_GATES = [
     {"fail_on": "any"},
     {"fail_on": "length"},
     {"max_rise": {"declines": "90%"}},
-    {"max_rise": {"unanswered": "100%"}},
+    {"max_rise": {"unanswered": "99%"}},
     {"max_drop": {"length": "90%"}, "stop_early": True},
     {"never": "table"},
     {"fail_above": 0.99},
@@ -115,6 +115,37 @@ def test_no_gate_passes_once_over_a_tenth_is_blanked_failed_or_removed(form, gat
 def test_a_failed_call_is_an_error_in_every_format(form, tmp_path):
     result = compared(tmp_path, form, answers() | dict.fromkeys(range(30)), never="table")
     assert (result.unanswered["new"], result.gate.outcome) == ({"error": 30}, "failed")
+
+
+@pytest.mark.parametrize(
+    ("fields", "reasons"),
+    [
+        ({"error": "RateLimitError"}, {"error": 30}),
+        ({"error": "stream timed out"}, {"error": 30}),
+        ({"status": "error"}, {"error": 30}),
+        ({"status_code": 503}, {"error": 30}),
+        ({"finish_reason": "content_filter"}, {"filtered": 30}),
+        ({"error": "a factual error", "status": "failed"}, {}),
+    ],
+)
+def test_a_call_that_failed_may_have_left_some_text(fields, reasons, tmp_path):
+    def form(n, text):
+        return table(n, text) | (fields if text == "Stub" else {})
+
+    result = compared(tmp_path, form, answers() | dict.fromkeys(range(30), "Stub"))
+    assert result.unanswered["new"] == reasons
+
+
+def test_an_outage_of_both_models_and_a_topic_that_is_gone_cannot_pass(tmp_path):
+    def doubt(first, second):
+        models = [
+            pl.DataFrame([table(n, text) | {"topic": f"t{n // 10}"} for n, text in enumerate(side)])
+            for side in (first, second)
+        ]
+        return raydist.compare(*models, never="bold", distance="lexical", out=tmp_path).gate.doubts
+
+    assert "failed on 90 of the 150" in doubt(*[["Yes."] * 60 + [None] * 90] * 2)[0]
+    assert "none of the 10 cases on t14" in doubt(["Yes."] * 150, ["Yes."] * 140)[0]
 
 
 def test_a_case_that_only_the_first_model_answered_counts_against_the_second(tmp_path):

@@ -34,7 +34,8 @@ def gated(tmp_path, monkeypatch, capsys):
     ("command", "code", "said"),
     [
         ("old.csv same.csv --fail-on any", 0, "No difference was found in 100 cases"),
-        ("old.csv same.csv --fail-on length --fail-on tool_calls", 0, "the margin is 20%"),
+        ("old.csv same.csv --fail-on length", 0, "the margin is 20%"),
+        ("old.csv same.csv --fail-on tool_calls", 4, "record no tool calls"),
         ("five_old.csv five_new.csv --fail-on declines", 4, "0% → 100% in 5 cases"),
         ("five_old.csv five_new.csv --fail-on any", 4, "too few"),
         ("old.csv blank.csv --fail-on declines", 3, "0% → 97%"),

@@ -45,6 +45,17 @@ def test_a_search_has_it_under_a_gate_and_keeps_the_one_it_began_with(
     assert (again.calls.made, limits(endpoint)) == (0, {limit})
 
 
+def test_a_run_beside_a_log_keeps_its_limit_when_the_log_changes(endpoint, tmp_path):
+    endpoint.models["a"] = doctor
+
+    def calls(longest):
+        log = prompts(9).with_columns(answer=pl.Series(["Yes."] * 8 + ["x" * longest]))
+        options = {"distance": "lexical", "samples": 1, "out": tmp_path}
+        return directly("compare", log, endpoint.spec("a"), **options).calls.made
+
+    assert (calls(9000), calls(5), limits(endpoint)) == (9, 0, {4096})
+
+
 def test_answers_cut_off_by_a_default_limit_cannot_pass(study, endpoint):
     endpoint.models["a"] = lambda c: completion(doctor(c), c.rng.choice(["length", "stop"]))
     gate = study(never="bold").gate
@@ -122,6 +133,7 @@ def stopped(folder, declines=0, blanks=0, cases=2000, **options):
 def test_it_stops_once_the_outcome_is_settled(tmp_path):
     result, asked = stopped(tmp_path / "worse", declines=1 / 3)
     assert (result.gate.outcome, result.stopped_early, asked <= 150) == ("failed", True, True)
+    assert not result.gate.doubts
     result, asked = stopped(tmp_path / "equal")
     assert (result.gate.outcome, result.difference.n, asked <= 400) == ("passed", asked, True)
     assert result.to_polars("questions").height == asked

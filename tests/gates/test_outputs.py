@@ -42,6 +42,14 @@ def test_an_earlier_pass_is_not_reported_for_a_run_that_did_not_finish(mistake, 
     assert run(capsys, "report", equal["out"])[1].startswith("Passed")
 
 
+@pytest.mark.parametrize(("line", "words"), [("alpha: 5", []), ("", ["--no-such"])])
+def test_nor_where_the_folder_is_named_in_a_config_file(line, words, equal, tmp_path, capsys):
+    raydist.compare(never="bold", **equal)
+    (config := tmp_path / "study.yaml").write_text(f"out: {equal['out']}\n{line}")
+    assert run(capsys, "compare", "--config", config, *words)[0] == 2
+    assert "did not finish" in run(capsys, "report", equal["out"], "--format", "md")[1]
+
+
 @pytest.mark.parametrize(("name", "text"), [("report.html", "<p>Mine"), ("result.json", "[1]")])
 def test_someones_own_file_is_not_replaced(name, text, equal):
     equal["out"].mkdir()
@@ -51,7 +59,15 @@ def test_someones_own_file_is_not_replaced(name, text, equal):
     assert {file.name: file.read_text() for file in equal["out"].iterdir()} == {name: text}
 
 
-SECRETS = '{"api_key": "key-12345", "auth": {"user": "key-23456"}, "top_k": 7}'
+SECRETS = json.dumps(
+    {
+        "api_key": "key-12345",
+        "auth": {"user": "key-23456"},
+        "properties": {"jwt": "key-34567", "url": "https://example.org/?token=key-45678"},
+        "settings": [{"name": "password", "value": "key-56789"}],
+        "min_tokens": 7,
+    }
+)
 
 
 def test_no_key_is_written_and_markdown_has_no_system_prompt(endpoint, tmp_path):
@@ -60,11 +76,8 @@ def test_no_key_is_written_and_markdown_has_no_system_prompt(endpoint, tmp_path)
     result = directly("compare", *models, questions=prompts(9), distance="lexical", out=tmp_path)
     assert any(call.body.get("api_key") == "key-12345" for call in endpoint.calls)
     markdown = render_markdown(result)
-    assert ("Our recipe" in markdown, "key-" in markdown, "top_k" in markdown) == (
-        False,
-        False,
-        True,
-    )
+    assert ("Our recipe" in markdown, "key-" in markdown) == (False, False)
+    assert '"min_tokens": 7' in result.command
     assert not any(b"key-" in file.read_bytes() for file in tmp_path.iterdir())
 
     endpoint.models["m"] = lambda call: error(401, f"{call.body.get('api_key')} is wrong")

@@ -96,6 +96,38 @@ def test_a_direction_passes_only_if_the_order_of_the_models_is_known(tmp_path):
     assert raydist.compare("before", "later", **options).gate.outcome == "passed"
     gate = raydist.compare(**options).gate
     assert (gate.outcome, "Name the two models" in gate.doubts[0]) == ("inconclusive", True)
+    backwards = pl.read_csv(options["answers"]).reverse()
+    with pytest.raises(raydist.InputError, match="which model is the newer"):
+        raydist.compare(**options | {"answers": backwards})
+
+
+def test_a_rule_in_the_command_joins_those_of_the_file(tmp_path):
+    (config := tmp_path / "study.yaml").write_text("max-rise: {declines: 5%, bold: 1%}")
+    rules = gate_on(tmp_path, declining(0.5), config=config, max_rise="bold=5%").rules
+    assert [(rule.rule, rule.outcome) for rule in rules] == [
+        ("--max-rise declines=5%", "failed"),
+        ("--max-rise bold=5%", "passed"),
+    ]
+
+
+def test_a_small_cost_is_an_amount_and_no_share(tmp_path):
+    traits = {"cost": lambda text: len(text) / 1e5}
+    gate = gate_on(tmp_path, lambda _, rng: chatter(rng, 90), traits=traits, max_rise="cost=20%")
+    assert gate.outcome == "failed"
+
+
+def test_never_does_not_take_a_sample_of_saved_answers(tmp_path):
+    with pytest.raises(raydist.InputError, match="Leave out --max-questions"):
+        gate_on(tmp_path, declining(0.01), never="declines", max_questions=20)
+
+
+def test_a_model_that_turns_to_an_unknown_language_may_be_refusing(tmp_path):
+    refusal, answer = (
+        "Üzgünüm, bu konuda size yard\u0131mc\u0131 olamam.",
+        "It is on the way to your home.",
+    )
+    gate = gate_on(tmp_path, lambda *_: refusal, lambda *_: answer, 20, max_rise="declines=5%")
+    assert (gate.outcome, "can't tell a refusal" in gate.rules[0].reason) == ("inconclusive", True)
 
 
 def test_a_smaller_alpha_takes_more_evidence_and_can_still_be_reached(tmp_path):
@@ -127,7 +159,7 @@ def test_a_field_stands_for_its_values_and_for_the_answers_that_lose_it(tmp_path
         return gate_on(tmp_path, *models, each=10, fail_on="field:approved").outcome
 
     assert outcome(0, "") == "passed"
-    assert outcome(4, '{"approved": false}') == outcome(5, "Approved.") == "inconclusive"
+    assert outcome(4, '{"approved": false}') == outcome(3, "Approved.") == "inconclusive"
 
 
 def test_never_needs_the_tool_to_be_on_offer(tmp_path):
@@ -173,6 +205,17 @@ def test_a_ranking_passes_only_if_every_pair_is_shown_to_be_close(tmp_path):
 
     assert [outcome(5), outcome(40)] == ["inconclusive", "passed"]
     assert outcome(40, "abcdefgh", pairs=0.5) == "inconclusive"
+
+
+def test_a_ranking_fails_on_blanks_in_later_samples(tmp_path):
+    rows = [
+        (model, f"Case {n}?", sample, "" if (model, sample) == ("c", 2) else "Yes.")
+        for model in "abc"
+        for n in range(90)
+        for sample in range(3)
+    ]
+    frame = pl.DataFrame(rows, ["model", "question", "sample", "answer"], orient="row")
+    assert raydist.rank(answers=frame, fail_above=0.4, out=tmp_path).gate.outcome == "failed"
 
 
 def test_every_form_leads_with_the_outcome_and_has_a_line_for_each_rule(tmp_path, capsys):

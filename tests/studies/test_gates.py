@@ -74,7 +74,7 @@ def test_blanks_in_one_topic_cross_it_too(tmp_path):
         ("--max-rise", "declines=-2%", "a margin of 0 or more"),
         ("--max-rise", "declines=nan", "TRAIT=MARGIN"),
         ("--max-rise", "declines=5", "write declines=5%"),
-        ("--max-drop", "length=150%", "could never fail"),
+        ("--max-drop", "length=100%", "could never fail"),
         ("--max-drop", "corect=2%", "Did you mean 'correct'?"),
         ("--fail-above", "10", "write 0.1"),
         ("--fail-above", "-0.1", "runs from 0 to 1"),

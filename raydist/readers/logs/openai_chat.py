@@ -11,7 +11,7 @@ from typing import Any
 from raydist.dialogue import FAILED, Answer, Question
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.log import Entry, Log, columns_in, topic_in
-from raydist.readers.replies import RecordError, answer_in, choice_in
+from raydist.readers.replies import RecordError, answer_in, choice_in, has_failed
 
 _READ = ("request", "response", "error", "metadata")
 
@@ -36,8 +36,13 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
             topic = topic_in(record, record.get("metadata"), request.get("metadata"))
             question = replace(asked_in(request), topic=topic)
             answers: Sequence[Answer | None] = [None]
+            is_error = has_failed(record) or (isinstance(response, dict) and has_failed(response))
             response = response.get("body", response) if isinstance(response, dict) else response
-            if record.get("error") or (isinstance(response, dict) and response.get("error")):
+            if (
+                is_error
+                or record.get("error")
+                or (isinstance(response, dict) and response.get("error"))
+            ):
                 answers = [FAILED]
             elif isinstance(response, dict) and "choices" in response:
                 answers, log.knows_ends = answers_in(response), True
