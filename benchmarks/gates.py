@@ -152,21 +152,20 @@ def stopping(data: Path, runs: int | None) -> None:
 
 
 def nightly(data: Path, runs: int | None) -> None:
-    """A year of the check in docs/drift.md against one snapshot, and first nights of a change."""
-    rng = random.Random(0)
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        raydist.answer(model_of(data, rng), questions=prompts(60), out="snapshot.jsonl")
+    """Years of the check in docs/drift.md, each on one snapshot; and a change's first night."""
+    for seed in range(runs or 4):
+        rng = random.Random(seed)
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            raydist.answer(model_of(data, rng), questions=prompts(60), out="snapshot.jsonl")
+            for rate, nights in ((0, 365), (0.4, 25)):
+                outcomes = Counter(night(model_of(data, rng, rate)) for _ in range(nights))
+                print(f"Snapshot {seed}, and it declines {rate:.0%}: {dict(outcomes)}", flush=True)
 
-        def night(model: Any) -> str:
-            with tempfile.TemporaryDirectory() as out:
-                options = {"fail_on": "any", "alpha": NIGHTLY_ALPHA, "distance": "lexical"}
-                result = raydist.compare("saved:snapshot.jsonl", model, out=out, **options)
-                return result.gate.outcome
 
-        for rate, nights in ((0, runs or 365), (0.4, runs or 50)):
-            model = model_of(data, rng, rate)
-            outcomes = Counter(night(model) for _ in range(nights))
-            print(f"It declines {rate:.0%}: {dict(outcomes)}", flush=True)
+def night(model: Any) -> str:
+    with tempfile.TemporaryDirectory() as out:
+        options = {"fail_on": "any", "alpha": NIGHTLY_ALPHA, "distance": "lexical", "out": out}
+        return raydist.compare("saved:snapshot.jsonl", model, **options).gate.outcome
 
 
 def main() -> None:
