@@ -13,7 +13,7 @@ from raydist.traits import TOOL_CALLS
 from raydist.traits.base import Trait
 from raydist.traits.correct import Correct
 from raydist.traits.declines import LANGUAGES, Declines
-from raydist.traits.structured import tool_of
+from raydist.traits.structured import CallsTool, tool_of
 
 _MISREAD = 0.02  # The share of the cases whose language may be mistaken.
 _BEYOND_CHANCE = 3  # A z.
@@ -34,7 +34,10 @@ class Sight:
         is_of_calls = tool_of(trait) or (trait.name == TOOL_CALLS and not self.is_live)
         if is_of_calls and not self._shows_calls:
             return Ruling(rule, "inconclusive", Why.NO_CALLS)
-        if isinstance(trait, Correct) and not (self.evidence.values(trait.name) > 0).any():
+        is_absent = not (self.evidence.values(trait.name) > 0).any()
+        if trait.is_part and is_absent and self._may_be_misnamed(rule, trait):
+            return Ruling(rule, "inconclusive", Why.NO_SUCH_PART)
+        if isinstance(trait, Correct) and is_absent:
             return Ruling(rule, "inconclusive", Why.NO_MARKS)
         if isinstance(trait, Declines):
             margin = USUAL_POINTS if rule.option is Option.FAIL_ON else rule.margin
@@ -58,6 +61,12 @@ class Sight:
                 f"{rule} could not have failed, since no answer of {model} has a value for "
                 f"{trait.name}. Check its name."
             )
+
+    def _may_be_misnamed(self, rule: Rule, trait: Trait) -> bool:
+        """Whether a tool is not on offer, or a field that the rule expects is absent."""
+        if isinstance(trait, CallsTool):
+            return bool(self._offered) and trait.tool not in self._offered
+        return rule.option in (Option.MAX_DROP, Option.FAIL_ON)
 
     @cached_property
     def _offered(self) -> set[str]:

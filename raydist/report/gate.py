@@ -174,6 +174,8 @@ def _reason(ruling: Ruling, floor: Floor | None) -> str:
             )
         case Why.NO_CALLS:
             return "The second model's answers record no tool calls, so none could have been seen."
+        case Why.NO_SUCH_PART:
+            return "No answer of either model has it. Check its name."
         case Why.NO_MARKS:
             return "No answer of either model is marked right. Check the golds."
         case Why.OTHER_LANGUAGE:
@@ -214,7 +216,7 @@ def _on_the_bound(figures: Figures) -> str:
         said = ", which are too few to bound the change"
     else:
         said = f", and at worst {'−' if worst < 0 else '+'}{size(abs(worst), '.1f')}"
-    said += f" (the margin is {size(figures.margin or 0, 'g')})."
+    said += f" (the margin is {size(figures.margin or 0, 'g')}).".replace(" 1 points", " 1 point")
     if figures.counted_against:
         said += (
             f" That counts {figures.counted_against:,} that the second model lacks as the worst."

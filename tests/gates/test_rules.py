@@ -162,6 +162,13 @@ def test_a_field_stands_for_its_values_and_for_the_answers_that_lose_it(tmp_path
     assert outcome(4, '{"approved": false}') == outcome(3, "Approved.") == "inconclusive"
 
 
+def test_a_field_that_no_answer_has_passes_only_a_rule_against_its_rise(tmp_path):
+    models = [lambda *_: '{"approved": true}'] * 2
+    rules = {"max_rise": "field:debug=5%", "max_drop": "field:granted=5%"}
+    gate = gate_on(tmp_path, *models, each=20, **rules)
+    assert [rule.outcome for rule in gate.rules] == ["passed", "inconclusive"]
+
+
 def test_never_needs_the_tool_to_be_on_offer(tmp_path):
     questions = pl.DataFrame({"messages": [json.dumps([user(f"Day {n}?")]) for n in range(9)]})
     questions = questions.with_columns(tools=pl.lit(json.dumps([WEATHER])))
