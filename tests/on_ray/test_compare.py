@@ -153,7 +153,7 @@ def test_a_kill_and_a_spent_quota_change_nothing(endpoint, icd10, address, tmp_p
     assert not serve.status().applications
 
 
-def test_noise_from_a_refused_temperature_does_not_cross_the_gate(endpoint, tmp_path):
+def test_noise_from_a_refused_temperature_does_not_fail_the_gate(endpoint, tmp_path):
     def reasoner(call):
         if "temperature" in call.body:
             return error(400, "Only the default (1) value is supported.", param="temperature")
@@ -166,7 +166,7 @@ def test_noise_from_a_refused_temperature_does_not_cross_the_gate(endpoint, tmp_
     with pytest.raises(raydist.InputError, match="--samples 2"):
         raydist.compare(*models, out=tmp_path, **options)
     result = raydist.compare(*models, out=tmp_path, samples=2, **options)
-    assert (result.gate.crossed, result.calls.made) == (False, 0)
+    assert (result.gate.outcome, result.calls.made) == ("inconclusive", 0)
 
 
 def test_gpus_that_the_cluster_lacks(tiny, tmp_path):
