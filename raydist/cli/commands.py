@@ -65,9 +65,9 @@ def complete(
 def _run(settings: Settings, as_json: bool) -> None:
     with shown_progress() as progress:
         # Seconds of imports, during which the progress is already showing.
-        from raydist.report.gate import gate_text
-
         with bulk_load():
+            from raydist.report.gate import gate_text
+
             study = import_module(f"raydist.studies.{settings.study}")
         if settings.study == "complete":
             result = study.run_complete(settings, progress)

@@ -54,25 +54,16 @@ def doubts_about(
         (Doubt(Flaw.CUT_OFF, m), np.fromiter(map(_is_cut, _answers(evidence, m)), bool))
         for m in terms.default_limited
     ]
-    doubts: list[Doubt] = []
-    for model in (model for model in evidence.models if model not in terms.functions):
-        asked = ["tools" in answer.not_taken for answer in _answers(evidence, model)]
-        if any(asked) and not doubts:
-            doubts.append(Doubt(Flaw.NO_TOOLS, model, flawed=sum(asked), total=len(asked)))
     failed = [
         (Doubt(Flaw.FAILED_CALLS, m), np.fromiter(_failed_cases(evidence, m), bool))
         for m in dict.fromkeys(second for _, second in steps)
     ]
-    is_lacking = any(_is_common(flags, MOST_LACKING, level) for _, flags in lacking)
-    for found, most in (
-        (lacking if is_lacking else failed, MOST_LACKING),
-        (cut_off, _MOST_CUT_OFF),
-    ):
-        common = [(doubt, flags) for doubt, flags in found if _is_common(flags, most, level)]
-        if common:
-            doubt, flags = max(common, key=lambda each: each[1].mean())
-            doubts.append(doubt._replace(flawed=int(flags.sum()), total=len(flags)))
-    return doubts
+    doubts = (
+        _tools_not_taken(evidence, terms),
+        _worst(lacking, MOST_LACKING, level) or _worst(failed, MOST_LACKING, level),
+        _worst(cut_off, _MOST_CUT_OFF, level),
+    )
+    return [doubt for doubt in doubts if doubt]
 
 
 def lacking_places(fresh: FreshCases, step: Pair) -> list[Doubt]:
@@ -83,6 +74,25 @@ def lacking_places(fresh: FreshCases, step: Pair) -> list[Doubt]:
         if topic and cases >= FEWEST_QUESTIONS and not second[place.rows].any():
             return [Doubt(Flaw.LACKING_A_PLACE, step[1], topic.title, cases, cases)]
     return []
+
+
+def _tools_not_taken(evidence: Evidence, terms: Terms) -> Doubt | None:
+    for model in (model for model in evidence.models if model not in terms.functions):
+        asked = ["tools" in answer.not_taken for answer in _answers(evidence, model)]
+        if any(asked):
+            return Doubt(Flaw.NO_TOOLS, model, flawed=sum(asked), total=len(asked))
+    return None
+
+
+def _worst(
+    found: Sequence[tuple[Doubt, NDArray[np.bool]]], most: float, level: float | None
+) -> Doubt | None:
+    """The doubt whose flaw is the most common, if any is in more than a share of `most`."""
+    common = [(doubt, flags) for doubt, flags in found if _is_common(flags, most, level)]
+    if not common:
+        return None
+    doubt, flags = max(common, key=lambda each: each[1].mean())
+    return doubt._replace(flawed=int(flags.sum()), total=len(flags))
 
 
 def _failed_cases(evidence: Evidence, model: str) -> Iterator[bool]:

@@ -102,12 +102,9 @@ class TraitChange:
         bounded = [*map(self._with_the_lost, shifts)]
         worst = max(bounded, key=lambda shift: shift.p_within(margin))
         reach = worst.at_worst(level)
+        unbounded_unit = ON_AVERAGE if figures.unit == SHARE else figures.unit
         figures = figures._replace(
-            unit=SHARE
-            if worst.is_bounded
-            else ON_AVERAGE
-            if figures.unit == SHARE
-            else figures.unit,
+            unit=SHARE if worst.is_bounded else unbounded_unit,
             margin=margin,
             worst=None if reach is None else worst.sign * reach,
             is_relative=worst.is_relative,

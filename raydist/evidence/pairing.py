@@ -10,6 +10,7 @@ from scipy import sparse
 
 from raydist.dialogue import Answer, Question
 from raydist.evidence.table import Evidence
+from raydist.stats.paired import means_by
 from raydist.stats.permutation import REST, Array, PermutationTest, Sparse
 from raydist.traits.base import Trait
 
@@ -80,10 +81,7 @@ class Pairing:
             return self.swapped_whole(gaps)
         values = self.evidence.values(trait.name)[self._all_rows[self._dealt]]
         cases = self.unit_cases[len(self) :]
-        with np.errstate(invalid="ignore"):
-            means = np.bincount(cases, np.nan_to_num(values)) / np.bincount(
-                cases, ~np.isnan(values)
-            )
+        means = means_by(cases, values, len(self))
         own = np.nan_to_num(trait.gaps(means[cases], values)).round(12)
         return np.concatenate([gaps * self._is_even, own])
 
@@ -111,10 +109,7 @@ class Pairing:
 
     def _means(self, trait: Trait) -> tuple[Array, Array, Array]:
         values = self.evidence.values(trait.name)[self._all_rows]
-        cells, values = self._cells[~np.isnan(values)], values[~np.isnan(values)]
-        counts = np.bincount(cells, minlength=2 * len(self))
-        with np.errstate(invalid="ignore"):
-            a, b = (np.bincount(cells, values, len(counts)) / counts).reshape(-1, 2).T
+        a, b = means_by(self._cells, values, 2 * len(self)).reshape(-1, 2).T
         return a, b, trait.gaps(a, b)
 
     def _conflicts(self) -> tuple[Array, Array, Array]:

@@ -12,6 +12,7 @@ from raydist.cases import Case, Episode, Episodes, Pair
 from raydist.dialogue import Answer
 from raydist.distances.estimators import Clashes, Measurement
 from raydist.results.common import Topic
+from raydist.stats.paired import means_by
 from raydist.stats.permutation import Array
 from raydist.structure import comparable
 from raydist.topics import Topics, TopicTree
@@ -146,10 +147,7 @@ class Evidence:
     def means(self, trait: str, model: str) -> Array:
         """A model's mean of a trait on each case, with NaN where it has no value."""
         rows = [row for case in range(len(self.cases)) for row in self.rows(case, model)]
-        values, cases = self.values(trait)[rows], self._case_of_row[rows]
-        counts = np.bincount(cases, ~np.isnan(values), len(self.cases))
-        with np.errstate(invalid="ignore"):
-            return np.bincount(cases, np.nan_to_num(values), len(self.cases)) / counts
+        return means_by(self._case_of_row[rows], self.values(trait)[rows], len(self.cases))
 
     def answered(self, model: str) -> NDArray[np.bool]:
         """Whether a model has an answer to each case that is not blank."""

@@ -12,7 +12,7 @@ from pydantic import SecretStr
 
 from raydist.errors import InputError
 from raydist.models.engine import Secrets
-from raydist.models.mappings import HIDDEN, without_secrets
+from raydist.models.mappings import HIDDEN, secrets_in
 from raydist.models.proxy import is_loopback
 from raydist.models.spec import OPENAI_URL, ModelSpec
 
@@ -97,7 +97,7 @@ def client_for(spec: ModelSpec, secrets: Secrets) -> openai.AsyncOpenAI:
 
 def redacted(text: str, secrets: Secrets, spec: ModelSpec) -> str:
     """An error's text without any key or header's value, which servers quote back."""
-    without_secrets(spec.extra_body or "{}", in_the_body := list[str]())
+    in_the_body = secrets_in(json.loads(spec.extra_body or "{}"))
     for secret in (each for each in in_the_body if len(each) >= _SHORTEST_SECRET):
         text = text.replace(secret, HIDDEN)
     if secrets.key:

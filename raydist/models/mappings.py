@@ -74,9 +74,18 @@ def without_values(headers: str, suffix: str = "") -> str:
     )
 
 
-def without_secrets(mapping: str, found: list[str] | None = None) -> str:
-    """A mapping with each key, token or password hidden, at any depth. `found` collects them."""
-    secrets = [] if found is None else found
+def without_secrets(mapping: str) -> str:
+    """A mapping with each key, token or password hidden, at any depth."""
+    return json.dumps(_part_from_secrets(json.loads(mapping))[0])
+
+
+def secrets_in(mapping: dict[str, Any]) -> list[str]:
+    """The values that `without_secrets` hides."""
+    return _part_from_secrets(mapping)[1]
+
+
+def _part_from_secrets(mapping: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    secrets: list[str] = []
 
     def hidden(value: Any, is_secret: bool) -> Any:
         if isinstance(value, list):
@@ -99,7 +108,7 @@ def without_secrets(mapping: str, found: list[str] | None = None) -> str:
             return HIDDEN
         return value
 
-    return json.dumps(hidden(json.loads(mapping), False))
+    return hidden(mapping, False), secrets
 
 
 def apart_from(own: str, others: Sequence[str | None]) -> dict[str, Any]:
@@ -110,10 +119,10 @@ def apart_from(own: str, others: Sequence[str | None]) -> dict[str, Any]:
 
 def mark_of(key: str, own: str, others: Sequence[str | None]) -> str:
     """For a label: what sets a mapping apart from `others`, if that is short and no secret."""
+    entries = apart_from(own, others)
     mark = ", ".join(
         f"{name}={value if isinstance(value, str) else json.dumps(value)}"
-        for name, value in apart_from(own, others).items()
+        for name, value in entries.items()
     )
-    without_secrets(json.dumps(apart_from(own, others)), secrets := list[str]())
-    is_told = key in ("extra_body", "template_args") and len(mark) <= _LONGEST_MARK and not secrets
-    return mark if is_told else key.replace("_", " ")
+    is_short = key in ("extra_body", "template_args") and len(mark) <= _LONGEST_MARK
+    return mark if is_short and not secrets_in(entries) else key.replace("_", " ")

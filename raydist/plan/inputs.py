@@ -171,13 +171,17 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
     if joined and (any(joined.left_over.values()) or len(logs) > 1 or not settings.answers):
         notes.insert(0, joined.sentence)
 
+    knows_calls = {
+        id(log): log.knows_calls or any(e.answer and e.answer.calls for e in log.entries)
+        for log in logs
+    }
     sources = {
         label: SavedSource(
             label,
             {id: [*map(_final, episodes)] for id, episodes in found.episodes[label].items()},
             specs[each.given_as] if each.given_as else None,
             each.log.knows_ends,
-            each.log.knows_calls or any(e.answer and e.answer.calls for e in each.log.entries),
+            knows_calls[id(each.log)],
             found.rows[label],
             found.left_out[label],
         )

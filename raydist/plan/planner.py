@@ -90,19 +90,20 @@ class Planner:
                 with folder.store() as store:
                     inputs = clustered(inputs, store, settings.seed, progress)
             plan = self._plan(inputs, history)
-            if inputs.saved and not (settings.max_tokens or "max_tokens" in inputs.sampling):
+            is_given = settings.max_tokens or "max_tokens" in inputs.sampling
+            if inputs.saved and self._models.compared and not is_given:
                 with folder.store() as store:
-                    if used := limit_in_use(store, plan):
-                        plan = self._plan(inputs, history, used)
+                    used = limit_in_use(store, plan)
+                if used and used != plan.sampling.max_tokens:
+                    plan = self._plan(inputs, history, used)
             yield plan
 
     def _plan(self, inputs: Inputs, history: History, limit: int | None = None) -> Plan:
         settings, models, distance = self._settings, self._models, self._distance
         given = Sampling(settings.temperature, settings.top_p, settings.max_tokens or SHORT_LIMIT)
-        usual = max(history.token_limit or self._usual_limit, ample_limit(inputs.saved.values()))
-        sampling = replace(
-            given, **{"max_tokens": settings.max_tokens or limit or usual, **inputs.sampling}
-        )
+        usual = history.token_limit or self._usual_limit
+        limit = settings.max_tokens or limit or max(usual, ample_limit(inputs.saved.values()))
+        sampling = replace(given, **{"max_tokens": limit, **inputs.sampling})
         seed = settings.seed
         traced = bool(distance and distance.kind.needs_probabilities)
         sources: dict[str, Source] = dict(inputs.saved)

@@ -4,7 +4,6 @@ import io
 import random
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 
@@ -165,8 +164,8 @@ def write_beside(
     """
     wanted, number = Path(name), 1
     with (home or folder).store() as store:
-        while (old := _content(folder, name)) not in (None, b"", content) and not store.get(
-            "file", file_digest(old or b"")
+        while (old := folder.read_if_there(name)) not in (b"", content) and not store.get(
+            "file", file_digest(old)
         ):
             number += 1
             name = f"{wanted.stem}-{number}{wanted.suffix}"
@@ -174,9 +173,3 @@ def write_beside(
         store.put("file", {file_digest(content): name})
     (home or folder).save()
     return name
-
-
-def _content(folder: RunFolder, name: str) -> bytes | None:
-    with suppress(InputError):
-        return folder.read(name)
-    return None

@@ -87,15 +87,11 @@ def on_repaired(label: str) -> str:
 
 def outdated(result: Result) -> Result:
     """A stored result, in a folder where a later run did not finish."""
-    fields: dict[str, object] = {"notes": [f"Warning: {_UNFINISHED}", *result.notes]}
-    if gate := getattr(result, "gate", None):
-        limit = gate.limit
-        fields["gate"] = Gate(
-            outcome="inconclusive", crossed=True, doubts=[_UNFINISHED], limit=limit
-        )
-    else:
-        fields = {"summary": f"{_UNFINISHED} {result.summary}"}
-    return result.model_copy(update=fields)
+    if not (gate := getattr(result, "gate", None)):
+        return result.model_copy(update={"summary": f"{_UNFINISHED} {result.summary}"})
+    unsettled = Gate(outcome="inconclusive", crossed=True, doubts=[_UNFINISHED], limit=gate.limit)
+    notes = [f"Warning: {_UNFINISHED}", *result.notes]
+    return result.model_copy(update={"gate": unsettled, "notes": notes})
 
 
 def gate_text(result: Result) -> GateText | None:

@@ -65,3 +65,13 @@ def samples_saved(a: Marks, b: Marks, alpha: float = 0.05) -> Estimate | None:
     return Estimate(
         mean=mean, low=min(low, mean), high=min(1, max(high, mean)), n=int(repeated.sum())
     )
+
+
+def means_by(
+    groups: NDArray[np.integer], values: NDArray[np.float64], count: int
+) -> NDArray[np.float64]:
+    """The mean of the values that are not NaN in each of `count` groups, or NaN for none."""
+    known = ~np.isnan(values)
+    sums = np.bincount(groups[known], values[known], count)
+    with np.errstate(invalid="ignore"):
+        return sums / np.bincount(groups[known], minlength=count)

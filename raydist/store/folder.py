@@ -95,6 +95,13 @@ class RunFolder:
                 f"Can't read {self.path / name} ({error.strerror}). Name a finished run's folder."
             ) from None
 
+    def read_if_there(self, name: str) -> bytes:
+        """A file's content, which is empty if it can't be read."""
+        try:
+            return self.read(name)
+        except InputError:
+            return b""
+
     def write(self, name: str, content: str | bytes) -> None:
         """Replace a file in one step, so that a reader never sees half of it."""
         partial = (self.path / name).with_name(f".{Path(name).name}.partial")

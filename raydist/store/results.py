@@ -1,7 +1,6 @@
 """A finished run in its folder: reading it back, and knowing whether it is the latest."""
 
 import json
-from contextlib import suppress
 
 from pydantic import ValidationError
 
@@ -28,7 +27,7 @@ _UNFINISHED = ".unfinished"
 
 def begin_run(folder: RunFolder) -> None:
     """Note that any result in the folder is no longer the latest. Raises if it is not ours."""
-    result, page = _content(folder, "result.json"), _content(folder, "report.html")
+    result, page = folder.read_if_there("result.json"), folder.read_if_there("report.html")
     for name, is_foreign in (
         ("result.json", result and not _is_a_result(folder, result)),
         ("report.html", page and b"<title>raydist " not in page),
@@ -57,13 +56,7 @@ def end_run(folder: RunFolder) -> None:
 
 
 def is_unfinished(folder: RunFolder) -> bool:
-    return bool(_content(folder, _UNFINISHED))
-
-
-def _content(folder: RunFolder, name: str) -> bytes:
-    with suppress(InputError):
-        return folder.read(name)
-    return b""
+    return bool(folder.read_if_there(_UNFINISHED))
 
 
 def stored_result(folder: RunFolder) -> Result:
