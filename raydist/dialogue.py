@@ -6,7 +6,7 @@ that lacks a field gets its default. Nested parts are JSON text, so that both ca
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import dropwhile
 from typing import Any, Literal, NamedTuple, Self
 
@@ -172,6 +172,7 @@ class Answer:
     cut_off: bool = False
     prompt_tokens: int = 0
     tokens: int = 0
+    """Those of the reply, or 0 where nothing says."""
     probabilities: Sequence[float] = ()
     """Of each of the request's `choices`, given that it is one of them; or of each piece."""
     pieces: Sequence[str] = ()
@@ -186,6 +187,12 @@ class Answer:
     """The parts of its question that the engine could not take, such as `image` or `tools`."""
     reasoning_tokens: int = 0
     """Those of its `tokens` that went to reasoning."""
+    latency: float | None = field(default=None, compare=False)
+    """The seconds that its call took, without any tries that failed."""
+    cost: float | None = field(default=None, compare=False)
+    """As its provider or its log gives it."""
+    retries: int = field(default=0, compare=False)
+    """The tries that failed before it."""
 
     @property
     def is_missing(self) -> bool:

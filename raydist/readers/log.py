@@ -32,7 +32,14 @@ class Entry(NamedTuple):
     subject: str = ""
     """What is asked, apart from the prompt around it. It shows that two logs' ids agree."""
     columns: Columns = {}  # noqa: RUF012 (it is never changed)
-    """The user's own fields in the record."""
+    """The user's own fields in the record, and any scores."""
+    given: int | None = None
+    """How many of the question's messages the model was given, where the format says. The
+    assistant's turns after those are its own. Without it, they all may be."""
+    thread: str = ""
+    """Names the run that this call was part of, such as a trace. A run's calls come in order."""
+    is_whole: bool = False
+    """The record is a conversation alone, with no field for a reply. So it may end with any turn."""
 
 
 @dataclass
@@ -56,6 +63,8 @@ class Log(Table):
     """By model, then reason: the rows that gave no entry."""
     days: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By model: the dates of its answers."""
+    scores: set[str] = field(default_factory=set)
+    """The columns that hold an evaluation's own scores."""
 
     @property
     def models(self) -> list[str]:
