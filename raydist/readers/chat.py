@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from raydist.dialogue import OPTIONS, Answer, Message, Question, to_json
-from raydist.readers.replies import RecordError, calls_in, parts_of, reply_in, text_of
+from raydist.readers.replies import calls_in, parts_of, reply_of, text_of
+from raydist.readers.vendors import RecordError, has_speaker, shape_of, standard
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function")}
 _ROLES |= dict.fromkeys(["human", "prompter", "customer"], "user")
@@ -16,14 +17,19 @@ _UNSENT = ("tool_use", "tool_result", "thinking", "redacted_thinking", "reasonin
 
 def is_chat(value: Any) -> bool:
     """Whether it is a list of messages, or of a user's turns as texts."""
-    keys = {"role", "from", "content", "value", "text"}
-    return isinstance(value, list) and all(
-        isinstance(turn, str) or (isinstance(turn, dict) and turn.keys() & keys) for turn in value
+    if not isinstance(value, list):
+        return False
+    keys = {"content", "value", "text", *(["type"] if has_speakers(value) else [])}
+    return all(
+        isinstance(turn, str)
+        or (isinstance(turn, dict) and turn.keys() & keys)
+        or has_speaker(turn)
+        for turn in value
     )
 
 
 def has_speakers(turns: Sequence[Any]) -> bool:
-    return any(isinstance(turn, dict) and turn.keys() & {"role", "from"} for turn in turns)
+    return any(map(has_speaker, turns))
 
 
 def conversation(turns: Any, request: Mapping[str, Any]) -> tuple[Question, Answer | None]:
@@ -32,26 +38,53 @@ def conversation(turns: Any, request: Mapping[str, Any]) -> tuple[Question, Answ
     `request` may have a `system` prompt, and tools or a response format. The question is not
     `is_known` if the user says nothing.
     """
+    messages = _read(turns)
+    answer = _last_answer(messages)
+    return question_of(
+        tuple(map(_packed, messages)), system_in(request), options_in(request)
+    ), answer
+
+
+def messages_in(turns: Any) -> tuple[Message, ...]:
+    """All of the turns, in any vendor's form, as messages."""
+    return tuple(map(_packed, _read(turns)))
+
+
+def system_in(request: Mapping[str, Any]) -> Message | None:
+    """The system prompt that a request has beside its messages."""
+    if not (system := request.get("system")):
+        return None
+    (message,) = standard([{"role": "system", "content": system}])
+    return _packed({"role": "system", "content": text_of(parts_of(message["content"]))})
+
+
+def question_of(messages: tuple[Message, ...], system: Message | None, options: str) -> Question:
+    """The question that the messages ask. It is not `is_known` if the user says nothing."""
+    if system and messages and messages[0].role != "system":
+        messages = (system, *messages)
+    asking = (at for at in reversed(range(len(messages))) if messages[at].role == "user")
+    if (at := next(asking, None)) is None:
+        return Question()
+    _, text, extra = messages[at]
+    if not (text.strip() or extra) and next(asking, None) is None:
+        return Question()
+    history, after = messages[:at], messages[at + 1 :]
+    question = Question(text, history=history, extra=extra, after=after, options=options)
+    return Question(text.strip()) if question.is_plain else question
+
+
+def _read(turns: Any) -> list[dict[str, Any]]:
     if isinstance(turns, str):
         turns = [turns]
     if not is_chat(turns):
-        raise RecordError("its messages are no list of objects with a role and a content")
+        odd = next(t for t in turns if not is_chat([t])) if isinstance(turns, list) else turns
+        raise RecordError(
+            "its messages are no list of objects with a role and a content, but have "
+            + shape_of(odd)
+        )
     if not has_speakers(turns):  # As in MT-Bench, which has no answers to put between them.
         turns = [{"role": "user", "content": _content(turn)} for turn in turns[:1]]
-    messages = list(_linked(message for turn in turns for message in _messages(turn)))
-    answer = _last_answer(messages)
-    if (system := request.get("system")) and messages and messages[0]["role"] != "system":
-        messages.insert(0, {"role": "system", "content": text_of(parts_of(system))})
-    asking = [at for at, m in enumerate(messages) if m["role"] == "user"]
-    if not asking:
-        return Question(), answer
-    packed, at = tuple(map(_packed, messages)), asking[-1]
-    _, text, extra = packed[at]
-    if not (text.strip() or extra or len(asking) > 1):
-        return Question(), answer
-    parts = {"history": packed[:at], "extra": extra, "after": packed[at + 1 :]}
-    question = Question(text, options=_options(request), **parts)  # type: ignore[arg-type]
-    return (Question(text.strip()) if question.is_plain else question), answer
+    return list(_linked(message for turn in standard(turns) for message in _messages(turn)))
 
 
 def _content(turn: Any) -> Any:
@@ -63,6 +96,8 @@ def _content(turn: Any) -> Any:
 def _messages(turn: Any) -> Iterator[dict[str, Any]]:
     """One message; or several, where tool results are parts of the user's, as Anthropic has it."""
     speaker = turn.get("role") or turn.get("from") if isinstance(turn, dict) else None
+    if speaker is None:
+        raise RecordError(f"one of its messages has no role, and {shape_of(turn)}")
     if (role := _ROLES.get(str(speaker).strip().lower())) is None:
         raise RecordError(f"the role {speaker!r} is not system, user, assistant or tool")
     content = _content(turn)
@@ -73,7 +108,7 @@ def _messages(turn: Any) -> Iterator[dict[str, Any]]:
     for result in results:
         said = text_of(parts_of(result.get("content")))
         yield {"role": "tool", "content": said, "tool_call_id": result.get("tool_use_id")}
-    parts = [_part(part) for part in parts if part["type"] not in _UNSENT]
+    parts = [part for part in parts if part["type"] not in _UNSENT]
     if results and not parts:
         return
     message: dict[str, Any] = {"role": "tool" if role == "function" else role}
@@ -85,15 +120,6 @@ def _messages(turn: Any) -> Iterator[dict[str, Any]]:
             for id, name, arguments in calls
         ]
     yield message | {key: turn[key] for key in ("name", "tool_call_id", "refusal") if turn.get(key)}
-
-
-def _part(part: dict[str, Any]) -> dict[str, Any]:
-    match part:
-        case {"type": "image", "source": {"media_type": kind, "data": data}}:
-            return {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
-        case {"type": "image", "source": {"url": url}} | {"type": "image", "image": str() as url}:
-            return {"type": "image_url", "image_url": {"url": url}}
-    return part
 
 
 def _linked(messages: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -111,13 +137,10 @@ def _linked(messages: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 
 def _last_answer(messages: list[dict[str, Any]]) -> Answer | None:
     """Take the assistant's closing turns off `messages`, and return them as one answer."""
-    closing: list[Answer] = []
+    closing = []
     while messages and messages[-1]["role"] == "assistant":
-        closing.insert(0, reply_in(messages.pop()))
-    if len(closing) < 2:
-        return closing[0] if closing else None
-    said = "\n\n".join(filter(None, (each.prose for each in closing)))
-    return Answer(said).with_calls([call for each in closing for call in each.tool_calls])
+        closing.append(messages.pop())
+    return reply_of(closing[::-1]) if closing else None
 
 
 def _packed(message: dict[str, Any]) -> Message:
@@ -128,7 +151,8 @@ def _packed(message: dict[str, Any]) -> Message:
     return Message(role, text, to_json(message) if message else "")
 
 
-def _options(request: Mapping[str, Any]) -> str:
+def options_in(request: Mapping[str, Any]) -> str:
+    """A request's tools and response format, as a `Question` keeps them."""
     options = {name: request.get(name) for name in OPTIONS}
     if tools := options["tools"] or request.get("functions"):
         if not (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
@@ -136,10 +160,10 @@ def _options(request: Mapping[str, Any]) -> str:
         options["tools"] = list(map(_tool, tools))
     else:  # APIs refuse the other two where there is no tool.
         options = {"response_format": options["response_format"]}
-    match options.get("tool_choice"):  # Anthropic's spellings.
+    match options.get("tool_choice"):  # Anthropic's spellings, and the Responses API's.
         case {"type": "auto" | "none" | "any" as kind}:
             options["tool_choice"] = "required" if kind == "any" else kind
-        case {"type": "tool", "name": name}:
+        case {"type": "tool" | "function", "name": name}:
             options["tool_choice"] = {"type": "function", "function": {"name": name}}
     if isinstance(form := options["response_format"], str):
         options["response_format"] = {"type": form}

@@ -7,20 +7,25 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from raydist.dialogue import FAILED, Answer, to_json
+from raydist.readers.usage import usage_in, with_usage
+from raydist.readers.vendors import RecordError as RecordError
+from raydist.readers.vendors import first_of, has_speaker, shape_of, standard, unwrapped
 
 _TEXTS = ("text", "input_text", "output_text")
 FILTERED = ("content_filter", "safety", "recitation", "prohibited", "blocklist")
-CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+CUT_OFF = (
+    "length",
+    "max_tokens",
+    "max_output_tokens",
+    "model_length",
+    "model_context_window_exceeded",
+)
 BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 """Why a reply ended, where that was the server's doing and not the model's."""
 FAILURE_MARK = "$ERROR$"
 """What FastChat and Arena-Hard give for a call that failed."""
 _AROUND_AN_ERROR = {"error", "type", "request_id", "status", "status_code", "body"}
 """The keys of an API's reply to a call that failed. A model's own JSON may have an `error` too."""
-
-
-class RecordError(ValueError):
-    """What is wrong with one record. Whoever knows its line says so to the user."""
 
 
 class Call(NamedTuple):
@@ -65,7 +70,10 @@ def loaded(value: Any) -> Any:
 def calls_in(message: Mapping[str, Any]) -> list[Call]:
     given = loaded(message.get("tool_calls") or message.get("function_call") or [])
     used = [part for part in parts_of(message.get("content")) if part["type"] == "tool_use"]
-    calls = [*map(call_in, [*(given if isinstance(given, list) else [given]), *used])]
+    given = given if isinstance(given, list) else [given]
+    ids = {str(call["id"]) for call in given if isinstance(call, dict) and call.get("id")}
+    # LangChain has a call both among the content's parts and in `tool_calls`.
+    calls = [*map(call_in, [*given, *(part for part in used if str(part.get("id")) not in ids)])]
     if None in calls:
         raise RecordError("one of its tool calls has no name")
     return [call for call in calls if call]
@@ -90,21 +98,104 @@ def with_calls(answer: Answer, calls: Sequence[Call]) -> Answer:
 
 
 def reply_in(message: Mapping[str, Any]) -> Answer:
-    """The answer in an assistant's message."""
-    text = text_of(parts_of(message.get("content")), "")
-    answer = Answer(text, "refused" if message.get("refusal") and not text else None)
-    return with_calls(answer, calls_in(message))
+    """The answer in an assistant's message, in any vendor's form."""
+    return reply_of([unwrapped({**message}) | {"role": "assistant"}])
+
+
+def reply_of(turns: Sequence[Any]) -> Answer:
+    """The assistant's turns as one answer, with all that they say and all of their calls."""
+    answers = []
+    for message in standard(turns):
+        if not has_speaker(message):
+            raise RecordError(f"a part of its reply has {shape_of(message)}")
+        if message.get("role") != "tool":
+            parts = parts_of(message.get("content"))
+            refuses = message.get("refusal") or any(part["type"] == "refusal" for part in parts)
+            answer = Answer(text := text_of(parts, ""), "refused" if refuses and not text else None)
+            answers.append(with_calls(answer, calls_in(message)))
+    if len(answers) == 1:
+        return answers[0]
+    said = "\n\n".join(filter(None, (each.prose for each in answers)))
+    return Answer(said).with_calls([call for each in answers for call in each.tool_calls])
+
+
+def ended(answer: Answer, reason: Any) -> Answer:
+    """The answer, given the API's reason for its end."""
+    if (ending := str(reason).lower()).startswith(FILTERED):
+        return Answer(unanswered="filtered")
+    if ending in BROKEN_OFF or answer == FAILED:
+        return FAILED
+    return replace(answer, cut_off=answer.cut_off or ending in CUT_OFF)
 
 
 def choice_in(choice: Mapping[str, Any]) -> Answer:
     """The answer in one of a completion's choices."""
-    ending = str(choice.get("finish_reason") or choice.get("stop_reason")).lower()
-    if ending.startswith(FILTERED):
-        return Answer(unanswered="filtered")
-    if ending in BROKEN_OFF or choice.get("error"):
+    reason = choice.get("finish_reason") or choice.get("stop_reason")
+    if (blank := ended(FAILED if choice.get("error") else Answer(), reason)).unanswered:
+        return blank
+    return ended(reply_in(choice.get("message") or {"content": choice.get("text")}), reason)
+
+
+def answers_in(completion: Mapping[str, Any]) -> list[Answer]:
+    """The answer in each of a completion's choices. Its usage is known only for a lone one."""
+    if not (choices := completion["choices"]):
+        raise RecordError("its completion has no choices")
+    usage = usage_in(completion.get("usage") if len(choices) == 1 else None)
+    return [with_usage(choice_in(choice), completion.get("model"), **usage) for choice in choices]
+
+
+def is_response(value: Any) -> bool:
+    """Whether it is a Response, which is what OpenAI's Responses API returns."""
+    if not (isinstance(value, dict) and isinstance(value.get("output"), list)):
+        return False
+    return value.get("object") == "response" or str(value.get("id")).startswith("resp_")
+
+
+def response_in(response: Mapping[str, Any]) -> Answer:
+    """The answer in a Response. One that never finished is a failed call."""
+    if response.get("error") or response.get("status") not in (None, "completed", "incomplete"):
         return FAILED
-    message = choice.get("message") or {"content": choice.get("text")}
-    return replace(reply_in(message), cut_off=ending in CUT_OFF)
+    reason = (response.get("incomplete_details") or {}).get("reason")
+    answer = ended(reply_of(response["output"]), reason)
+    return with_usage(answer, response.get("model"), **usage_in(response.get("usage")))
+
+
+def message_in(message: dict[str, Any]) -> Answer:
+    """The answer in a message, with the ending and the usage that Anthropic and LangChain add."""
+    message = unwrapped(message)
+    about = (
+        more | message if isinstance(more := message.get("response_metadata"), dict) else message
+    )
+    answer = ended(reply_in(message), first_of(about, "stop_reason", "finish_reason"))
+    usage = usage_in(first_of(about, "usage_metadata", "usage", "token_usage"))
+    return with_usage(answer, first_of(about, "model", "model_name"), **usage)
+
+
+def envelope_in(value: Any) -> Answer | None:
+    """The first answer in an API's whole reply. None if the value is no such reply."""
+    match value:
+        case {"choices": [{"message": dict()}, *_]}:
+            return answers_in(value)[0]
+        case {"candidates": [{"finishReason": _} | {"finish_reason": _} as first, *_]}:
+            reason = first_of(first, "finishReason", "finish_reason")
+            usage = usage_in(first_of(value, "usageMetadata", "usage_metadata"))
+            answer = ended(reply_in(first.get("content") or {}), reason)
+            return with_usage(answer, first_of(value, "modelVersion", "model_version"), **usage)
+        case {"type": "message", "role": "assistant", "stop_reason": _}:
+            return message_in(value)
+    return response_in(value) if is_response(value) else None
+
+
+def is_message(turn: Any) -> bool:
+    """Unlike `has_speaker`, it must tell a message from any other JSON that has a role."""
+    keys = {"content", "parts", "tool_calls", "function_call", "call_id", "summary", "status"}
+    return has_speaker(turn) and "from" not in turn and bool(unwrapped(turn).keys() & keys)
+
+
+def _is_reply(turns: Sequence[Any]) -> bool:
+    """Whether the turns are the assistant's, with none between them but tools' results."""
+    roles = {str(unwrapped(turn).get("role", "assistant")) for turn in turns if is_message(turn)}
+    return bool(roles - {"tool"}) and roles <= {"assistant", "model", "tool"}
 
 
 def has_failed(record: Mapping[str, Any]) -> bool:
@@ -114,7 +205,7 @@ def has_failed(record: Mapping[str, Any]) -> bool:
 
 
 def answer_in(value: Any) -> Answer:
-    """The answer in a text, a message, a completion or a list of tool calls. Other JSON is text."""
+    """The answer in a text, in messages, in an API's reply or in tool calls. Other JSON is text."""
     if not isinstance(found := loaded(value), dict | list) or not found:
         return Answer(value if isinstance(value, str) else "" if value is None else to_json(value))
     if isinstance(found, list):
@@ -122,16 +213,18 @@ def answer_in(value: Any) -> Answer:
             raise RecordError("its answer is a stream's chunks, and not their text")
         if all(map(_is_call, found)):
             return reply_in({"tool_calls": found})
+        if _is_reply(found):
+            return reply_of(found)
     elif _is_call(found):
         return reply_in({"tool_calls": [found]})
-    elif found.get("role") == "assistant" or isinstance(found.get("tool_calls"), list):
-        return choice_in({"message": found, "stop_reason": found.get("stop_reason")})
+    elif answer := envelope_in(found) or envelope_in(found.get("body")):
+        return answer
+    elif unwrapped(found).get("role") == "assistant" or isinstance(found.get("tool_calls"), list):
+        return message_in(found)
+    elif _is_reply([found]):
+        return reply_of([found])
     else:
         match found:
-            case {"choices": [{"message": dict()} as choice, *_]}:
-                return choice_in(choice)
-            case {"body": {"choices": [{"message": dict()} as choice, *_]}}:
-                return choice_in(choice)
             case {"error": {"message": str()} as error} | {"body": {"error": dict() as error}} if (
                 error.keys() & {"code", "type", "status"} and found.keys() <= _AROUND_AN_ERROR
             ):

@@ -15,12 +15,23 @@ from raydist.readers.answers import read_answers
 from raydist.readers.layout import Reading
 from raydist.readers.log import Log
 from raydist.readers.logs import inspect_ai, lm_eval, openai_batch, openai_chat, promptfoo
+from raydist.readers.logs.rows import rows_in
 from raydist.readers.logs.runs import is_run, read_run
+from raydist.readers.logs.traces import exports as traces
+from raydist.readers.logs.traces.calls import add_calls
+from raydist.readers.logs.traces.spans import Span
 from raydist.readers.records import first_values, located_values
 from raydist.readers.table import content, is_binary, is_json
 from raydist.readers.text import at_home, decode
 
-FORMATS: tuple[ModuleType, ...] = (inspect_ai, promptfoo, lm_eval, openai_batch, openai_chat)
+FORMATS: tuple[ModuleType, ...] = (
+    inspect_ai,
+    promptfoo,
+    lm_eval,
+    openai_batch,
+    openai_chat,
+    traces,
+)
 _SUFFIXES = (".json", ".jsonl", ".eval", ".json.gz", ".jsonl.gz")
 _MOST_FILES = 10_000
 
@@ -37,18 +48,29 @@ def read_log(
 
 def read_known(path: Path, data: bytes, reading: Reading) -> Log | None:
     """The log, if the file has one of `FORMATS`."""
-    log = Log(path)
+    return _read(Log(path), data, reading)
+
+
+def _read(log: Log, data: bytes, reading: Reading, pool: list[Span] | None = None) -> Log | None:
+    """As `read_known`. With a `pool`, a trace's spans go there, and give no entries yet."""
     if inspect_ai.is_archive(data):
         inspect_ai.read_archive(log, data)
         return log
-    if is_binary(data) or not is_json(text := decode(data, path, reading.encoding), path):
-        return None
-    first = [value for value in first_values(text, path) if isinstance(value, dict | list)]
-    if not (kind := next((kind for kind in FORMATS if any(map(kind.fits, first))), None)):
-        return None
     if reading.columns:  # The user has said which field is which.
         return None
-    kind.read(log, _records(located_values(text, path), kind))
+    path, kind = log.path, traces
+    text = "" if is_binary(data) else decode(data, path, reading.encoding)
+    if text and is_json(text, path):
+        first = [value for value in first_values(text, path) if isinstance(value, dict | list)]
+        if not (found := [kind for kind in FORMATS if any(map(kind.fits, first))]):
+            return None
+        records = _records(located_values(text, path), kind := found[0])
+    elif not (records := rows_in(log, data, text, traces.fits)):
+        return None
+    if kind is traces and pool is not None:
+        pool += traces.spans_in(log, records)
+    else:
+        kind.read(log, records)
     return log
 
 
@@ -66,12 +88,12 @@ def read_folder(location: str, reading: Reading) -> Log | None:
         return read_run(location)
     if not (folder := at_home(location)).is_dir():
         return None
-    whole, others, stems = Log(folder.resolve()), [], set()
+    whole, others, stems, spans = Log(folder.resolve()), [], set(), list[Span]()
     files = sorted(path for path in folder.rglob("*") if path.name.endswith(_SUFFIXES))
     if len(files) > _MOST_FILES:
         raise InputError(f"{folder} has more than the limit of {_MOST_FILES:,} logs. Name fewer.")
     for path in files:
-        if not (log := read_known(path, content(path, reading), reading)):
+        if not (log := _read(Log(path), content(path, reading), reading, spans)):
             others += [] if path.name.startswith("results") else [path.name]
             continue
         whole.entries += [entry._replace(sample=None) for entry in log.entries]
@@ -80,11 +102,15 @@ def read_folder(location: str, reading: Reading) -> Log | None:
         stems.add(log.name)
         whole.notes += log.notes
         whole.unsent |= log.unsent
+        whole.scores |= log.scores
         whole.knows_ends |= log.knows_ends
+        whole.knows_calls |= log.knows_calls
         for model, days in log.days.items():
             whole.days[model] |= days
         for model, settings in log.settings.items():
             whole.settings[model] += settings
+    if spans:
+        add_calls(whole, spans)
     if not whole.entries:
         raise InputError(
             f"{folder} holds no finished run, and no log of a tool that raydist knows. Name "

@@ -14,6 +14,7 @@ from raydist.dialogue import Answer, Question, to_json
 from raydist.errors import InputError
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.log import Entry, Log, topic_in
+from raydist.readers.logs.scores import scores_in
 from raydist.readers.records import first_values
 from raydist.readers.replies import RecordError, loaded
 from raydist.readers.text import decode, read_bytes
@@ -31,22 +32,38 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
     if named:
         model = _model(log, named[2])
         log.days[model].add(named[3])
-    seen = set()
+    seen, first_filter = dict[str, dict[str, str]](), None
     for line, record in records:
         with log.record(line, "a sample of lm-evaluation-harness"):
             if (id := f"{task or 'doc'}/{record['doc_id']}") in seen:
                 log.left_out[model]["repeat"] += 1
+                seen[id] |= _scores(log, record, first_filter)
                 continue
-            seen.add(id)
+            if not seen:
+                first_filter = record.get("filter")
+            seen[id] = scores = _scores(log, record, first_filter)
             requests = _requests(record["arguments"])
             answers, gold = _answers(record, requests)
             question = replace(
                 _question(requests[0][0]), id=id, gold=gold, topic=topic_in(record["doc"]) or task
             )
             subject = to_json(record["doc"], sort_keys=True)
-            log.entries += [Entry(line, model, question, Answer(a), None, subject) for a in answers]
+            log.entries += [
+                Entry(
+                    line, model, question, Answer(a), None, subject, scores, len(question.messages)
+                )
+                for a in answers
+            ]
             if isinstance(options := requests[0][-1], dict):
                 log.sampled_with(model, {"max_tokens": options.get("max_gen_toks"), **options})
+
+
+def _scores(log: Log, record: dict[str, Any], first_filter: Any) -> dict[str, str]:
+    """A line's metrics. Early logs do not list them, so theirs are all of its other numbers."""
+    names = record.get("metrics") or [name for name in record if name not in ("doc_id", "target")]
+    suffix = "" if (own := record.get("filter")) == first_filter else f",{own}"
+    numbers = {f"{n}{suffix}": record[n] for n in names if isinstance(record.get(n), int | float)}
+    return scores_in(log, numbers)
 
 
 def _model(log: Log, time: str) -> str:

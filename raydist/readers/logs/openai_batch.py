@@ -1,18 +1,22 @@
 """The files of OpenAI's Batch API. Requests and their results share a `custom_id`.
 
 A request is `{"custom_id", "method", "url", "body"}`. A result is `{"custom_id", "response":
-{"status_code", "body"}, "error"}`, and has no prompt. Results come in any order.
+{"status_code", "body"}, "error"}`, and has no prompt. Results come in any order. The bodies are
+those of chat completions or of the Responses API.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from raydist.dialogue import FAILED, Question
+from raydist.readers.chat import conversation
 from raydist.readers.log import Entry, Log
-from raydist.readers.logs.openai_chat import answers_in, asked_in, date_of
+from raydist.readers.logs.openai_chat import answers_of, date_of
 from raydist.readers.replies import RecordError
+from raydist.readers.requests import chat_request
 
 
 def fits(record: Any) -> bool:
@@ -27,12 +31,16 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
         with log.record(line, "a line of a Batch file"):
             id = str(record["custom_id"])
             if "body" in record:
-                log.entries.append(Entry(line, "", replace(asked_in(record["body"]), id=id), None))
-                log.sampled_with("", record["body"])
+                if re.search("embeddings|moderations|images|videos", url := str(record.get("url"))):
+                    raise RecordError(f"it asks {url:.40} for something other than an answer")
+                request = chat_request(record["body"])
+                question = replace(conversation(request["messages"], request)[0], id=id)
+                log.entries.append(Entry(line, "", question, None, given=len(question.messages)))
+                log.sampled_with("", request)
             elif record.get("error") or str(record["response"].get("status_code", 200)) != "200":
                 results.append((line, id, [FAILED]))
             elif body := record["response"]["body"]:
-                results.append((line, id, answers_in(body)))
+                results.append((line, id, answers_of(log, body)))
                 versions[str(body.get("model") or log.name)] += 1
                 log.days[""].update(date_of(body))
             else:

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from raydist.dialogue import FAILED, to_json
+from raydist.dialogue import FAILED, Answer, to_json
 from raydist.hashing import digest
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.log import Entry, Log, columns_in, topic_in
+from raydist.readers.logs.scores import scores_in
 from raydist.readers.replies import BROKEN_OFF, CUT_OFF, answer_in, loaded
+from raydist.readers.usage import number_in, usage_in, with_usage
 
 _KIND = "a result of promptfoo"
 
@@ -81,4 +83,19 @@ def _entry(log: Log, line: int, result: dict[str, Any]) -> Entry:
     subject = to_json(result["vars"], sort_keys=True)
     metadata = (result.get("testCase") or {}).get("metadata")
     question = replace(question, id=f"test {digest(subject)[:8]}", topic=topic_in(metadata))
-    return Entry(line, "", question, answer, None, subject, columns_in(result["vars"], metadata))
+    named = {name: result.get(name) for name in ("score", "success")}
+    scores = scores_in(log, (result.get("namedScores") or {}) | named)
+    own, answer = columns_in(result["vars"], metadata, scores), _with_usage(answer, result)
+    return Entry(line, "", question, answer, None, subject, own, len(question.messages))
+
+
+def _with_usage(answer: Answer, result: dict[str, Any]) -> Answer:
+    """The time and cost of a reply from promptfoo's cache say nothing of the model."""
+    response = result.get("response") or {}
+    usage = usage_in(response.get("tokenUsage"))
+    if not response.get("cached"):
+        # A result's cost is 0 where its provider gives none.
+        cost = response.get("cost", result.get("cost") or None)
+        milliseconds = number_in(result.get("latencyMs"))
+        usage |= {"cost": cost, "latency": milliseconds / 1000 if milliseconds else None}
+    return with_usage(answer, **usage)

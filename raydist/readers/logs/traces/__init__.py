@@ -1,0 +1,1 @@
+"""Traces, as observability tools export them."""
