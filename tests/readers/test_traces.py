@@ -331,6 +331,16 @@ def test_a_call_that_is_sent_only_what_is_new_gets_the_earlier_turns(tmp_path):
         assert [message.to_dict() for message in second.question.messages] == CHAT[:4]
 
 
+def test_an_agent_with_a_system_prompt_alone_shows_its_calls(tmp_path):
+    spans = [
+        observation("a", input=CHAT[:1], output=CHAT[2]),
+        observation("b", at=3, input=[CHAT[0], *CHAT[2:4]], output="Yes."),
+    ]
+    first, second = read(tmp_path, spans).entries
+    assert (first.question.is_known, first.answer.tool_calls) == (True, CALLS)
+    assert [m.to_dict() for m in second.question.messages] == [CHAT[0], user(""), *CHAT[2:4]]
+
+
 def test_a_call_with_no_output_keeps_the_steps_in_its_input(tmp_path):
     spans = [observation("a", input="Hi", output="Hello"), observation("b", at=3, input=CHAT[:4])]
     _, entry = (log := read(tmp_path, spans)).entries

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from raydist.cases import Columns
-from raydist.dialogue import FAILED, Answer, Message, without_system
+from raydist.dialogue import FAILED, Answer, Message, Question, without_system
 from raydist.readers.chat import messages_in, options_in, question_of, system_in
 from raydist.readers.log import Entry, Log
 from raydist.readers.replies import RecordError
@@ -80,7 +80,7 @@ def add_exchanges(log: Log, exchanges: Sequence[Exchange]) -> None:
             (models.get(each.thread) if each.thread else each.request.get("model")) or log.name
         )
         with each.place.reading():
-            question = question_of(each.messages, system_in(each.request), options_in(each.request))
+            question = _question(each)
             log.sampled_with(model, each.request)
         question = replace(question, topic=each.topic)
         entry = Entry(each.number, model, question, None, columns=each.columns)
@@ -130,6 +130,25 @@ def _whole_input(
         new = (*reply, *new)
     history = without_system(before.messages) if system else before.messages
     return _without_prefill((*system, *history, *new))
+
+
+def _question(exchange: Exchange) -> Question:
+    """Inside a thread, a call in which the user says nothing gets an empty turn of the user's.
+
+    An agent may have its task in a system prompt alone, and what it then does must be seen.
+    """
+    messages, system = exchange.messages, system_in(exchange.request)
+    question = question_of(messages, system, options := options_in(exchange.request))
+    if question.is_known or not exchange.thread:
+        return question
+    after = without_system(messages)
+    history = messages[: len(messages) - len(after)] or (system or Message("system", ""),)
+    has_calls = any(answer.calls for answer in exchange.answers if answer)
+    if not (has_calls or any(message.content for message in (*history, *after))):
+        return question
+    return Question(
+        history=history, after=tuple(m for m in after if m.role != "user"), options=options
+    )
 
 
 def _has_user(messages: Sequence[Message]) -> bool:

@@ -49,7 +49,8 @@ def add_calls(log: Log, given: Sequence[Span]) -> None:
     first = len(log.entries)
     add_exchanges(log, calls)
     added = log.entries[first:]
-    if not (any(e.question.is_known for e in added) and any(e.answer for e in added)):
+    said = (m.content or m.attachments for entry in added for m in entry.question.messages)
+    if not (any(said) and any(entry.answer for entry in added)):
         raise InputError(
             f"{log.path} has model calls, but not what was asked and answered in them. Record "
             "their content, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, and export "

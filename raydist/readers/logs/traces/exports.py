@@ -14,7 +14,7 @@ _EXPORTS = (otlp, langfuse, phoenix)
 
 
 def fits(record: Any) -> bool:
-    return any(_fits(export, each) for each in _unpaged(record)[:1] for export in _EXPORTS)
+    return any(_fits(export, each) for each in _unpaged(record)[:5] for export in _EXPORTS)
 
 
 def _fits(export: ModuleType, record: Any) -> bool:
