@@ -1,20 +1,25 @@
 """`Case` and `Episode`: one thing that is compared, and all that one model did on it."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
-from raydist.dialogue import Answer, Question
+from raydist.dialogue import STEP_BREAK, Answer, Message, Question
 
 Pair = tuple[str, str]
 """Two models' labels."""
 Columns = Mapping[str, str]
 """The cells of a row in the user's file that raydist has no use of its own for, by column."""
 
+_STEP_FIELDS = ("text", "unanswered", "cut_off", "calls", "tokens", "version", "retries")
+_SENT = ("text", "history", "extra", "after", "options")
+
 
 @dataclass(frozen=True)
 class Case:
-    """One independent thing that is compared. Only its question is ever sent to a model."""
+    """One independent thing that is compared: a question, or a conversation that it opens."""
 
     question: Question
     columns: Columns = field(default_factory=dict)
@@ -31,12 +36,112 @@ class Episode:
     steps: tuple[Answer, ...]
     """Each of the model's replies, with its tokens and how it ended."""
     columns: Columns = field(default_factory=dict)
-    """What the user's file records beside a saved episode, such as a score or a time."""
+    """What the user's file records beside a saved episode, such as a score."""
+    conversations: tuple[Question, ...] = ()
+    """What it saw. Most runs have one conversation. With none, it saw the case's question."""
+    places: tuple[tuple[int, int], ...] = ()
+    """For each step: its conversation, and how many of those messages came before it."""
+    user_turns: int = 1
+    is_replay: bool = False
+    """Its steps followed a log's history, and not one another."""
+    lacks_costs: bool = False
+    """Its file gives the tokens, time and cost of only some of its steps."""
+    rows: int = 1
+    """The rows of its file that it was made from."""
+
+    @classmethod
+    def of(cls, answer: Answer, asked: Question | None = None) -> Self:
+        """The episode in a live model's answer, which has one step unless a function gave more."""
+        if not answer.episode:
+            return (
+                cls((answer,), {}, (asked,), ((0, len(asked.messages)),))
+                if asked
+                else cls((answer,))
+            )
+        whole = cls.from_record(json.loads(answer.episode))
+        last = replace(whole.steps[-1], latency=answer.latency, not_taken=answer.not_taken)
+        return replace(whole, steps=(*whole.steps[:-1], last))
+
+    @classmethod
+    def replayed(cls, parts: Sequence["Episode"]) -> Self:
+        """One episode, of a model's replies to the successive parts of a logged one."""
+        conversations, places = list[Question](), list[tuple[int, int]]()
+        for part in parts if all(part.places for part in parts) else ():
+            places += [(len(conversations) + which, length) for which, length in part.places]
+            conversations += part.conversations
+        steps = tuple(step for part in parts for step in part.steps)
+        return cls(steps, {}, tuple(conversations), tuple(places), is_replay=True)
+
+    @cached_property
+    def answer(self) -> Answer:
+        """All of its steps as one answer, which is what distances read and reports show."""
+        return joined(self.steps)
+
+    def prompt(self, step: int) -> Question:
+        """All that the model was given for a step, in an episode that has `conversations`."""
+        which, length = self.places[step]
+        conversation = self.conversations[which]
+        return Question.of(conversation.messages[:length], conversation.options)
+
+    def total(self, cost: str) -> float | None:
+        """The sum of its steps' `tokens`, `latency` or `cost`, or None if nothing says."""
+        amounts = [getattr(step, cost) for step in self.steps]
+        amounts = [each for each in amounts if each or (each == 0 and cost != "tokens")]
+        return sum(amounts) if amounts else None
 
     @property
-    def answer(self) -> Answer:
-        """The last step, which is what traits and distances read."""
-        return self.steps[-1]
+    def version(self) -> str:
+        """The model that is said to have served its last step, of those that say."""
+        return next((step.version for step in reversed(self.steps) if step.version), "")
+
+    def to_record(self) -> dict[str, Any]:
+        """The episode as JSON holds it, with only the fields that are set."""
+        record = set_fields(self, ["columns", "places", "is_replay", "lacks_costs"])
+        record["steps"] = [set_fields(step, _STEP_FIELDS) | _measured(step) for step in self.steps]
+        if self.conversations:
+            record["conversations"] = [set_fields(each, _SENT) for each in self.conversations]
+        return record | ({"user_turns": self.user_turns} if self.user_turns != 1 else {})
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        return cls(
+            tuple(map(Answer.from_record, record["steps"])),
+            record.get("columns", {}),
+            tuple(map(question_from, record.get("conversations", ()))),
+            tuple((which, length) for which, length in record.get("places", ())),
+            record.get("user_turns", 1),
+            record.get("is_replay", False),
+            record.get("lacks_costs", False),
+        )
+
+
+def joined(steps: Sequence[Answer]) -> Answer:
+    """Some steps as one answer. It is `unanswered` if any of them is, though others have text."""
+    if len(steps) == 1:
+        return steps[0]
+    return Answer(
+        STEP_BREAK.join(step.text for step in steps if step.text),
+        next((step.unanswered for step in reversed(steps) if step.unanswered), None),
+        cut_off=any(step.cut_off for step in steps),
+        calls=sum(step.calls for step in steps),
+        not_taken=tuple(dict.fromkeys(part for step in steps for part in step.not_taken)),
+    )
+
+
+def set_fields(item: object, names: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(item, name))}
+
+
+def _measured(step: Answer) -> dict[str, float]:
+    """Its time and cost, which may well be 0."""
+    return {n: value for n in ("latency", "cost") if (value := getattr(step, n)) is not None}
+
+
+def question_from(record: Mapping[str, Any]) -> Question:
+    fields: dict[str, Any] = {n: tuple(v) if isinstance(v, list) else v for n, v in record.items()}
+    for name in fields.keys() & {"history", "after"}:
+        fields[name] = tuple(Message(*turn) for turn in fields[name])
+    return Question(**fields)
 
 
 Episodes = Mapping[str, Sequence[Episode]]

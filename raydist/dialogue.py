@@ -16,6 +16,9 @@ Purpose = Literal["search", "baseline", "confirmation", "given"]
 LONGEST_MEASURED, _END = 50_000, 10_000
 """The characters of an answer that distances and traits read, and of those, from its end."""
 
+STEP_BREAK = "\n\n⁂\n\n"
+"""Parts the steps of an episode, where they are read as one text."""
+
 OPTIONS = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
 """What a question may bring beside its messages, under OpenAI's names."""
 
@@ -66,6 +69,14 @@ def without_system(messages: Sequence[Message]) -> tuple[Message, ...]:
     return tuple(dropwhile(lambda message: message.role in ("system", "developer"), messages))
 
 
+class Span(NamedTuple):
+    """Some steps in a row, of one of a case's logged episodes."""
+
+    episode: int
+    start: int
+    stop: int
+
+
 @dataclass(frozen=True)
 class Question:
     """A question, whether it came from a file or a model wrote it."""
@@ -94,6 +105,17 @@ class Question:
     """The turns since `text`: tool calls, and their results."""
     options: str = ""
     """Those of `OPTIONS` that it has, as a JSON object."""
+    span: Span | None = None
+    """Set in a question that asks a part of a logged episode again."""
+
+    @classmethod
+    def of(cls, messages: Sequence[Message], options: str = "") -> Self:
+        """The question that sends these messages, of which one at least is the user's."""
+        at = next(at for at in reversed(range(len(messages))) if messages[at].role == "user")
+        _, text, extra = messages[at]
+        before, after = tuple(messages[:at]), tuple(messages[at + 1 :])
+        question = cls(text, history=before, extra=extra, after=after, options=options)
+        return cls(text.strip()) if question.is_plain else question
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -187,12 +209,14 @@ class Answer:
     """The parts of its question that the engine could not take, such as `image` or `tools`."""
     reasoning_tokens: int = 0
     """Those of its `tokens` that went to reasoning."""
-    latency: float | None = field(default=None, compare=False)
+    latency: float | None = field(default=None, compare=False, repr=False)
     """The seconds that its call took, without any tries that failed."""
     cost: float | None = field(default=None, compare=False)
     """As its provider or its log gives it."""
     retries: int = field(default=0, compare=False)
     """The tries that failed before it."""
+    episode: str = ""
+    """Where a function took several steps: the record of those, as JSON."""
 
     @property
     def is_missing(self) -> bool:
@@ -213,7 +237,7 @@ class Answer:
 
     @property
     def prose(self) -> str:
-        """Its text without its tool calls."""
+        """A single step's text without its tool calls."""
         return self.text.rpartition("\n")[0].rstrip() if self.calls else self.text
 
     @property

@@ -3,12 +3,12 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from raydist.dialogue import Answer, to_json
+from raydist.dialogue import STEP_BREAK, Answer, to_json
 
 Path = tuple[str | int, ...]
 _LONGEST_NAME = 3  # Words.
@@ -17,17 +17,38 @@ _FENCED = re.compile(r"```(?:json)?\s*+(.*)```", re.DOTALL | re.IGNORECASE)
 
 class Structure(NamedTuple):
     value: Any
-    """For tool calls, their list, in an order of its own."""
+    """For tool calls, their list: step by step, and within a step in an order of its own."""
     text: str
     """The whole answer in one spelling, whatever its spacing and the order of its keys."""
     is_calls: bool = False
     prose: str = ""
     """What is said beside the calls."""
+    sequence: tuple[tuple[str, ...], ...] = ()
+    """In an episode of several steps: the tools of each step that calls any."""
 
 
 @lru_cache(maxsize=20_000)
 def structure_of(text: str) -> Structure | None:
     """None for prose. JSON may stand in a fence, with nothing around that."""
+    return _of_steps(text.split(STEP_BREAK)) if STEP_BREAK in text else _of_step(text)
+
+
+def _of_steps(texts: Sequence[str]) -> Structure | None:
+    """An episode has a structure if it calls any tool. Its other steps are then its prose."""
+    steps = [_of_step(text) or Structure(None, text) for text in texts]
+    if not (calling := [step.value for step in steps if step.is_calls]):
+        return None
+    said = (step.prose if step.is_calls else step.text for step in steps)
+    return Structure(
+        [call for calls in calling for call in calls],
+        STEP_BREAK.join(step.text for step in steps),
+        is_calls=True,
+        prose="\n\n".join(filter(None, said)),
+        sequence=tuple(tuple(call["name"] for call in calls) for calls in calling),
+    )
+
+
+def _of_step(text: str) -> Structure | None:
     if not text.endswith(("]", "}", "```")):
         return None
     prose, _, last = text.rpartition("\n")
@@ -46,7 +67,9 @@ def structure_of(text: str) -> Structure | None:
 
 
 def respelt(text: str) -> str:
-    return found.text if (found := structure_of(text)) else text
+    if found := structure_of(text):
+        return found.text
+    return STEP_BREAK.join(map(respelt, text.split(STEP_BREAK))) if STEP_BREAK in text else text
 
 
 def comparable(answer: Answer) -> Answer:

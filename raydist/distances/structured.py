@@ -1,6 +1,7 @@
 """The distance between tool calls, or between JSON answers, by their structure."""
 
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from statistics import fmean
 from typing import Any
 
@@ -9,6 +10,7 @@ from raydist.distances.estimators import Between
 from raydist.structure import Structure, is_prose, leaves, structure_of
 
 _PROSE_WEIGHT = 0.25  # Of what is said beside tool calls.
+_ORDER_WEIGHT = 0.5  # Of the order in which an episode calls them.
 _MOST_MATCHED = 50
 
 Leaf = Callable[[Any, Any], float]
@@ -68,4 +70,12 @@ def _calls(a: Structure, b: Structure, leaf: Leaf, between: Between) -> float:
     parts += [float(x != y) for x, y in rest]
     parts += [1.0] * (max(len(a.value), len(b.value)) - len(parts))
     said = between([(a.prose, b.prose)])[0] if a.prose and b.prose else float(a.prose != b.prose)
-    return max(_overall(parts), _PROSE_WEIGHT * said)
+    return max(_overall(parts), _PROSE_WEIGHT * said, _ORDER_WEIGHT * _reordering(a, b))
+
+
+def _reordering(a: Structure, b: Structure) -> float:
+    """The share of two episodes' steps with calls that can't be lined up."""
+    if not (a.sequence or b.sequence):
+        return 0.0
+    first, second = (x.sequence or [tuple(call["name"] for call in x.value)] for x in (a, b))
+    return 1 - SequenceMatcher(None, first, second).ratio()

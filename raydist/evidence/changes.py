@@ -13,6 +13,7 @@ from raydist.evidence.error_rate import ErrorRate
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.places import FEWEST_QUESTIONS, Place
 from raydist.evidence.roles import Proof
+from raydist.evidence.split import Split
 from raydist.hashing import seed_of
 from raydist.results.comparison import Detectable, covers
 from raydist.stats.permutation import step_down
@@ -100,6 +101,7 @@ def unconfirmed_claims(
 ) -> list[Claim]:
     """Claims that only give the values of the `named` traits in which no change is `listed`."""
     silent = {name for name in named if not any(covers(name, c.trait.name) for c in listed)}
+    silent |= {t.name for t in traits if t.is_recorded and any(covers(n, t.name) for n in silent)}
     return [
         Claim(trait, fresh.places.everywhere, 0, 1.0) for trait in traits if trait.name in silent
     ]
@@ -112,7 +114,9 @@ def smallest_change(fresh: FreshCases, fixed: Sequence[Trait], alpha: float) -> 
     rivals = sum(cases >= FEWEST_QUESTIONS for cases in varying)
     return Detectable(
         length=detectable_length(gaps, level / (rivals + 1)),
-        share=detectable_share(_fewest_to_show(fresh, level, varying), len(gaps)),
+        share=detectable_share(
+            _fewest_to_show(fresh, level, varying), int(len(gaps) * _asked_of_second(fresh))
+        ),
     )
 
 
@@ -120,7 +124,13 @@ def cases_to_detect(fresh: FreshCases, fixed: Sequence[Trait], alpha: float, sha
     """The cases on which a trait that is new in a `share` of the answers would be confirmed."""
     level, varying = _family_overall(fresh, fixed, alpha)
     needed = _fewest_to_show(fresh, level, [math.inf for each in varying if each])
-    return next(n for n in count(needed) if (detectable_share(needed, n) or 1) <= share)
+    cases = next(n for n in count(needed) if (detectable_share(needed, n) or 1) <= share)
+    return math.ceil(cases / _asked_of_second(fresh))
+
+
+def _asked_of_second(fresh: FreshCases) -> float:
+    """The share of the cases that the second model has."""
+    return float(fresh.pairing.is_second.mean()) if isinstance(fresh.pairing, Split) else 1
 
 
 def _family_overall(
@@ -139,4 +149,8 @@ def _fewest_to_show(fresh: FreshCases, level: float, varying: Sequence[float]) -
     """The cases that must show a new trait. Where equal models give equal answers, one does."""
     if fresh.roles.proof is Proof.DISTANCE:
         return 1
-    return max(FEWEST_QUESTIONS, fewest_one_way(level, varying))
+    fewest = max(FEWEST_QUESTIONS, fewest_one_way(level, varying))
+    if not fresh.unpaired:
+        return fewest
+    share = _asked_of_second(fresh)  # Chance puts more of a rare trait on the larger side.
+    return math.ceil(fewest * max(1, share / max(1e-9, 1 - share)))

@@ -11,11 +11,11 @@ from raydist.evidence.pairing import Pairing
 from raydist.evidence.roles import Proof, Roles
 from raydist.evidence.table import Evidence
 from raydist.hashing import seed_of
-from raydist.stats.permutation import ALPHA, Array, own_p_values, step_down
+from raydist.stats.permutation import ALPHA, Array, PermutationTest, own_p_values, step_down
 from raydist.traits.base import Trait
 from raydist.traits.corpus import Corpus
 
-_TOKEN = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{L}\p{M}\p{N}']+|\n+|\S"
+TOKEN = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{L}\p{M}\p{N}']+|\n+|\S"
 _PHRASES, _CASES_FOR_PHRASES, _TOPICS = 1000, 1500, 30
 FEWEST_LEANS = 8
 """With fewer cases than this, one model's second answers can't show a difference."""
@@ -35,23 +35,41 @@ def difference_p(
     seen = [*np.nan_to_num(fresh.evidence.distances()), *roles.search_scores]
     if roles.proof is Proof.DISTANCE and any(seen):
         return 0.0
-    ranks = sparse.csc_array(np.column_stack([_ranked(pairing[trait].scores) for trait in traits]))
+    scores = [pairing[trait].scores for trait in traits]
+    ranks = sparse.csc_array(
+        np.column_stack(scores if fresh.evidence.is_replay else [*map(_ranked, scores)])
+    )
     groups = [ranks, _phrase_scores(pairing)]
     if topics := fresh.places.broadest(_TOPICS):
         inside = (np.isin(pairing.unit_cases, place.rows)[:, None] for place in topics)
         groups.append(sparse.hstack([ranks.multiply(units).tocsc() for units in inside]))
     beyond_noise = pairing.swapped_whole(_beyond_noise(fresh.evidence, roles))
     test = pairing.test(sparse.hstack([*groups, sparse.csc_array(beyond_noise[:, None])]))
-    ends = np.cumsum([group.shape[1] for group in groups])
+    sizes, seed = [group.shape[1] for group in groups], seed_of("difference", seed)
+    return pooled_p(test, sizes, seed, alpha, with_last=bool(beyond_noise.any()))
+
+
+def pooled_p(
+    test: PermutationTest,
+    sizes: Sequence[int],
+    seed: int,
+    alpha: float = ALPHA,
+    *,
+    with_last: bool = False,
+) -> float:
+    """One p-value from groups of the test's columns, which have these `sizes`.
+
+    `with_last`, one more column follows them, which is one-sided and weighs as much as they do.
+    """
 
     def statistics(z: Array) -> list[Array]:
-        *parts, last = np.split(z, ends)
+        parts = np.split(z, np.cumsum(sizes))[:-1]
         sums = [np.einsum("ij,ij->j", part, part) for part in parts]
-        return [*sums, *(abs(part).max(axis=0, initial=0) for part in parts), last[0]]
+        return [*sums, *(abs(part).max(axis=0, initial=0) for part in parts), z[-1]]
 
-    draws = np.hstack([statistics(z) for z in test.draws(seed_of("difference", seed), alpha)])
+    draws = np.hstack([statistics(z) for z in test.draws(seed, alpha)])
     # Each dealing gets the harmonic mean of its own p-values, and is then ranked by that.
-    weights = [*[1] * (len(draws) - 1), len(draws) - 1 if beyond_noise.any() else 0]
+    weights = [*[1] * (len(draws) - 1), len(draws) - 1 if with_last else 0]
     return float(step_down([np.atleast_2d(weights @ (1 / own_p_values(draws)))])[0])
 
 
@@ -84,8 +102,8 @@ def _phrase_scores(pairing: Pairing) -> sparse.csc_array:
 
     They are picked by how many units have one, which is blind to the model.
     """
-    some = Pairing(pairing.evidence, pairing.cases[:_CASES_FOR_PHRASES])
-    runs = Corpus(some.texts, _TOKEN).runs(2, fewest=3)
+    some = pairing.among(pairing.cases[:_CASES_FOR_PHRASES])
+    runs = Corpus(some.texts, TOKEN).runs(2, fewest=3)
     scores = sparse.csc_array(some.unit_weights @ sparse.hstack([each.texts for each in runs]))
     scores.data = scores.data.round(12)
     scores.eliminate_zeros()

@@ -42,14 +42,20 @@ class Doubt(NamedTuple):
 
 
 def doubts_about(
-    evidence: Evidence, steps: Sequence[Pair], terms: Terms, level: float | None = None
+    evidence: Evidence,
+    steps: Sequence[Pair],
+    terms: Terms,
+    level: float | None = None,
+    *,
+    unpaired: bool = False,
 ) -> list[Doubt]:
     """The worst doubt of each kind. `steps` go from a first model to a second.
 
     With a `level`, more cases are still to come, so a flaw must be shown to be rare in them all.
     """
     answered = {model: evidence.answered(model) for model in evidence.models}
-    lacking = [(Doubt(Flaw.LACKING, b, a), ~answered[b][answered[a]]) for a, b in steps]
+    paired = () if unpaired else steps
+    lacking = [(Doubt(Flaw.LACKING, b, a), ~answered[b][answered[a]]) for a, b in paired]
     cut_off = [
         (Doubt(Flaw.CUT_OFF, m), np.fromiter(map(_is_cut, _answers(evidence, m)), bool))
         for m in terms.default_limited

@@ -11,6 +11,7 @@ from raydist.results.comparison import Distinguisher, Theme
 from raydist.stats.intervals import floor_of, span_of
 from raydist.stats.permutation import Array, known
 from raydist.traits import UNANSWERED, built_in
+from raydist.traits.outcomes import Unanswered
 
 
 def comparison_floor(
@@ -35,8 +36,8 @@ def comparison_floor(
             groups[found.title] = known(distances[roles.confirmation[nominee]]).tolist()
     span = span_of([value for values in groups.values() for value in values], signed=signed)
 
-    (a, b), blanks = fresh.evidence.models, fresh.pairing[built_in(UNANSWERED)]
-    changed = (claim.place for claim in changes if claim.trait.name == UNANSWERED)
+    (a, b), blanks = fresh.evidence.models, fresh.pairing[fresh.evidence.built_in(UNANSWERED)]
+    changed = (claim.place for claim in changes if isinstance(claim.trait, Unanswered))
     places = {place.topics: place for place in (fresh.places.everywhere, *changed)}
     rises: dict[str, list[float]] = {}
     for place in places.values():
@@ -72,7 +73,7 @@ def _blank_rises(
     """
     rises = {}
     for old, new in steps:
-        rise = known(shares[new] - shares[old])
+        rise = known(shares[new].clip(max=1) - shares[old].clip(max=1))
         if rise.sum() > 0:
             rises[f"{BLANKS} from {old} to {new}{where}"] = rise.tolist()
     return rises

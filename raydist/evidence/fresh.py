@@ -8,11 +8,12 @@ import numpy as np
 from raydist.evidence.pairing import Paired, Pairing
 from raydist.evidence.places import Places
 from raydist.evidence.roles import Roles
+from raydist.evidence.split import Split
 from raydist.evidence.table import Evidence
 from raydist.structure import prose_in
 from raydist.topics import TopicTree
 from raydist.topics.tree import Node
-from raydist.traits import LENGTH, built_in
+from raydist.traits import LENGTH
 from raydist.traits.base import Trait
 from raydist.traits.mining import mine
 from raydist.traits.phrases import Phrase
@@ -28,11 +29,16 @@ class FreshCases:
     the `held_out` ones alone, which it did not read.
     """
 
-    def __init__(self, evidence: Evidence, roles: Roles, segments: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        evidence: Evidence,
+        roles: Roles,
+        segments: Sequence[str] = (),
+        *,
+        unpaired: bool = False,
+    ) -> None:
         """Each value in the columns `segments` is a place too, as a topic is."""
-        self.evidence, self.roles = evidence, roles
-        self.pairing = Pairing(evidence, range(roles.fresh))
-        self.nominating = Pairing(evidence, roles.nominating)
+        self.evidence, self.roles, self.unpaired = evidence, roles, unpaired
         self.held_out = ~np.isin(range(roles.fresh), [*roles.nominating])
         cases, tree = evidence.cases[: roles.fresh], evidence.tree
         own = [[f"{n}={c.columns[n]}" for n in segments if c.columns.get(n)] for c in cases]
@@ -40,6 +46,13 @@ class FreshCases:
             tree = TopicTree([*tree.nodes, *(Node(id, id, None) for id in ids)])
         topics = [(*case.question.topics, *each) for case, each in zip(cases, own, strict=True)]
         self.places = Places(tree, topics, roles.baseline, roles.confirmation)
+        if unpaired:
+            numbers = {each: number for number, each in enumerate(dict.fromkeys(topics))}
+            blocks = np.array([numbers[each] for each in topics])
+            self.pairing: Pairing = Split(evidence, range(roles.fresh), blocks)
+        else:
+            self.pairing = Pairing(evidence, range(roles.fresh))
+        self.nominating = self.pairing.among(roles.nominating)
 
     def tested(self, trait: Trait) -> Paired:
         """A trait's values on the cases on which it may be tested."""
@@ -54,11 +67,11 @@ class FreshCases:
 
     @cached_property
     def length(self) -> Paired:
-        return self.pairing[built_in(LENGTH)]
+        return self.pairing[self.evidence.built_in(LENGTH)]
 
     def tools_and_fields(self) -> list[Trait]:
         """The traits of the tools and the JSON fields on which the answers most often differ."""
-        return parts_that_differ([*a, *b] for _, a, b in self.pairing.exchanges)
+        return parts_that_differ(self.pairing.rivals)
 
     def mined_phrases(self) -> list[Phrase]:
         """The phrases and openings that the nominating answers suggest."""
@@ -70,4 +83,4 @@ class FreshCases:
         largest = sorted(places.topical, key=lambda place: -len(place.rows))[:_MOST_MINED_PLACES]
         rows = places.matrix([places.everywhere, *largest])
         prose = [*map(prose_in, read.texts)]  # Tools and fields are traits of their own.
-        return mine(prose, read.weights, read[built_in(LENGTH)].gaps, rows)
+        return mine(prose, read.weights, read[self.evidence.built_in(LENGTH)].gaps, rows)

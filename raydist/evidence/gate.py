@@ -32,6 +32,7 @@ from raydist.stats.margins import Shift
 from raydist.stats.permutation import known
 from raydist.traits import UNANSWERED
 from raydist.traits.base import Trait
+from raydist.traits.outcomes import Unanswered
 from raydist.traits.structured import parts_that_differ
 
 _VALUES_OF_A_FIELD = 10
@@ -57,6 +58,8 @@ def comparison_gate(
 
     def decide(step: Pair) -> Decision:
         rulings = _Judge(terms, found, floor, step, step[1] in live, is_last).rulings()
+        if found.fresh.unpaired:
+            return Decision(rulings, doubts_about(evidence, [step], terms, unpaired=True))
         doubts = doubts_about(evidence, [step], terms) or lacking_places(found.fresh, step)
         if not is_last and Decision(rulings, doubts).outcome == "passed":
             doubts = doubts_about(evidence, [step], terms, level)
@@ -117,11 +120,13 @@ class _Judge:
     def rulings(self) -> list[Ruling]:
         """One for each rule; and one more if blank answers rise, unless a rule is about that."""
         rulings = [self._if_visible(self._ruling(rule)) for rule in self._terms.rules]
-        about_blanks = (Option.MAX_RISE, UNANSWERED), (Option.FAIL_ON, UNANSWERED)
-        if any((rule.option, rule.trait) in about_blanks for rule in self._terms.rules):
-            return rulings
+        for rule in self._terms.rules:
+            is_about_blanks = isinstance(self._traits.get(rule.trait), Unanswered)
+            if is_about_blanks and rule.option in (Option.MAX_RISE, Option.FAIL_ON):
+                return rulings
         rise = 1 if self._step[0] == self._fresh.evidence.models[0] else -1
-        rises = [c for c in self._found.claims if (c.trait.name, c.sign) == (UNANSWERED, rise)]
+        claims = (claim for claim in self._found.claims if isinstance(claim.trait, Unanswered))
+        rises = [claim for claim in claims if claim.sign == rise]
         return rulings + [self._confirmed(None, claim) for claim in rises[:1]]
 
     def _if_visible(self, ruling: Ruling) -> Ruling:
@@ -154,14 +159,16 @@ class _Judge:
         return failure or change.within(rule, self._level, self._found.rate.spent)
 
     def _no_change(self, rule: Rule) -> Ruling:
-        """`--fail-on TRAIT`. A field stands for its values too, each of which must stay put."""
+        """`--fail-on TRAIT`. A field or a column stands for its values, and each must stay put."""
         for claim in self._found.listed:
             if covers(rule.trait, claim.trait.name):
                 return self._confirmed(rule, claim)
-        traits = [self._traits[rule.trait]]
-        if rule.trait.startswith("field:"):
-            parts = parts_that_differ(
-                ([*a, *b] for _, a, b in self._fresh.pairing.exchanges), 1, None
+        if not rule.trait.startswith("field:"):
+            traits = [trait for name, trait in self._traits.items() if covers(rule.trait, name)]
+        else:
+            traits, parts = (
+                [self._traits[rule.trait]],
+                parts_that_differ(self._fresh.pairing.rivals, 1, None),
             )
             traits += [t for t in parts if covers(rule.trait, t.name)][:_VALUES_OF_A_FIELD]
         changes = (self._change(rule, trait) for trait in traits)
@@ -202,7 +209,10 @@ class _Judge:
         evidence, model = self._fresh.evidence, self._step[1]
         by_case = [evidence.rows(case, model, extra=True) for case in range(len(evidence.cases))]
         rows = np.array([row for own in by_case for row in own], dtype=int)
-        values = evidence.values(trait.name)[rows]
+        is_partial = evidence.is_replay and not trait.of_pairs  # The table leaves out some steps.
+        values = (evidence.reader.values(trait) if is_partial else evidence.values(trait.name))[
+            rows
+        ]
         figures = Figures(0, 0, len(known(values)), SHARE)
         if (values > 0).any():
             question = evidence.replies[rows[np.argmax(values > 0)]].question
@@ -213,7 +223,7 @@ class _Judge:
         if not self._is_last:
             return Ruling(rule, "inconclusive", Why.UNFINISHED)
         self._sight.check_forbidden(rule, trait, figures.n)
-        answers = (evidence.replies[row].answer for row in rows)
+        answers = (step for row in rows for step in evidence.reader.steps_of(row))
         if unread := sum(answer.length > len(answer.text) for answer in answers):
             return Ruling(rule, "inconclusive", Why.UNREAD, answers=unread)
         none = np.zeros(len(known(evidence.means(trait.name, model)[: self._fresh.roles.baseline])))

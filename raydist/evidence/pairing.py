@@ -11,7 +11,7 @@ from scipy import sparse
 from raydist.dialogue import Answer, Question
 from raydist.evidence.table import Evidence
 from raydist.stats.paired import means_by
-from raydist.stats.permutation import REST, Array, PermutationTest, Sparse
+from raydist.stats.permutation import REST, Array, Indices, PermutationTest, Sparse
 from raydist.traits.base import Trait
 
 
@@ -42,26 +42,35 @@ class Pairing:
     Every sample counts. Where both models have as many, the test swaps the two sides of a case.
     Otherwise those are not exchangeable, so it deals the case's samples between the models. Its
     *units* are therefore the cases, followed by the samples of the uneven ones.
+
+    In a replay, a case's score is the plain sum of its steps' differences. That is 0 on average for
+    equal models, which no ratio or rank of it need be.
     """
 
     def __init__(self, evidence: Evidence, cases: Iterable[int] | None = None) -> None:
         self.evidence = evidence
         self.cases = list(range(len(evidence.cases)) if cases is None else cases)
-        self.rows: list[tuple[list[int], list[int]]] = []
+        self.rows = [*map(self._sides, self.cases)]
         """For each case, the first model's rows in the table, and the second's."""
-        for case in self.cases:
-            a, b = (evidence.answered_rows(case, model) for model in evidence.models)
-            self.rows.append((a, b) if a and b else ([], []))
         sides = [side for both in self.rows for side in both]
         self._all_rows = np.array([row for side in sides for row in side], dtype=int)
         # For each of those rows: twice its case, plus its side.
         self._cells = np.repeat(np.arange(len(sides)), [*map(len, sides)] or 0)
         self._sizes = np.bincount(self._cells, minlength=len(sides))
-        self._is_even = self._sizes[::2] == self._sizes[1::2]
+        first, second = self._sizes[::2], self._sizes[1::2]
+        self._is_even = (first == second) | (first * second == 0)
         self._dealt = np.flatnonzero(~self._is_even[self._cells // 2])
         """The places in `_all_rows` of the samples that are units."""
         self.unit_cases = np.concatenate([np.arange(len(self)), self._cells[self._dealt] // 2])
         self._paired: dict[str, Paired] = {}
+
+    def _sides(self, case: int) -> tuple[list[int], list[int]]:
+        a, b = (self.evidence.answered_rows(case, model) for model in self.evidence.models)
+        return (a, b) if a and b else ([], [])
+
+    def among(self, cases: Iterable[int]) -> "Pairing":
+        """The same kind of pairing, of other cases in the evidence."""
+        return Pairing(self.evidence, cases)
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -69,10 +78,15 @@ class Pairing:
     def __getitem__(self, trait: Trait) -> Paired:
         if trait.name not in self._paired:
             self.evidence.add([trait])
-            a, b, gaps = self._conflicts() if trait.of_pairs else self._means(trait)
-            known, gaps = ~np.isnan(gaps), np.nan_to_num(gaps).round(12)
-            self._paired[trait.name] = Paired(a, b, gaps, known, self._scores(trait, gaps))
+            self._paired[trait.name] = self._pair(trait)
         return self._paired[trait.name]
+
+    def _pair(self, trait: Trait) -> Paired:
+        a, b, gaps = self._conflicts() if trait.of_pairs else self._means(trait)
+        known, gaps = ~np.isnan(gaps), np.nan_to_num(gaps).round(12)
+        is_summed = self.evidence.is_replay and not trait.of_pairs
+        scores = np.nan_to_num(b - a).round(12) if is_summed else self._scores(trait, gaps)
+        return Paired(a, b, gaps, known, scores)
 
     def _scores(self, trait: Trait, gaps: Array) -> Array:
         """An even case's gap, and each sample's gap from the mean of its uneven case."""
@@ -129,28 +143,41 @@ class Pairing:
         ]
 
     @property
-    def shared(self) -> int:
-        """The number of cases that both models were asked."""
-        return sum(bool(a) for a, _ in self.rows)
+    def rivals(self) -> list[list[Answer]]:
+        """Groups of answers that equal models would make alike, with no word of whose each is."""
+        return [[*a, *b] for _, a, b in self.exchanges]
 
     @property
+    def shared(self) -> int:
+        """The number of cases that are compared."""
+        return sum(bool(a or b) for a, b in self.rows)
+
+    @cached_property
     def texts(self) -> list[str]:
-        """Every answer that is compared, case by case."""
-        return [self.evidence.replies[row].answer.text for row in self._all_rows]
+        """Every answer that is compared, case by case. In a replay, each step is one."""
+        if not self.evidence.is_replay:
+            return [self.evidence.replies[row].answer.text for row in self._all_rows]
+        return [step.text for row in self._all_rows for step in self.evidence.reader.steps_of(row)]
 
     @cached_property
     def weights(self) -> sparse.csr_array:
         """The matrix of cases × `texts` that turns a value of each text into the cases' gaps."""
-        places = np.flatnonzero([bool(text) for text in self.texts])
-        cells = self._cells[places]
+        places, cells = np.flatnonzero([bool(text) for text in self.texts]), self._cells
+        if self.evidence.is_replay:
+            cells = np.repeat(cells, np.diff(self.evidence.reader.starts)[self._all_rows])
+        cells = cells[places]
         counts = np.bincount(cells, minlength=2 * len(self))
-        weights = (counts[cells ^ 1] > 0) * (2 * (cells % 2) - 1) / counts[cells]
-        shape = len(self), len(self._cells)
-        return sparse.csr_array((weights, (cells // 2, places)), shape=shape)
+        shape = len(self), len(self.texts)
+        return sparse.csr_array((self._weigh(cells, counts), (cells // 2, places)), shape=shape)
+
+    def _weigh(self, cells: Indices, counts: Indices) -> Array:
+        """The weights of texts in these `cells`. `counts` are the texts in each cell."""
+        samples = self._sizes if self.evidence.is_replay else counts
+        return np.asarray((counts[cells ^ 1] > 0) * (2 * (cells % 2) - 1) / samples[cells])
 
     @property
     def unit_weights(self) -> sparse.csr_array:
         """As `weights`, but for the units' scores."""
-        samples = sparse.eye_array(len(self._cells), format="csr")[self._dealt]
+        samples = sparse.eye_array(len(self.texts), format="csr")[self._dealt]
         even = self.weights.multiply(self._is_even[:, None])
         return sparse.csr_array(sparse.vstack([even, samples]))

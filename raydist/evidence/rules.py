@@ -92,6 +92,7 @@ class Why(Enum):
     NO_VALUES = auto()
     VALUES_LOST = auto()
     NO_CALLS = auto()
+    NO_STEPS = auto()
     NO_SUCH_PART = auto()
     NO_MARKS = auto()
     OTHER_LANGUAGE = auto()

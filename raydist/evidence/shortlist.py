@@ -12,15 +12,16 @@ from raydist.evidence.fresh import FreshCases
 from raydist.results.comparison import covers
 from raydist.stats.permutation import Indices
 from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, DECLINES, LENGTH, TOOL_CALLS, UNANSWERED
-from raydist.traits.base import Span
+from raydist.traits.base import EpisodeTrait, Span
 from raydist.traits.mining import beyond_length
+from raydist.traits.outcomes import Unanswered
 from raydist.traits.phrases import Phrase
 
 _MOST, _MOST_PHRASES, _MOST_PHRASES_IN_A_PLACE, _MOST_PLACES = 12, 5, 3, 8
 _TOGETHER = 0.65  # The share of one change's questions that another must have to account for it.
 _BROUGHT = 0.8  # The share of a change that refusals or emptied answers must hold to explain it.
 _MINED_WEIGHT = 0.5
-_NO_BY_PRODUCTS = (UNANSWERED, TOOL_CALLS, CORRECT, CONTRADICTS)
+_NO_BY_PRODUCTS = (TOOL_CALLS, CORRECT, CONTRADICTS)
 _NEAR = 12  # Characters.
 
 
@@ -83,7 +84,8 @@ def _size(fresh: FreshCases, claim: Claim) -> float:
 
 def _is_a_by_product(fresh: FreshCases, claim: Claim, claims: Sequence[Claim]) -> bool:
     """Whether something went only with refusals, tools or fields, or with most of the answer."""
-    if claim.trait.whole or claim.trait.is_part or claim.trait.name in _NO_BY_PRODUCTS:
+    stands_alone = isinstance(claim.trait, EpisodeTrait | Unanswered) or claim.trait.is_part
+    if stands_alone or claim.trait.whole or claim.trait.name in _NO_BY_PRODUCTS:
         return False
     needs_room = claim.sign < 0 and claim.trait.name not in (LENGTH, CUT_OFF)
     emptied = (abs(fresh.length.gaps) > 0.9) & needs_room
@@ -102,7 +104,7 @@ def _says_little(fresh: FreshCases, claim: Claim) -> bool:
     if not isinstance(claim.trait, Phrase) or claim.trait.opening:
         return False
     paired, rows = fresh.tested(claim.trait), rows_of(fresh, claim)
-    rarer, commoner = sorted([paired.a[rows].mean(), paired.b[rows].mean()])
+    rarer, commoner = sorted([np.nanmean(paired.a[rows]), np.nanmean(paired.b[rows])])
     if len(claim.trait.words) == 1 and commoner - rarer < 0.2 and rarer > commoner / 10:
         return True
     gaps, place = sparse.csc_array(paired.gaps[:, None]), fresh.places.matrix([claim.place])

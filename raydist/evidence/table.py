@@ -8,16 +8,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raydist.cases import Case, Episode, Episodes, Pair
+from raydist.cases import Case, Columns, Episode, Episodes, Pair
 from raydist.dialogue import Answer
 from raydist.distances.estimators import Clashes, Measurement
+from raydist.evidence.reading import Reader
 from raydist.results.common import Topic
+from raydist.results.comparison import PER_CASE, SHARE
 from raydist.stats.paired import means_by
 from raydist.stats.permutation import Array
-from raydist.structure import comparable
 from raydist.topics import Topics, TopicTree
 from raydist.topics.tree import cell_for
-from raydist.traits.base import Reply, Trait
+from raydist.traits import VERSION, built_in
+from raydist.traits.base import Reply, Run, Trait
+from raydist.traits.outcomes import Unanswered
 
 _FIXED = "case model sample topic purpose question gold answer reason distance".split()
 """The columns that come before the user's own and the traits."""
@@ -40,10 +43,15 @@ class Evidence:
         episodes: Sequence[Episodes],
         measurements: Sequence[Mapping[Pair, Measurement]],
         samples: Mapping[str, int] | None = None,
+        own_traits: Container[str] = (),
     ) -> None:
-        """Of a model in `samples`, only so many episodes count. Any others show its noise."""
+        """Of a model in `samples`, only so many episodes count. Any others show its noise.
+
+        `own_traits` are the names that the user's traits have taken.
+        """
         self.tree, self.models, self.cases, self.episodes = tree, models, cases, episodes
         self.measurements, self.samples = measurements, samples or {}
+        self._own_traits = own_traits
         self.traits: list[str] = []
         """The names of those that have a column."""
         self._rows: dict[tuple[int, str], range] = {}
@@ -54,6 +62,10 @@ class Evidence:
                 self._of_rows += [(case, model, n, episode) for n, episode in enumerate(each)]
                 self._rows[case, model] = range(start, len(self._of_rows))
         self._case_of_row = np.array([case for case, *_ in self._of_rows], dtype=int)
+        self.reader = Reader(
+            [Run(cases[at].question, each, m == models[0]) for at, m, _, each in self._of_rows]
+        )
+        self.is_replay = self.reader.is_replay
         self.table = self._without_traits()
 
     def _without_traits(self) -> pl.DataFrame:
@@ -78,7 +90,7 @@ class Evidence:
             distances = self.distances()[self._case_of_row]
             columns.append(pl.Series("distance", distances, nan_to_null=True))
         columns.sort(key=lambda column: _FIXED.index(column.name))
-        own = [{**self.cases[at].columns, **episode.columns} for at, *_, episode in self._of_rows]
+        own = [{**self.cases[at].columns, **_cells(each)} for at, *_, each in self._of_rows]
         names = dict.fromkeys(name for row in own for name in row)
         for name in names:
             label = free_name(name, {*_FIXED, *names.keys() - {name}})
@@ -94,13 +106,39 @@ class Evidence:
                 shares = [each.between if each else np.nan for each in self.clashes()]
                 self.put(trait.name, np.array(shares)[self._case_of_row])
             else:
-                self.put(trait.name, trait.measure(self.replies))
+                counted = None if isinstance(trait, Unanswered) else self._counted_steps
+                self.put(trait.name, self.reader.values(trait, counted))
+
+    @cached_property
+    def _counted_steps(self) -> NDArray[np.bool] | None:
+        """In a replay, a step that either model left blank counts for neither."""
+        if not self.is_replay:
+            return None
+        sides = ([self.rows(case, m) for m in self.models] for case in range(len(self.cases)))
+        return self.reader.answered_by_both(
+            [pair for rows in sides for pair in zip(*rows, strict=True)]
+        )
+
+    def built_in(self, name: str) -> Trait:
+        """A built-in trait, whatever the user's own are called."""
+        return built_in(name, self._own_traits)
+
+    def unit(self, trait: Trait) -> str:
+        """A trait's unit. In a replay, a share may have become a count."""
+        is_count = self.is_replay and trait.unit == SHARE and (self.values(trait.name) > 1).any()
+        return PER_CASE if is_count else trait.unit
 
     def put(self, trait: str, values: Sequence[float | None] | Array) -> None:
         """Add a trait's column. A row on which it has no value has None or NaN."""
         name, taken = _column_of(trait), self.table.columns
-        self.table.columns = [free_name(old, taken) if old == name else old for old in taken]
         column = pl.Series(name, np.array(values, dtype=float), nan_to_null=True)
+        old = self.table.get_column(name, default=None)
+        if old is not None and old.dtype != pl.String and old.cast(pl.Float64).equals(column):
+            self.table = self.table.drop(name)  # The trait is this very column.
+        else:
+            self.table.columns = [
+                free_name(each, taken) if each == name else each for each in taken
+            ]
         self.table = self.table.hstack([column])
         self.traits.append(trait)
 
@@ -119,7 +157,9 @@ class Evidence:
 
     def rows(self, case: int, model: str, *, extra: bool = False) -> range:
         """The rows of a model's samples that count for a case; with `extra`, of all of them."""
-        return self._rows.get((case, model), range(0))[: None if extra else self.samples.get(model)]
+        most = min(map(len, self.episodes[case].values())) if self.is_replay else None
+        rows = self._rows.get((case, model), range(0))
+        return rows if extra else rows[: most or self.samples.get(model)]
 
     def answered_rows(self, case: int, model: str) -> list[int]:
         """As `rows`, without those that a file lacks. A blank answer is still an answer here."""
@@ -128,13 +168,25 @@ class Evidence:
     def answer(self, row: int) -> Answer:
         return self._of_rows[row][-1].answer
 
-    @cached_property
+    def episode(self, row: int) -> Episode:
+        return self._of_rows[row][-1]
+
+    def counted_episodes(self, model: str) -> list[Episode]:
+        """All of a model's episodes that count."""
+        rows = (row for case in range(len(self.cases)) for row in self.answered_rows(case, model))
+        return [*map(self.episode, rows)]
+
+    @property
     def replies(self) -> list[Reply]:
-        """Each row as traits read it: in one spelling, and cut down if it is a runaway."""
-        return [
-            Reply(self.cases[case].question, comparable(episode.answer.abridged()))
-            for case, *_, episode in self._of_rows
-        ]
+        """Each row's steps as one answer, in the form in which traits read it."""
+        return self.reader.wholes
+
+    @cached_property
+    def offered_tools(self) -> set[str]:
+        """The names of the tools that any model was offered."""
+        seen = (each for *_, episode in self._of_rows for each in episode.conversations)
+        asked = {q.options: q for q in (*(case.question for case in self.cases), *seen)}
+        return {name for question in asked.values() for name in question.tool_names}
 
     def first_texts(self, case: int) -> dict[str, str]:
         """Each model's first answer to a case that is not blank; or else an empty text."""
@@ -149,10 +201,11 @@ class Evidence:
         rows = [row for case in range(len(self.cases)) for row in self.rows(case, model)]
         return means_by(self._case_of_row[rows], self.values(trait)[rows], len(self.cases))
 
-    def answered(self, model: str) -> NDArray[np.bool]:
-        """Whether a model has an answer to each case that is not blank."""
-        rows = (self.rows(case, model) for case in range(len(self.cases)))
-        return np.array([any(self.answer(row).text for row in own) for own in rows], dtype=bool)
+    def answered(self, model: str, *, wholly: bool = True) -> NDArray[np.bool]:
+        """Whether a model has an episode of each case with text: in every step, if `wholly`."""
+        answers = (map(self.answer, self.rows(case, model)) for case in range(len(self.cases)))
+        flags = [any(a.text and not (wholly and a.unanswered) for a in own) for own in answers]
+        return np.array(flags, dtype=bool)
 
     def by_sample(self, trait: str, model: str, *, extra: bool = False) -> Array:
         """A model's values of a trait as cases × samples, with NaN where it has none."""
@@ -180,6 +233,10 @@ class Evidence:
     def topics(self, ids: Topics) -> list[Topic]:
         """Topics as a result names them."""
         return [Topic(id=id, name=self.tree.name(id)) for id in ids]
+
+
+def _cells(episode: Episode) -> Columns:
+    return {VERSION: episode.version, **episode.columns} if episode.version else episode.columns
 
 
 def _column_of(trait: str) -> str:

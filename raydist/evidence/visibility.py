@@ -9,12 +9,14 @@ from raydist.errors import InputError, suggest
 from raydist.evidence.rules import USUAL_POINTS, Option, Rule, Ruling, Why
 from raydist.evidence.table import Evidence
 from raydist.texts.language import language_of
-from raydist.traits import TOOL_CALLS
 from raydist.traits.base import Trait
+from raydist.traits.conduct import InvalidCall, Loops, Steps
 from raydist.traits.correct import Correct
 from raydist.traits.declines import LANGUAGES, Declines
-from raydist.traits.structured import CallsTool, tool_of
+from raydist.traits.recorded import ServedBy
+from raydist.traits.structured import CallsTool, ToolCalls, tool_of
 
+_OF_CALLS = (ToolCalls, Loops, InvalidCall)
 _MISREAD = 0.02  # The share of the cases whose language may be mistaken.
 _BEYOND_CHANCE = 3  # A z.
 
@@ -31,11 +33,17 @@ class Sight:
 
     def blind_spot(self, rule: Rule, trait: Trait) -> Ruling | None:
         """An inconclusive ruling, if the trait would read the same whatever the model had done."""
-        is_of_calls = tool_of(trait) or (trait.name == TOOL_CALLS and not self.is_live)
+        is_of_calls = tool_of(trait) or (isinstance(trait, _OF_CALLS) and not self.is_live)
         if is_of_calls and not self._shows_calls:
             return Ruling(rule, "inconclusive", Why.NO_CALLS)
+        if isinstance(trait, Steps) and not self._shows_steps:
+            return Ruling(rule, "inconclusive", Why.NO_STEPS)
         is_absent = not (self.evidence.values(trait.name) > 0).any()
-        if trait.is_part and is_absent and self._may_be_misnamed(rule, trait):
+        if (
+            (trait.is_part or isinstance(trait, ServedBy))
+            and is_absent
+            and self._may_be_misnamed(rule, trait)
+        ):
             return Ruling(rule, "inconclusive", Why.NO_SUCH_PART)
         if isinstance(trait, Correct) and is_absent:
             return Ruling(rule, "inconclusive", Why.NO_MARKS)
@@ -51,10 +59,15 @@ class Sight:
         if tool and self._offered and tool not in self._offered:
             hint = suggest(tool, sorted(self._offered))
             raise InputError(f"{rule} names a tool that no question offers. {hint}")
-        if (tool or trait.name == TOOL_CALLS) and not self._shows_calls:
+        if (tool or isinstance(trait, _OF_CALLS)) and not self._shows_calls:
             raise InputError(
                 f"{rule} could not have failed, since the answers of {model} record no tool calls. "
                 "Save them with a column `tool_calls`, or offer a live model the tools."
+            )
+        if isinstance(trait, InvalidCall) and not values:
+            raise InputError(
+                f"{rule} could not have failed, since the tools that {model} was offered are not "
+                "on record with valid schemas. Save them as `tools`."
             )
         if not (values or tool):
             raise InputError(
@@ -68,9 +81,17 @@ class Sight:
             return bool(self._offered) and trait.tool not in self._offered
         return rule.option in (Option.MAX_DROP, Option.FAIL_ON)
 
-    @cached_property
+    @property
     def _offered(self) -> set[str]:
-        return {name for case in self.evidence.cases for name in case.question.tool_names}
+        return self.evidence.offered_tools
+
+    @cached_property
+    def _shows_steps(self) -> bool:
+        """Whether the second model chose how many steps to take, and some episode has several."""
+        own = self.evidence.counted_episodes(self.step[1])
+        if self.evidence.is_replay:  # Only a function's own episode goes on past its prompt.
+            return any(n < len(e.conversations[at].messages) for e in own for at, n in e.places)
+        return any(len(e.steps) > 1 for e in (*own, *self.evidence.counted_episodes(self.step[0])))
 
     @cached_property
     def _shows_calls(self) -> bool:

@@ -41,7 +41,9 @@ class Answering:
                 if isinstance(sample, Request):
                     requests.append((label, sample))
                 else:
-                    self._tally.answer(label, f"{question.id} {number}", question, sample)
+                    self._tally.answer(
+                        label, f"{question.id} {question.span or number}", question, sample
+                    )
         return self.generate(requests)
 
     def generate(self, requests: Iterable[tuple[str, Request]]) -> list[str]:

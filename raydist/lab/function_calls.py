@@ -4,20 +4,25 @@ import asyncio
 import inspect
 import json
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
+from time import monotonic
 from typing import Any
 
-from raydist.dialogue import FAILED, Answer
+from raydist.cases import Episode
+from raydist.dialogue import FAILED, Answer, Message, Question, to_json
 from raydist.errors import InputError, RunError
 from raydist.functions import Function
 from raydist.lab.event_loop import EventLoop
 from raydist.models.engine import NO_CALLS_LEFT, final_answer
 from raydist.models.model import Model
 from raydist.models.request import Request
+from raydist.plan.inputs import final_episode
+from raydist.readers.chat import has_speakers, messages_in
 from raydist.readers.replies import FAILURE_MARK, RecordError, answer_in, reply_in
+from raydist.readers.steps import steps_in, user_turns_in
 
 
 class FunctionCaller:
@@ -66,17 +71,62 @@ def _answer(function: Function, request: Request) -> Answer:
     parameters = inspect.signature(function.call).parameters if options else {}
     takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     taken = {name: value for name, value in options.items() if takes_all or name in parameters}
+    began = monotonic()
     reply = function.call([message.to_dict() for message in request.messages], **taken)
     if inspect.iscoroutine(reply):
         reply = asyncio.run_coroutine_threadsafe(reply, _loop()).result()
-    lacking = tuple(name for name in options if name not in taken)
-    return replace(final_answer(_read(function, reply)), not_taken=lacking)
+    seconds, lacking = monotonic() - began, tuple(name for name in options if name not in taken)
+    answer = _episode_in(function, reply, request) or final_answer(_read(function, reply))
+    return replace(answer, not_taken=lacking, latency=seconds)
+
+
+def _episode_in(function: Function, reply: Any, request: Request) -> Answer | None:
+    """The answer that holds a list of messages, which may repeat the prompt. None for any other."""
+    if not isinstance(reply, list | tuple) or not has_speakers(turns := [*map(_plain, reply)]):
+        return None
+    question = request.question
+    try:
+        own = _after_the_prompt(messages_in(turns), question)
+    except (RecordError, TypeError, AttributeError, KeyError) as error:
+        raise InputError(
+            f"The function {function.name} returned messages that can't be read ({error}). Give "
+            "each a role and a content, as OpenAI's API does."
+        ) from None
+    messages = (*question.messages, *own)
+    if not (steps := [*steps_in(messages, len(question.messages))]):
+        return final_answer(Answer())
+    if len(own) == 1 and steps[0].answer.calls:  # It waits for the tools, as a model would.
+        return final_answer(steps[0].answer)
+    episode = Episode(
+        tuple(step.answer for step in steps),
+        conversations=(Question.of(messages, question.options),),
+        places=tuple((0, step.start) for step in steps),
+        user_turns=user_turns_in(messages, steps[0].start),
+    )
+    episode = final_episode(episode)
+    return replace(episode.answer, episode=to_json(episode.to_record()))
+
+
+def _after_the_prompt(messages: Sequence[Message], question: Question) -> Sequence[Message]:
+    """The messages from the function's first step on. It may have reworded what came before."""
+    given = [m for m in question.messages if m.role == "assistant"]
+    steps = [at for at, message in enumerate(messages) if message.role == "assistant"]
+    repeats = messages[0].role != "assistant" or question.messages[0].role == "assistant"
+    is_repeated = repeats and [messages[at].in_words for at in steps[: len(given)]] == [
+        message.in_words for message in given
+    ]
+    own = steps[len(given) :] if is_repeated else steps
+    return messages[own[0] :] if own else ()
+
+
+def _plain(value: Any) -> Any:
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else value
 
 
 def _read(function: Function, reply: Any) -> Answer:
     if reply is None or isinstance(reply, str):
         return FAILED if reply == FAILURE_MARK else Answer(reply or "")
-    reply = reply.model_dump(mode="json") if hasattr(reply, "model_dump") else reply
+    reply = _plain(reply)
     try:
         if isinstance(reply, dict) and reply and reply.keys() <= {"content", "tool_calls"}:
             return reply_in(reply)
@@ -91,8 +141,8 @@ def _read(function: Function, reply: Any) -> Answer:
     except (RecordError, TypeError):
         pass
     raise InputError(
-        f"The function {function.name} must return a text or an assistant's message, not "
-        f"{reply!r:.60}."
+        f"The function {function.name} must return a text, an assistant's message or a list of "
+        f"messages, not {reply!r:.60}."
     )
 
 

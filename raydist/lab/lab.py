@@ -7,20 +7,23 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from raydist.cases import Case, Episode, Pair
+from raydist.cases import Case, Episode, Episodes, Pair
 from raydist.dialogue import Answer, Question
-from raydist.distances.estimators import Measurement
+from raydist.distances.estimators import Measurement, known_distances
 from raydist.errors import RunError
 from raydist.evidence.table import Evidence
 from raydist.lab.pipeline import Pipeline
+from raydist.lab.replaying import by_case, stepwise
 from raydist.lab.tally import RunningTally
 from raydist.lab.workers import ByQuestion, Measurements, Workers
 from raydist.plan.plan import Job, Plan
+from raydist.plan.replay import Replay
 from raydist.plan.sources import LiveSource, SavedSource
 from raydist.progress import Progress, Status
 from raydist.store import Store
 from raydist.store.scribe import Scribe
-from raydist.store.transcript import case_record, save_transcript
+from raydist.store.transcript import Generated, case_record, save_transcript
+from raydist.traits import COSTS
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_SAVES = 60
@@ -56,6 +59,7 @@ class Lab:
         self.languages = pipeline.measuring.languages if pipeline.measuring else None
         self.asked: dict[Question, None] = {}
         """The questions that the models under study have been given, in order."""
+        self._parts: dict[Question, list[list[Question]]] = {}
         self._columns = {case.question.id: case.columns for case in plan.cases}
         store.put("model", {id: model.info.model_dump() for id, model in plan.models.items()})
 
@@ -71,8 +75,25 @@ class Lab:
     def begin(self, jobs: Sequence[Job], *, measure: bool = True) -> Begun:
         """Start having the jobs' questions written, if they need it, answered and measured."""
         studied = (job for job in jobs if self.plan.sources.keys() & job.labels)
-        self.asked |= dict.fromkeys(question for job in studied for question in job.questions)
-        return self.workers.background.start(self._pipeline.do(jobs, measure=measure))
+        cases = [question for job in studied for question in job.questions if not question.span]
+        self.asked |= dict.fromkeys(cases)
+        if not (self.plan.replay and cases):
+            return self.workers.background.start(self._pipeline.do(jobs, measure=measure))
+        self._divide(self.plan.replay, cases)
+        steps = self._pipeline.do([stepwise(job, self._parts) for job in jobs], measure=measure)
+        return self.workers.background.start(by_case(steps, jobs, self._parts))
+
+    def _divide(self, replay: Replay, cases: Sequence[Question]) -> None:
+        """Settle the parts in which to ask each case. A function's first reply decides them."""
+        (label,) = self.plan.sources.keys() & self.plan.live.keys()
+        firsts: Sequence[Episode | None] = [None] * len(cases)
+        if self.plan.live[label].model.spec.function:
+            self.ask([Job([label], openings := [*map(replay.opening, cases)])])
+            firsts = [Episode.of(self._first_answer(label, opening)) for opening in openings]
+        self._parts |= {q: replay.parts(q, first) for q, first in zip(cases, firsts, strict=True)}
+
+    def _first_answer(self, label: str, question: Question) -> Answer:
+        return self._answering.read(self._answering.references(label, question, 1))[0]
 
     def wait(self, until: Callable[[], bool]) -> None:
         """Let the jobs that are under way go on, showing their progress, until something holds."""
@@ -96,7 +117,7 @@ class Lab:
         """The reply of a judge, a namer or an explainer to each of some prompts."""
         label, questions = source.model.label, [*map(Question, prompts)]
         self.ask([Job([label], questions)])
-        return [self._answering.read(self._answering.references(label, q))[0] for q in questions]
+        return [self._first_answer(label, question) for question in questions]
 
     def evidence(
         self, questions: Sequence[Question], measured: Mapping[Pair, ByQuestion] | None = None
@@ -107,13 +128,11 @@ class Lab:
             for question, measurement in own.items():
                 by_question[question][pair] = measurement
         cases = [self._case(question) for question in questions]
-        episodes = [
-            {label: [*map(self._read, own)] for label, own in self._episodes(case).items()}
-            for case in cases
-        ]
+        episodes = [*map(self._read, cases)]
         measurements = [by_question[question] for question in questions]
-        labels = list(self.plan.sources)
-        return Evidence(self.tree, labels, cases, episodes, measurements, self.plan.counted_samples)
+        labels, counted = [*self.plan.sources], self.plan.counted_samples
+        taken = self.plan.own_traits
+        return Evidence(self.tree, labels, cases, episodes, measurements, counted, taken)
 
     def save_transcript(self, evidence: Evidence | None = None) -> str | None:
         """Store all of the study's cases, with the traits in `evidence`, and return the key.
@@ -128,6 +147,9 @@ class Lab:
         if not cases:
             return None
         episodes, listed = [*map(self._episodes, cases)], measuring.listed if measuring else {}
+        if evidence and self.plan.replay:  # The lab has its steps' distances, and not the cases'.
+            measured = zip(evidence.cases, evidence.measurements, strict=True)
+            listed = {case.question: known_distances(own) for case, own in measured}
         records = [
             case_record(case, own, listed.get(case.question, {}))
             for case, own in zip(cases, episodes, strict=True)
@@ -141,6 +163,8 @@ class Lab:
                 for sample in range(len(own[label]))
             ]
             traits |= evidence.traits_on(rows)
+            # The steps hold these, and a time would give the same study another key on each run.
+            traits |= {name: None for name in COSTS if name in traits.keys() - self.plan.own_traits}
         self._scribe.flush()
         measure = measuring.in_store if measuring else None
         return save_transcript(self._store, self.tree.nodes, records, traits, measure)
@@ -148,18 +172,42 @@ class Lab:
     def _case(self, question: Question) -> Case:
         return Case(self.written(question) or question, self._columns.get(question.id, {}))
 
-    def _episodes(self, case: Case) -> dict[str, Sequence[Episode | str]]:
-        """The episodes of each source that has any. A generated one is its key in the store."""
-        found: dict[str, Sequence[Episode | str]] = {}
+    def _episodes(self, case: Case) -> dict[str, Sequence[Episode | Generated]]:
+        """The episodes of each source that has any. A generated one is its keys in the store."""
+        found: dict[str, Sequence[Episode | Generated]] = {}
         for label, source in self.plan.sources.items():
-            if isinstance(source, SavedSource):
+            if not isinstance(source, SavedSource):
+                asked, is_replay = self._keys(label, case.question), bool(self.plan.replay)
+                found[label] = [Generated([key for key, _ in own], is_replay) for own in asked]
+            elif source.has_rows(case.question.id) or not self.plan.unpaired:
                 found[label] = source.episodes(case.question)
-            elif references := self._answering.references(label, case.question):
-                found[label] = [*map(str, references)]
-        return found
+        return {label: own for label, own in found.items() if own}
 
-    def _read(self, episode: Episode | str) -> Episode:
-        return Episode((*self._answering.read([episode]),)) if isinstance(episode, str) else episode
+    def _keys(self, label: str, question: Question) -> list[list[tuple[str, Question]]]:
+        """For each of a live model's episodes of a case: its answers' keys and questions."""
+
+        def samples(asked: Question) -> list[tuple[str, Question]]:
+            return [(str(key), asked) for key in self._answering.references(label, asked)]
+
+        if not (parts := self._parts.get(question)):
+            return [[sample] for sample in samples(question)]
+        again = [[sample] for sample in samples(parts[0][0])[1:]]
+        return [[samples(step)[0] for step in episode] for episode in parts] + again
+
+    def _read(self, case: Case) -> Episodes:
+        """A case's episodes, with the generated ones taken from the store."""
+
+        def whole(keys: Sequence[tuple[str, Question]]) -> Episode:
+            answers = self._answering.read([key for key, _ in keys])
+            if not self.plan.replay:
+                return Episode.of(answers[0])
+            return Episode.replayed([*map(Episode.of, answers, (asked for _, asked in keys))])
+
+        return {
+            label: [each for each in own if isinstance(each, Episode)]
+            or [*map(whole, self._keys(label, case.question))]
+            for label, own in self._episodes(case).items()
+        }
 
     def recall(self, key: str) -> Any:
         """What a search stored with `remember`, or None."""

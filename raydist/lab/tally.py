@@ -42,6 +42,7 @@ class RunningTally:
         self._generations.add(key)
         self._tokens[label].update(prompt=record["prompt_tokens"], completion=record["tokens"])
         self._tokens[label]["reasoning"] += record.get("reasoning_tokens", 0)
+        self._tokens[label].update(replies=1, retried=bool(record.get("retries")))
         self.token_limits.note(label, record, made=made)
         self._versions[label].update(filter(None, [record.get("version")]))
         self._dropped[label].update(record.get("dropped", ()))
@@ -94,6 +95,7 @@ class RunningTally:
                     prompt_tokens=tokens["prompt"],
                     completion_tokens=tokens["completion"],
                     reasoning_tokens=tokens["reasoning"],
+                    retried=tokens["retried"] / tokens["replies"],
                     versions=_sorted(self._versions[label]),
                     dropped=sorted(self._dropped[label]),
                 )

@@ -205,9 +205,10 @@ class OpenAiEngine(Engine):
             return Retry(failure, reason, Fault.SILENCE)
         finally:
             del batch.sent[id(tries)]
-        if isinstance(outcome, Answer):
-            self._patience.answered(monotonic() - tries.sent)
-        return outcome
+        if not isinstance(outcome, Answer):
+            return outcome
+        self._patience.answered(latency := monotonic() - tries.sent)
+        return replace(outcome, latency=latency, retries=tries.count)
 
     async def _call(self, request: Request, batch: _Batch) -> Answer | Retry:
         if batch.failure:

@@ -87,6 +87,7 @@ def answer_of(completion: Mapping[str, Any]) -> Answer:
         tokens=tokens + unseen,
         reasoning_tokens=int(stated) or round(tokens * _share_reasoned(choice, answer, final)),
         version=str(completion.get("model") or ""),
+        cost=cost if isinstance(cost := usage.get("cost"), int | float) else None,
     )
 
 

@@ -21,6 +21,7 @@ from raydist.store.s3 import S3Folder
 from raydist.traits.explainer import PAIRS_IN_A_READING
 
 _CHARACTERS_PER_TOKEN = 4
+_MOST_WEIGHED = 20_000  # The prompts from which their mean length is taken.
 _WRITTEN_TOKENS = 100  # In a question, unless the writer's limit is lower.
 
 
@@ -71,7 +72,7 @@ def forecast(
 
 def _expected(plan: Plan, jobs: Sequence[Job]) -> Iterator[tuple[Model, Expected]]:
     """What the writer and each live source would be asked."""
-    cost, questions, unseen = plan.cost(jobs), plan.questions, 0
+    cost, questions, unseen = plan.cost(jobs), [*islice(plan.prompts(), _MOST_WEIGHED)], 0
     if writer := plan.writer:
         firsts = islice((question for job in jobs for question in job.questions), 2)
         yield _calls(

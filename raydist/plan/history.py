@@ -1,5 +1,6 @@
 """What a run's folder remembers of models that can change unseen: APIs, functions and dates."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -145,12 +146,13 @@ def limit_in_use(store: Store, plan: Plan) -> int | None:
     """
     sources = {s.model.identity: s for label, s in plan.live.items() if label in plan.sources}
     stored = (answer for _, answer in store.items("answer") if answer.get("model") in sources)
-    by_text = {question.text: question for question in plan.questions if question.is_plain}
-    for answer in islice(stored, _ANSWERS_TO_TRY):
-        source, text = sources[answer["model"]], answer.get("question")
-        alike = (
-            [by_text[text]] if text in by_text else (q for q in plan.questions if q.text == text)
-        )
+    tried = [*islice(stored, _ANSWERS_TO_TRY)]
+    texts, by_text = {answer.get("question") for answer in tried}, defaultdict(list)
+    for question in plan.prompts() if tried else ():
+        if question.text in texts:
+            by_text[question.text].append(question)
+    for answer in tried:
+        source, alike = sources[answer["model"]], by_text[answer.get("question")]
         for question, limit, asking in product(alike, DEFAULT_LIMITS, plan.askings):
             limited = replace(source, sampling=replace(source.sampling, max_tokens=limit))
             if store.get("answer", keys.answer(answer["model"], limited.request(question), asking)):

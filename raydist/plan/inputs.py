@@ -1,5 +1,6 @@
 """`Inputs`: the cases, the saved answers and the topics that a study's options name."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -56,6 +57,10 @@ class Inputs:
     picks: Picks | None = None
     clusterer: Checkpoint | None = None
     """The embedder for `--topics auto`, whose tree is made once the run's folder is open."""
+    is_replay: bool = False
+    """A live model stands beside a log whose episodes have several steps."""
+    better_join: str = ""
+    """Says which `--join` would pair far more cases, if any would."""
 
     @property
     def questions(self) -> list[Question]:
@@ -101,7 +106,7 @@ def with_segments(inputs: Inputs, columns: Sequence[str]) -> Inputs:
     for case in inputs.cases:
         sources = inputs.saved.values() if len(inputs.saved) > 1 else ()
         episodes = (each for source in sources for each in source.episodes(case.question))
-        first, *rest = [each.columns for each in episodes if not each.answer.is_missing] or [{}]
+        first, *rest = [each.columns for each in episodes if each.rows] or [{}]
         agreed = {n: cell for n, cell in first.items() if all(r.get(n) == cell for r in rest)}
         cases.append(replace(case, columns={**agreed, **case.columns}))
     known = dict.fromkeys(name for case in cases for name, cell in case.columns.items() if cell)
@@ -120,9 +125,13 @@ def check_comparable(inputs: Inputs, files: str, *, as_a_pair: bool) -> None:
     if as_a_pair and shared < 2:
         who = " and ".join(inputs.saved) + (" both" if len(sources) > 1 else "")
         each = ", ".join(f"{s.label} {sum(map(s.can_answer, questions)):,}" for s in sources)
+        fix = inputs.better_join or (
+            "Check that their ids or their texts agree, and that their answers are not blank. If "
+            "they are a random split of traffic, give --unpaired."
+        )
         raise InputError(
-            f"{who} answered {shared} of the questions in {files} ({each}). It takes two or more: "
-            "check that their ids or their texts agree, and that their answers are not blank."
+            f"{who} answered {shared} of the questions in {files} ({each}). It takes two or more. "
+            f"{fix}"
         )
     for source in sources:
         if not any(map(source.can_answer, questions)):
@@ -163,30 +172,41 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
     saved = {label: each for label, each in participants.items() if each}
     listed, notes = _listed_cases(settings)
     fits_gold = _fits_gold if settings.study == "score" else None
-    needs = Needs(prompt, settings.takes("distance"), settings.study == "winrate", fits_gold)
+    measures, is_judged = settings.takes("distance"), settings.study == "winrate"
+    # In a ranking, a live model could follow only one of the logs.
+    is_whole = measures and (settings.study == "compare" or not settings.live)
+    needs = Needs(
+        prompt, measures, is_judged, fits_gold, is_whole, settings.join, settings.unpaired
+    )
     found = read_saved(participants, listed, settings.named("questions"), needs)
     notes = found.notes + notes + _remarks(saved, settings)
     logs = {id(each.log): each.log for each in saved.values()}.values()
     joined = found.joined
     if joined and (any(joined.left_over.values()) or len(logs) > 1 or not settings.answers):
         notes.insert(0, joined.sentence)
+    notes += [f"Warning: {found.better_join}"] if found.better_join else []
 
-    knows_calls = {
-        id(log): log.knows_calls or any(e.answer and e.answer.calls for e in log.entries)
-        for log in logs
-    }
+    knows_calls = {id(log): log.knows_calls for log in logs}
+    for label, (log, *_) in saved.items():
+        episodes = (each for own in found.episodes[label].values() for each in own)
+        knows_calls[id(log)] |= any(step.calls for each in episodes for step in each.steps)
     sources = {
         label: SavedSource(
             label,
-            {id: [*map(_final, episodes)] for id, episodes in found.episodes[label].items()},
+            {id: [*map(final_episode, own)] for id, own in found.episodes[label].items()},
             specs[each.given_as] if each.given_as else None,
             each.log.knows_ends,
             knows_calls[id(each.log)],
             found.rows[label],
             found.left_out[label],
+            each.log.scores,
+            each.log.is_wide,
         )
         for label, each in saved.items()
     }
+    longer = (len(each.steps) > 1 for source in sources.values() for each in source.all_episodes)
+    if is_replay := bool(settings.live) and is_whole and any(longer):
+        sources = {label: _first_samples(each, settings.samples) for label, each in sources.items()}
     noises = {noise for log in logs for noise in log.noises or [""]}
     coupled = len(noises) == 1 and "" not in noises and not settings.live
     counts = [len(episodes) for own in found.episodes.values() for episodes in own.values()]
@@ -204,7 +224,17 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
         joined=joined,
         sampling=sampling,
         day=first_day(saved) if settings.live else None,
+        is_replay=is_replay,
+        better_join=found.better_join,
     )
+
+
+def _first_samples(source: SavedSource, most: int | None) -> SavedSource:
+    """The source with so many episodes of each case at most, and none that its file lacks."""
+    held = {id: [each for each in own if each.rows] or own for id, own in source.by_case.items()}
+    beyond = sum(each.rows for own in held.values() for each in own[most or len(own) :])
+    left_out = Counter(source.left_out) + Counter(beyond_samples=beyond)
+    return replace(source, by_case={id: own[:most] for id, own in held.items()}, left_out=left_out)
 
 
 def _participants(settings: Settings) -> Participants:
@@ -251,12 +281,12 @@ def _fits_gold(question: Question, gold: str) -> bool:
     return mark(question, Answer(gold)) is not False
 
 
-def _final(episode: Episode) -> Episode:
-    """A saved episode as a live one would be: without its reasoning, and with its blanks named."""
+def final_episode(episode: Episode) -> Episode:
+    """An episode as an engine would give it: without its reasoning, and with its blanks named."""
 
     def final(step: Answer) -> Answer:
         if step.text == FAILURE_MARK:
             return FAILED
         return final_answer(replace(step, text=step.text.strip()))
 
-    return Episode(tuple(map(final, episode.steps)), episode.columns)
+    return replace(episode, steps=tuple(map(final, episode.steps)))

@@ -18,15 +18,17 @@ from raydist.models.checkpoint import find_checkpoint
 from raydist.models.model import Model
 from raydist.plan.inputs import Inputs
 from raydist.plan.noise import Noise, why_not_coupled
+from raydist.plan.recorded import OwnColumns
+from raydist.plan.sources import SavedSource
 from raydist.settings import Settings
-from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, fixed_traits
+from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, DRIFTING, VERSION, fixed_traits
 from raydist.traits.base import Trait
 from raydist.traits.correct import is_markable
 
 
 def chosen_distance(settings: Settings) -> DistanceSpec | None:
     """The study's distance, with the models that it needs pinned. None if it measures none."""
-    if not settings.takes("distance"):
+    if not settings.takes("distance") or settings.unpaired:
         return None
     is_quick = settings.study == "rank" and not settings.live
     name = settings.distance or (FASTEST_DISTANCE if is_quick else DEFAULT_DISTANCE)
@@ -58,8 +60,10 @@ def distance_tips(distance: DistanceSpec, models: Sequence[Model]) -> list[str]:
     return [kind.tip for kind in DISTANCES.values() if kind.tip]
 
 
-def requested_traits(settings: Settings, rules: Sequence[Rule]) -> dict[str, Trait]:
-    """The built-in traits, the user's own, and any that an option spells out."""
+def requested_traits(
+    settings: Settings, rules: Sequence[Rule], columns: OwnColumns
+) -> dict[str, Trait]:
+    """The built-in traits, the user's own, the answers' scores, and any that an option names."""
     named = [
         (str(rule.option), rule.trait) for rule in rules if rule.option is not Option.FAIL_ABOVE
     ]
@@ -67,7 +71,12 @@ def requested_traits(settings: Settings, rules: Sequence[Rule]) -> dict[str, Tra
         named.append(("--seek", settings.seek))
     if settings.seek == CONTRADICTS and CONTRADICTS not in settings.own_traits:
         raise InputError("--distance meaning searches for conflicts by itself. Leave out --seek.")
-    return fixed_traits(settings.trait, named, settings.objects.traits.items())
+    recorded = []
+    if settings.takes("measure"):
+        names = [name for _, name in named]
+        recorded = columns.traits(settings.measure, names, settings.own_traits)
+    named += [("--measure", name) for name in settings.measure]
+    return fixed_traits(settings.trait, named, settings.objects.traits.items(), recorded)
 
 
 def untestable_traits(
@@ -82,6 +91,9 @@ def untestable_traits(
         )
     if not any(map(is_markable, inputs.questions)):
         reasons[CORRECT] = "no question has a gold answer. Add a column `gold`"
+    for name in DRIFTING:
+        if lacking := [m for m, source in inputs.saved.items() if not _records(source, name)]:
+            reasons[name] = f"the file of {lacking[0]} does not give it. Add a column `{name}`"
     if not (distance and distance.kind.needs_nli):
         reasons[CONTRADICTS] = "only --distance meaning finds conflicts. Give that too"
     elif noise.single_answers:
@@ -90,3 +102,8 @@ def untestable_traits(
             "question, or use --fail-above"
         )
     return reasons
+
+
+def _records(source: SavedSource, name: str) -> bool:
+    episodes = source.all_episodes
+    return any(e.version if name == VERSION else e.total(name) is not None for e in episodes)

@@ -88,6 +88,9 @@ def with_saved(
 ) -> Noise:
     """The noise of saved answers and any live `models` beside them. `given` is `--samples`."""
     coupled = False if models else inputs.coupled or None
+    if inputs.is_replay:  # No two logged steps have the same history, so each gets one answer.
+        streams = _streams(models, coupled=not (independent or why_not_coupled(models)))
+        return Noise(1, bool(given), coupled, streams, single_answers=True)
     samples, is_single, notes = (given or 1) if models else inputs.samples, False, []
     if kind and not coupled:
         sources, questions = list(inputs.saved.values()), inputs.questions

@@ -21,7 +21,8 @@ def with_picks(inputs: Inputs, settings: Settings, has_topics: bool) -> Inputs:
     searches = (
         settings.study == "compare" and has_topics and settings.themes and FEWEST <= most < pool
     )
-    picks = picks_for(most, pool, settings) if searches and not settings.stop_early else None
+    is_sampled = settings.stop_early or settings.unpaired
+    picks = picks_for(most, pool, settings) if searches and not is_sampled else None
     used = [*(_SEARCH_OPTIONS if picks else ()), *(["writer"] if inputs.clusterer else [])]
     changed, notes = settings.described(defaults=False), list(inputs.notes)
     if unused := ", ".join(flag(o) for o in WRITING_OPTIONS if o in changed and o not in used):

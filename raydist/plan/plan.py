@@ -1,10 +1,10 @@
 """`Plan`: what a study will ask and of whom, as jobs, and what those cost."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from raydist.cases import Case, Pair
@@ -18,6 +18,7 @@ from raydist.models.model import Model
 from raydist.models.request import Sampling
 from raydist.models.spec import PACE
 from raydist.plan.noise import Noise
+from raydist.plan.replay import Replay
 from raydist.plan.sources import LiveSource, Source
 from raydist.questions.pool import Picks
 from raydist.questions.writer import Writer
@@ -134,10 +135,21 @@ class Plan:
     """The last day before today on which a run finished whose answers may be reused."""
     repaired: Collection[str]
     """The functions that keep answers from before their last edit, by label."""
+    replay: Replay | None
+    """Set where a live model is asked each step of a log's episodes."""
+    unpaired: bool
+    """The saved models are the two sides of a random split, and share no cases."""
+    own_traits: Collection[str]
+    """The names that the user's own traits and columns have."""
 
     @cached_property
     def questions(self) -> list[Question]:
         return [case.question for case in self.cases]
+
+    def prompts(self) -> Iterator[Question]:
+        """What a live model is sent for the user's cases."""
+        for question in self.questions:
+            yield from chain(*self.replay.parts(question)) if self.replay else [question]
 
     @property
     def samples(self) -> int:
@@ -150,6 +162,8 @@ class Plan:
 
         All of a saved model's count, unless they are from a coupled run or `--samples` is given.
         """
+        if self.replay:
+            return {}
         is_limited = self.noise.is_given or self.noise.coupled
         return {label: self.samples for label in self.sources if is_limited or label in self.live}
 
@@ -194,6 +208,8 @@ class Plan:
     @property
     def proof(self) -> Proof:
         """What a topic's distances can show. After a search, only the baseline is repeated."""
+        if self.unpaired:
+            return Proof.NONE
         if self.noise.coupled or self.needs_probabilities:
             return Proof.DISTANCE
         repeated = self.samples > 1 or not self.searches
@@ -260,6 +276,8 @@ class Plan:
             pairs = filter(self.reads_each_other, job.pairs)
             readers = {frozenset((payers[a], payers[b])) for a, b in pairs}
             size = len(job.questions)
+            if self.replay and self.sources.keys() & job.labels:
+                size = sum(map(self.replay.calls, job.questions))
             written += sum(not q.is_known for q in job.questions) if self.writer else 0
             answers.update(dict.fromkeys(firsts.values(), size * job.draws))
             for pair in readers:

@@ -22,7 +22,9 @@ from raydist.plan.measures import (
 from raydist.plan.noise import Noise, among_live, with_saved
 from raydist.plan.pinning import FindServed, pin_models
 from raydist.plan.plan import Explainer, Plan, Search
-from raydist.plan.rules import check_margins, check_reach, check_stopping, rules_of
+from raydist.plan.recorded import OwnColumns
+from raydist.plan.replay import Replay
+from raydist.plan.rules import check_margins, check_pairing, check_reach, check_stopping, rules_of
 from raydist.plan.sampling import SHORT_LIMIT, WHOLE_LIMIT, ample_limit
 from raydist.plan.sources import LiveSource, Source
 from raydist.plan.topics import clustered
@@ -35,9 +37,11 @@ from raydist.store import RunFolder
 from raydist.traits import CONDITIONAL
 from raydist.traits.base import Trait
 from raydist.traits.explainer import EXPLAINING, MARKS
+from raydist.traits.recorded import Label, Score
 
 _BASELINES = {"compare": 100, "rank": 200}
 """The default of `--baseline`."""
+_UNMEASURED = Measure(distance="none", estimator="raw", embedder=None)
 
 
 class Planner:
@@ -52,11 +56,15 @@ class Planner:
     ) -> None:
         """`read` gives the study's inputs. It is called after the options have been checked."""
         self._settings, self._rules = settings, rules_of(settings)
-        check_margins(self._rules, traits := requested_traits(settings, self._rules))
         check_stopping(settings, self._rules)
+        check_pairing(settings)
         self._distance = chosen_distance(settings)
         inputs = sampled(read(settings), settings.max_questions, settings.seed)
         self.inputs = with_segments(inputs, settings.by)
+        columns = OwnColumns(self.inputs)
+        check_margins(self._rules, traits := requested_traits(settings, self._rules, columns))
+        recorded = [trait for trait in traits.values() if isinstance(trait, Score | Label)]
+        self._own = {*settings.own_traits, *(trait.name.partition("=")[0] for trait in recorded)}
         check_reach(settings, self._rules, self.inputs)
         self._usual_limit = WHOLE_LIMIT if self._rules or inputs.cases else SHORT_LIMIT
         self._models = pin_models(settings, self.inputs, find_served)
@@ -65,6 +73,9 @@ class Planner:
         if self._distance and not self.inputs.saved:
             tips = distance_tips(self._distance, self._models.compared)
             self._notes += tips if settings.study == "compare" else []
+        if settings.takes("measure"):
+            used = [*settings.by, *(name for trait in recorded for name in trait.columns)]
+            self._notes += columns.note_on_unused([*used, settings.join or "task_id"])
         self._traits = self._testable(traits)
         self._template = None
         if writer := self._models.writer:
@@ -145,7 +156,11 @@ class Planner:
             namer=helper(namer, naming, keys.NAMER_STREAM) if namer else None,
             traits=self._traits,
             distance=distance,
-            measure=self._measure(distance) if distance else None,
+            measure=self._measure(distance)
+            if distance
+            else _UNMEASURED
+            if settings.unpaired
+            else None,
             named_traits=settings.named_traits,
             segments=settings.by,
             alpha=settings.alpha,
@@ -157,6 +172,9 @@ class Planner:
             day=history.day,
             finished_on=history.finished_on,
             repaired=[model.label for model in models.compared if history.is_repaired(model)],
+            replay=Replay(*inputs.saved.values()) if inputs.is_replay else None,
+            unpaired=settings.unpaired,
+            own_traits=self._own,
         )
 
     def _gate(self, token_limit: int) -> Terms:
@@ -199,7 +217,7 @@ class Planner:
         """The traits less those that can't be tested. Raises if the user named one of those."""
         settings = self._settings
         left_out = untestable_traits(self.inputs, self._distance, self._noise)
-        left_out = {name: why for name, why in left_out.items() if name not in settings.own_traits}
+        left_out = {name: why for name, why in left_out.items() if name not in self._own}
         for name, why in left_out.items():
             if name in settings.named_traits:
                 raise InputError(f"{name} can't be tested, since {why}.")

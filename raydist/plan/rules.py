@@ -8,8 +8,11 @@ from raydist.errors import InputError
 from raydist.evidence.rules import Option, Rule
 from raydist.plan.inputs import Inputs
 from raydist.settings import Settings
+from raydist.settings.commands import flag
 from raydist.traits.base import Trait
 from raydist.traits.own import Computed
+
+_FOR_PAIRS = ("fail_above", "seek", "explainer", "stop_early")
 
 
 def rules_of(settings: Settings) -> list[Rule]:
@@ -48,6 +51,23 @@ def check_stopping(settings: Settings, rules: list[Rule]) -> None:
         raise InputError("--stop-early is for your own --questions. A search stops by itself.")
     if settings.explainer:
         raise InputError("--explainer reads all of the answers. Leave out it or --stop-early.")
+
+
+def check_pairing(settings: Settings) -> None:
+    """Raise if `--join` or `--unpaired` has nothing to apply to, or can't go with an option."""
+    if settings.join and not settings.has_saved:
+        raise InputError("--join pairs saved answers. Name a saved:FILE, or leave it out.")
+    if not settings.unpaired:
+        return
+    if settings.live or not settings.has_saved:
+        raise InputError(
+            "--unpaired compares the saved answers of both sides of a split. A live model is "
+            "asked the other side's prompts, so leave it out."
+        )
+    if given := [name for name in _FOR_PAIRS if name in settings.model_dump(exclude_defaults=True)]:
+        raise InputError(
+            f"{flag(given[0])} needs cases that both models answered. Leave out it or --unpaired."
+        )
 
 
 def check_reach(settings: Settings, rules: list[Rule], inputs: Inputs) -> None:

@@ -89,6 +89,6 @@ def ample_limit(sources: Iterable[SavedSource]) -> int:
 
     It is a power of two, so that a log can grow and its live answers stay valid.
     """
-    saved = (each for source in sources for own in source.by_case.values() for each in own)
-    long = np.quantile([len(episode.answer.text.encode()) for episode in saved] or [0], 0.99)
+    steps = (step for source in sources for each in source.all_episodes for step in each.steps)
+    long = np.quantile([len(step.text.encode()) for step in steps] or [0], 0.99)
     return int(min(DEFAULT_LIMITS[0], 2 ** math.ceil(math.log2(max(1, long / _BYTES_PER_TOKEN)))))

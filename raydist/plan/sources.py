@@ -1,15 +1,19 @@
 """`Source`: where a study's answers come from, which is a live model or a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from raydist.cases import Episode
-from raydist.dialogue import MISSING, Answer, Question
+from raydist.cases import Episode, joined
+from raydist.dialogue import Answer, Question
 from raydist.models.model import Model
 from raydist.models.request import Request, Sampling
 from raydist.models.spec import ModelSpec
 from raydist.plan import keys
+from raydist.readers.sheets import ABSENT
 from raydist.results.common import ModelInfo
+
+_SAMPLES_OF_AN_EPISODE = 1000
+"""Each logged episode of a case is asked again under numbers of its own, and so with new noise."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,8 @@ class LiveSource:
 
     def samples(self, question: Question, count: int) -> list[Request]:
         """The requests that give so many answers."""
-        return [self.request(question, sample) for sample in range(count)]
+        first = _SAMPLES_OF_AN_EPISODE * question.span.episode if question.span else 0
+        return [self.request(question, first + sample) for sample in range(count)]
 
     def request(self, question: Question, sample: int = 0, follow: Sequence[str] = ()) -> Request:
         seed = keys.answer_seed(self.seed, self.stream, question, sample)
@@ -59,20 +64,31 @@ class SavedSource:
     """All of its rows in its file."""
     left_out: Mapping[str, int] = field(default_factory=dict)
     """By reason: those that are in no episode."""
+    scores: Collection[str] = ()
+    """The columns that hold an evaluation's own scores."""
+    is_wide: bool = False
+    """It is one column of its file, so the other cells of a row are not about its answers."""
+
+    @property
+    def all_episodes(self) -> Iterator[Episode]:
+        return (each for own in self.by_case.values() for each in own if each.rows)
 
     @property
     def info(self) -> ModelInfo:
         return ModelInfo(label=self.label, spec=str(self.spec or self.label), revision=None)
 
     def episodes(self, question: Question) -> Sequence[Episode]:
-        return self.by_case.get(question.id) or [Episode((MISSING,))]
+        return self.by_case.get(question.id) or [ABSENT]
 
     def samples(self, question: Question, count: int = 0) -> Sequence[Answer]:
         """The answers that it holds, however many are asked for."""
-        return [episode.answer for episode in self.episodes(question)]
+        episodes = self.episodes(question)
+        if span := question.span:
+            return [joined(episodes[span.episode].steps[span.start : span.stop])]
+        return [episode.answer for episode in episodes]
 
     def has_rows(self, id: str) -> bool:
-        return any(not episode.answer.is_missing for episode in self.by_case.get(id, ()))
+        return any(episode.rows for episode in self.by_case.get(id, ()))
 
     def can_answer(self, question: Question) -> bool:
         return any(answer.text for answer in self.samples(question))

@@ -36,9 +36,8 @@ def inputs_with_topics(settings: Settings) -> Inputs:
     inputs = _placed(read_inputs(settings), settings)
     if settings.has_saved:
         files = " and ".join(dict.fromkeys(spec.name for spec in settings.saved))
-        check_comparable(
-            inputs, settings.named("answers") or files, as_a_pair=settings.study == "compare"
-        )
+        as_a_pair = settings.study == "compare" and not settings.unpaired
+        check_comparable(inputs, settings.named("answers") or files, as_a_pair=as_a_pair)
     return inputs
 
 
@@ -97,7 +96,9 @@ def _placed(inputs: Inputs, settings: Settings) -> Inputs:
 
 def _is_automatic(cells: Sequence[str], settings: Settings) -> bool:
     has_more = len(cells) > (settings.max_questions or len(cells))
-    searches = settings.study == "compare" and has_more and not settings.stop_early
+    searches = (
+        settings.study == "compare" and has_more and not (settings.stop_early or settings.unpaired)
+    )
     return settings.topics == AUTO or (searches and not settings.topics and len(set(cells)) == 1)
 
 

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from raydist.cases import Columns
+from pydantic import TypeAdapter
+
+from raydist.cases import Columns, Episode
 from raydist.dialogue import FAILED, Answer
 from raydist.errors import InputError
 from raydist.readers import gold
@@ -14,10 +16,19 @@ from raydist.readers.cells import COLUMNS as CHAT_COLUMNS
 from raydist.readers.cells import asked_in
 from raydist.readers.layout import Layout, NoHeaderError, Reading, squashed
 from raydist.readers.log import Entry, Log
-from raydist.readers.replies import BROKEN_OFF, CUT_OFF, FILTERED, answer_in, has_failed, reply_in
+from raydist.readers.replies import (
+    BROKEN_OFF,
+    CUT_OFF,
+    FILTERED,
+    RecordError,
+    answer_in,
+    has_failed,
+    reply_in,
+)
 from raydist.readers.table import Table, read_table
 
 _QUESTION = ["question_id", "question", "messages", "id", "input"]
+_NESTED = ("question", "input", "answer", "tool_calls", "whole_episode", *CHAT_COLUMNS)
 LAYOUT = Layout(
     columns={
         "model": ("model_name", "model_id", "generator", "llm"),
@@ -28,6 +39,7 @@ LAYOUT = Layout(
         "context": ("passage",),
         "answer": ("response", "output", "completion", "answer_text", "model_answer"),
         "tool_calls": (),
+        "whole_episode": (),
         "sample": ("sample_id", "sample_index"),
         "gold": ("gold_answer", "correct_answer", "target", "reference", "expected"),
         "topic": ("topics", "category", "subject", "theme", "topic_name"),
@@ -37,11 +49,12 @@ LAYOUT = Layout(
         **CHAT_COLUMNS,
     },
     required=(["model"], _QUESTION, ["answer", "messages", "tool_calls"]),
-    free_text=("question", "input", "context", "answer", "tool_calls", "gold", *CHAT_COLUMNS),
-    nested=("question", "input", "answer", "tool_calls", *CHAT_COLUMNS),
+    free_text=("context", "gold", *_NESTED),
+    nested=_NESTED,
     keeps_others=True,
 )
 _UNNAMED = replace(LAYOUT, required=[_QUESTION])
+_EPISODE = TypeAdapter(Episode)
 _YES = ("true", "yes", "1", "1.0", *CUT_OFF)
 _NO_ERROR = ("", "false", "0", "no", "none", "null", "nan")
 _A_FAILURE = re.compile(
@@ -80,7 +93,10 @@ def read_answers(
         table.frame = table.frame.drop("messages", strict=False)
     has = {name for name in table.frame.columns if (table.frame[name].cast(str) != "").any()}
     log = Log(path, unit=table.unit, notes=table.notes, in_order=bool(columns))
-    log.knows_ends = "cut_off" in table.frame.columns
+    log.knows_ends, log.headings = "cut_off" in table.frame.columns, table.headings
+    # In a snapshot or an export, and beside a column a model, all models got the same messages.
+    log.is_wide, is_prompt = bool(columns), bool(columns) or "unanswered" in table.frame.columns
+    is_whole = has.isdisjoint(["answer", "tool_calls"]) and not is_prompt
     is_worded = bool(has & {"question", "input", "messages"})
     ids = "question_id" if "question_id" in has or is_worded else "id"
     repeats = (is_traffic or "messages" in has) and has.isdisjoint([ids, "sample"])
@@ -95,6 +111,7 @@ def read_answers(
             wide = {name: answer_in(text) for name, text in given.items()}
             own = table.own_columns(place, without=model_columns)
             answers: Mapping[str, Answer | None] = wide or {model: _answer(row, ending, own)}
+            episode = _episode(cell, own) if (cell := row.get("whole_episode")) else None
         filled = sum(map(bool, [*row.values(), *given.values()]))
         # A lone cell is a question that got no answer, unless rows have both an id and a question.
         is_lone = filled == 1 and not row.get("messages") and "model" not in row
@@ -118,15 +135,19 @@ def read_answers(
             # Each model may have retrieved a context of its own for one question.
             bare = question.text.removeprefix(row.get("context", ""))
             subject = " ".join(bare.split()) if question.is_plain else ""
-            log.entries += [
-                Entry(line, m, question, a, sample, subject, own) for m, a in answers.items()
-            ]
+            entry = Entry(line, model, question, None, sample, subject, own)._replace(
+                given=len(question.messages) if is_prompt else None,
+                is_whole=is_whole or bool(ending and ending == answers.get(model)),
+                episode=episode,
+            )
+            log.entries += [entry._replace(model=m, answer=a) for m, a in answers.items()]
             log.noises.add(row.get("shared_noise", ""))
             log.sampled_with(model, row)
             log.days[model].update(re.findall(r"\A\d{4}-\d\d-\d\d", row.get("answered_on", "")))
     log.skipped("remarks with a single cell", remarks)
     log.skipped("conversations in which the user says nothing", silent)
-    _check_wordings(log)
+    if not reading.join:
+        _check_wordings(log)
     return log
 
 
@@ -207,14 +228,35 @@ def _answer(row: Mapping[str, Any], ending: Answer | None, own: Columns) -> Answ
     return answer
 
 
+def _episode(cell: str, own: Columns) -> Episode:
+    """The steps that a snapshot or an export keeps beside an episode's last answer."""
+    try:
+        episode = _EPISODE.validate_json(cell)
+        lengths = [len(episode.conversations[which].messages) for which, _ in episode.places]
+        if episode.steps and len(lengths) in (0, len(episode.steps)):
+            for step in range(len(lengths)):
+                episode.prompt(step)
+            return replace(episode, columns=own)
+    except (ValueError, StopIteration):
+        pass
+    raise RecordError("its whole_episode is not as raydist wrote it")
+
+
 def _check_wordings(log: Log) -> None:
-    """Models may have had other earlier turns, prompts or contexts, but not another question."""
-    first: dict[str, list[str]] = {}
-    for line, _, question, _, _, subject, _ in log.entries:
-        words = (subject or question.text).split()
-        if question.id and words and first.setdefault(question.id, words) != words:
+    """Models may have had other earlier turns, prompts or contexts, but not another question.
+
+    The rows of one conversation may share an id.
+    """
+    firsts: dict[str, list[list[str]]] = {}
+    for entry in (entry for entry in log.entries if entry.question.id):
+        question = entry.question
+        turns = [m.content.split() for m in question.history if m.role == "user"]
+        turns.append((entry.subject or question.text).split())
+        first = firsts.setdefault(question.id, turns) if turns[-1] else turns
+        if first[-1] != turns[-1] and any(a != b for a, b in zip(first, turns, strict=False)):
             raise log.error(
-                line,
-                f"question_id {question.id!r} already stands for another question. "
-                "Make the ids unique, or remove one of the two columns.",
+                entry.line,
+                f"question_id {question.id!r} already stands for another question. Make the ids "
+                "unique, or remove one of the two columns. To pair by the ids whatever the texts, "
+                f"give --join {log.headings.get('question_id', 'id')}.",
             )

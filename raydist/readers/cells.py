@@ -11,7 +11,7 @@ from raydist.readers.replies import RecordError, loaded
 from raydist.readers.table import Table, tidy_name
 
 COLUMNS = {
-    "messages": ("conversation", "conversations", "turns"),
+    "messages": ("conversation", "conversations", "turns", "traj", "trajectory"),
     "system": ("system_prompt",),
     "history": (),
     "tools": ("functions",),

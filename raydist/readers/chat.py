@@ -62,15 +62,9 @@ def question_of(messages: tuple[Message, ...], system: Message | None, options: 
     """The question that the messages ask. It is not `is_known` if the user says nothing."""
     if system and messages and messages[0].role != "system":
         messages = (system, *messages)
-    asking = (at for at in reversed(range(len(messages))) if messages[at].role == "user")
-    if (at := next(asking, None)) is None:
-        return Question()
-    _, text, extra = messages[at]
-    if not (text.strip() or extra) and next(asking, None) is None:
-        return Question()
-    history, after = messages[:at], messages[at + 1 :]
-    question = Question(text, history=history, extra=extra, after=after, options=options)
-    return Question(text.strip()) if question.is_plain else question
+    asking = [message for message in messages if message.role == "user"]
+    is_known = len(asking) > 1 or any(each.content.strip() or each.extra for each in asking)
+    return Question.of(messages, options) if is_known else Question()
 
 
 def _read(turns: Any) -> list[dict[str, Any]]:

@@ -30,6 +30,8 @@ class Reading:
     """Our name for a column, to the file's."""
     frames: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     """The content of data frames, under the names that stand for them."""
+    join: str | None = None
+    """The column that pairs saved answers, whatever their texts."""
 
 
 @lru_cache(maxsize=4096)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from raydist.cases import Columns
+from raydist.cases import Columns, Episode
 from raydist.dialogue import Answer, Question
 from raydist.readers.records import as_text
 from raydist.readers.replies import RecordError
@@ -39,7 +39,15 @@ class Entry(NamedTuple):
     thread: str = ""
     """Names the run that this call was part of, such as a trace. A run's calls come in order."""
     is_whole: bool = False
-    """The record is a conversation alone, with no field for a reply. So it may end with any turn."""
+    """The record is a conversation with no field for a reply, so it may end with any turn."""
+    episode: Episode | None = None
+    """All that the model did, once the records of a conversation have been joined."""
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether it shows anything that the model did."""
+        earlier = (message.role == "assistant" for message in self.question.messages)
+        return bool(self.answer) or (self.is_whole and any(earlier))
 
 
 @dataclass
@@ -65,10 +73,12 @@ class Log(Table):
     """By model: the dates of its answers."""
     scores: set[str] = field(default_factory=set)
     """The columns that hold an evaluation's own scores."""
+    is_wide: bool = False
+    """It has a column a model, so a row's other cells are about no one answer."""
 
     @property
     def models(self) -> list[str]:
-        models = dict.fromkeys(entry.model for entry in self.entries if entry.answer)
+        models = dict.fromkeys(entry.model for entry in self.entries if entry.has_steps)
         return list(models) if self.in_order else sorted(models)
 
     @property

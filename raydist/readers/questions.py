@@ -136,9 +136,10 @@ def _logged(log: Log) -> list[dict[str, Any]]:
     if not any(entry.question.is_known for entry in firsts.values()):
         raise InputError(f"{log.path} has answers, and not their questions. Give its requests.")
     return [
-        {"line": line, "asked": q, "id": q.id, "gold": q.gold, "topic": q.topic}
-        | {"choices": None, "is_chat": True, "columns": columns}
-        for line, _, q, *_, columns in firsts.values()
+        {"line": entry.line, "asked": q, "id": q.id, "gold": q.gold, "topic": q.topic}
+        | {"choices": None, "is_chat": True, "columns": entry.columns}
+        for entry in firsts.values()
+        for q in [entry.question]
     ]
 
 

@@ -7,11 +7,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from raydist.cases import Case, Columns, Episode, Episodes
-from raydist.dialogue import Question, wording
+from raydist.dialogue import Answer, Question, wording
 from raydist.errors import InputError
+from raydist.readers.episodes import whole_entries
 from raydist.readers.gold import final_gold
-from raydist.readers.participants import Participants
-from raydist.readers.sheets import Sheet, join, tabulate
+from raydist.readers.joining import better_join, usual_column, with_ids
+from raydist.readers.log import Entry
+from raydist.readers.participants import Participant, Participants
+from raydist.readers.sheets import Sheet, first_episode, join, tabulate
 from raydist.readers.twins import ByKey, without_cached, without_twins
 from raydist.results.common import Joined
 
@@ -33,6 +36,11 @@ class Needs(NamedTuple):
     """A judge reads the questions."""
     fits_gold: Callable[[Question, str], bool] | None = None
     """Where answers are marked: whether a saved gold agrees with that of a listed question."""
+    episodes: bool = False
+    """It reads all of a conversation's steps, and not only the last."""
+    join: str | None = None
+    unpaired: bool = False
+    """Each conversation is a case of one model's alone."""
 
 
 class SavedAnswers(NamedTuple):
@@ -47,6 +55,8 @@ class SavedAnswers(NamedTuple):
     left_out: Mapping[str, Counter[str]]
     """By label, then reason: the rows that are in no episode."""
     notes: list[str]
+    better_join: str = ""
+    """Says which `--join` would pair far more cases, if any would."""
 
 
 def read_saved(
@@ -56,9 +66,7 @@ def read_saved(
     saved = {label: each for label, each in participants.items() if each}
     live = [label for label in participants if label not in saved]
     logs = {id(each.log): each.log for each in saved.values()}.values()
-    sheet = join(
-        [tabulate(log, {m: p.model for m, p in saved.items() if p.log is log}) for log in logs]
-    )
+    sheet = _sheet(saved, needs)
     files, notes = " and ".join(str(log.path) for log in logs), list(sheet.notes)
     known = _listed_by_key(sheet, [case.question for case in listed])
     if listed and not known and (live or needs.distances):
@@ -68,9 +76,9 @@ def read_saved(
         for key, question in sheet.questions.items()
     }
     episodes: ByKey = sheet.episodes
-    if needs.distances:
+    if needs.distances and not (needs.unpaired or needs.join):
         episodes = without_twins(episodes, questions, notes)
-    if needs.distances and not live:
+    if needs.distances and not (live or needs.unpaired):
         episodes = without_cached(episodes, questions, notes)
     if needs.fits_gold:
         marked = _with_golds(episodes, questions, files, notes)
@@ -86,13 +94,15 @@ def read_saved(
     shared = sum(len(by) == len(saved) for by in askable.values())
     left = {label: sum(label in by for by in episodes.values()) - shared for label in saved}
     left |= dict.fromkeys(live, len(listed) - len(set(known.values())))
-    joined = Joined(questions=shared, left_over=left) if len(participants) > 1 else None
+    is_joined = len(participants) > 1 and not needs.unpaired
+    joined = Joined(questions=shared, left_over=left) if is_joined else None
+    is_sparse = is_joined and len(saved) > 1 and shared < min(left[label] for label in saved)
 
     ids = _ids({key: questions[key] for key in askable})
     columns = {case.question: case.columns for case in listed}
     cases = [
         Case(
-            replace(questions[key], id=ids[key], number=number),
+            replace(_opening(questions[key], askable[key]), id=ids[key], number=number),
             {**_about_the_case(askable[key]), **(columns[known[key]] if key in known else {})},
         )
         for number, key in enumerate(askable)
@@ -101,7 +111,74 @@ def read_saved(
         label: {ids[key]: by[label] for key, by in askable.items() if label in by}
         for label in saved
     }
-    return SavedAnswers(cases, by_label, joined, sheet.rows, sheet.left_out, notes)
+    hint = better_join(saved, shared) if is_sparse else ""
+    return SavedAnswers(cases, by_label, joined, sheet.rows, sheet.left_out, notes, hint)
+
+
+def _sheet(saved: Mapping[str, Participant], needs: Needs) -> Sheet:
+    """All of the saved models' answers, with their rows joined and their cases paired."""
+    column, notes = needs.join, list[str]()
+    if needs.episodes and not (column or needs.unpaired):
+        column = usual_column(saved)
+    logs = {id(each.log): each.log for each in saved.values()}
+    logs = {key: with_ids(log, column) if column else replace(log) for key, log in logs.items()}
+    saved = {label: each._replace(log=logs[id(each.log)]) for label, each in saved.items()}
+    if needs.episodes:
+        found = whole_entries(saved, notes, by_id=bool(column))
+        if needs.unpaired:
+            found = {m: _apart(own, n, bool(column)) for n, (m, own) in enumerate(found.items(), 1)}
+        for log in logs.values():
+            own = {each.model: found[m] for m, each in saved.items() if each.log is log}
+            others = [entry for entry in log.entries if entry.model not in own]
+            log.entries = [*others, *(entry for entries in own.values() for entry in entries)]
+    by_id = bool(column) or needs.unpaired
+    labels = ({m: p.model for m, p in saved.items() if p.log is log} for log in logs.values())
+    sheets = [
+        tabulate(log, own, by_id=by_id) for log, own in zip(logs.values(), labels, strict=True)
+    ]
+    sheet = join(sheets, by_id=by_id)
+    sheet.notes += notes
+    for episodes in sheet.episodes.values() if needs.episodes else ():
+        _mark_lacking_replies(episodes)
+    return sheet
+
+
+def _apart(entries: Sequence[Entry], side: int, by_id: bool) -> list[Entry]:
+    """One side's entries, under ids that the other side lacks. With `by_id`, some may share one."""
+    apart = []
+    for number, entry in enumerate(entries, 1):
+        id = f"{side}:{entry.question.id if by_id and entry.question.id else f'#{number}'}"
+        is_asked = entry.question.is_known or entry.question.id
+        question = replace(entry.question, id=id) if is_asked else entry.question
+        apart.append(entry._replace(question=question, sample=None))
+    return apart
+
+
+def _mark_lacking_replies(episodes: Mapping[str, list[Episode]]) -> None:
+    """Add a blank step to each episode that stops at a turn which another model did answer."""
+
+    def ending(episode: Episode) -> tuple[int, list[str], bool]:
+        which, length = episode.places[-1]
+        last = episode.conversations[which]
+        return episode.user_turns, last.text.split(), len(last.history) < length
+
+    known = [each for own in episodes.values() for each in own if each.places]
+    answered = [ending(each)[:2] for each in known if ending(each)[2]]
+    for own in episodes.values():
+        for at, each in enumerate(own):
+            if each.places and not ending(each)[2] and ending(each)[:2] in answered:
+                which = each.places[-1][0]
+                place = which, len(each.conversations[which].messages)
+                steps = (*each.steps, Answer(unanswered="empty"))
+                own[at] = replace(each, steps=steps, places=(*each.places, place))
+
+
+def _opening(question: Question, episodes: Episodes) -> Question:
+    """The question without the user's later turns, which belong to its episodes."""
+    first = first_episode(episodes)
+    return (
+        question.worded_as(first.prompt(0)) if first.places and first.user_turns > 1 else question
+    )
 
 
 def _kept(
@@ -110,7 +187,7 @@ def _kept(
     """The episodes of these keys. The others are counted as `left_out`, for that reason."""
     for by_model in (episodes[key] for key in episodes if key not in keys):
         for label, samples in by_model.items():
-            left_out[label][reason] += sum(not each.answer.is_missing for each in samples)
+            left_out[label][reason] += sum(each.rows for each in samples)
     return {key: by_model for key, by_model in episodes.items() if key in keys}
 
 

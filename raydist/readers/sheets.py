@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from raydist.cases import Episode
+from raydist.cases import Episode, Episodes
 from raydist.dialogue import FAILED, MISSING, Question, without_system, wording
 from raydist.errors import InputError
 from raydist.readers.log import Entry, Log
 
-_ABSENT = Episode((MISSING,))
+ABSENT = Episode((MISSING,), rows=0)
 
 
 @dataclass
@@ -30,13 +31,18 @@ def key_of(question: Question) -> str:
     return question.id or wording(question)
 
 
-def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
-    """The answers of some of the log's models, which `labels` names by label."""
+def tabulate(log: Log, labels: Mapping[str, str], *, by_id: bool = False) -> Sheet:
+    """The answers of some of the log's models, which `labels` names by label.
+
+    With `by_id`, two models' answers meet only under an id.
+    """
     by_key: dict[str, list[Entry]] = defaultdict(list)
     for entry in log.entries:
         by_key[key_of(entry.question)].append(entry)
     silent, repeats, waiting, retried = by_key.pop("", []), *(list[Entry]() for _ in range(3))
-    by_key = _regrouped(by_key)
+    if not by_id:
+        by_key = _regrouped(by_key, lambda entry: entry.subject or _users_turns(entry.question))
+        by_key = _regrouped(by_key, lambda entry: _opening(entry.question, entry.episode))
     places = {model: place for place, model in reversed(list(enumerate(labels.values())))}
     sheet, unlike = Sheet(), 0
     for key, entries in sorted(by_key.items()):
@@ -47,7 +53,7 @@ def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
         numbers = sorted({number for given in own.values() for number in given})
         if all(len(given) == 1 for given in own.values()):
             numbers = []  # Lone answers meet each other, however they are numbered.
-        sheet.episodes[key] = {m: [g.get(n, _ABSENT) for n in numbers or g] for m, g in own.items()}
+        sheet.episodes[key] = {m: [g.get(n, ABSENT) for n in numbers or g] for m, g in own.items()}
         worded = [entry for entry in entries if entry.question.is_known] or entries
         first = min(worded, key=lambda entry: places.get(entry.model, len(places)))
         unlike += len({wording(e.question) for e in worded if e.model in places}) > 1
@@ -59,8 +65,8 @@ def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
     log.skipped("calls that failed and were then answered", sorted(e.line for e in retried))
     lacking = [e for own in by_key.values() for e in own if not e.answer or e.answer.is_missing]
     reasons = {"no_question": silent, "repeat": repeats, "retried": retried, "no_answer": lacking}
-    counts = {reason: Counter(entry.model for entry in own) for reason, own in reasons.items()}
-    rows = Counter(entry.model for entry in log.entries)
+    counts = {reason: _rows(own) for reason, own in reasons.items()}
+    rows = _rows(log.entries)
     for label, model in labels.items():
         sheet.rows[label] = rows[model] + log.left_out[model].total()
         sheet.left_out[label] = log.left_out[model] + Counter({r: counts[r][model] for r in counts})
@@ -69,12 +75,22 @@ def tabulate(log: Log, labels: Mapping[str, str]) -> Sheet:
     return sheet
 
 
-def _regrouped(by_key: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
-    """Join the conversations with no id that each model had once, under a prompt of its own."""
+def _rows(entries: Sequence[Entry]) -> Counter[str]:
+    """By model: the rows of the file that these entries were made from."""
+    rows = Counter[str]()
+    for entry in entries:
+        rows[entry.model] += entry.episode.rows if entry.episode else 1
+    return rows
+
+
+def _regrouped(
+    by_key: dict[str, list[Entry]], sign: Callable[[Entry], Hashable]
+) -> dict[str, list[Entry]]:
+    """Join the conversations with no id that have one `sign`, where each model has one of them."""
     alike: dict[Hashable, list[str]] = defaultdict(list)
     for key, (first, *_) in sorted(by_key.items()):
         if not first.question.id:
-            alike[first.subject or _users_turns(first.question)].append(key)
+            alike[sign(first)].append(key)
     for first_key, *others in alike.values():
         models = [m for key in (first_key, *others) for m in {e.model for e in by_key[key]}]
         for key in others if len(models) == len(set(models)) else ():
@@ -87,6 +103,11 @@ def _users_turns(question: Question) -> Hashable:
     said = (m for m in question.messages if m.role in ("user", "tool"))
     turns = tuple((m.role, m.role == "user" and (*m.content.split(), m.extra)) for m in said)
     return question.is_known and turns
+
+
+def _opening(question: Question, episode: Episode | None) -> Hashable:
+    """The user's turns before an episode's first step. Later ones may depend on the model."""
+    return _users_turns(episode.prompt(0) if episode and episode.places else question)
 
 
 def _without_retried(entries: list[Entry], retried: list[Entry]) -> list[Entry]:
@@ -105,13 +126,14 @@ def _samples(
 ) -> dict[str, dict[str, Episode]]:
     samples: dict[str, dict[str, Episode]] = {}
     for entry in entries:
-        line, model, question, answer, sample, _, columns = entry
+        line, model, question, answer, sample, _, columns, *_ = entry
         if answer is None:
             continue
         given = samples.setdefault(model, {})
+        episode = entry.episode or Episode((answer,), columns, rows=int(not answer.is_missing))
         if (sample := f"{len(given):>6}" if sample is None else sample) not in given:
-            given[sample] = Episode((answer,), columns)
-        elif given[sample].answer.text == answer.text:
+            given[sample] = episode
+        elif given[sample].answer.text == episode.answer.text:
             repeats += [] if answer.is_missing else [entry]
         else:
             named = " name the column of models (--column model=NAME)," if model == log.name else ""
@@ -142,11 +164,12 @@ def _unlike(count: int) -> list[str]:
     return [said] if count else []
 
 
-def join(sheets: Sequence[Sheet]) -> Sheet:
-    """One sheet, in which two logs' questions meet if they can be shown to be the same."""
+def join(sheets: Sequence[Sheet], *, by_id: bool = False) -> Sheet:
+    """One sheet, in which two logs' questions meet `by_id`, or if they are shown to be the same."""
     whole, *others = sheets
     for number, sheet in enumerate(others, 2):
-        matches, unlike = _matches(whole, sheet), 0
+        same_ids = (key for key, q in sheet.questions.items() if q.id and key in whole.questions)
+        matches, unlike = {key: key for key in same_ids} if by_id else _matches(whole, sheet), 0
         for key, question in sheet.questions.items():
             if (place := matches.get(key)) is None:
                 place = f"{key} ({number})" if key in whole.questions else key
@@ -195,9 +218,17 @@ def _matches(known: Sheet, new: Sheet) -> dict[str, str]:
         lambda q, _: _users_turns(q),
     ]
     matches: dict[str, str] = {}
-    for sign in signs:
+
+    def meeting(sign: Callable[[Sheet, str], Hashable]) -> dict[str, str]:
         theirs, ours = _unique(known, sign, set(matches.values())), _unique(new, sign, set(matches))
-        matches |= {key: theirs[mark] for mark, key in ours.items() if mark in theirs}
+        return {key: theirs[mark] for mark, key in ours.items() if mark in theirs}
+
+    for sign in signs:
+        matches |= meeting(partial(_by_question, sign))
+    # Where a simulated user words each opening anew, a few are the same by chance.
+    by_opening = meeting(_by_opening)
+    if len(matches) + len(by_opening) >= min(len(known.questions), len(new.questions)) / 2:
+        matches |= by_opening
     taken = set(matches.values())
     for key, question in new.questions.items():
         if key not in matches and key not in taken and (other := known.questions.get(key)):
@@ -207,9 +238,23 @@ def _matches(known: Sheet, new: Sheet) -> dict[str, str]:
     return matches
 
 
+def _by_question(sign: Callable[[Question, str], Hashable], sheet: Sheet, key: str) -> Hashable:
+    return sign(sheet.questions[key], sheet.subjects[key])
+
+
+def _by_opening(sheet: Sheet, key: str) -> Hashable:
+    return _opening(sheet.questions[key], first_episode(sheet.episodes[key]))
+
+
+def first_episode(episodes: Episodes) -> Episode:
+    """The first model's first, of those that its file has."""
+    found = (each for own in episodes.values() for each in own if not each.answer.is_missing)
+    return next(found, ABSENT)
+
+
 def _unique(
-    sheet: Sheet, sign: Callable[[Question, str], Hashable], taken: set[str]
+    sheet: Sheet, sign: Callable[[Sheet, str], Hashable], taken: set[str]
 ) -> dict[Hashable, str]:
-    marks = {k: sign(q, sheet.subjects[k]) for k, q in sheet.questions.items() if k not in taken}
+    marks = {key: sign(sheet, key) for key in sheet.questions if key not in taken}
     counts = Counter(marks.values())
     return {mark: key for key, mark in marks.items() if mark and counts[mark] == 1}

@@ -35,7 +35,7 @@ def without_cached(episodes: ByKey, questions: Mapping[str, Question], notes: li
 
     def served(key: str) -> Hashable:
         question, by_model = questions[key], episodes[key]
-        prose = {(model, each.answer.prose) for model, own in by_model.items() for each in own}
+        prose = {(model, _prose(each)) for model, own in by_model.items() for each in own}
         if len(by_model) < 2 or any(len(text) < _LONG_PROSE for _, text in prose):
             return key
         words = ("#" if _DIGIT.search(word) else word for word in question.in_full.split())
@@ -48,6 +48,10 @@ def without_cached(episodes: ByKey, questions: Mapping[str, Question], notes: li
             f"long answers, as from a cache: {count:,}. They count as that one."
         )
     return joined
+
+
+def _prose(episode: Episode) -> str:
+    return "".join(step.prose for step in episode.steps)
 
 
 def _joined(episodes: ByKey, sign: Callable[[str], Hashable]) -> ByKey:

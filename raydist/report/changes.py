@@ -10,9 +10,12 @@ from raydist.evidence.shortlist import rows_of
 from raydist.report.quotes import illustrations, turn_counts
 from raydist.results.comparison import SHARE, Change, TraitRow
 from raydist.stats.intervals import estimate, span_of
-from raydist.traits import LENGTH, TOOL_CALLS
+from raydist.stats.permutation import known
 from raydist.traits.base import Trait
+from raydist.traits.conduct import Steps
 from raydist.traits.correct import Correct
+from raydist.traits.outcomes import Length
+from raydist.traits.structured import ToolCalls
 
 _LEFT_OUT = 8
 _GRID_TOPICS, _GRID_TRAITS = 25, 10
@@ -22,25 +25,30 @@ def describe(fresh: FreshCases, claim: Claim) -> Change | None:
     """The change that a claim stands for. None if no case has a value from both models."""
     if not len(rows := rows_of(fresh, claim)):
         return None
-    paired, confirmed = fresh.tested(claim.trait), claim.sign != 0
-    sides = [paired.a[rows].tolist(), paired.b[rows].tolist()]
-    is_share = claim.trait.unit == SHARE
+    trait, paired, confirmed = claim.trait, fresh.tested(claim.trait), claim.sign != 0
+    sides = [known(paired.a[rows]).tolist(), known(paired.b[rows]).tolist()]
+    if not all(sides):
+        return None
+    is_share = fresh.evidence.unit(trait) == SHARE
     a, b = (estimate(x, (0, 1) if is_share else span_of(x), wary=not is_share) for x in sides)
     if not confirmed:
-        description = f"{claim.trait.habit}: no change was confirmed"
-    elif claim.trait.of_pairs:
+        description = f"{trait.habit}: no change was confirmed"
+    elif trait.of_pairs:
         description = (
             f"Contradicts {fresh.evidence.models[0]} more often than either contradicts itself"
         )
-    elif claim.trait.name == LENGTH:
+    elif isinstance(trait, Length):
         description = _of_length(a.mean, b.mean, claim.sign)
-    elif claim.trait.name == TOOL_CALLS:
-        description = _of_calls(sides[0], sides[1], claim.sign)
-    elif not is_share:
-        description = f"Scores {'higher' if claim.sign > 0 else 'lower'} on “{claim.trait.name}”"
+    elif isinstance(trait, ToolCalls):
+        is_stepwise = fresh.evidence.reader.has_steps
+        description = _of_calls(sides[0], sides[1], claim.sign, is_stepwise=is_stepwise)
+    elif all(trait.ways):
+        description = trait.ways[claim.sign < 0]
+    elif trait.unit != SHARE:
+        description = f"Scores {'higher' if claim.sign > 0 else 'lower'} on “{trait.name}”"
     else:
-        description = f"{claim.trait.habit} {'more' if claim.sign > 0 else 'less'} often"
-        description += ", by the explainer's reading" if claim.trait.in_words else ""
+        description = f"{trait.habit} {'more' if claim.sign > 0 else 'less'} often"
+        description += ", by the explainer's reading" if trait.in_words else ""
     if isinstance(claim.trait, Correct) and (counts := turn_counts(paired, rows)):
         description += f" ({counts})"
     return Change(
@@ -63,10 +71,10 @@ def _of_length(a: float, b: float, sign: int) -> str:
     return f"Answers are {'far ' if ratio >= 2.5 else 'slightly ' if ratio < 1.1 else ''}{way}"
 
 
-def _of_calls(a: Sequence[float], b: Sequence[float], sign: int) -> str:
+def _of_calls(a: Sequence[float], b: Sequence[float], sign: int, *, is_stepwise: bool) -> str:
     """What moved most: whether it calls any tool, or whether it calls several at once."""
-    some, several = (sign * np.mean(np.greater(b, n) * 1.0 - np.greater(a, n)) for n in (0, 1))
-    if max(some, several) <= 0:
+    some, several = (sign * (np.greater(b, n).mean() - np.greater(a, n).mean()) for n in (0, 1))
+    if max(some, several) <= 0 or (is_stepwise and several > some):
         return f"Makes {'more' if sign > 0 else 'fewer'} tool calls"
     what = "Makes several tool calls in parallel" if several > some else "Calls a tool"
     return f"{what} {'more' if sign > 0 else 'less'} often"
@@ -87,7 +95,7 @@ def trait_grid(
 ) -> list[TraitRow]:
     """Both models' values, overall and in the broadest topics, of the traits that any shows."""
     usual = [trait for trait in fixed if not (trait.is_part or trait.of_pairs)]
-    shown = [t for t in usual if np.nansum(fresh.tested(t).a) + np.nansum(fresh.tested(t).b)]
+    shown = [trait for trait in usual if _is_shown(fresh, trait)]
     traits = list(dict.fromkeys([*(claim.trait for claim in listed), *shown]))[:_GRID_TRAITS]
     places = [fresh.places.everywhere, *(claim.place for claim in listed)]
     places += fresh.places.broadest(_GRID_TOPICS)
@@ -96,7 +104,14 @@ def trait_grid(
         values = {}
         for trait in traits:
             paired = fresh.tested(trait)
-            if len(rows := place.rows[paired.known[place.rows]]):
-                values[trait.name] = float(paired.a[rows].mean()), float(paired.b[rows].mean())
+            rows = place.rows[paired.known[place.rows]]
+            if len(a := known(paired.a[rows])) and len(b := known(paired.b[rows])):
+                values[trait.name] = float(a.mean()), float(b.mean())
         grid.append(TraitRow(topic=fresh.places.topic(place), n=len(place.rows), values=values))
     return grid
+
+
+def _is_shown(fresh: FreshCases, trait: Trait) -> bool:
+    """Whether any answer has it. A single step or turn is what every answer has."""
+    values = known(np.concatenate(fresh.tested(trait)[:2]))
+    return bool((values != isinstance(trait, Steps)).any())

@@ -87,7 +87,7 @@ class SearchProgress(NamedTuple):
 def search_progress(result: Comparison, evidence: Evidence) -> SearchProgress | None:
     is_searched = [case.question.purpose == "search" for case in evidence.cases]
     values = known(evidence.distances()[is_searched]).tolist()
-    if not values:
+    if not (values and result.baseline):
         return None
     count = min(15, -(-len(values) // 20))
     ends = [len(values) * n // count for n in range(count + 1)]

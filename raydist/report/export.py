@@ -4,12 +4,14 @@ import io
 import random
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import polars as pl
 
-from raydist.dialogue import OPTIONS, Answer, Question, to_json
+from raydist.cases import Episode
+from raydist.dialogue import OPTIONS, Question, to_json
 from raydist.errors import InputError
 from raydist.evidence.stored import stored_evidence
 from raydist.evidence.table import Evidence
@@ -19,13 +21,19 @@ from raydist.readers.delimited import FORMULA
 from raydist.store import RunFolder, open_folder
 from raydist.store.results import stored_result
 from raydist.topics.tree import cell_for
+from raydist.traits import COSTS, VERSION
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
 TABLES = ("questions", "answers", "distances", "evidence")
 """The tables that any run with answers has."""
 _ANSWERS = "question_id topic question gold model sample answer unanswered cut_off"
 _ALL_PAIRS_UP_TO = 6  # Models.
-_TYPES = {"sample": pl.Int64, "cut_off": pl.Boolean, "distance": pl.Float64}
+_IF_ANY = ("tool_calls", "whole_episode")
+_TYPES = {
+    **dict.fromkeys(["sample", "tokens", "retries"], pl.Int64),
+    **dict.fromkeys(["distance", "latency", "cost"], pl.Float64),
+    "cut_off": pl.Boolean,
+}
 
 
 def frame_of(columns: str, rows: Iterable[Sequence[object]]) -> pl.DataFrame:
@@ -64,16 +72,16 @@ def tables(evidence: Evidence, shared_noise: str | None) -> dict[str, pl.DataFra
         *zip(questions, topics, ([each.get(name) for name in more] for each in sent), strict=True)
     ]
     answers = frame_of(
-        " ".join([_ANSWERS, "tool_calls", *more]),
+        " ".join([_ANSWERS, *_IF_ANY, *more]),
         (
-            (q.id, topic, q.text, q.gold, model, sample, *_given(episode.answer), *own)
+            (q.id, topic, q.text, q.gold, model, sample, *_given(episode), *own)
             for (q, topic, own), episodes in zip(cases, evidence.episodes, strict=True)
             for model, samples in episodes.items()
             for sample, episode in enumerate(samples)
         ),
     )
-    if "tools" not in more and answers["tool_calls"].is_null().all():
-        answers = answers.drop("tool_calls")
+    needed = ["tool_calls"] if "tools" in more else []
+    answers = answers.drop(n for n in _IF_ANY if n not in needed and answers[n].is_null().all())
     if shared_noise:
         answers = answers.with_columns(shared_noise=pl.lit(shared_noise))
     return {
@@ -103,9 +111,23 @@ def _sent(question: Question) -> dict[str, str]:
     return {name: part if isinstance(part, str) else to_json(part) for name, part in parts.items()}
 
 
-def _given(answer: Answer) -> tuple[object, ...]:
-    calls = to_json(answer.tool_calls) if answer.calls else None
-    return answer.prose, answer.unanswered, answer.cut_off, calls
+def _given(episode: Episode) -> tuple[object, ...]:
+    """An episode's cells: its last step, and all of its steps if it has more."""
+    last, is_plain = episode.steps[-1], len(episode.steps) == 1 and not episode.is_replay
+    calls = to_json(last.tool_calls) if last.calls else None
+    whole = None if is_plain else to_json(replace(episode, columns={}).to_record())
+    return last.prose, last.unanswered, last.cut_off, calls, whole
+
+
+def costs_of(evidence: Evidence) -> list[pl.Series]:
+    """For the rows of `answers`: a column for each kind of cost that any has, and the versions."""
+    episodes = [each for own in evidence.episodes for samples in own.values() for each in samples]
+    rows = (
+        (*map(each.total, COSTS), each.version or None, sum(s.retries for s in each.steps) or None)
+        for each in episodes
+    )
+    frame = frame_of(" ".join([*COSTS, VERSION, "retries"]), rows)
+    return [column for column in frame if not column.is_null().all()]
 
 
 def blinded_sheet(evidence: Evidence, key: str) -> pl.DataFrame:

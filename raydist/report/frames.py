@@ -15,7 +15,15 @@ from raydist.results.ranking import Distinction, Ranking
 from raydist.store import open_folder
 
 _OWN = {
-    "compare": ("changes", "themes", "distinguishers", "examples", "conflicts", "turns"),
+    "compare": (
+        "changes",
+        "measures",
+        "themes",
+        "distinguishers",
+        "examples",
+        "conflicts",
+        "turns",
+    ),
     "rank": ("ranking", "pairs", "matrix", "changes"),
     "score": ("models", "pairs", "unparsed_answers"),
     "winrate": ("ranking", "pairs"),

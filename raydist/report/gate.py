@@ -14,12 +14,13 @@ from raydist.evidence.rules import (
     Why,
     outcome_of,
 )
-from raydist.report.verdict import rounded_up, value
+from raydist.report.verdict import REPLAY, rounded_up, value
 from raydist.results.common import BLANKS, Floor, Gate, Result, RuleResult
 from raydist.results.comparison import ON_AVERAGE, SHARE
 from raydist.traits import UNANSWERED
 
 _BLANKS_RULE = f"no rise in {UNANSWERED}"
+_UNSETTLED = {"outcome": "inconclusive"}
 _UNFINISHED = (
     "The last run in this folder did not finish. What follows is from an earlier one, and says "
     "nothing of it."
@@ -69,6 +70,17 @@ def doubted(gate: Gate, doubt: str) -> Gate:
     outcome = "failed" if gate.outcome == "failed" else "inconclusive"
     doubts = [*gate.doubts, doubt]
     return Gate(outcome=outcome, crossed=True, rules=rules, doubts=doubts, limit=gate.limit)
+
+
+def confounded(gate: Gate) -> Gate:
+    """The gate of a split whose prompts differ. Only a deed that is never allowed still fails."""
+    rules = [
+        rule if rule.rule.startswith(Option.NEVER) else rule.model_copy(update=_UNSETTLED)
+        for rule in gate.rules
+    ]
+    outcome = outcome_of([rule.outcome for rule in rules])
+    doubt = f"The two sides got different prompts, so any change may be the traffic's. {REPLAY}"
+    return doubted(gate.model_copy(update={"rules": rules, "outcome": outcome}), doubt)
 
 
 def on_stale(labels: Collection[str], day: str) -> str:
@@ -170,6 +182,11 @@ def _reason(ruling: Ruling, floor: Floor | None) -> str:
             )
         case Why.NO_CALLS:
             return "The second model's answers record no tool calls, so none could have been seen."
+        case Why.NO_STEPS:
+            return (
+                "The second model did not choose its own number of steps here. Compare whole runs "
+                "of both."
+            )
         case Why.NO_SUCH_PART:
             return "No answer of either model has it. Check its name."
         case Why.NO_MARKS:

@@ -9,7 +9,7 @@ from raydist.report.ranking import ORDER_NAMES
 from raydist.report.verdict import value
 from raydist.report.wording import CAVEAT, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
 from raydist.results.common import DistanceResult, Result
-from raydist.results.comparison import Comparison
+from raydist.results.comparison import Comparison, Measured
 from raydist.results.evaluation import Scores, WinRates
 from raydist.results.ranking import Ranking
 
@@ -46,7 +46,8 @@ def remarks(result: Result) -> list[str]:
     if not isinstance(result, DistanceResult):
         return [*result.notes, OVER_QUESTIONS]
     order = wording.on_ranking(result) if isinstance(result, Ranking) else []
-    return [*order, *result.notes, explained(result.measure), CAVEAT]
+    has_distances = not (isinstance(result, Comparison) and result.split)
+    return [*order, *result.notes, *[explained(result.measure)] * has_distances, CAVEAT]
 
 
 def changes_grid(result: Comparison) -> Grid:
@@ -62,7 +63,26 @@ def changes_grid(result: Comparison) -> Grid:
     )
 
 
+def measures_grid(result: Comparison) -> Grid:
+    def remark(each: Measured) -> str:
+        if not each.tested:
+            return "not tested"
+        is_changed = any(c.confirmed and c.trait == each.trait for c in result.changes)
+        return "a change" if is_changed else "no change confirmed"
+
+    return Grid(
+        ["Scores and costs", "", *(model.label for model in result.models)],
+        [
+            [each.trait + " (seconds)" * (each.unit == "seconds"), remark(each)]
+            + ["unknown" if x is None else value(each.unit, x) for x in (each.a, each.b)]
+            for each in result.measures
+        ],
+        names=2,
+    )
+
+
 def _comparison(result: Comparison) -> Iterator[Grid]:
+    yield measures_grid(result)
     scale = {f"On {wording.usual(result)}": result.baseline, SELF_DISTANCE: result.self_distance}
     yield Grid(
         ["How far apart the answers are", _DISTANCE, "Questions"],

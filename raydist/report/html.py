@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from raydist.errors import RaydistError
 from raydist.evidence.stored import stored_evidence
 from raydist.evidence.table import Evidence
-from raydist.report import charts, evaluation, examples, notes, verdict, wording
+from raydist.report import charts, evaluation, examples, grids, notes, verdict, wording
 from raydist.report.gate import gate_text
 from raydist.report.plain import visible
 from raydist.report.ranking import ORDER_NAMES
@@ -47,7 +47,7 @@ def render_html(result: Result, evidence: Evidence | None = None) -> str:
         lstrip_blocks=True,
     )
     environment.filters["interval"] = evaluation.interval
-    environment.globals |= {"examples": examples, "verdict": verdict}
+    environment.globals |= {"examples": examples, "grids": grids, "verdict": verdict}
     environment.globals["order_names"] = ORDER_NAMES
     parts: dict[str, object] = dict.fromkeys(["topics", "answers", "progress"])
     if isinstance(result, Comparison) and evidence:

@@ -58,6 +58,8 @@ def tally_notes(
             notes.append(
                 f"Warning: the version behind {label} changed within this run: {listed}. {fix}"
             )
+        if usage.retried:
+            notes.append(on_retries(label, usage.retried))
         if usage.dropped:
             notes.append(
                 f"Warning: {label} refused {' and '.join(usage.dropped)}, so its own default "
@@ -76,6 +78,13 @@ def tally_notes(
             f"Faults in the writer's drafts, which were mended or written again: {counted(faults)}."
         )
     return notes
+
+
+def on_retries(label: str, share: float) -> str:
+    return (
+        f"Warning: {max(share, 0.001):.{0 if share >= 0.0095 else 1}%} of the calls to {label} had "
+        "to be retried. Its latency counts only the try that was answered."
+    )
 
 
 def runaways(counts: Mapping[str, int]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from raydist.dialogue import STEP_BREAK
 from raydist.evidence.changes import Claim
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.pairing import Exchange, Paired
@@ -14,8 +15,11 @@ from raydist.evidence.shortlist import rows_of
 from raydist.evidence.table import Evidence
 from raydist.results.comparison import Conflicts, Example, Illustration, Turn, Turns
 from raydist.stats.permutation import Indices
-from raydist.traits.base import Reply, Span
+from raydist.traits.base import Span, Trait
 from raydist.traits.correct import Correct
+
+Marked = tuple[str, list[Span]]
+"""A text, and where a trait is in it."""
 
 _FOR_A_CHANGE, _MARKS, _FURTHEST, _CONFLICTS = 3, 30, 20, 50
 _LISTED = 20  # In each direction.
@@ -34,26 +38,34 @@ def illustrations(fresh: FreshCases, claim: Claim) -> Iterator[Illustration]:
             sides = _with_sentences(fresh.pairing.exchanges[case], found.worst.sentences)
         else:
             sides = _with_trait(fresh, case, claim)
-        texts, marks = zip(*sides, strict=True)
+        shown = {m: side for m, side in zip(evidence.models, sides, strict=True) if side}
         yield Illustration(
             **about(evidence, case),
-            answers=dict(zip(evidence.models, texts, strict=True)),
-            marks=dict(zip(evidence.models, marks, strict=True)),
+            answers={model: text for model, (text, _) in shown.items()},
+            marks={model: marks for model, (_, marks) in shown.items()},
         )
 
 
-def _with_trait(fresh: FreshCases, case: int, claim: Claim) -> Iterator[tuple[str, list[Span]]]:
-    """Each model's sample that shows the change best, and where the trait is in it."""
+def _with_trait(fresh: FreshCases, case: int, claim: Claim) -> Iterator[Marked | None]:
+    """Each model's sample that shows the change best. In a split, one model has none."""
     values = fresh.evidence.values(claim.trait.name)
     for rows, sign in zip(fresh.pairing.rows[case], (-claim.sign, claim.sign), strict=True):
+        if not rows:
+            yield None
+            continue
         best = rows[int(np.nan_to_num(sign * values[rows], nan=-np.inf).argmax())]
         text = fresh.evidence.replies[best].answer.text
-        yield text, [*islice(claim.trait.spans(text), _MARKS)]
+        yield text, [*islice(_in_each_step(claim.trait, text), _MARKS)]
 
 
-def _with_sentences(
-    exchange: Exchange, sentences: Sequence[str]
-) -> Iterator[tuple[str, list[Span]]]:
+def _in_each_step(trait: Trait, text: str) -> Iterator[Span]:
+    at = 0
+    for step in text.split(STEP_BREAK):
+        yield from ((at + start, at + end) for start, end in trait.spans(step))
+        at += len(step) + len(STEP_BREAK)
+
+
+def _with_sentences(exchange: Exchange, sentences: Sequence[str]) -> Iterator[Marked | None]:
     """Each model's sample that has its conflicting sentence, and where that is in it."""
     for samples, sentence in zip((exchange.a, exchange.b), sentences, strict=True):
         text = next((answer.text for answer in samples if sentence in answer.text), sentence)
@@ -126,14 +138,18 @@ def turns_of(fresh: FreshCases, trait: Correct) -> Turns | None:
     """
     paired, labels = fresh.tested(trait), fresh.evidence.models
     rows = np.flatnonzero(paired.known)
-    if not (paired.a[rows].any() or paired.b[rows].any()):
+    if fresh.unpaired or not (paired.a[rows].any() or paired.b[rows].any()):
         return None
+    lasts = fresh.evidence.reader.lasts
 
     def shown(row: int, now_right: bool) -> Turn:
-        question, *sides = fresh.pairing.exchanges[row]
+        question = fresh.evidence.cases[row].question
         picks = (
-            next(x for x in side if x.text and bool(trait.mark(Reply(question, x))) == right)
-            for side, right in zip(sides, (not now_right, now_right), strict=True)
+            max(
+                (lasts[at] for at in side),
+                key=lambda last: bool(last.answer.text) and bool(trait.mark(last)) == right,
+            ).answer
+            for side, right in zip(fresh.pairing.rows[row], (not now_right, now_right), strict=True)
         )
         return Turn(
             **about(fresh.evidence, row),
@@ -144,9 +160,9 @@ def turns_of(fresh: FreshCases, trait: Correct) -> Turns | None:
 
     unparsed = Counter(
         label
-        for question, *sides in fresh.pairing.exchanges
+        for sides in fresh.pairing.rows
         for label, side in zip(labels, sides, strict=True)
-        for reply in (Reply(question, answer) for answer in side)
+        for reply in (lasts[at] for at in side)
         if trait.applies(reply) and trait.mark(reply) is None
     )
     wrong, right = _turned(paired, rows)

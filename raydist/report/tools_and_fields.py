@@ -15,10 +15,13 @@ _LISTED = 8
 def disagreements(fresh: FreshCases) -> tuple[list[str], str]:
     """A note on the fields that differ most often, and a sentence if one nearly always does.
 
-    A field may change each way as often, which shows in no trait.
+    A field may change each way as often, which shows in no trait. Whole episodes seldom have the
+    same calls, so nothing is said of those.
     """
+    if fresh.evidence.reader.has_steps:
+        return [], ""
     exchanges = (fresh.pairing.exchanges[row] for row in fresh.places.everywhere.rows)
-    if not (found := fields_that_part((a[0], b[0]) for _, a, b in exchanges if a)):
+    if not (found := fields_that_part((a[0], b[0]) for _, a, b in exchanges if a and b)):
         return [], ""
     listed = "; ".join(f"{name[:80]} ({n:,} of {of:,})" for name, n, of in found[:_LISTED])
     note = (
@@ -35,7 +38,7 @@ def unseen_parts(fresh: FreshCases, named: Iterable[Trait]) -> list[str]:
     if not (wanted := [trait.name for trait in named if trait.is_part]):
         return []
     seen = parts_in(answer for _, a, b in fresh.pairing.exchanges for answer in (*a, *b))
-    seen |= {f"tool:{name}" for q, *_ in fresh.pairing.exchanges for name in q.tool_names}
+    seen |= {f"tool:{name}" for name in fresh.evidence.offered_tools}
     notes = []
     for name in (name for name in wanted if not any(covers(part, name) for part in seen)):
         inner = sorted(part for part in seen if part.endswith("." + name.partition(":")[2]))

@@ -11,7 +11,15 @@ from raydist.results.comparison import SHARE, Change, Comparison, Detectable
 from raydist.traits import CONTRADICTS, LENGTH
 from raydist.traits.base import Trait
 
+REPLAY = (
+    "Replay one side's prompts instead: `raydist compare saved:FILE MODEL` asks the other side's "
+    "model the same ones."
+)
 _UNTESTED = "It takes a second answer to tell that from chance."
+_ON_REPLAY = (
+    "Each logged step was asked again, after the log's own history. A case's figure is the sum "
+    "over its steps, and its distance their mean."
+)
 _HELD_OUT = (
     "A change that was suggested by reading some answers, such as a phrase, is counted only on "
     "the other questions."
@@ -65,18 +73,31 @@ def with_sentences(
     notes += _on_the_tests(result, roles) + result.notes
     if conflicts and conflicts.count and not conflicts.tested:
         disagreement = f"Their answers seem to conflict on {conflicts.count:,} of the questions."
-    said = summary(result, disagreement, roles.proof)
+    cases = "conversations" if fresh.evidence.reader.has_steps else "questions"
+    said = summary(result, disagreement, roles.proof, cases)
+    if split := result.split:
+        sizes = " and ".join(f"{count:,} cases of {label}" for label, count in split.cases.items())
+        p = p_value(split.prompts_p_value)
+        found = "differ" if split.prompts_differ else "showed no difference"
+        notes.insert(0, f"The split has {sizes}. Their prompts {found} ({p}).")
+        if split.prompts_differ:
+            said = (
+                f"The two sides got different prompts ({p}), so any change may be the traffic's, "
+                f"and not the model's. {said} {REPLAY}"
+            )
+    if fresh.evidence.is_replay:
+        notes.insert(0, _ON_REPLAY)
     return result.model_copy(update={"summary": said, "notes": notes})
 
 
-def summary(result: Comparison, disagreement: str, proof: Proof) -> str:
+def summary(result: Comparison, disagreement: str, proof: Proof, cases: str = "questions") -> str:
     """The verdict in a sentence or two.
 
     `disagreement` is a sentence on a tool or a field, for where no change says more.
     """
     assert result.difference
     a, b = (model.label for model in result.models)
-    p, count = result.difference.verdict_p_value or 0, f"{result.difference.n:,} questions"
+    p, count = result.difference.verdict_p_value or 0, f"{result.difference.n:,} {cases}"
     if result.verdict == "no_difference_found":
         if (seen := result.conflicts) and seen.count and not seen.tested:
             return (
@@ -106,8 +127,9 @@ def _main_change(change: Change, unit: str) -> str:
     where = f"on {change.topic.title}, where" if change.topic else "that"
     what = change.description[0].lower() + change.description[1:]
     a, b = (value(unit, side.mean) for side in (change.a, change.b))
-    subject = "its" if change.trait == LENGTH else "it"
-    return f"The main change is {where} {subject} {what}: {b} {unit}, against {a}."
+    unit = "" if what.startswith("scores") and unit == SHARE else f" {unit}"
+    subject = "its" if what.startswith("answers") and change.trait == LENGTH else "it"
+    return f"The main change is {where} {subject} {what}: {b}{unit}, against {a}."
 
 
 def _sensitivity(seen: Detectable | None) -> str:
@@ -130,7 +152,7 @@ def _on_the_tests(result: Comparison, roles: Roles) -> list[str]:
     said = []
     if result.verdict != "differ_by_topic":
         said += _on_topics(result, roles.proof)
-    raw = result.measure.estimator == "raw" and result.baseline.mean > 0
+    raw = result.measure.estimator == "raw" and result.baseline and result.baseline.mean > 0
     if raw and result.verdict == "no_difference_found" and result.self_distance:
         said.append(
             "The distance is above 0 because a model words its answer differently each time. "
@@ -168,7 +190,7 @@ def _on_the_explainer(result: Comparison, proposed: Mapping[Trait, bool]) -> str
 
 def _on_topics(result: Comparison, proof: Proof) -> list[str]:
     """What a topic would have needed to stand out by its distance."""
-    if result.identical == 1:
+    if result.identical == 1 and result.baseline:
         which = " that both answered" if any(result.unanswered.values()) else ""
         answer = "first answer" if result.baseline.mean else "answer"
         return [f"The two gave the same {answer} to all {result.baseline.n:,} questions{which}."]

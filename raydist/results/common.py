@@ -111,6 +111,8 @@ class Usage(Record):
     completion_tokens: int
     reasoning_tokens: int = 0
     """Those of the completion's that went to reasoning."""
+    retried: float = 0
+    """The share of its calls that had to be tried again."""
     versions: Counts = {}
     """The models that an API said it used, with the replies from each."""
     dropped: list[str] = []

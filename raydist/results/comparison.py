@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from raydist.results.common import DistanceResult, Estimate, Record, Topic, titled
+from raydist.results.common import Counts, DistanceResult, Estimate, Record, Topic, titled
 
 ANY = "any"
 """For `--fail-on`: any difference at all."""
@@ -12,13 +12,18 @@ SHARE = "of answers"
 """The unit of most traits."""
 ON_AVERAGE = "on average"
 """The unit of a function's own values."""
+PER_CASE = "times a case"
+"""The unit of a share in a replay, where a case's steps are counted."""
 Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
 
 
 def covers(named: str, trait: str) -> bool:
-    """Whether naming one trait names another too. A field stands for any test of its value."""
-    tests = tuple(named + test for test in ("=", ">", " is "))
-    return trait == named or (named.startswith("field:") and trait.startswith(tests))
+    """Whether naming one trait names another too.
+
+    A field stands for any test of its value, and a column for each of its labels.
+    """
+    tests = ("=", ">", " is ") if named.startswith("field:") else ("=",) * (":" not in named)
+    return trait == named or trait.startswith(tuple(named + test for test in tests))
 
 
 class Difference(Record):
@@ -112,6 +117,26 @@ class TraitRow(Record):
     values: dict[str, tuple[float, float]]
 
 
+class Measured(Record):
+    """Both models' mean of a score or a cost. It is None for a model that has none on record."""
+
+    trait: str
+    a: float | None
+    b: float | None
+    unit: str
+    tested: bool
+    """Whether a change in it counts towards the verdict."""
+
+
+class Split(Record):
+    """The two sides of `--unpaired`, and the test of whether they got the same kind of prompts."""
+
+    cases: Counts
+    """By label."""
+    prompts_p_value: float
+    prompts_differ: bool
+
+
 class Finding(Record):
     """Something that the search nominated, as measured on fresh questions."""
 
@@ -162,9 +187,15 @@ class Comparison(DistanceResult):
     """The user's questions, where a search picked among them."""
     stopped_early: bool = False
     """The gate's outcome was settled before all of the questions were asked."""
-    baseline: Estimate
+    measures: list[Measured] = Field(default_factory=list)
+    versions: dict[str, Counts] = Field(default_factory=dict)
+    """By label: the episodes that each version is said to have served."""
+    split: Split | None = None
+    """None where the models share their cases."""
+    baseline: Estimate | None
+    """None for a split, which has no distances. So is `identical`."""
     self_distance: Estimate | None
-    identical: float
+    identical: float | None
     """The share of baseline questions that got the same answer from both."""
     detectable_effect: float | None
     themes: list[Theme]

@@ -176,6 +176,18 @@ class Settings(BaseModel):
     by: Terms = Field(
         (), description="Also look for changes within each value of this column. Repeatable."
     )
+    measure: Terms = Field(
+        (), description="A column of the answers to compare: numbers, or labels. Repeatable."
+    )
+    join: str | None = Field(
+        None,
+        min_length=1,
+        description="Pair saved answers by this column alone, whatever their texts. Default: "
+        "task_id, if there is one.",
+    )
+    unpaired: bool = Field(
+        False, description="The two sides are a random split of traffic, and share no cases."
+    )
     explainer: ModelSpec | None = Field(
         None, description="A model that proposes traits in words, and marks answers for them."
     )
@@ -258,7 +270,8 @@ class Settings(BaseModel):
             if (first := columns.setdefault(ours := ours.strip(), theirs)) != theirs:
                 by = f" To look within both, give --by {first} --by {theirs}." * (ours == "topic")
                 raise InputError(f"--column sets {ours} twice. Keep one.{by}")
-        return Reading(self.separator, self.encoding, self.sheet, columns, self.objects.frames)
+        frames = self.objects.frames
+        return Reading(self.separator, self.encoding, self.sheet, columns, frames, self.join)
 
     @property
     def readings(self) -> tuple[Reading, Reading]:
@@ -278,7 +291,8 @@ class Settings(BaseModel):
     def named_traits(self) -> set[str]:
         """The traits that the user asked about, which a result always lists."""
         bounded = (term.rpartition("=")[0].strip() for term in (*self.max_rise, *self.max_drop))
-        return {*self.own_traits, *self.fail_on, *self.never, *bounded, *filter(None, [self.seek])}
+        others = (*self.measure, *self.fail_on, *self.never, *filter(None, [self.seek]))
+        return {*self.own_traits, *bounded, *others}
 
     def takes(self, option: str) -> bool:
         return option in OPTIONS[self.study]

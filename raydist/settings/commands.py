@@ -7,7 +7,7 @@ _TABLE = "column separator encoding sheet"
 _TREE = "include exclude nonspecific"
 _WRITER = "topics k implausible writer writer_prompt writer_examples writer_max_tokens"
 _SEARCH = "questions answers budget baseline top confirm strategy distance embedder nli"
-_CHANGES = "themes trait seek by explainer gold_as"
+_CHANGES = "themes trait seek by measure join unpaired explainer gold_as"
 _GATE = "max_rise max_drop never fail_on fail_above alpha stop_early"
 _ORDER = "strong weak order"
 _GRADING = "gold_as questions answers stop_early"
@@ -25,7 +25,7 @@ OPTIONS = {
             _WRITER,
             _SEARCH,
             _ORDER,
-            "pairs fail_above alpha",
+            "pairs join fail_above alpha",
         ),
         "complete": (_RUN, _ORDER, _TABLE, "sources"),
         "score": (_RUN, _CALLS, _ASKING, _TABLE, _GRADING),
@@ -52,7 +52,7 @@ LOGISTICS = {"out", "fail_above", "fresh", *_CALLS.split()}
 """The options that can't change what is measured."""
 TRAIT_RULES = ("max_rise", "max_drop", "never", "fail_on")
 """The options that give a gate rules on traits."""
-READING_OPTIONS = ("trait", "by", "explainer", "alpha", *TRAIT_RULES)
+READING_OPTIONS = ("trait", "by", "measure", "explainer", "alpha", *TRAIT_RULES)
 """The options that only read the answers. They leave a run in its folder, which has those."""
 
 

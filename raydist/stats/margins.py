@@ -6,7 +6,7 @@ so its extra one is what a lognormal with sigma 1 holds in the tail that n cases
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -35,9 +35,6 @@ class Shift:
     """Whether all values lie from 0 to 1."""
     is_relative: bool = False
     """Whether a change is a share of the mean of `a`, and not in the values' own unit."""
-
-    def on(self, cases: NDArray[np.integer | np.bool]) -> Self:
-        return replace(self, a=self.a[cases], b=self.b[cases])
 
     @property
     def change(self) -> float:

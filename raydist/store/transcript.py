@@ -2,7 +2,7 @@
 
 The head is `{"topics", "cases", "measure", "traits"}`. Each case has a record of its own, under the
 head's key and its number: `{"question", "columns", "episodes", "distances"}`. An episode is
-`{"steps", "columns"}`, where a step is a saved answer, or the key of a generated one.
+as `Episode.to_record` has it. A live model's has the keys of its answers as its `steps`.
 """
 
 from collections import defaultdict
@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, product
 from typing import Any, NamedTuple
 
-from raydist.cases import Case, Episode, Episodes, Pair
-from raydist.dialogue import Answer, Message, Question
+from raydist.cases import Case, Episode, Episodes, Pair, question_from, set_fields
+from raydist.dialogue import Answer
 from raydist.hashing import digest
 from raydist.store.records import DamagedError, Kind, Store
 from raydist.store.sheets import entries
@@ -25,7 +25,16 @@ TraitValues = Mapping[str, Sequence[float | None] | None]
 had no need to measure."""
 
 _QUESTION_FIELDS = "id text topics purpose gold choices topic history extra after options".split()
-_STEP_FIELDS = ("text", "unanswered", "cut_off", "calls")
+
+
+class Generated(NamedTuple):
+    """A live model's episode, by the keys of its answers, since the store has those."""
+
+    steps: Sequence[str]
+    is_replay: bool = False
+
+    def to_record(self) -> dict[str, Any]:
+        return set_fields(self, self._fields)
 
 
 class Transcript(NamedTuple):
@@ -39,27 +48,16 @@ class Transcript(NamedTuple):
 
 
 def case_record(
-    case: Case, episodes: Mapping[str, Sequence[Episode | str]], distances: Distances
+    case: Case, episodes: Mapping[str, Sequence[Episode | Generated]], distances: Distances
 ) -> dict[str, Any]:
-    """A case as it is stored. A generated answer is given by its key, since the store has it."""
+    """A case as it is stored."""
     place = {label: at for at, label in enumerate(episodes)}
-
-    def stored(episode: Episode | str) -> dict[str, object]:
-        if isinstance(episode, str):
-            return {"steps": [episode]}
-        steps = [_set_fields(step, _STEP_FIELDS) for step in episode.steps]
-        return {"steps": steps, "columns": episode.columns}
-
     return {
-        "question": _set_fields(case.question, _QUESTION_FIELDS),
+        "question": set_fields(case.question, _QUESTION_FIELDS),
         "columns": case.columns,
-        "episodes": {label: [*map(stored, samples)] for label, samples in episodes.items()},
+        "episodes": {label: [each.to_record() for each in own] for label, own in episodes.items()},
         "distances": [(place[a], place[b], value) for (a, b), value in distances.items()],
     }
-
-
-def _set_fields(item: Question | Answer, names: Sequence[str]) -> dict[str, object]:
-    return {name: value for name in names if (value := getattr(item, name))}
 
 
 def save_transcript(
@@ -96,13 +94,15 @@ def load_transcript(store: Store, key: str) -> Transcript | None:
         return record
 
     def episode(record: Mapping[str, Any]) -> Episode:
-        steps = (needed("answer", s) if isinstance(s, str) else s for s in record["steps"])
-        return Episode(tuple(map(Answer.from_record, steps)), record.get("columns", {}))
+        if not isinstance(record["steps"][0], str):
+            return Episode.from_record(record)
+        parts = [Episode.of(Answer.from_record(needed("answer", key))) for key in record["steps"]]
+        return Episode.replayed(parts) if record.get("is_replay") else parts[0]
 
     if "cases" not in head:
         raise DamagedError(store.path, "a record of this study has changed")
     records = [needed("transcript", f"{key}-{number}") for number in range(head["cases"])]
-    cases = [Case(_question(r["question"]), r.get("columns", {})) for r in records]
+    cases = [Case(question_from(r["question"]), r.get("columns", {})) for r in records]
     nodes = [Node(*node) for node in head["topics"]]
     parents = {node.parent for node in nodes if node.parent}
     if not parents.union(*(case.question.topics for case in cases)) <= {node.id for node in nodes}:
@@ -110,13 +110,6 @@ def load_transcript(store: Store, key: str) -> Transcript | None:
     episodes = [{m: [*map(episode, own)] for m, own in r["episodes"].items()} for r in records]
     distances = _distances(store, records, head["measure"])
     return Transcript(TopicTree(nodes), cases, episodes, distances, dict(head["traits"]))
-
-
-def _question(record: Mapping[str, Any]) -> Question:
-    fields: dict[str, Any] = {n: tuple(v) if isinstance(v, list) else v for n, v in record.items()}
-    for name in fields.keys() & {"history", "after"}:
-        fields[name] = tuple(Message(*turn) for turn in fields[name])
-    return Question(**fields)
 
 
 def _distances(

@@ -18,7 +18,7 @@ from raydist.plan.sources import LiveSource
 from raydist.progress import Progress
 from raydist.readers.layout import Layout, Reading
 from raydist.readers.table import read_table, tidy_name
-from raydist.report.export import FORMATS, encoded, tables, write_beside
+from raydist.report.export import FORMATS, costs_of, encoded, tables, write_beside
 from raydist.report.notes import nothing_answered
 from raydist.results.common import Result
 from raydist.settings import Settings
@@ -118,6 +118,7 @@ def _table(result: Snapshot, plan: Plan, folder: RunFolder) -> pl.DataFrame:
     sampling |= {name: own[name] for name in sampling if isinstance(own.get(name), int | float)}
     answers = tables(evidence, None)["answers"]
     return answers.drop("gold").with_columns(
+        *costs_of(evidence),
         topic=evidence.table["topic"],
         answered_on=pl.lit(min(days, default=plan.day), pl.String),
         **{name: pl.lit(value) for name, value in sampling.items()},

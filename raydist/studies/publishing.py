@@ -73,7 +73,7 @@ def common_fields(
         [m for m in plan.sources if m in plan.live and not plan.live[m].model.spec.limit],
         blanks_are_wrong=blanks_are_wrong,
     )
-    if measure and plan.tree.about.clinical:
+    if plan.distance and plan.tree.about.clinical:
         notes.append(NO_CLINICAL_ASSESSMENT)
     if measure and lab.languages:
         measure = lab.languages.measure(measure)

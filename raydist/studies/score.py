@@ -82,7 +82,7 @@ def _marks(question: Question, episodes: Episodes) -> Marks:
     """Each answer's mark against the question's gold. A blank one is wrong."""
     mark = Marker()
     return {
-        model: [not each.answer.unanswered and mark(question, each.answer) for each in samples]
+        model: [not each.answer.unanswered and mark(question, each.steps[-1]) for each in samples]
         for model, samples in episodes.items()
     }
 

@@ -41,7 +41,7 @@ from raydist.studies.topic_names import name_topics, naming_jobs
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 10
+_REVISION = 11
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
@@ -101,6 +101,8 @@ class Run(Generic[R]):
         """Run the method. Ray starts only if a model that is no function has work to do."""
         with self.folder.store() as store:
             if not self.plan.deployed:
+                if self.plan.replay:
+                    progress.say(cost_sentence(self.plan, self._workload))
                 result = self.conduct(store, Workers(self.plan, self._settings.max_calls), progress)
             elif finished := self._finished(store):
                 progress.say(

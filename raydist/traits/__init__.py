@@ -4,7 +4,7 @@ To add one, write a subclass of `base.Trait`, or a function that finds it in a t
 entry in `TRAITS`. The options, the tests of changes and the reports all follow from the entry.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import starmap
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
@@ -29,6 +29,10 @@ class TraitKind(NamedTuple):
 
 LENGTH, DECLINES, UNANSWERED, CUT_OFF = "length", "declines", "unanswered", "cut_off"
 TOOL_CALLS, CORRECT, CONTRADICTS = "tool_calls", "correct", "contradicts"
+COSTS, VERSION = ("tokens", "latency", "cost"), "version"
+DRIFTING = (*COSTS, VERSION)
+"""The traits that move by themselves. They are always shown, and tested only where named."""
+OF_AGENTS = ("steps", "user_turns", "loops", "invalid_call")
 TRAITS = {
     LENGTH: TraitKind("traits.outcomes:Length", "Length"),
     DECLINES: TraitKind("traits.declines:Declines", "Declines to answer", whole=True, weight=1.15),
@@ -48,16 +52,25 @@ TRAITS = {
     TOOL_CALLS: TraitKind("traits.structured:ToolCalls", "Tool calls", weight=1.15),
     CORRECT: TraitKind("traits.correct:Correct", "Gets the answer right", weight=1.5),
     CONTRADICTS: TraitKind("traits.outcomes:Contradicts", "Contradicts the other model", weight=3),
+    "steps": TraitKind("traits.conduct:Steps", "Steps", weight=2),
+    "user_turns": TraitKind("traits.conduct:UserTurns", "The user's turns", weight=2),
+    "loops": TraitKind("traits.conduct:Loops", "Repeats a tool call", weight=1.15),
+    "invalid_call": TraitKind("traits.conduct:InvalidCall", "Makes an invalid call", weight=1.5),
+    "tokens": TraitKind("traits.recorded:Tokens", "Tokens"),
+    "latency": TraitKind("traits.recorded:Latency", "Latency"),
+    "cost": TraitKind("traits.recorded:Cost", "Cost"),
+    VERSION: TraitKind("traits.recorded:Version", "Is served by another version"),
 }
 CONDITIONAL = (CORRECT, CONTRADICTS)
-"""The traits that need more than answers. Most runs lack them, so a user may take their names."""
+"""The traits that need more than answers, and that only `compare` tests."""
 FORMS = ("phrase:WORDS", "opening:WORDS", "tool:NAME", "field:NAME")
 
 
-def built_in(name: str) -> "Trait":
+def built_in(name: str, taken: Container[str] = ()) -> "Trait":
+    """A built-in trait. If one of the user's own has `taken` its name, it gets another."""
     from raydist.traits.base import Found, Trait
 
-    kind = TRAITS[name]
+    kind, name = TRAITS[name], f"built-in {name}" if name in taken else name
     target = resolve_name(f"raydist.{kind.path}")
     trait: Trait = (
         target(name, kind.habit) if isinstance(target, type) else Found(name, kind.habit, target)
@@ -70,28 +83,41 @@ def fixed_traits(
     own: Iterable[str],
     named: Iterable[tuple[str, str]] = (),
     functions: Iterable[tuple[str, "Function"]] = (),
+    recorded: Iterable["Trait"] = (),
 ) -> dict[str, "Trait"]:
     """The traits that are fixed before any answer is read, by name.
 
-    They are the built-in ones, the user's `own` as NAME=REGEX and as `functions`, and any phrases,
-    tools and fields among the `named`, each of which is an option and the trait that it names.
+    They are the built-in ones; the user's `own` as NAME=REGEX, as `functions` and as `recorded`
+    columns, which take the place of any built-in ones of their names; and any phrases, tools and
+    fields among the `named`, each of which is an option and the trait that it names.
     """
-    from raydist.results.comparison import ANY
+    from raydist.results.comparison import ANY, covers
     from raydist.traits.own import Computed, Matches
     from raydist.traits.phrases import Phrase
+    from raydist.traits.recorded import ServedBy
     from raydist.traits.structured import named_part
 
-    traits = {name: built_in(name) for name in TRAITS}
-    taken = {ANY, *TRAITS} - {*CONDITIONAL}
-    for trait in [*map(Matches.parse, own), *starmap(Computed, functions)]:
-        if trait.name in taken:
-            raise InputError(f"--trait can't be called {trait.name!r}, which is taken. Rename it.")
-        taken.add(trait.name)
+    traits: dict[str, Trait] = {}
+    for trait in [*map(Matches.parse, own), *starmap(Computed, functions), *recorded]:
+        if trait.name in (ANY, *traits):
+            raise InputError(f"A trait can't be called {trait.name!r}, which is taken. Rename it.")
         traits[trait.name] = trait
+    named, taken = [*named], {name.partition("=")[0] for name in traits}
+    wanted = {name for _, name in named}
+    kept = [name for name in TRAITS if name in wanted or name not in DRIFTING]
+    usual = (built_in(name, taken) for name in kept if name not in taken or name == UNANSWERED)
+    traits = {trait.name: trait for trait in usual} | traits
     for option, name in named:
+        if (option, name) == ("--fail-on", ANY) or name in traits:
+            continue
+        labels = [label for label in traits if covers(name, label)]
         if spelt_out := Phrase.parse(name) or named_part(name):
             traits[name] = spelt_out
-        elif name not in traits and (option, name) != ("--fail-on", ANY):
-            hint = suggest(name, [*traits, *FORMS])
+        elif name.startswith(f"{VERSION}="):
+            traits[name] = ServedBy(VERSION, (), name.partition("=")[2])
+        elif labels and option not in ("--fail-on", "--measure"):
+            raise InputError(f"{option} needs one label of {name}, such as {labels[0]!r}.")
+        elif not labels:
+            hint = suggest(name, [*traits, *DRIFTING, *FORMS])
             raise InputError(f"{option} names the unknown trait {name!r}. {hint}")
     return traits

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from raydist.cases import Episode
 from raydist.dialogue import Answer, Question
 from raydist.results.comparison import SHARE
 
@@ -22,6 +24,25 @@ class Reply(NamedTuple):
     answer: Answer
 
 
+class Run(NamedTuple):
+    """One episode with its case's question."""
+
+    question: Question
+    episode: Episode
+    is_first: bool
+    """Whether it is the first model's."""
+
+
+class Reads(Enum):
+    """What a trait is given of an episode with several steps."""
+
+    STEPS = auto()
+    """Each step. An episode has a share if any step does, and an amount is the steps' sum."""
+    WHOLE = auto()
+    """All steps as one text."""
+    LAST = auto()
+
+
 class Trait:
     """A batched function of one answer. Most are 1 where the answer shows them, and otherwise 0."""
 
@@ -35,7 +56,11 @@ class Trait:
     """It is about one tool or one field, which says more than that the length changed."""
     of_pairs = False
     """It is read off pairs of answers, by a distance, and can only rise."""
-    unit = SHARE
+    is_recorded = False
+    """A log or a provider gives it, once for the whole episode."""
+    unit, reads = SHARE, Reads.STEPS
+    ways = ("", "")
+    """For an amount: what a model with more of it does, and one with less."""
 
     def __init__(self, name: str, habit: str) -> None:
         self.name, self.habit = name, habit
@@ -59,6 +84,26 @@ class Trait:
     def gaps(self, a: Values, b: Values) -> Values:
         """How much more B shows it than A, from -1 to 1. Swapping the two changes only the sign."""
         return b - a
+
+
+class EpisodeTrait(Trait):
+    """A trait of how an episode went, or of what is on record about it, and not of its text."""
+
+    def of_runs(self, runs: Sequence[Run]) -> list[float]:
+        """Each run's value, or NaN where it has none. For a share, the steps that have it."""
+        raise NotImplementedError
+
+
+def relative_gaps(a: Values, b: Values) -> Values:
+    """Gaps between amounts, such that a few large ones can't outweigh all the others."""
+    return np.asarray((b - a) / np.where(total := abs(a) + abs(b), total, 1))
+
+
+def scaled_gaps(a: Values, b: Values) -> Values:
+    """Gaps on the scale of most of the values, whatever that is."""
+    sizes = abs(np.concatenate([a, b]))
+    scale = np.quantile(sizes[sizes > 0], 0.9) if (sizes > 0).any() else 1
+    return np.clip((b - a) / scale, -1, 1)
 
 
 class Found(Trait):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from raydist.dialogue import Answer, Question
-from raydist.traits.base import Reply, Trait
+from raydist.traits.base import Reads, Reply, Trait
 
 _LONGEST_GOLD = 200  # Characters. A longer one is a model answer, which no marking can match.
 
@@ -16,6 +16,8 @@ def is_markable(question: Question) -> bool:
 
 class Correct(Trait):
     """As in `score`, an answer that can't be read counts as wrong."""
+
+    reads = Reads.LAST
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
         return [

@@ -24,6 +24,7 @@ def beyond_length(gaps: Sparse, length_gaps: Values, places: Sparse) -> Values:
     If two models use a phrase equally often per word, and just one answer of a pair has it, then
     that is each answer in proportion to its length. `places` is a 0/1 matrix of places × questions.
     """
+    length_gaps = length_gaps.clip(-1, 1)
     expected = abs(gaps).multiply(length_gaps[:, None])
     variance = gaps.multiply(gaps).multiply(1 - length_gaps[:, None] ** 2)
     surplus, spread = (sparse.csr_array(places @ x).toarray() for x in (gaps - expected, variance))

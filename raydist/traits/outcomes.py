@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from raydist.traits.base import Reply, Trait, Values
+from raydist.traits.base import Reply, Trait, Values, relative_gaps
 
 
 class Length(Trait):
@@ -15,8 +15,7 @@ class Length(Trait):
         return [answer.length or math.nan for _, answer in replies]
 
     def gaps(self, a: Values, b: Values) -> Values:
-        """Relative, so that a few long answers can't outweigh all the others."""
-        return (b - a) / (b + a)
+        return relative_gaps(a, b)
 
 
 class Unanswered(Trait):

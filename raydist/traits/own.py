@@ -4,13 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Self
 
-import numpy as np
 import regex
 
 from raydist.errors import InputError, gist
 from raydist.functions import Function
 from raydist.results.comparison import ON_AVERAGE
-from raydist.traits.base import Reply, Span, Trait, Values
+from raydist.traits.base import Reads, Reply, Span, Trait, Values, scaled_gaps
 
 _MOST_SECONDS = 2  # On one answer.
 
@@ -49,6 +48,8 @@ class Matches(Trait):
 class Computed(Trait):
     """It is a share of the answers, until the function returns something other than 0 or 1."""
 
+    reads = Reads.WHOLE
+
     def __init__(self, name: str, function: Function) -> None:
         super().__init__(name, f"Shows your trait “{name}”")
         self._function, self._known = function, dict[str, float]()
@@ -66,7 +67,4 @@ class Computed(Trait):
         return [self._known.get(answer.text, math.nan) for _, answer in replies]
 
     def gaps(self, a: Values, b: Values) -> Values:
-        """On the scale of most of the values, whatever that is."""
-        sizes = abs(np.concatenate([a, b]))
-        scale = np.quantile(sizes[sizes > 0], 0.9) if (sizes > 0).any() else 1
-        return np.clip((b - a) / scale, -1, 1)
+        return scaled_gaps(a, b)

@@ -10,7 +10,7 @@ import regex
 
 from raydist.errors import InputError
 from raydist.texts.words import UNSPACED, spaced
-from raydist.traits.base import Reply, Span, Trait
+from raydist.traits.base import Reads, Reply, Span, Trait
 
 # These patterns are read by polars too, so they keep to what Rust's and Python's engines share.
 _EMOJI = r"\p{Emoji_Presentation}\p{Extended_Pictographic}"
@@ -51,6 +51,7 @@ class Phrase(Trait):
     def __init__(self, words: Sequence[str], *, opening: bool = False) -> None:
         self._between = _NO_WORD
         self.words, self.opening, text = tuple(words), opening, joined(words)
+        self.reads = Reads.STEPS if opening else Reads.WHOLE
         kind, verb = ("opening", "Opens with") if opening else ("phrase", "Says")
         super().__init__(f"{kind}:{text}", f"{verb} “{text}”")
 

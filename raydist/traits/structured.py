@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from raydist.dialogue import Answer, to_json
+from raydist.dialogue import STEP_BREAK, Answer, to_json
 from raydist.structure import leaves, structure_of
-from raydist.traits.base import Reply, Span, Trait, Values
+from raydist.traits.base import Reads, Reply, Span, Trait, Values
 
 Fields = dict[str, dict[str, list[Any]]]
 """By tool, or under "" for a JSON answer: the values of each field, such as `items[].size`."""
@@ -36,7 +36,7 @@ class ToolCalls(Trait):
 class CallsTool(Trait):
     """`tool:NAME`."""
 
-    is_part = True
+    is_part, reads = True, Reads.WHOLE
 
     def __init__(self, tool: str) -> None:
         super().__init__(f"tool:{tool}", f"Calls the tool “{tool}”")
@@ -56,7 +56,7 @@ class Field(Trait):
     no value: that is another change. Nor has one that lacks a field whose value is in question.
     """
 
-    is_part = True
+    is_part, reads = True, Reads.WHOLE
 
     def __init__(self, tool: str, path: str, test: str = "", value: str = "") -> None:
         self.tool, self._path, self._test, self._value = tool, path, test, value
@@ -189,20 +189,24 @@ def _fields(answer: Answer) -> Fields:
 
 @lru_cache(maxsize=50_000)
 def _fields_in(text: str, has_calls: bool) -> Fields:
-    if not (found := structure_of(text)):
-        return {}
-    calls = found.is_calls and has_calls
-    roots = [(c["name"], c["arguments"]) for c in found.value] if calls else [("", found.value)]
     fields: Fields = {}
-    for tool, root in roots:
+    for tool, root in _roots(text, has_calls):
         paths = fields.setdefault(tool, {})
         for steps, value in leaves(root):
             path = "".join("[]" if isinstance(step, int) else f".{step}" for step in steps)
             if steps:
-                paths.setdefault(path.removeprefix(".").removesuffix("[]") or "[]", []).append(
-                    value
-                )
+                path = path.removeprefix(".").removesuffix("[]") or "[]"
+                paths.setdefault(path, []).append(value)
     return fields
+
+
+def _roots(text: str, has_calls: bool) -> Iterator[tuple[str, Any]]:
+    """In each step: every call's tool and arguments, or else "" and the JSON that is all of it."""
+    for found in filter(None, map(structure_of, text.split(STEP_BREAK))):
+        if found.is_calls and has_calls:
+            yield from ((call["name"], call["arguments"]) for call in found.value)
+        else:
+            yield "", found.value
 
 
 def _is_number(value: Any) -> bool:

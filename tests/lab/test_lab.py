@@ -98,7 +98,7 @@ def test_a_stopped_study_resumes_and_a_finished_one_needs_no_endpoint(
     case, studies, endpoint, tmp_path, monkeypatch
 ):
     name, models, options = studies[case]
-    apart = {"calls", "command", "out"}
+    apart = {"calls", "command", "out", "measures"}  # Each call takes its own time.
     whole = directly(name, *models, out=tmp_path / "whole", **options)
     endpoint.calls.clear()
     with pytest.raises(raydist.RunError, match="--max-calls"):

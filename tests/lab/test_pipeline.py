@@ -15,7 +15,7 @@ from tests.support.command import until
 
 SEARCH = {"include": ["IX", "X"], "baseline": 20, "budget": 160, "top": 2, "themes": 2}
 SEARCH |= {"confirm": 12, "distance": "lexical", "samples": 1}
-APART = {"command", "out", "models", "writer", "transcript", "answered_on"}
+APART = {"command", "out", "models", "writer", "transcript", "answered_on", "measures"}
 
 
 def topics_in(messages):

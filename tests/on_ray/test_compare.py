@@ -28,7 +28,7 @@ def findings(result):
     return {
         k: v
         for k, v in result.items()
-        if k not in ("calls", "command", "out", "settings", "models")
+        if k not in ("calls", "command", "out", "settings", "models", "measures")
     }
 
 

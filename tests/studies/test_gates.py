@@ -67,7 +67,7 @@ def test_blanks_in_one_topic_cross_it_too(tmp_path):
     [
         ("--trait", "broken=(oops", "'broken' has a bad regular expression, (oops"),
         ("--trait", "nothing", "NAME=REGEX"),
-        ("--trait", "length=x", "'length', which is taken"),
+        ("--trait", "any=x", "'any', which is taken"),
         ("--fail-on", "decline", "'decline'. Did you mean 'declines'?"),
         ("--never", "any", "--never names the unknown trait 'any'"),
         ("--max-rise", "declines", "TRAIT=MARGIN"),

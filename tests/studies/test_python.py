@@ -152,7 +152,7 @@ def test_threads_coroutines_and_the_limit_on_calls():
         ({"b": lambda m: 5}, "must return a text"),
         ({"traits": {"x": lambda text: "yes"}}, "must return a number"),
         ({"distance": lambda a, b: None}, "finite number"),
-        ({"traits": {"length": len}}, "taken"),
+        ({"traits": {"any": len}}, "taken"),
         ({"b": "python:f"}, "from Python"),
     ],
 )

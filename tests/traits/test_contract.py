@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from raydist.dialogue import MISSING, Answer, Question
 from raydist.errors import InputError
-from raydist.traits import TRAITS, fixed_traits
+from raydist.traits import DRIFTING, OF_AGENTS, TRAITS, fixed_traits
 from raydist.traits.base import Reply
 
 ALL = fixed_traits(["own=(?i)a+"], [("--seek", "phrase:let me"), ("--seek", "opening:Sure")])
@@ -101,6 +101,8 @@ def test_every_trait_has_its_cases():
         "cut_off",
         "tool_calls",
         "contradicts",
+        *OF_AGENTS,
+        *DRIFTING,
     }
 
 

@@ -32,14 +32,12 @@ def read_run(location: str) -> Log:
         question = case.question
         topic = cell_for(transcript.tree, question.topics) or None
         given = replace(question, topics=(), topic=topic, purpose="given", choices=None)
-        log.entries += [
-            Entry(
-                number, model, given, each.answer, f"{n:>6}", "", {**case.columns, **each.columns}
-            )
-            for model, samples in episodes.items()
-            for n, each in enumerate(samples)
-            if not each.answer.is_missing
-        ]
+        for model, samples in episodes.items():
+            for n, each in enumerate(samples):
+                if not each.answer.is_missing:
+                    whole = replace(each, columns={**case.columns, **each.columns})
+                    entry = Entry(number, model, given, each.steps[-1], f"{n:>6}")
+                    log.entries.append(entry._replace(columns=whole.columns, episode=whole))
     for model in result.usage:  # Those that were live.
         log.sampled_with(model, result.settings)
         log.days[model].update(result.answered_on.get(model) or filter(None, [day]))

@@ -25,14 +25,17 @@ from raydist.evidence.roles import Roles
 from raydist.evidence.table import Evidence
 from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
+from raydist.plan.plan import Job
+from raydist.plan.sources import SavedSource, Source
 from raydist.plan.topics import inputs_with_topics
 from raydist.progress import Progress
+from raydist.report.measures import measures_of
 from raydist.results.comparison import Comparison
 from raydist.settings import Settings
 from raydist.settings.gathering import gather
-from raydist.studies.baseline import begin_baseline
+from raydist.studies.baseline import baseline_of, begin_baseline
 from raydist.studies.compare.baseline import baseline_jobs, looks_at, parts_of, second_answers
-from raydist.studies.compare.conclusion import conclude, judged
+from raydist.studies.compare.conclusion import conclude, judged, split_of
 from raydist.studies.compare.confirmation import confirm
 from raydist.studies.compare.cost import workload
 from raydist.studies.compare.explainer import explained_traits
@@ -65,12 +68,21 @@ def method(lab: Lab) -> Comparison:
     """Gather the evidence and test it: once, or with `--stop-early` until the gate is settled."""
     plan = lab.plan
     for evidence, roles, look in _looks(lab):
-        found = _findings(lab, FreshCases(evidence, roles, plan.segments), look)
+        found = _findings(
+            lab, FreshCases(evidence, roles, plan.segments, unpaired=plan.unpaired), look
+        )
         is_last = plan.searches or roles.baseline == len(plan.cases)
-        floor, gate = judged(plan, found, is_last=is_last)
+        split = split_of(plan, found)
+        floor, gate = judged(plan, found, split, is_last=is_last)
         if gate and gate.outcome != "inconclusive":
             break
-    fields = {"floor": floor, "gate": gate, "stopped_early": not is_last}
+    fields: dict[str, object] = {
+        "floor": floor,
+        "gate": gate,
+        "stopped_early": not is_last,
+        "split": split,
+    }
+    fields["measures"] = measures_of(found)
     return conclude(plan, found, common_fields(lab, evidence) | fields)
 
 
@@ -87,10 +99,16 @@ def _findings(lab: Lab, fresh: FreshCases, look: float) -> Findings:
 
 def _looks(lab: Lab) -> Iterator[tuple[Evidence, Roles, float]]:
     """The evidence so far at each look, with its roles and that look's share of the error rate."""
-    plan, (pair,) = lab.plan, lab.plan.comparable_pairs()
-    if plan.searches:
+    if (plan := lab.plan).searches:
         yield *searched_evidence(lab), 1
         return
+    if plan.unpaired:
+        questions = baseline_of(plan)
+        own = {m: [q for q in questions if _has(s, q)] for m, s in plan.sources.items()}
+        lab.ask([Job([label], asked) for label, asked in own.items()])
+        yield (evidence := lab.evidence(questions)), split_roles(plan, evidence), 1
+        return
+    (pair,) = plan.comparable_pairs()
     jobs, measured = baseline_jobs(plan), dict[Question, Measurement]()
     for end, look in looks_at(plan):
         part = parts_of(jobs, len(measured), end)
@@ -100,6 +118,10 @@ def _looks(lab: Lab) -> Iterator[tuple[Evidence, Roles, float]]:
         again = second_answers(lab, measured) if end == len(plan.cases) else {}
         evidence = lab.evidence([*measured], {pair: {**measured, **again}})
         yield evidence, split_roles(plan, evidence), look
+
+
+def _has(source: Source, question: Question) -> bool:
+    return isinstance(source, SavedSource) and source.has_rows(question.id)
 
 
 def searched_evidence(lab: Lab) -> tuple[Evidence, Roles]:

@@ -60,11 +60,16 @@ def second_answers(lab: Lab, fresh: ByQuestion) -> ByQuestion:
     the live one then repeats itself, and not the log, that was no chance. Swapping the two first
     answers would not change which questions are asked again, so the test of the lean stays exact.
     """
-    apart = {question: d for question, d in known_distances(fresh).items() if d > 0}
-    if not asks_again(lab.plan) or len(apart) < FEWEST_LEANS:
+    plan, pairs = lab.plan, lab.plan.comparable_pairs()
+    if not asks_again(plan):
         return {}
-    (pair,) = pairs = lab.plan.comparable_pairs()
+    # In a replay, only a case's first step is asked again. The others depend on the logged one.
+    cases = {plan.replay.opening(q) if plan.replay else q: q for q in fresh}
+    firsts = lab.measure([plan.job([*cases], pairs)])[pairs[0]] if plan.replay else fresh
+    apart = {question: d for question, d in known_distances(firsts).items() if d > 0}
+    if len(apart) < FEWEST_LEANS:
+        return {}
     furthest = sorted(apart, key=apart.__getitem__, reverse=True)[:MOST_ASKED_AGAIN]
     lab.stage("Asking again")
-    found = lab.measure([lab.plan.job(furthest, pairs, twice=True)])[pair]
-    return {question: fresh[question]._replace(lean=found[question].lean) for question in furthest}
+    found = lab.measure([plan.job(furthest, pairs, twice=True)])[pairs[0]]
+    return {cases[q]: fresh[cases[q]]._replace(lean=found[q].lean) for q in furthest}

@@ -31,7 +31,11 @@ def workload(plan: Plan) -> Workload:
         )
     else:
         how = "until the gate is settled, at most" if plan.stops_early else "about"
-        sentence = f"{len(plan.cases):,} questions: {how} {{calls}} generations."
+        what = f"{len(plan.cases):,} questions"
+        if plan.replay:
+            steps = sum(map(plan.replay.calls, plan.questions))
+            what = f"{len(plan.cases):,} conversations, whose {steps:,} steps are asked again"
+        sentence = f"{what}: {how} {{calls}} generations."
         return Workload(_jobs(plan, 0, 0), sentence)
     likely = _jobs(plan, likely_searched, round(likely_fresh))
     return Workload(_jobs(plan, searched, fresh), sentence, likely)
@@ -50,7 +54,9 @@ def _jobs(plan: Plan, searched: int, fresh: int) -> list[Job]:
     testable = fresh + sum(len(job.questions) for job in jobs)
     if plan.searches:
         pool = plan.questions or stand_ins(max(searched, fresh))
+        pool = sorted(pool, key=plan.replay.calls, reverse=True) if plan.replay else pool
         jobs += [search_job(plan, pool[:searched]), plan.job(pool[:fresh], jobs[0].pairs)]
     if asks_again(plan):
-        jobs.append(plan.job(plan.questions[:MOST_ASKED_AGAIN]))
+        again = plan.questions[:MOST_ASKED_AGAIN]
+        jobs.append(plan.job([*map(plan.replay.opening, again)] if plan.replay else again))
     return [*jobs, *explainer_jobs(plan, testable)]

@@ -23,8 +23,8 @@ def explained_traits(lab: Lab, fresh: FreshCases) -> list[Marked]:
     lab.stage("Explaining")
     distances = [*fresh.roles.nominating.values()]
     traits = explainer.proposed(_ask(lab, proposer, _readings(fresh.nominating, distances)))
-    exchanges = [fresh.pairing.exchanges[row] for row in _rows_to_mark(fresh)]
-    replies = [Reply(question, side[0]) for question, *sides in exchanges for side in sides]
+    firsts = (side[0] for case in _rows_to_mark(fresh) for side in fresh.pairing.rows[case])
+    replies = [fresh.evidence.reader.for_a_model[row] for row in firsts]
     prompts = [explainer.marking_prompt(trait, reply) for trait in traits for reply in replies]
     marks = map(explainer.mark, _ask(lab, marker, prompts, last=True))
     return [Marked(t, {(q.text, a.text): next(marks) for q, a in replies}) for t in traits]

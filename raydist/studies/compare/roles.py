@@ -60,6 +60,7 @@ def split_roles(plan: Plan, evidence: Evidence) -> Roles:
     Of those on each topic, two in five nominate themes and traits, and the other three test them.
     """
     tree, distances, count = evidence.tree, evidence.distances(), len(evidence.cases)
+    distances = np.zeros(count) if plan.unpaired else distances  # It has none, and so no themes.
     topics = [case.question.topics for case in evidence.cases]
     answered = np.flatnonzero(~np.isnan(distances)).tolist()
     by_topic = sorted(
@@ -74,12 +75,13 @@ def split_roles(plan: Plan, evidence: Evidence) -> Roles:
             within[case] = tree.sum_encoding(topics[case])
     sizes = Counter(id for ids in within.values() for id in ids)
     testable = {id for id, n in sizes.items() if min(n, len(within) - n) >= _FEWEST_HELD_OUT}
+    themes = [] if plan.unpaired else nominate_themes(tree, seen, plan.search.themes, testable)
     return Roles(
         baseline=count,
         fresh=count,
         confirmation={
             theme: np.array([case for case, ids in within.items() if theme in ids])
-            for theme in nominate_themes(tree, seen, plan.search.themes, testable)
+            for theme in themes
         },
         nominating={case: distances[case] for case in answered if case not in within},
         unconditional=np.arange(count),

@@ -1,0 +1,229 @@
+"""From a log's records to whole episodes, with one entry for each conversation."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from statistics import fmean
+
+import scipy
+
+from raydist.cases import Columns, Episode
+from raydist.dialogue import Question
+from raydist.readers.costs import number_in, with_costs
+from raydist.readers.linking import Chain, Mark, linked
+from raydist.readers.log import Entry, Log
+from raydist.readers.participants import Participant
+from raydist.readers.records import as_text
+from raydist.readers.steps import user_turns_in
+
+_MOST_EXAMPLES = 50  # Steps.
+
+
+def whole_entries(
+    saved: Mapping[str, Participant], notes: list[str], *, by_id: bool
+) -> dict[str, list[Entry]]:
+    """Each model's entries, in which rows that extend one another have become one episode.
+
+    Such an entry's question holds the prompt and the user's later turns, by which another model's
+    run of it is found. With `by_id`, only rows of one id are joined.
+    """
+    ready, chains = dict[str, list[Entry]](), dict[str, list[Chain]]()
+    for label, (log, model, _) in saved.items():
+        ready[label], chains[label] = _sorted_out(log, model, by_id)
+    _set_aside_examples(chains, notes)
+    if _is_a_shared_prompt(chains, saved):
+        notes.append(
+            "The assistant's earlier turns count as a part of each prompt, since the answers stand "
+            "apart from them, and nothing shows that they are the model's own."
+        )
+        for chain in (chain for own in chains.values() for chain in own):
+            _drop_steps(chain, len(chain.steps) - 1)
+    return {
+        label: sorted([*ready[label], *_entries(chains[label])], key=lambda entry: entry.line)
+        for label in saved
+    }
+
+
+def _sorted_out(log: Log, model: str, by_id: bool) -> tuple[list[Entry], list[Chain]]:
+    """A model's entries that need no joining, and the chains of its others."""
+    ready, chains = list[Entry](), list[Chain]()
+    for entry in (entry for entry in log.entries if entry.model == model):
+        if entry.answer and not log.is_wide:
+            entry = entry._replace(answer=with_costs(entry.answer, entry.columns))
+        is_ready = entry.episode or not (entry.has_steps and entry.question.is_known)
+        if is_ready or (entry.answer and entry.answer.is_missing):
+            ready.append(entry)
+            continue
+        is_apart = entry.given is not None and not entry.thread
+        scope = entry.sample, by_id and entry.question.id, is_apart and len(chains)
+        if (chain := Chain.of(entry, scope)).steps:
+            chains.append(chain)
+        else:
+            ready.append(entry)
+    chains, outrun = linked(chains)
+    log.left_out[model].update("retried" if entry.answer else "no_answer" for entry in outrun)
+    return ready, chains
+
+
+def _set_aside_examples(chains: Mapping[str, Sequence[Chain]], notes: list[str]) -> None:
+    """Count the turns that most of a model's conversations open with as a part of their prompt.
+
+    They are its own after all if another model answers the same turns of the user's, in many ways.
+    """
+    usual = {label: _usual_openings(own) for label, own in chains.items()}
+    answered = {
+        users for marks, turns in usual.values() for users in turns - {mark.users for mark in marks}
+    }
+    for label, own in chains.items():
+        examples, most = {mark for mark in usual[label][0] if mark.users not in answered}, 0
+        for chain in own if examples else ():
+            ends = [n + 1 for n in _before_a_users_turn(chain) if _plain(chain, n) in examples]
+            _drop_steps(chain, count := max(ends, default=0))
+            most = max(most, count)
+        if most:
+            notes.append(
+                f"Most conversations of {label} open with the very same turns, of which the "
+                f"assistant has {most}. They count as examples in the prompt, and not as answers."
+            )
+
+
+def _usual_openings(chains: Sequence[Chain]) -> tuple[set[Mark], set[int]]:
+    """The steps that most conversations share, and the user's turns that most have before one."""
+    distinct = {chain.marks[-1].users: chain for chain in chains}.values()
+    marks, turns = Counter[Mark](), Counter[int]()
+    for chain in distinct:
+        steps = _before_a_users_turn(chain)
+        marks.update({_plain(chain, step) for step in steps if step not in chain.records})
+        turns.update({chain.marks[step].users for step in steps})
+    most = max(1, len(distinct) / 2)
+    return {m for m, n in marks.items() if n > most}, {t for t, n in turns.items() if n > most}
+
+
+def _plain(chain: Chain, step: int) -> Mark:
+    """A step's mark, which is the same under every id."""
+    said = tuple(each.answer.text for each in chain.steps[: step + 1])
+    return Mark(chain.marks[step].users, 0, hash(said))
+
+
+def _before_a_users_turn(chain: Chain) -> list[int]:
+    """The first few steps, of those after which the user speaks and is answered."""
+    if chain.entry.given is not None:
+        return []
+    marks = chain.marks[: _MOST_EXAMPLES + 1]
+    return [step for step in range(len(marks) - 1) if marks[step].users != marks[step + 1].users]
+
+
+def _is_a_shared_prompt(
+    chains: Mapping[str, Sequence[Chain]], saved: Mapping[str, Participant]
+) -> bool:
+    """Whether the rows are answers to fixed conversations, as in a set of test cases.
+
+    Their earlier turns then call no tool, have no row of their own, and are alike for all models.
+    """
+    histories = []
+    for own in chains.values():
+        longer = [chain for chain in own if len(chain.steps) > 1]
+        for chain in longer:
+            is_apart = not (chain.entry.is_whole or chain.entry.thread or chain.entry.given)
+            if not is_apart or len(chain.records) > 1 or _calls_earlier(chain):
+                return False
+        histories.append({_plain(chain, len(chain.steps) - 2) for chain in longer})
+    if len(histories) == 1:  # A lone log of requests is traffic, whose turns were its own.
+        return bool(histories[0]) and all(each.log.headings for each in saved.values())
+    shared = set.intersection(*histories)
+    theirs = {mark.users for mark in set.union(*histories) - shared}
+    in_all = set.intersection(*({mark.users for mark in each} for each in histories))
+    return bool(shared) and theirs.isdisjoint(in_all)
+
+
+def _calls_earlier(chain: Chain) -> bool:
+    return any(step.answer.calls for step in chain.steps[:-1])
+
+
+def _drop_steps(chain: Chain, count: int) -> None:
+    """Leave a chain's first steps to its prompt, unless one has a row of its own."""
+    if count and min(chain.records, default=count) >= count:
+        chain.steps, chain.marks = chain.steps[count:], chain.marks[count:]
+        chain.records = {step - count: entry for step, entry in chain.records.items()}
+
+
+def _entries(chains: Sequence[Chain]) -> list[Entry]:
+    """An entry for each run. The branches of one conversation get one question, as its samples."""
+    runs: dict[Hashable, list[Chain]] = defaultdict(list)
+    threads = _joined_threads([chain for chain in chains if chain.entry.thread])
+    for chain in chains:
+        runs[threads.get(chain.entry.thread, chain)].append(chain)
+    entries = {run[0]: _entry(run) for run in runs.values()}
+    for chain, entry in entries.items():
+        if chain.trunk and (trunk := entries.get(chain.trunk)):
+            entries[chain] = entry._replace(question=trunk.question, sample=None)
+            entries[chain.trunk] = trunk._replace(sample=None)
+    return [*entries.values()]
+
+
+def _joined_threads(chains: Sequence[Chain]) -> dict[str, str]:
+    """For each thread, one that stands for all those with which it shares a conversation."""
+    if not chains:
+        return {}
+    links = [(c.entry.thread, row.thread) for c in chains for row in (c.entry, *c.records.values())]
+    threads = scipy.cluster.hierarchy.DisjointSet(thread for _, thread in links)
+    for link in links:
+        threads.merge(*link)
+    return {thread: threads[thread] for thread in threads}
+
+
+def _entry(run: Sequence[Chain]) -> Entry:
+    """One run's entry. It has several chains where an agent made calls on the side."""
+    timed, rows = [], []
+    for which, chain in enumerate(run):
+        line = chain.entry.line
+        for number, (start, _, answer) in reversed([*enumerate(chain.steps)]):
+            if record := chain.records.get(number):
+                line, answer = record.line, record.answer or answer
+                rows.append(record)
+            elif chain.trunk in run and number < min(chain.records, default=0):
+                continue  # Its trunk has this step.
+            timed.append((line if len(run) > 1 else 0, number, (which, start), answer))
+        rows += [] if chain.entry.answer else [chain.entry]
+    timed.sort(key=lambda each: each[:2])
+    main = max(run, key=lambda chain: len(chain.entry.question.messages))
+    entry, steps = main.entry, [answer for *_, answer in timed]
+    if not entry.answer:
+        steps[-1] = with_costs(steps[-1], entry.columns)
+    if len(steps) == 1 and entry.answer:
+        asked = () if entry.question.is_plain else (_as_sent(entry.question),)
+        places = ((0, len(entry.question.messages)),)[: len(asked)]
+        return entry._replace(episode=Episode((*steps,), entry.columns, asked, places))
+    has_totals = entry.is_whole or (entry.given is not None and not entry.thread)
+    episode = Episode(
+        tuple(steps),
+        _columns(sorted(rows, key=lambda row: row.line)),
+        tuple(_as_sent(chain.entry.question) for chain in run),
+        tuple(place for _, _, place, _ in timed),
+        user_turns_in(entry.question.messages, main.steps[0].start),
+        lacks_costs=len(rows) < len(steps) and not (has_totals and len(rows) == 1),
+        rows=len(rows),
+    )
+    later = (m for m in entry.question.messages[main.steps[0].start :] if m.role == "user")
+    opening = episode.prompt(0)
+    script = entry.question.worded_as(Question.of([*opening.messages, *later], opening.options))
+    return entry._replace(
+        question=script, answer=steps[-1], columns=episode.columns, episode=episode
+    )
+
+
+def _as_sent(question: Question) -> Question:
+    return Question().worded_as(question)
+
+
+def _columns(rows: Sequence[Entry]) -> Columns:
+    """The cells of a conversation's rows: the mean of a column of numbers, or else the last."""
+    if len(rows) == 1:
+        return rows[0].columns
+    cells: dict[str, list[str]] = defaultdict(list)
+    for name, cell in (item for row in rows for item in row.columns.items() if item[1]):
+        cells[name].append(cell)
+    merged = {}
+    for name, own in cells.items():
+        numbers = [n for n in map(number_in, own) if n is not None] if len({*own}) > 1 else []
+        merged[name] = as_text(fmean(numbers)) if len(numbers) == len(own) else own[-1]
+    return merged
