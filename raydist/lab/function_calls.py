@@ -95,7 +95,7 @@ def _episode_in(function: Function, reply: Any, request: Request) -> Answer | No
     messages = (*question.messages, *own)
     if not (steps := [*steps_in(messages, len(question.messages))]):
         return final_answer(Answer())
-    if len(own) == 1 and steps[0].answer.calls:  # It waits for the tools, as a model would.
+    if steps[0].stop == len(messages) and steps[0].answer.calls:  # It waits, as a model would.
         return final_answer(steps[0].answer)
     episode = Episode(
         tuple(step.answer for step in steps),

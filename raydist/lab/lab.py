@@ -92,6 +92,10 @@ class Lab:
             firsts = [Episode.of(self._first_answer(label, opening)) for opening in openings]
         self._parts |= {q: replay.parts(q, first) for q, first in zip(cases, firsts, strict=True)}
 
+    def first_part(self, question: Question) -> Question:
+        """What a live model was asked first for a case. Outside a replay, that is all of it."""
+        return self._parts[question][0][0] if question in self._parts else question
+
     def _first_answer(self, label: str, question: Question) -> Answer:
         return self._answering.read(self._answering.references(label, question, 1))[0]
 

@@ -184,6 +184,11 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
     joined = found.joined
     if joined and (any(joined.left_over.values()) or len(logs) > 1 or not settings.answers):
         notes.insert(0, joined.sentence)
+    if settings.unpaired and not all(case.question.is_known for case in found.cases):
+        raise InputError(
+            "--unpaired must see the prompts, to check that both sides got the same kind. Add a "
+            "column `question` or `messages` to the answers."
+        )
     notes += [f"Warning: {found.better_join}"] if found.better_join else []
 
     knows_calls = {id(log): log.knows_calls for log in logs}

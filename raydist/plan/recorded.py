@@ -1,5 +1,6 @@
 """Choosing which of the saved answers' own columns are compared, and as what."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from raydist.errors import InputError, suggest
@@ -13,6 +14,8 @@ from raydist.traits.correct import is_markable
 from raydist.traits.recorded import Label, Score, cell_of
 
 _SCORES = ("score", "reward")
+_AN_AMOUNT = re.compile("(?i)cost|price|usd|latency|duration|elapsed|seconds|time(?![a-z])")
+"""Such a column is no share, however small its values. A margin in points would hide a doubling."""
 _MOST_LABELS, _MOST_NAMED = 30, 12
 
 
@@ -87,7 +90,8 @@ class OwnColumns:
         known = [number for number in numbers if number is not None]
         if not known or len(known) < len(numbers):
             return None
-        return Score(name, self._spellings(name), is_share=0 <= min(known) <= max(known) <= 1)
+        is_share = 0 <= min(known) <= max(known) <= 1 and not _AN_AMOUNT.search(name)
+        return Score(name, self._spellings(name), is_share=is_share)
 
     def _named(self, name: str) -> Iterator[Score | Label]:
         """A column's traits. Raises if it can't be compared."""

@@ -63,8 +63,8 @@ def second_answers(lab: Lab, fresh: ByQuestion) -> ByQuestion:
     plan, pairs = lab.plan, lab.plan.comparable_pairs()
     if not asks_again(plan):
         return {}
-    # In a replay, only a case's first step is asked again. The others depend on the logged one.
-    cases = {plan.replay.opening(q) if plan.replay else q: q for q in fresh}
+    # In a replay, only a case's first part is asked again. The others depend on the logged one.
+    cases = {lab.first_part(question): question for question in fresh}
     firsts = lab.measure([plan.job([*cases], pairs)])[pairs[0]] if plan.replay else fresh
     apart = {question: d for question, d in known_distances(firsts).items() if d > 0}
     if len(apart) < FEWEST_LEANS:
