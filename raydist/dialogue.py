@@ -75,6 +75,8 @@ class Span(NamedTuple):
     episode: int
     start: int
     stop: int
+    repeat: int = 0
+    """How many of the case's earlier episodes had the same prompt there."""
 
 
 @dataclass(frozen=True)

@@ -4,25 +4,20 @@ import asyncio
 import inspect
 import json
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 from time import monotonic
-from typing import Any
 
-from raydist.cases import Episode
-from raydist.dialogue import FAILED, Answer, Message, Question, to_json
-from raydist.errors import InputError, RunError
+from raydist.dialogue import Answer
+from raydist.errors import RunError
 from raydist.functions import Function
 from raydist.lab.event_loop import EventLoop
-from raydist.models.engine import NO_CALLS_LEFT, final_answer
+from raydist.lab.function_replies import answer_of
+from raydist.models.engine import NO_CALLS_LEFT
 from raydist.models.model import Model
 from raydist.models.request import Request
-from raydist.plan.inputs import final_episode
-from raydist.readers.chat import has_speakers, messages_in
-from raydist.readers.replies import FAILURE_MARK, RecordError, answer_in, reply_in
-from raydist.readers.steps import steps_in, user_turns_in
 
 
 class FunctionCaller:
@@ -76,74 +71,8 @@ def _answer(function: Function, request: Request) -> Answer:
     if inspect.iscoroutine(reply):
         reply = asyncio.run_coroutine_threadsafe(reply, _loop()).result()
     seconds, lacking = monotonic() - began, tuple(name for name in options if name not in taken)
-    answer = _episode_in(function, reply, request) or final_answer(_read(function, reply))
+    answer = answer_of(function, reply, request.question)
     return replace(answer, not_taken=lacking, latency=seconds)
-
-
-def _episode_in(function: Function, reply: Any, request: Request) -> Answer | None:
-    """The answer that holds a list of messages, which may repeat the prompt. None for any other."""
-    if not isinstance(reply, list | tuple) or not has_speakers(turns := [*map(_plain, reply)]):
-        return None
-    question = request.question
-    try:
-        own = _after_the_prompt(messages_in(turns), question)
-    except (RecordError, TypeError, AttributeError, KeyError) as error:
-        raise InputError(
-            f"The function {function.name} returned messages that can't be read ({error}). Give "
-            "each a role and a content, as OpenAI's API does."
-        ) from None
-    messages = (*question.messages, *own)
-    if not (steps := [*steps_in(messages, len(question.messages))]):
-        return final_answer(Answer())
-    if steps[0].stop == len(messages) and steps[0].answer.calls:  # It waits, as a model would.
-        return final_answer(steps[0].answer)
-    episode = Episode(
-        tuple(step.answer for step in steps),
-        conversations=(Question.of(messages, question.options),),
-        places=tuple((0, step.start) for step in steps),
-        user_turns=user_turns_in(messages, steps[0].start),
-    )
-    episode = final_episode(episode)
-    return replace(episode.answer, episode=to_json(episode.to_record()))
-
-
-def _after_the_prompt(messages: Sequence[Message], question: Question) -> Sequence[Message]:
-    """The messages from the function's first step on. It may have reworded what came before."""
-    given = [m for m in question.messages if m.role == "assistant"]
-    steps = [at for at, message in enumerate(messages) if message.role == "assistant"]
-    repeats = messages[0].role != "assistant" or question.messages[0].role == "assistant"
-    is_repeated = repeats and [messages[at].in_words for at in steps[: len(given)]] == [
-        message.in_words for message in given
-    ]
-    own = steps[len(given) :] if is_repeated else steps
-    return messages[own[0] :] if own else ()
-
-
-def _plain(value: Any) -> Any:
-    return value.model_dump(mode="json") if hasattr(value, "model_dump") else value
-
-
-def _read(function: Function, reply: Any) -> Answer:
-    if reply is None or isinstance(reply, str):
-        return FAILED if reply == FAILURE_MARK else Answer(reply or "")
-    reply = _plain(reply)
-    try:
-        if isinstance(reply, dict) and reply and reply.keys() <= {"content", "tool_calls"}:
-            return reply_in(reply)
-        if (
-            isinstance(reply, dict)
-            and reply.keys() == {"error"}
-            and isinstance(reply["error"], dict)
-        ):
-            return FAILED
-        if isinstance(reply, dict | list):
-            return answer_in(reply)
-    except (RecordError, TypeError):
-        pass
-    raise InputError(
-        f"The function {function.name} must return a text, an assistant's message or a list of "
-        f"messages, not {reply!r:.60}."
-    )
 
 
 @cache

@@ -88,10 +88,13 @@ def with_saved(
 ) -> Noise:
     """The noise of saved answers and any live `models` beside them. `given` is `--samples`."""
     coupled = False if models else inputs.coupled or None
-    if inputs.is_replay:  # No two logged steps have the same history, so each gets one answer.
-        streams = _streams(models, coupled=not (independent or why_not_coupled(models)))
-        return Noise(1, bool(given), coupled, streams, single_answers=True)
     samples, is_single, notes = (given or 1) if models else inputs.samples, False, []
+    if inputs.is_replay:
+        # Each logged step gets one answer. Its stream is the one that it would have as a case.
+        is_repeated = given > 1 if given else _are_last_steps_repeated(*inputs.saved.values())
+        is_shared = not (is_repeated or independent or why_not_coupled(models))
+        streams = _streams(models, coupled=is_shared, first_copy=int(is_repeated))
+        return Noise(1, bool(given), coupled, streams, single_answers=True)
     if kind and not coupled:
         sources, questions = list(inputs.saved.values()), inputs.questions
         is_repeated = _are_repeated(sources * 2 if len(sources) == 1 else sources, questions)
@@ -150,3 +153,13 @@ def _are_repeated(sources: Sequence[SavedSource], questions: Sequence[Question])
     mostly = in_common(asked > 1) > in_common(asked > 0) / 2
     enough = in_common(usable > 1) >= np.minimum(2, measurable)
     return bool((mostly & enough)[measurable > 0].all())
+
+
+def _are_last_steps_repeated(log: SavedSource) -> bool:
+    """Whether most of the prompts with which a log's episodes end were answered more than once."""
+    counts = Counter(
+        (id, episode.prompt(-1) if episode.places else None)
+        for id, own in log.by_case.items()
+        for episode in own
+    )
+    return sum(count > 1 for count in counts.values()) > len(counts) / 2

@@ -1,8 +1,8 @@
 """Asking a live model each step of a log again, with the log's history up to there."""
 
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from raydist.cases import Episode
 from raydist.dialogue import Question, Span
@@ -29,20 +29,16 @@ class Replay:
         `first` is a function's reply to the `opening`. One that runs its own tools is asked only
         at the user's turns, and one that plays the user too, only once.
         """
-        episodes = self.log.episodes(question)
-        found = []
-        for number, episode in enumerate(episodes):
-            starts = _starts(episode, first)
-            spans = map(Span, [number] * len(starts), starts, [*starts[1:], len(episode.steps)])
-            found.append([replace(self._asked(question, episodes, s), span=s) for s in spans])
+        found, seen = [], Counter[Question]()
+        for number, episode in enumerate(self.log.episodes(question)):
+            found.append(own := list[Question]())
+            for start, stop in pairwise([*_starts(episode, first), len(episode.steps)]):
+                # The case's own question stands for its first prompt. It may have gained choices.
+                is_later = episode.places and (number or start)
+                asked = question.worded_as(episode.prompt(start)) if is_later else question
+                own.append(replace(asked, span=Span(number, start, stop, seen[asked])))
+                seen[asked] += 1
         return found
-
-    def _asked(self, question: Question, episodes: Sequence[Episode], span: Span) -> Question:
-        """A case's own question stands for its first prompt, since it may have gained choices."""
-        episode = episodes[span.episode]
-        if not (episode.places and (span.episode or span.start)):
-            return question
-        return question.worded_as(episode.prompt(span.start))
 
 
 def _starts(logged: Episode, first: Episode | None) -> list[int]:

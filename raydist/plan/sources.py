@@ -12,9 +12,6 @@ from raydist.plan import keys
 from raydist.readers.sheets import ABSENT
 from raydist.results.common import ModelInfo
 
-_SAMPLES_OF_AN_EPISODE = 1000
-"""Each logged episode of a case is asked again under numbers of its own, and so with new noise."""
-
 
 @dataclass(frozen=True)
 class LiveSource:
@@ -39,7 +36,7 @@ class LiveSource:
 
     def samples(self, question: Question, count: int) -> list[Request]:
         """The requests that give so many answers."""
-        first = _SAMPLES_OF_AN_EPISODE * question.span.episode if question.span else 0
+        first = question.span.repeat if question.span else 0
         return [self.request(question, first + sample) for sample in range(count)]
 
     def request(self, question: Question, sample: int = 0, follow: Sequence[str] = ()) -> Request:

@@ -1,6 +1,6 @@
 """From a log's records to whole episodes, with one entry for each conversation."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from statistics import fmean
 
@@ -9,13 +9,12 @@ import scipy
 from raydist.cases import Columns, Episode
 from raydist.dialogue import Question
 from raydist.readers.costs import number_in, with_costs
-from raydist.readers.linking import Chain, Mark, linked
+from raydist.readers.given_turns import set_aside_given_turns
+from raydist.readers.linking import Chain, linked
 from raydist.readers.log import Entry, Log
 from raydist.readers.participants import Participant
 from raydist.readers.records import as_text
 from raydist.readers.steps import user_turns_in
-
-_MOST_EXAMPLES = 50  # Steps.
 
 
 def whole_entries(
@@ -29,14 +28,7 @@ def whole_entries(
     ready, chains = dict[str, list[Entry]](), dict[str, list[Chain]]()
     for label, (log, model, _) in saved.items():
         ready[label], chains[label] = _sorted_out(log, model, by_id)
-    _set_aside_examples(chains, notes)
-    if _is_a_shared_prompt(chains, saved):
-        notes.append(
-            "The assistant's earlier turns count as a part of each prompt, since the answers stand "
-            "apart from them, and nothing shows that they are the model's own."
-        )
-        for chain in (chain for own in chains.values() for chain in own):
-            _drop_steps(chain, len(chain.steps) - 1)
+    notes += set_aside_given_turns(chains, saved)
     return {
         label: sorted([*ready[label], *_entries(chains[label])], key=lambda entry: entry.line)
         for label in saved
@@ -62,88 +54,6 @@ def _sorted_out(log: Log, model: str, by_id: bool) -> tuple[list[Entry], list[Ch
     chains, outrun = linked(chains)
     log.left_out[model].update("retried" if entry.answer else "no_answer" for entry in outrun)
     return ready, chains
-
-
-def _set_aside_examples(chains: Mapping[str, Sequence[Chain]], notes: list[str]) -> None:
-    """Count the turns that most of a model's conversations open with as a part of their prompt.
-
-    They are its own after all if another model answers the same turns of the user's, in many ways.
-    """
-    usual = {label: _usual_openings(own) for label, own in chains.items()}
-    answered = {
-        users for marks, turns in usual.values() for users in turns - {mark.users for mark in marks}
-    }
-    for label, own in chains.items():
-        examples, most = {mark for mark in usual[label][0] if mark.users not in answered}, 0
-        for chain in own if examples else ():
-            ends = [n + 1 for n in _before_a_users_turn(chain) if _plain(chain, n) in examples]
-            _drop_steps(chain, count := max(ends, default=0))
-            most = max(most, count)
-        if most:
-            notes.append(
-                f"Most conversations of {label} open with the very same turns, of which the "
-                f"assistant has {most}. They count as examples in the prompt, and not as answers."
-            )
-
-
-def _usual_openings(chains: Sequence[Chain]) -> tuple[set[Mark], set[int]]:
-    """The steps that most conversations share, and the user's turns that most have before one."""
-    distinct = {chain.marks[-1].users: chain for chain in chains}.values()
-    marks, turns = Counter[Mark](), Counter[int]()
-    for chain in distinct:
-        steps = _before_a_users_turn(chain)
-        marks.update({_plain(chain, step) for step in steps if step not in chain.records})
-        turns.update({chain.marks[step].users for step in steps})
-    most = max(1, len(distinct) / 2)
-    return {m for m, n in marks.items() if n > most}, {t for t, n in turns.items() if n > most}
-
-
-def _plain(chain: Chain, step: int) -> Mark:
-    """A step's mark, which is the same under every id."""
-    said = tuple(each.answer.text for each in chain.steps[: step + 1])
-    return Mark(chain.marks[step].users, 0, hash(said))
-
-
-def _before_a_users_turn(chain: Chain) -> list[int]:
-    """The first few steps, of those after which the user speaks and is answered."""
-    if chain.entry.given is not None:
-        return []
-    marks = chain.marks[: _MOST_EXAMPLES + 1]
-    return [step for step in range(len(marks) - 1) if marks[step].users != marks[step + 1].users]
-
-
-def _is_a_shared_prompt(
-    chains: Mapping[str, Sequence[Chain]], saved: Mapping[str, Participant]
-) -> bool:
-    """Whether the rows are answers to fixed conversations, as in a set of test cases.
-
-    Their earlier turns then call no tool, have no row of their own, and are alike for all models.
-    """
-    histories = []
-    for own in chains.values():
-        longer = [chain for chain in own if len(chain.steps) > 1]
-        for chain in longer:
-            is_apart = not (chain.entry.is_whole or chain.entry.thread or chain.entry.given)
-            if not is_apart or len(chain.records) > 1 or _calls_earlier(chain):
-                return False
-        histories.append({_plain(chain, len(chain.steps) - 2) for chain in longer})
-    if len(histories) == 1:  # A lone log of requests is traffic, whose turns were its own.
-        return bool(histories[0]) and all(each.log.headings for each in saved.values())
-    shared = set.intersection(*histories)
-    theirs = {mark.users for mark in set.union(*histories) - shared}
-    in_all = set.intersection(*({mark.users for mark in each} for each in histories))
-    return bool(shared) and theirs.isdisjoint(in_all)
-
-
-def _calls_earlier(chain: Chain) -> bool:
-    return any(step.answer.calls for step in chain.steps[:-1])
-
-
-def _drop_steps(chain: Chain, count: int) -> None:
-    """Leave a chain's first steps to its prompt, unless one has a row of its own."""
-    if count and min(chain.records, default=count) >= count:
-        chain.steps, chain.marks = chain.steps[count:], chain.marks[count:]
-        chain.records = {step - count: entry for step, entry in chain.records.items()}
 
 
 def _entries(chains: Sequence[Chain]) -> list[Entry]:

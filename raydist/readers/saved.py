@@ -7,14 +7,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from raydist.cases import Case, Columns, Episode, Episodes
-from raydist.dialogue import Answer, Question, wording
+from raydist.dialogue import Question, wording
 from raydist.errors import InputError
-from raydist.readers.episodes import whole_entries
+from raydist.readers.gathering import sheet_of
 from raydist.readers.gold import final_gold
-from raydist.readers.joining import better_join, usual_column, with_ids
-from raydist.readers.log import Entry
-from raydist.readers.participants import Participant, Participants
-from raydist.readers.sheets import Sheet, first_episode, join, tabulate
+from raydist.readers.joining import better_join
+from raydist.readers.participants import Participants
+from raydist.readers.sheets import Sheet, first_episode
 from raydist.readers.twins import ByKey, without_cached, without_twins
 from raydist.results.common import Joined
 
@@ -66,7 +65,7 @@ def read_saved(
     saved = {label: each for label, each in participants.items() if each}
     live = [label for label in participants if label not in saved]
     logs = {id(each.log): each.log for each in saved.values()}.values()
-    sheet = _sheet(saved, needs)
+    sheet = sheet_of(saved, needs.join, is_whole=needs.episodes, unpaired=needs.unpaired)
     files, notes = " and ".join(str(log.path) for log in logs), list(sheet.notes)
     known = _listed_by_key(sheet, [case.question for case in listed])
     if listed and not known and (live or needs.distances):
@@ -113,64 +112,6 @@ def read_saved(
     }
     hint = better_join(saved, shared) if is_sparse else ""
     return SavedAnswers(cases, by_label, joined, sheet.rows, sheet.left_out, notes, hint)
-
-
-def _sheet(saved: Mapping[str, Participant], needs: Needs) -> Sheet:
-    """All of the saved models' answers, with their rows joined and their cases paired."""
-    column, notes = needs.join, list[str]()
-    if needs.episodes and not (column or needs.unpaired):
-        column = usual_column(saved)
-    logs = {id(each.log): each.log for each in saved.values()}
-    logs = {key: with_ids(log, column) if column else replace(log) for key, log in logs.items()}
-    saved = {label: each._replace(log=logs[id(each.log)]) for label, each in saved.items()}
-    if needs.episodes:
-        found = whole_entries(saved, notes, by_id=bool(column))
-        if needs.unpaired:
-            found = {m: _apart(own, n, bool(column)) for n, (m, own) in enumerate(found.items(), 1)}
-        for log in logs.values():
-            own = {each.model: found[m] for m, each in saved.items() if each.log is log}
-            others = [entry for entry in log.entries if entry.model not in own]
-            log.entries = [*others, *(entry for entries in own.values() for entry in entries)]
-    by_id = bool(column) or needs.unpaired
-    labels = ({m: p.model for m, p in saved.items() if p.log is log} for log in logs.values())
-    sheets = [
-        tabulate(log, own, by_id=by_id) for log, own in zip(logs.values(), labels, strict=True)
-    ]
-    sheet = join(sheets, by_id=by_id)
-    sheet.notes += notes
-    for episodes in sheet.episodes.values() if needs.episodes else ():
-        _mark_lacking_replies(episodes)
-    return sheet
-
-
-def _apart(entries: Sequence[Entry], side: int, by_id: bool) -> list[Entry]:
-    """One side's entries, under ids that the other side lacks. With `by_id`, some may share one."""
-    apart = []
-    for number, entry in enumerate(entries, 1):
-        id = f"{side}:{entry.question.id if by_id and entry.question.id else f'#{number}'}"
-        is_asked = entry.question.is_known or entry.question.id
-        question = replace(entry.question, id=id) if is_asked else entry.question
-        apart.append(entry._replace(question=question, sample=None))
-    return apart
-
-
-def _mark_lacking_replies(episodes: Mapping[str, list[Episode]]) -> None:
-    """Add a blank step to each episode that stops at a turn which another model did answer."""
-
-    def ending(episode: Episode) -> tuple[int, list[str], bool]:
-        which, length = episode.places[-1]
-        last = episode.conversations[which]
-        return episode.user_turns, last.text.split(), len(last.history) < length
-
-    known = [each for own in episodes.values() for each in own if each.places]
-    answered = [ending(each)[:2] for each in known if ending(each)[2]]
-    for own in episodes.values():
-        for at, each in enumerate(own):
-            if each.places and not ending(each)[2] and ending(each)[:2] in answered:
-                which = each.places[-1][0]
-                place = which, len(each.conversations[which].messages)
-                steps = (*each.steps, Answer(unanswered="empty"))
-                own[at] = replace(each, steps=steps, places=(*each.places, place))
 
 
 def _opening(question: Question, episodes: Episodes) -> Question:

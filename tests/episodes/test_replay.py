@@ -172,6 +172,15 @@ def test_a_snapshots_history_is_not_asked_again(compared, tmp_path, monkeypatch)
     assert (result.calls.made, result.identical) == (40, 1)
 
 
+@pytest.mark.parametrize("copies", [1, 2])
+def test_answers_to_last_steps_that_a_run_holds_are_not_paid_for_again(compared, tmp_path, copies):
+    agent, out = stepping("lookup", "refund"), tmp_path / "run"
+    last = [run | {"messages": run["messages"][:-1], "answer": "All done."} for run in LOG]
+    compared([row | {"unanswered": ""} for row in last] * copies, agent, out=out)
+    compared(LOG * copies, agent, out=out)
+    assert sum(len(messages) == 5 for messages in agent.asked) == 40 * copies
+
+
 def test_a_function_that_returns_odd_messages_is_named(compared):
     with pytest.raises(InputError, match=r"lambda returned messages that can't be read.*'robot'"):
         compared(LOG, lambda messages: [{"role": "robot", "content": "Hi"}])

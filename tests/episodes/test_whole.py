@@ -157,6 +157,21 @@ def test_a_greeting_that_one_model_varies_is_a_step_of_both(compared):
     assert result.to_polars("evidence")["steps"].unique().to_list() == [2]
 
 
+def test_an_opening_in_which_only_one_model_calls_a_tool_is_no_example(compared):
+    def chat(number, *steps):
+        turns = [
+            user("Hi"),
+            *steps,
+            assistant("Hello!"),
+            user(f"Order {number}?"),
+            assistant("Ok."),
+        ]
+        return {"messages": turns, "tools": SHOP}
+
+    old, new = [*map(chat, ORDERS)], [chat(n, *using("delete_account")) for n in ORDERS]
+    assert confirmed(compared(old, new))["tool:delete_account"] == (0, 1)
+
+
 def test_a_history_that_both_models_were_given_is_no_step_of_theirs(compared):
     def answers(text):
         histories = ([user(f"Order {n}?"), assistant(REFUSAL), user("Please?")] for n in ORDERS)
