@@ -22,11 +22,13 @@ STEP_BREAK = "\n\n⁂\n\n"
 OPTIONS = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
 """What a question may bring beside its messages, under OpenAI's names."""
 
+_ENCODERS = [json.JSONEncoder(ensure_ascii=False, sort_keys=each) for each in (False, True)]
+
 
 def to_json(value: object, *, sort_keys: bool = False) -> str:
     """One line of JSON, without the halves of surrogate pairs that no file accepts."""
-    text = json.dumps(value, ensure_ascii=False, sort_keys=sort_keys)
-    return text.encode(errors="replace").decode()
+    text = _ENCODERS[sort_keys].encode(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 class Message(NamedTuple):

@@ -54,7 +54,7 @@ def _of_step(text: str) -> Structure | None:
     prose, _, last = text.rpartition("\n")
     try:
         if last.startswith('[{"') and _are_calls(calls := _loaded(last)):
-            calls.sort(key=lambda call: to_json(call, sort_keys=True))
+            calls = sorted(calls, key=to_json) if len(calls) > 1 else calls
             listed = to_json([dict(sorted(call.items(), reverse=True)) for call in calls])
             return Structure(calls, f"{prose.rstrip()}\n\n{listed}".lstrip(), True, prose.rstrip())
         fenced = _FENCED.fullmatch(text)
@@ -102,16 +102,17 @@ def leaves(value: Any) -> Iterator[tuple[Path, Any]]:
             yield path, item
 
 
+def _number(written: str) -> float:
+    return int(value) if (value := float(written)).is_integer() and abs(value) < 2**53 else value
+
+
+_DECODER = json.JSONDecoder(parse_float=_number, object_hook=lambda o: dict(sorted(o.items())))
+
+
 def _loaded(text: str) -> Any:
     """JSON with its keys in order, and with 2.0 as 2. None if it is not JSON."""
-
-    def number(written: str) -> float:
-        return (
-            int(value) if (value := float(written)).is_integer() and abs(value) < 2**53 else value
-        )
-
     try:
-        return json.loads(text, parse_float=number, object_hook=lambda o: dict(sorted(o.items())))
+        return _DECODER.decode(text)
     except ValueError:
         return None
 

@@ -154,6 +154,8 @@ def final_answer(answer: Answer) -> Answer:
     """The answer without its reasoning, or marked unanswered if nothing else is left."""
     if answer.unanswered:
         return answer
+    if answer.calls and not answer.prose:
+        return answer
     if answer.calls:
         said = final_answer(replace(answer, text=answer.prose, calls=0))
         return said.with_calls(answer.tool_calls)

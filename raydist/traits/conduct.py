@@ -51,20 +51,16 @@ def _shows_history(episode: Episode) -> bool:
 
 
 def _repeats(run: Run) -> Iterator[bool]:
-    firsts: dict[int, dict[str, int]] = {}
+    """For each step, whether it repeats a call. Each conversation has a memory of its own."""
+    memories: dict[int, set[str]] = {}
     for step, conversation, length in _in_context(run):
         if not step.calls:
             continue
-        if id(conversation) not in firsts:
-            firsts[id(conversation)] = _first_places(conversation)
-        seen, own = firsts[id(conversation)], _spelt_calls(step)
-        yield len({*own}) < len(own) or any(seen.get(call, length) < length for call in own)
-
-
-def _first_places(conversation: Question) -> dict[str, int]:
-    """Each call in a conversation, with the number of messages before it was first made."""
-    steps = reversed([*steps_in(conversation.messages)])
-    return {call: step.start for step in steps for call in _spelt_calls(step.answer)}
+        if (seen := memories.get(id(conversation))) is None:
+            earlier = steps_in(conversation.messages[:length])
+            seen = {call for each in earlier for call in _spelt_calls(each.answer)}
+        memories[id(conversation)] = known = seen.union(_spelt_calls(step))
+        yield len(known) < len(seen) + step.calls
 
 
 def _spelt_calls(step: Answer) -> list[str]:
