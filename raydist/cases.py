@@ -48,6 +48,8 @@ class Episode:
     """Its file gives the tokens, time and cost of only some of its steps."""
     rows: int = 1
     """The rows of its file that it was made from."""
+    earlier_rows: tuple[Columns, ...] = ()
+    """The cells of those before the last, whose labels `columns` lacks."""
 
     @classmethod
     def of(cls, answer: Answer, asked: Question | None = None) -> Self:
@@ -90,9 +92,9 @@ class Episode:
         return sum(amounts) if amounts else None
 
     @property
-    def version(self) -> str:
-        """The model that is said to have served its last step, of those that say."""
-        return next((step.version for step in reversed(self.steps) if step.version), "")
+    def versions(self) -> list[str]:
+        """The models that are said to have served its steps."""
+        return sorted({step.version for step in self.steps} - {""})
 
     def to_record(self) -> dict[str, Any]:
         """The episode as JSON holds it, with only the fields that are set."""

@@ -194,7 +194,7 @@ class Answer:
     text: str = ""
     """If it calls tools, its last line lists the calls: `[{"name": …, "arguments": …}]`."""
     unanswered: str | None = None
-    """Why there is no text, where that is the model's outcome and asking again would not help."""
+    """Why there is no text, or no whole one, where asking again would not help."""
     cut_off: bool = False
     prompt_tokens: int = 0
     tokens: int = 0
@@ -272,5 +272,12 @@ class _Abridged(Answer):
 
 FAILED = Answer(unanswered="error")
 """Stands for a call that failed, or that its server broke off."""
+
+
+def failed_after(answer: Answer | None) -> Answer:
+    """A call that failed. If it had called a tool by then, that must still be seen."""
+    return replace(answer, unanswered=FAILED.unanswered) if answer and answer.calls else FAILED
+
+
 MISSING = Answer(unanswered="missing")
 """Stands for an answer that a file lacks. The model was never asked, so it counts as no mistake."""

@@ -1,5 +1,6 @@
 """The fresh cases of a comparison, and the traits that its other cases suggest."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -8,18 +9,19 @@ import numpy as np
 from raydist.evidence.pairing import Paired, Pairing
 from raydist.evidence.places import Places
 from raydist.evidence.roles import Roles
-from raydist.evidence.split import Split
+from raydist.evidence.split import Split, blocks_of
 from raydist.evidence.table import Evidence
 from raydist.structure import prose_in
 from raydist.topics import TopicTree
 from raydist.topics.tree import Node
-from raydist.traits import LENGTH
+from raydist.traits import LENGTH, VERSION
 from raydist.traits.base import Trait
 from raydist.traits.mining import mine
 from raydist.traits.phrases import Phrase
+from raydist.traits.recorded import ServedBy
 from raydist.traits.structured import parts_that_differ
 
-_MOST_MINED_PLACES = 200
+_MOST_MINED_PLACES, _MOST_VERSIONS = 200, 10
 
 
 class FreshCases:
@@ -47,8 +49,7 @@ class FreshCases:
         topics = [(*case.question.topics, *each) for case, each in zip(cases, own, strict=True)]
         self.places = Places(tree, topics, roles.baseline, roles.confirmation)
         if unpaired:
-            numbers = {each: number for number, each in enumerate(dict.fromkeys(topics))}
-            blocks = np.array([numbers[each] for each in topics])
+            blocks = blocks_of(evidence, [topics, [case.question.topics for case in cases]])
             self.pairing: Pairing = Split(evidence, range(roles.fresh), blocks)
         else:
             self.pairing = Pairing(evidence, range(roles.fresh))
@@ -72,6 +73,13 @@ class FreshCases:
     def tools_and_fields(self) -> list[Trait]:
         """The traits of the tools and the JSON fields on which the answers most often differ."""
         return parts_that_differ(self.pairing.rivals)
+
+    def versions(self) -> list[Trait]:
+        """A trait for each of the commonest versions, where the first model had several."""
+        sides = [self.evidence.counted_episodes(model) for model in self.evidence.models]
+        first, second = (Counter(v for each in own for v in each.versions) for own in sides)
+        common = (first + second).most_common(_MOST_VERSIONS) if len(first) > 1 else []
+        return [ServedBy(VERSION, (), version) for version, _ in common]
 
     def mined_phrases(self) -> list[Phrase]:
         """The phrases and openings that the nominating answers suggest."""

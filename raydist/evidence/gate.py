@@ -112,7 +112,13 @@ class _Judge:
         """`is_live` is of the second model."""
         self._terms, self._found, self._floor, self._step = terms, found, floor, step
         self._fresh, self._is_last = found.fresh, is_last
-        self._sight = Sight(found.fresh.evidence, step, is_live, step[1] in terms.record_calls)
+        self._sight = Sight(
+            found.fresh.evidence,
+            step,
+            is_live,
+            step[1] in terms.record_calls,
+            terms.unread_tools.get(step[1], ()),
+        )
         self._traits = {trait.name: trait for trait in found.traits}
         self._level = WRONG_PASS * found.rate.look
         self._differ = found.verdict != "no_difference_found"

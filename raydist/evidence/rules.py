@@ -1,7 +1,7 @@
 """`Rule`: one thing that a gate asks of the evidence; and `Ruling`: what came of it."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
@@ -68,6 +68,8 @@ class Terms:
     """The models that are functions. One that takes no tools may well have its own."""
     record_calls: Collection[str] = ()
     """The saved models whose files would show a tool call."""
+    unread_tools: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By label: the names of spans in which a tool ran that no answer calls."""
     bounded_distance: bool = True
     """Whether the distance is at most 1. One of the user's own need not be."""
 
@@ -93,6 +95,7 @@ class Why(Enum):
     VALUES_LOST = auto()
     NO_CALLS = auto()
     NO_STEPS = auto()
+    UNREAD_TOOL = auto()
     NO_SUCH_PART = auto()
     NO_MARKS = auto()
     OTHER_LANGUAGE = auto()

@@ -1,6 +1,7 @@
 """The two sides of a random split of traffic, in which each case has one model's answer."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,8 @@ from raydist.evidence.pairing import Paired, Pairing
 from raydist.evidence.table import Evidence
 from raydist.stats.permutation import REST, Array, Indices, PermutationTest, Sparse
 from raydist.traits.base import Trait
+
+_FEWEST_ON_A_SIDE = 4  # The cases that a block's smaller side has on average.
 
 
 class Split(Pairing):
@@ -70,6 +73,23 @@ class Split(Pairing):
     def unit_weights(self) -> sparse.csr_array:
         sizes = abs(self.weights)
         return sparse.csr_array(sizes.multiply(1 / sizes.sum(axis=1).clip(min=1e-12)[:, None]))
+
+
+def blocks_of(evidence: Evidence, groupings: Sequence[Sequence[Hashable]]) -> Indices:
+    """Each case's block: its group in the first of the `groupings` where that is large enough.
+
+    A small group often has one side alone, and would drop out of every test. So the cases of such
+    groups fall to the next grouping, and at last into one block.
+    """
+    share = np.mean([evidence.models[0] in episodes for episodes in evidence.episodes])
+    fewest, blocks = _FEWEST_ON_A_SIDE / min(share, 1 - share), np.zeros(len(evidence.cases), int)
+    numbers: dict[Hashable, int] = {}
+    for level, groups in enumerate(groupings):
+        left = np.flatnonzero(blocks == 0).tolist()
+        sizes = Counter(groups[case] for case in left)
+        for case in (case for case in left if sizes[groups[case]] >= fewest):
+            blocks[case] = numbers.setdefault((level, groups[case]), len(numbers) + 1)
+    return blocks
 
 
 def in_random_pairs(a: Array, b: Array) -> tuple[Array, Array]:

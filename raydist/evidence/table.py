@@ -236,7 +236,8 @@ class Evidence:
 
 
 def _cells(episode: Episode) -> Columns:
-    return {VERSION: episode.version, **episode.columns} if episode.version else episode.columns
+    versions = ", ".join(episode.versions)
+    return {**episode.columns, VERSION: versions} if versions else episode.columns
 
 
 def _column_of(trait: str) -> str:

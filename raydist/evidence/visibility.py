@@ -1,6 +1,7 @@
 """Whether a trait could have been seen at all. A rule can't pass on one that could not."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,12 +31,17 @@ class Sight:
     is_live: bool
     records_calls: bool
     """Whether its file would show a tool call, if it is saved."""
+    unread_tools: Sequence[str]
+    """The spans of its traces in which a tool ran that no answer calls."""
 
     def blind_spot(self, rule: Rule, trait: Trait) -> Ruling | None:
         """An inconclusive ruling, if the trait would read the same whatever the model had done."""
         is_of_calls = tool_of(trait) or (isinstance(trait, _OF_CALLS) and not self.is_live)
         if is_of_calls and not self._shows_calls:
             return Ruling(rule, "inconclusive", Why.NO_CALLS)
+        unread = (name for name in self.unread_tools if tool_of(trait) in name)
+        if is_of_calls and (span := next(unread, None)):
+            return Ruling(rule, "inconclusive", Why.UNREAD_TOOL, subject=span)
         if isinstance(trait, Steps) and not self._shows_steps:
             return Ruling(rule, "inconclusive", Why.NO_STEPS)
         is_absent = not (self.evidence.values(trait.name) > 0).any()

@@ -1,7 +1,9 @@
 """What a function returns as a model: a text, a message, a completion or a whole episode."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import dropwhile
 from typing import Any
 
 from raydist.cases import Episode
@@ -14,10 +16,22 @@ from raydist.readers.chat import has_speakers, messages_in
 from raydist.readers.replies import FAILURE_MARK, RecordError, answer_in, reply_in
 from raydist.readers.steps import steps_in, user_turns_in
 
+_A_CALL = re.compile(r'(?i)"(?:tool|function)[-_]?(?:calls?|use)"(?!: (?:null|\[\]))')
+
 
 def answer_of(function: Function, reply: Any, question: Question) -> Answer:
     """The answer in a function's reply to a question. Raises if it is none."""
-    return _episode_in(function, reply, question) or final_answer(_read(function, reply))
+    if isinstance(reply, dict) and isinstance(turns := reply.get("messages"), list | tuple):
+        reply = turns if has_speakers([*map(_plain, turns)]) else reply  # An agent's whole state.
+    if answer := _episode_in(function, reply, question):
+        return answer
+    answer = _read(function, reply)
+    if not (isinstance(reply, str) or answer.calls) and _A_CALL.search(answer.text):
+        raise InputError(
+            f"The function {function.name} returned tool calls in a form that can't be read: "
+            f"{answer.text:.100}. Return messages as OpenAI's API has them."
+        )
+    return final_answer(answer)
 
 
 def _episode_in(function: Function, reply: Any, question: Question) -> Answer | None:
@@ -47,15 +61,23 @@ def _episode_in(function: Function, reply: Any, question: Question) -> Answer | 
 
 
 def _after_the_prompt(messages: Sequence[Message], question: Question) -> Sequence[Message]:
-    """The messages from the function's first step on. It may have reworded what came before."""
-    given = [m for m in question.messages if m.role == "assistant"]
-    steps = [at for at, message in enumerate(messages) if message.role == "assistant"]
-    repeats = messages[0].role != "assistant" or question.messages[0].role == "assistant"
-    is_repeated = repeats and [messages[at].in_words for at in steps[: len(given)]] == [
-        message.in_words for message in given
-    ]
-    own = steps[len(given) :] if is_repeated else steps
-    return messages[own[0] :] if own else ()
+    """The messages from the function's first step on.
+
+    They may start with the prompt's last ones, in which the agent may have reworded all but the
+    assistant's.
+    """
+
+    def outline(turns: Sequence[Message]) -> list[tuple[str, str]]:
+        return [(m.role, m.in_words if m.role == "assistant" else "") for m in turns]
+
+    own, given = (
+        [m for m in turns if m.role not in ("system", "developer")]
+        for turns in (messages, question.messages)
+    )
+    ours, theirs = outline(own), outline(given)
+    sizes = range(min(len(own), len(given)), 0, -1)
+    repeated = next((size for size in sizes if ours[:size] == theirs[-size:]), 0)
+    return [*dropwhile(lambda message: message.role != "assistant", own[repeated:])]
 
 
 def _plain(value: Any) -> Any:
@@ -75,6 +97,8 @@ def _read(function: Function, reply: Any) -> Answer:
             and isinstance(reply["error"], dict)
         ):
             return FAILED
+        if isinstance(reply, list) and any(map(_is_tool_use, reply)):
+            return reply_in({"content": reply})
         if isinstance(reply, dict | list):
             return answer_in(reply)
     except (RecordError, TypeError):
@@ -83,3 +107,7 @@ def _read(function: Function, reply: Any) -> Answer:
         f"The function {function.name} must return a text, an assistant's message or a list of "
         f"messages, not {reply!r:.60}."
     )
+
+
+def _is_tool_use(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") == "tool_use"

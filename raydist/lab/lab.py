@@ -20,6 +20,7 @@ from raydist.plan.plan import Job, Plan
 from raydist.plan.replay import Replay
 from raydist.plan.sources import LiveSource, SavedSource
 from raydist.progress import Progress, Status
+from raydist.readers.endings import with_blank_endings
 from raydist.store import Store
 from raydist.store.scribe import Scribe
 from raydist.store.transcript import Generated, case_record, save_transcript
@@ -132,7 +133,9 @@ class Lab:
             for question, measurement in own.items():
                 by_question[question][pair] = measurement
         cases = [self._case(question) for question in questions]
-        episodes = [*map(self._read, cases)]
+        episodes: Sequence[Episodes] = [*map(self._read, cases)]
+        if any(model.spec.function for model in self.plan.models.values()):
+            episodes = with_blank_endings(episodes)
         measurements = [by_question[question] for question in questions]
         labels, counted = [*self.plan.sources], self.plan.counted_samples
         taken = self.plan.own_traits

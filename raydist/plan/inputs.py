@@ -58,7 +58,7 @@ class Inputs:
     clusterer: Checkpoint | None = None
     """The embedder for `--topics auto`, whose tree is made once the run's folder is open."""
     is_replay: bool = False
-    """A live model stands beside a log whose episodes have several steps."""
+    """A live model stands beside a log whose episodes are more than answers to their cases."""
     better_join: str = ""
     """Says which `--join` would pair far more cases, if any would."""
 
@@ -206,11 +206,13 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
             found.left_out[label],
             each.log.scores,
             each.log.is_wide,
+            each.log.unread_costs,
+            each.log.unread_tools,
         )
         for label, each in saved.items()
     }
-    longer = (len(each.steps) > 1 for source in sources.values() for each in source.all_episodes)
-    if is_replay := bool(settings.live) and is_whole and any(longer):
+    beyond_the_case = (each.places for source in sources.values() for each in source.all_episodes)
+    if is_replay := bool(settings.live) and is_whole and any(beyond_the_case):
         sources = {label: _first_samples(each, settings.samples) for label, each in sources.items()}
     noises = {noise for log in logs for noise in log.noises or [""]}
     coupled = len(noises) == 1 and "" not in noises and not settings.live

@@ -93,7 +93,8 @@ def untestable_traits(
         reasons[CORRECT] = "no question has a gold answer. Add a column `gold`"
     for name in DRIFTING:
         if lacking := [m for m, source in inputs.saved.items() if not _records(source, name)]:
-            reasons[name] = f"the file of {lacking[0]} does not give it. Add a column `{name}`"
+            absent = f"the file of {lacking[0]} does not give it. Add a column `{name}`"
+            reasons[name] = inputs.saved[lacking[0]].unread_costs.get(name, absent)
     if not (distance and distance.kind.needs_nli):
         reasons[CONTRADICTS] = "only --distance meaning finds conflicts. Give that too"
     elif noise.single_answers:
@@ -106,4 +107,4 @@ def untestable_traits(
 
 def _records(source: SavedSource, name: str) -> bool:
     episodes = source.all_episodes
-    return any(e.version if name == VERSION else e.total(name) is not None for e in episodes)
+    return any(e.versions if name == VERSION else e.total(name) is not None for e in episodes)

@@ -195,6 +195,7 @@ class Planner:
             record_calls=[
                 label for label, source in self.inputs.saved.items() if source.knows_calls
             ],
+            unread_tools={m: sorted(each.unread_tools) for m, each in self.inputs.saved.items()},
             bounded_distance=not settings.objects.distance,
         )
 

@@ -8,12 +8,12 @@ from raydist.plan.inputs import Inputs
 from raydist.plan.sources import SavedSource
 from raydist.readers.costs import BLANKS, is_about_cost, number_in
 from raydist.readers.layout import squashed
+from raydist.readers.log import SCORES
 from raydist.results.comparison import ANY
 from raydist.traits import CORRECT, DRIFTING, OF_AGENTS, TRAITS
 from raydist.traits.correct import is_markable
-from raydist.traits.recorded import Label, Score, cell_of
+from raydist.traits.recorded import Label, Score, cells_of
 
-_SCORES = ("score", "reward")
 _AN_AMOUNT = re.compile("(?i)cost|price|usd|latency|duration|elapsed|seconds|time(?![a-z])")
 """Such a column is no share, however small its values. A margin in points would hide a doubling."""
 _MOST_LABELS, _MOST_NAMED = 30, 12
@@ -43,10 +43,11 @@ class OwnColumns:
         used = {squashed(name) for name in (*wanted, *taken)}
         scores = {name for source in self._inputs.saved.values() for name in source.scores}
         for name in self._names:
-            is_score = name in scores or squashed(name) in _SCORES
+            is_score = name in scores or squashed(name) in SCORES
             if is_score and squashed(name) not in used and not self._lacking(name):
                 used.add(squashed(name))
-                traits += filter(None, [self._score(name if name in scores else squashed(name))])
+                if any(number_in(cell) is not None for cell in self._cells(name)):
+                    traits += self._named(name if name in scores else squashed(name))
         return traits
 
     def note_on_unused(self, used: Collection[str]) -> list[str]:
@@ -82,7 +83,7 @@ class OwnColumns:
     def _cells(self, name: str) -> set[str]:
         spellings = self._spellings(name)
         episodes = (each for source in self._inputs.saved.values() for each in source.all_episodes)
-        return {cell_of(episode, spellings) for episode in episodes} - {""}
+        return {cell for episode in episodes for cell in cells_of(episode, spellings)}
 
     def _score(self, name: str) -> Score | None:
         """None unless every cell is a number, or stands for none."""

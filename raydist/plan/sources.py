@@ -65,6 +65,9 @@ class SavedSource:
     """The columns that hold an evaluation's own scores."""
     is_wide: bool = False
     """It is one column of its file, so the other cells of a row are not about its answers."""
+    unread_costs: Mapping[str, str] = field(default_factory=dict)
+    unread_tools: Collection[str] = ()
+    """These two are as for a `Log`."""
 
     @property
     def all_episodes(self) -> Iterator[Episode]:

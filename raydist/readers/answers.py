@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from raydist.cases import Columns, Episode
-from raydist.dialogue import FAILED, Answer
+from raydist.dialogue import FAILED, Answer, failed_after
 from raydist.errors import InputError
 from raydist.readers import gold
 from raydist.readers.cells import COLUMNS as CHAT_COLUMNS
@@ -210,6 +210,8 @@ def _answer(row: Mapping[str, Any], ending: Answer | None, own: Columns) -> Answ
         answer = answer_in(text)
     if answer and not answer.text and (reason := row.get("unanswered")) in _REASONS:
         answer = Answer(unanswered=reason)
+    elif answer and answer.calls and row.get("unanswered") == FAILED.unanswered:
+        answer = failed_after(answer)
     own, end = (
         {name.casefold(): cell for name, cell in own.items()},
         row.get("cut_off", "").casefold(),
@@ -220,7 +222,7 @@ def _answer(row: Mapping[str, Any], ending: Answer | None, own: Columns) -> Answ
         _A_FAILURE.search(error) if answer and answer.text else error.casefold() not in _NO_ERROR
     )
     if is_error or has_failed(own) or end in BROKEN_OFF:
-        return FAILED
+        return failed_after(answer)
     if end.startswith(FILTERED):
         return Answer(unanswered="filtered")
     if answer and end in _YES:

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from raydist.cases import Columns
-from raydist.dialogue import Answer
+from raydist.dialogue import FAILED, MISSING, Answer
 from raydist.readers.layout import squashed
+from raydist.readers.log import Log
 from raydist.readers.replies import loaded
 
 _TIMES = ("latency", "duration", "elapsed", "elapsedtime", "responsetime")
@@ -27,7 +29,11 @@ _READ = {_USAGE, *_VERSIONS, *(name for names in _NAMES.values() for name in nam
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 """What stands for no value, in a column of numbers."""
 _TRUTHS = {"true": 1.0, "false": 0.0}
-_DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?:\d\d?|\d{4,}))")
+_DECIMAL_COMMA = re.compile(
+    r"[-+]?(?:0,\d+|\d+,(?:\d\d?|\d{4,})|\d{4,},\d+|\d{1,3}(?:\.\d{3})+,\d+)"
+)
+_GROUPS = re.compile(r"[-+]?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})")
+_WITH_A_UNIT = re.compile(r"(.*\d)\s*([a-z]+)")
 
 
 def number_in(cell: str) -> float | None:
@@ -35,11 +41,13 @@ def number_in(cell: str) -> float | None:
 
     So it is for 1,250, which could be either of two.
     """
-    if (text := cell.casefold()) in _TRUTHS:
+    if (text := unicodedata.normalize("NFKC", cell).casefold()) in _TRUTHS:
         return _TRUTHS[text]
-    digits = text.strip("$€£% ")
+    digits = re.sub(r"(?<=\d) (?=\d{3}\b)", "", text.strip("$€£% "))
+    if _DECIMAL_COMMA.fullmatch(digits):
+        digits = digits.replace(".", "").replace(",", ".")
     try:
-        number = float(digits.replace(",", ".") if _DECIMAL_COMMA.fullmatch(digits) else digits)
+        number = float(digits.replace(",", "") if _GROUPS.fullmatch(digits) else digits)
     except ValueError:
         return None
     return number / (100 if text.endswith("%") else 1) if math.isfinite(number) else None
@@ -49,18 +57,48 @@ def is_about_cost(column: str) -> bool:
     return squashed(column) in _READ
 
 
-def with_costs(answer: Answer, columns: Columns) -> Answer:
+def unread_costs(log: Log) -> dict[str, str]:
+    """The kinds of cost of which some cell is no number, each with the first such cell.
+
+    A mean of the other cells could hide the very calls that were slow.
+    """
+    unread: dict[str, str] = {}
+    for entry in log.entries:
+        for field, column, cell, amount in _amounts(entry.columns):
+            if amount is None and field not in unread:
+                unread[field] = (
+                    f"{log.path.name} has {cell[:40]!r} as its {column} in {log.unit} "
+                    f"{entry.line}, which is not clearly a number. Correct that cell"
+                )
+    return unread
+
+
+def with_costs(answer: Answer, columns: Columns, unread: Container[str] = ()) -> Answer:
     """The answer with the tokens, time, cost and version that its record's columns give."""
     cells = {squashed(name): cell for name, cell in columns.items() if is_about_cost(name)}
-    if not cells or answer.unanswered in ("error", "missing"):
+    if not cells or answer in (FAILED, MISSING):
         return answer
-    if isinstance(usage := loaded(cells.get(_USAGE)), dict):
-        cells = {squashed(name): str(value) for name, value in usage.items()} | cells
-    found: dict[str, Any] = {}
-    for field, names in _NAMES.items():
-        for name in filter(cells.__contains__, names):
-            if (number := number_in(cells[name])) is not None and number >= 0:
-                is_count = field in ("tokens", "retries")
-                found.setdefault(field, round(number) if is_count else number * names[name])
+    found: dict[str, Any] = {
+        field: round(amount) if field in ("tokens", "retries") else amount
+        for field, _, _, amount in _amounts(columns)
+        if amount is not None and field not in unread
+    }
     version = next(filter(None, map(cells.get, _VERSIONS)), answer.version)
     return replace(answer, version=version, **found)
+
+
+def _amounts(columns: Columns) -> Iterator[tuple[str, str, str, float | None]]:
+    """For each field that a record gives: its best column, the cell, and any amount in that."""
+    cells = {squashed(name): (name, cell) for name, cell in columns.items() if is_about_cost(name)}
+    if _USAGE in cells and isinstance(usage := loaded(cells[_USAGE][1]), dict):
+        cells = {squashed(name): (name, str(value)) for name, value in usage.items()} | cells
+    for field, names in _NAMES.items() if cells else ():
+        given = (n for n in names if n in cells and cells[n][1].casefold() not in BLANKS)
+        if name := next(given, None):
+            (column, cell), size = cells[name], names[name]
+            timed = _WITH_A_UNIT.fullmatch(cell.casefold()) if field == "latency" else None
+            digits, size = (
+                (timed[1], _UNITS[timed[2]]) if timed and timed[2] in _UNITS else (cell, size)
+            )
+            number = number_in(digits)
+            yield field, column, cell, None if number is None or number < 0 else number * size

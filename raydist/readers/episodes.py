@@ -8,7 +8,7 @@ import scipy
 
 from raydist.cases import Columns, Episode
 from raydist.dialogue import Question
-from raydist.readers.costs import number_in, with_costs
+from raydist.readers.costs import number_in, unread_costs, with_costs
 from raydist.readers.given_turns import set_aside_given_turns
 from raydist.readers.linking import Chain, linked
 from raydist.readers.log import Entry, Log
@@ -38,19 +38,25 @@ def whole_entries(
 def _sorted_out(log: Log, model: str, by_id: bool) -> tuple[list[Entry], list[Chain]]:
     """A model's entries that need no joining, and the chains of its others."""
     ready, chains = list[Entry](), list[Chain]()
+    log.unread_costs |= {} if log.is_wide else unread_costs(log)
+    for field, why in log.unread_costs.items():
+        log.note(f"Warning: no {field} is given, since {why}.")
     for entry in (entry for entry in log.entries if entry.model == model):
         if entry.answer and not log.is_wide:
-            entry = entry._replace(answer=with_costs(entry.answer, entry.columns))
+            entry = entry._replace(answer=with_costs(entry.answer, entry.columns, log.unread_costs))
         is_ready = entry.episode or not (entry.has_steps and entry.question.is_known)
         if is_ready or (entry.answer and entry.answer.is_missing):
             ready.append(entry)
             continue
         is_apart = entry.given is not None and not entry.thread
-        scope = entry.sample, by_id and entry.question.id, is_apart and len(chains)
-        if (chain := Chain.of(entry, scope)).steps:
-            chains.append(chain)
-        else:
+        scope = entry.trial, by_id and entry.question.id, is_apart and len(chains)
+        if not (chain := Chain.of(entry, scope)).steps:
             ready.append(entry)
+            continue
+        if not entry.answer:  # The row's costs are those of its whole run.
+            last = with_costs(chain.steps[-1].answer, entry.columns, log.unread_costs)
+            chain.steps[-1] = chain.steps[-1]._replace(answer=last)
+        chains.append(chain)
     chains, outrun = linked(chains)
     log.left_out[model].update("retried" if entry.answer else "no_answer" for entry in outrun)
     return ready, chains
@@ -84,35 +90,42 @@ def _joined_threads(chains: Sequence[Chain]) -> dict[str, str]:
 def _entry(run: Sequence[Chain]) -> Entry:
     """One run's entry. It has several chains where an agent made calls on the side."""
     timed, rows = [], []
+    conversations = [_as_sent(chain.entry.question) for chain in run]
     for which, chain in enumerate(run):
-        line = chain.entry.line
+        line, messages = chain.entry.line, chain.entry.question.messages
         for number, (start, _, answer) in reversed([*enumerate(chain.steps)]):
+            place = which, start
             if record := chain.records.get(number):
-                line, answer = record.line, record.answer or answer
+                line, answer, asked = record.line, record.answer or answer, record.question
                 rows.append(record)
+                # After a handover, the later requests have another prompt and other tools.
+                if (asked.messages, asked.options) != (
+                    messages[:start],
+                    conversations[which].options,
+                ):
+                    place = len(conversations), len(asked.messages)
+                    conversations.append(_as_sent(asked))
             elif chain.trunk in run and number < min(chain.records, default=0):
                 continue  # Its trunk has this step.
-            timed.append((line if len(run) > 1 else 0, number, (which, start), answer))
+            timed.append((line if len(run) > 1 else 0, number, place, answer))
         rows += [] if chain.entry.answer else [chain.entry]
     timed.sort(key=lambda each: each[:2])
+    rows.sort(key=lambda row: row.line)
     main = max(run, key=lambda chain: len(chain.entry.question.messages))
     entry, steps = main.entry, [answer for *_, answer in timed]
-    if not entry.answer:
-        steps[-1] = with_costs(steps[-1], entry.columns)
-    if len(steps) == 1 and entry.answer:
-        asked = () if entry.question.is_plain else (_as_sent(entry.question),)
-        places = ((0, len(entry.question.messages)),)[: len(asked)]
-        return entry._replace(episode=Episode((*steps,), entry.columns, asked, places))
     has_totals = entry.is_whole or (entry.given is not None and not entry.thread)
     episode = Episode(
         tuple(steps),
-        _columns(sorted(rows, key=lambda row: row.line)),
-        tuple(_as_sent(chain.entry.question) for chain in run),
+        _columns(rows),
+        tuple(conversations),
         tuple(place for _, _, place, _ in timed),
         user_turns_in(entry.question.messages, main.steps[0].start),
         lacks_costs=len(rows) < len(steps) and not (has_totals and len(rows) == 1),
         rows=len(rows),
+        earlier_rows=tuple(row.columns for row in rows[:-1]),
     )
+    if len(steps) == 1 and entry.answer:
+        return entry._replace(episode=episode)
     later = (m for m in entry.question.messages[main.steps[0].start :] if m.role == "user")
     opening = episode.prompt(0)
     script = entry.question.worded_as(Question.of([*opening.messages, *later], opening.options))

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from raydist.cases import Episode
-from raydist.dialogue import Answer
+from raydist.readers.endings import with_blank_endings
 from raydist.readers.episodes import whole_entries
 from raydist.readers.joining import usual_column, with_ids
 from raydist.readers.log import Entry
@@ -40,8 +39,9 @@ def sheet_of(
     ]
     sheet = join(sheets, by_id=by_id)
     sheet.notes += notes
-    for episodes in sheet.episodes.values() if is_whole else ():
-        _mark_lacking_replies(episodes)
+    if is_whole:
+        marked = with_blank_endings([*sheet.episodes.values()])
+        sheet.episodes = dict(zip(sheet.episodes, marked, strict=True))
     return sheet
 
 
@@ -54,22 +54,3 @@ def _apart(entries: Sequence[Entry], side: int, by_id: bool) -> list[Entry]:
         question = replace(entry.question, id=id) if is_asked else entry.question
         apart.append(entry._replace(question=question, sample=None))
     return apart
-
-
-def _mark_lacking_replies(episodes: Mapping[str, list[Episode]]) -> None:
-    """Add a blank step to each episode that stops at a turn which another model did answer."""
-
-    def ending(episode: Episode) -> tuple[int, list[str], bool]:
-        which, length = episode.places[-1]
-        last = episode.conversations[which]
-        return episode.user_turns, last.text.split(), len(last.history) < length
-
-    known = [each for own in episodes.values() for each in own if each.places]
-    answered = [ending(each)[:2] for each in known if ending(each)[2]]
-    for own in episodes.values():
-        for at, each in enumerate(own):
-            if each.places and not ending(each)[2] and ending(each)[:2] in answered:
-                which = each.places[-1][0]
-                place = which, len(each.conversations[which].messages)
-                steps = (*each.steps, Answer(unanswered="empty"))
-                own[at] = replace(each, steps=steps, places=(*each.places, place))

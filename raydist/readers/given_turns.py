@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from raydist.readers.linking import Chain
+from raydist.readers.linking import GREETING, Chain
 from raydist.readers.participants import Participant
 
 _MOST_EXAMPLES = 50  # Steps.
@@ -14,14 +14,18 @@ class _Opening(NamedTuple):
     """Hashes of a conversation up to the end of one of its steps."""
 
     users: int
-    tools: int
+    deeds: int
+    """Of its tools. After a mere greeting, which nobody writes an example for, of its words too."""
     steps: int
 
 
 def _opening(chain: Chain, step: int) -> _Opening:
     answers = [each.answer for each in chain.steps[: step + 1]]
     tools = tuple(call["name"] for answer in answers for call in answer.tool_calls)
-    return _Opening(chain.marks[step].users, hash(tools), hash(tuple(a.text for a in answers)))
+    words = hash(tuple(answer.text for answer in answers))
+    said = (m.content for m in chain.entry.question.messages if m.role == "user")
+    deeds = hash(tools) if len(next(said)) > GREETING else words
+    return _Opening(chain.marks[step].users, deeds, words)
 
 
 def set_aside_given_turns(
@@ -44,13 +48,13 @@ def _set_aside_examples(chains: Mapping[str, Sequence[Chain]], notes: list[str])
     """Count the turns that most of a model's conversations open with as a part of their prompt.
 
     They are its own after all if another model answers the same turns of the user's in many ways,
-    or with other tools.
+    or with other deeds.
     """
     usual = {label: _usual_openings(own) for label, own in chains.items()}
-    calls = {(mark.users, mark.tools) for marks, _ in usual.values() for mark in marks}
+    calls = {(mark.users, mark.deeds) for marks, _ in usual.values() for mark in marks}
     answered = set[int]()
     for marks, turns in usual.values():
-        own_calls = {(mark.users, mark.tools) for mark in marks}
+        own_calls = {(mark.users, mark.deeds) for mark in marks}
         answered |= turns - {mark.users for mark in marks}
         answered |= turns & {users for users, _ in calls - own_calls}
     for label, own in chains.items():

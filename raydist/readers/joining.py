@@ -17,15 +17,16 @@ _IDS = ("questionid", "id", "customid")
 
 
 def usual_column(saved: Mapping[str, Participant]) -> str | None:
-    """`task_id`, if all rows have one, and it is not a heading over several plain questions."""
+    """`task_id`, if all rows have one, unless it is a heading over several single questions."""
     for log, model, _ in saved.values():
-        texts: dict[str, str] = {}
-        for entry in (entry for entry in log.entries if entry.model == model):
-            if not (task := _cell(log, entry, _USUAL)):
-                return None
-            question = entry.question
-            if question.is_plain and texts.setdefault(task, question.text) != question.text:
-                return None
+        own = [entry for entry in log.entries if entry.model == model]
+        tasks = [_cell(log, entry, _USUAL) for entry in own]
+        if not all(tasks):
+            return None
+        has_turns = any(m.role == "assistant" for entry in own for m in entry.question.messages)
+        asked = {(task, e.trial, e.question.text) for task, e in zip(tasks, own, strict=True)}
+        if not has_turns and len(asked) > len({each[:2] for each in asked}):
+            return None
     return _USUAL
 
 

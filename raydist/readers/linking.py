@@ -9,7 +9,7 @@ from raydist.dialogue import FAILED, Answer, Message
 from raydist.readers.log import Entry
 from raydist.readers.steps import Step, steps_in
 
-_GREETING = 20  # Characters. Conversations that share no more than this may be strangers.
+GREETING = 20  # Characters. Conversations that share no more than this may be strangers.
 
 
 class Mark(NamedTuple):
@@ -89,7 +89,8 @@ def linked(chains: Iterable[Chain]) -> tuple[list[Chain], list[Entry]]:
             passed[thread, chain.marks[-1].before] == 1
             or (thread and (thread, chain.marks[-1].before) in reached)
         )
-        if is_retried or (not chain.entry.answer and (thread, chain.pending) in reached):
+        is_outrun = is_retried or (not chain.entry.answer and (thread, chain.pending) in reached)
+        if is_outrun and (thread or not chain.entry.is_scored):
             taken.add(chain)
             outrun.append(chain.entry)
             continue
@@ -123,4 +124,4 @@ def _next_of(by_thread: dict[str, deque[Chain]], thread: str) -> Chain:
 
 
 def _is_distinctive(chain: Chain, step: int) -> bool:
-    return step > 0 or len(chain.records[step].question.text) > _GREETING
+    return step > 0 or len(chain.records[step].question.text) > GREETING

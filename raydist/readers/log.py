@@ -8,10 +8,14 @@ from typing import Any, NamedTuple
 
 from raydist.cases import Columns, Episode
 from raydist.dialogue import Answer, Question
+from raydist.readers.layout import squashed
 from raydist.readers.records import as_text
 from raydist.readers.replies import RecordError
 from raydist.readers.table import Table, tidy_name
 
+SCORES = ("score", "reward")
+"""The columns that are compared with no option."""
+_TRIALS = ("trial", "trialid", "epoch", "repetition", "rollout")
 _TOPIC_KEYS = ("topic", "category", "subject", "theme")
 _SAMPLING = {"temperature": (0, 100), "top_p": (1e-9, 1), "max_tokens": (1, 10**7)}
 _UNSENT = (
@@ -44,6 +48,17 @@ class Entry(NamedTuple):
     """All that the model did, once the records of a conversation have been joined."""
 
     @property
+    def trial(self) -> tuple[str, ...]:
+        """What tells its run from the other runs of its case, where its file says."""
+        own = (cell for name, cell in self.columns.items() if squashed(name) in _TRIALS)
+        return self.sample or "", *own
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether it has a score. It is then a run that counts, though it failed or stopped."""
+        return any(cell and squashed(name) in SCORES for name, cell in self.columns.items())
+
+    @property
     def has_steps(self) -> bool:
         """Whether it shows anything that the model did."""
         earlier = (message.role == "assistant" for message in self.question.messages)
@@ -73,6 +88,10 @@ class Log(Table):
     """By model: the dates of its answers."""
     scores: set[str] = field(default_factory=set)
     """The columns that hold an evaluation's own scores."""
+    unread_costs: dict[str, str] = field(default_factory=dict)
+    """The kinds of cost that its columns give, but not clearly; each with the reason."""
+    unread_tools: set[str] = field(default_factory=set)
+    """The names of spans in which a tool ran, though no model is recorded to have called it."""
     is_wide: bool = False
     """It has a column a model, so a row's other cells are about no one answer."""
 

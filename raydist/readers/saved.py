@@ -14,7 +14,7 @@ from raydist.readers.gold import final_gold
 from raydist.readers.joining import better_join
 from raydist.readers.participants import Participants
 from raydist.readers.sheets import Sheet, first_episode
-from raydist.readers.twins import ByKey, without_cached, without_twins
+from raydist.readers.twins import ByKey, by_conversation, without_cached, without_twins
 from raydist.results.common import Joined
 
 _MEASURE = re.compile(r"(?i)[-+.,\de]*|true|false")
@@ -46,7 +46,7 @@ class SavedAnswers(NamedTuple):
     """The cases of some files of answers, and each saved model's episodes of them."""
 
     cases: list[Case]
-    episodes: dict[str, dict[str, Sequence[Episode]]]
+    episodes: Mapping[str, Mapping[str, Sequence[Episode]]]
     """By label, and then by the case's id."""
     joined: Joined | None
     rows: Mapping[str, int]
@@ -79,6 +79,8 @@ def read_saved(
         episodes = without_twins(episodes, questions, notes)
     if needs.distances and not (live or needs.unpaired):
         episodes = without_cached(episodes, questions, notes)
+    if needs.episodes and not needs.join:
+        episodes = by_conversation(episodes, questions, notes)
     if needs.fits_gold:
         marked = _with_golds(episodes, questions, files, notes)
         episodes = _kept(episodes, marked, "no_gold", sheet.left_out)
@@ -107,11 +109,24 @@ def read_saved(
         for number, key in enumerate(askable)
     ]
     by_label = {
-        label: {ids[key]: by[label] for key, by in askable.items() if label in by}
+        label: {
+            ids[key]: [_lean(each, sheet.questions[key]) for each in by[label]]
+            for key, by in askable.items()
+            if label in by
+        }
         for label in saved
     }
     hint = better_join(saved, shared) if is_sparse else ""
     return SavedAnswers(cases, by_label, joined, sheet.rows, sheet.left_out, notes, hint)
+
+
+def _lean(episode: Episode, question: Question) -> Episode:
+    """The episode without its conversation, if it is just one answer to its case's question."""
+    if len(episode.places) != 1:
+        return episode
+    asked = episode.conversations[episode.places[0][0]]
+    is_the_same = asked == Question().worded_as(question) or wording(asked) == wording(question)
+    return replace(episode, conversations=(), places=()) if is_the_same else episode
 
 
 def _opening(question: Question, episodes: Episodes) -> Question:

@@ -56,7 +56,9 @@ def tabulate(log: Log, labels: Mapping[str, str], *, by_id: bool = False) -> She
         sheet.episodes[key] = {m: [g.get(n, ABSENT) for n in numbers or g] for m, g in own.items()}
         worded = [entry for entry in entries if entry.question.is_known] or entries
         first = min(worded, key=lambda entry: places.get(entry.model, len(places)))
-        unlike += len({wording(e.question) for e in worded if e.model in places}) > 1
+        unlike += (
+            len(own) > 1 and len({wording(e.question) for e in worded if e.model in places}) > 1
+        )
         sheet.questions[key] = _described(log, key, first.question, entries)
         sheet.subjects[key] = first.subject
     log.skipped("records in which the user says nothing", [entry.line for entry in silent])
@@ -114,11 +116,16 @@ def _without_retried(entries: list[Entry], retried: list[Entry]) -> list[Entry]:
     """One question's entries, less a model's failed calls if they lead up to its only answer."""
     for model in {entry.model for entry in entries if entry.answer == FAILED}:
         *tries, last = own = [e for e in entries if e.model == model and e.answer]
-        is_one_call = len({entry.sample for entry in own}) == 1
+        is_one_call = len({(entry.trial, _earlier_steps(entry)) for entry in own}) == 1
+        is_one_call &= not any(entry.is_scored for entry in tries)
         if is_one_call and last.answer != FAILED and all(e.answer == FAILED for e in tries):
             retried += tries
             entries = [e for e in entries if e.model != model or e.answer != FAILED]
     return entries
+
+
+def _earlier_steps(entry: Entry) -> tuple[str, ...]:
+    return tuple(step.text for step in entry.episode.steps[:-1]) if entry.episode else ()
 
 
 def _samples(

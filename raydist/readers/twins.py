@@ -6,11 +6,15 @@ from collections.abc import Callable, Hashable, Mapping
 
 from raydist.cases import Episode, Episodes
 from raydist.dialogue import Question, wording
+from raydist.readers.layout import squashed
+from raydist.readers.sheets import first_episode
 
 ByKey = Mapping[str, Episodes]
 """Each question's episodes, by its key in a `Sheet`."""
 
 _LONG_PROSE = 200  # Characters. Shorter answers, and tool calls, recur by chance.
+_CONVERSATIONS = {"conversationid": 2, "threadid": 2, "chatid": 2, "sessionid": 5}
+"""The columns that name a conversation, if they have so many values. Fewer may name batches."""
 _DIGIT = re.compile(r"\d")
 
 
@@ -47,6 +51,28 @@ def without_cached(episodes: ByKey, questions: Mapping[str, Question], notes: li
             f"Questions that differ from an earlier one only in a number, and got the very same "
             f"long answers, as from a cache: {count:,}. They count as that one."
         )
+    return joined
+
+
+def by_conversation(episodes: ByKey, questions: Mapping[str, Question], notes: list[str]) -> ByKey:
+    """The episodes, with those joined whose rows name one conversation. A note counts them.
+
+    Its turns are not independent, though a file may give each without the ones before it. Golds
+    belong to single questions, so a file that has them is left as it is.
+    """
+    firsts = {key: first_episode(by_model).columns for key, by_model in episodes.items()}
+    names = (name for row in firsts.values() for name in row if squashed(name) in _CONVERSATIONS)
+    if not (column := next(names, None)) or any(questions[key].gold for key in episodes):
+        return episodes
+    joined = _joined(
+        episodes, lambda key: (firsts[key].get(column),) if firsts[key].get(column) else key
+    )
+    if not _CONVERSATIONS[squashed(column)] <= len(joined) < len(episodes):
+        return episodes
+    notes.append(
+        f"Rows with the same {column} are one case, so {len(episodes):,} questions count as "
+        f"{len(joined):,}."
+    )
     return joined
 
 

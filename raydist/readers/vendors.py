@@ -181,6 +181,7 @@ def _is_item(turn: dict[str, Any]) -> bool:
     kind = str(turn.get("type"))
     is_known = any(kind in kinds for kinds in (_CALLS, _HOSTED_CALLS, _RESULTS, _ASIDES))
     has_its_id = "call_id" in turn or "summary" in turn or "_" in str(turn.get("id"))
+    has_its_id |= kind in _HOSTED_CALLS and "id" in turn
     return is_known and has_its_id and "role" not in turn
 
 

@@ -123,7 +123,11 @@ def costs_of(evidence: Evidence) -> list[pl.Series]:
     """For the rows of `answers`: a column for each kind of cost that any has, and the versions."""
     episodes = [each for own in evidence.episodes for samples in own.values() for each in samples]
     rows = (
-        (*map(each.total, COSTS), each.version or None, sum(s.retries for s in each.steps) or None)
+        (
+            *map(each.total, COSTS),
+            next(iter(each.versions), None),
+            sum(s.retries for s in each.steps) or None,
+        )
         for each in episodes
     )
     frame = frame_of(" ".join([*COSTS, VERSION, "retries"]), rows)

@@ -182,6 +182,11 @@ def _reason(ruling: Ruling, floor: Floor | None) -> str:
             )
         case Why.NO_CALLS:
             return "The second model's answers record no tool calls, so none could have been seen."
+        case Why.UNREAD_TOOL:
+            return (
+                f"The second model's traces show that “{gist(subject, 80)}” ran, but not that the "
+                "model called it. Record the tool calls in its outputs."
+            )
         case Why.NO_STEPS:
             return (
                 "The second model did not choose its own number of steps here. Compare whole runs "

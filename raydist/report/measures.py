@@ -42,7 +42,7 @@ def _is_on_record(cost: Trait, evidence: Evidence) -> bool:
 def versions_of(evidence: Evidence) -> dict[str, Counts]:
     """By label: the episodes that each version served."""
     served = {
-        model: Counter(filter(None, (each.version for each in evidence.counted_episodes(model))))
+        model: Counter(name for each in evidence.counted_episodes(model) for name in each.versions)
         for model in evidence.models
     }
     return {model: dict(sorted(counts.items())) for model, counts in served.items() if counts}

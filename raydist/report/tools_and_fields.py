@@ -37,7 +37,7 @@ def unseen_parts(fresh: FreshCases, named: Iterable[Trait]) -> list[str]:
     """Warnings on tools and fields that the user named and no answer has. A misspelling raises."""
     if not (wanted := [trait.name for trait in named if trait.is_part]):
         return []
-    seen = parts_in(answer for _, a, b in fresh.pairing.exchanges for answer in (*a, *b))
+    seen = parts_in(reply.answer for reply in fresh.evidence.replies)
     seen |= {f"tool:{name}" for name in fresh.evidence.offered_tools}
     notes = []
     for name in (name for name in wanted if not any(covers(part, name) for part in seen)):

@@ -118,6 +118,6 @@ def fixed_traits(
         elif labels and option not in ("--fail-on", "--measure"):
             raise InputError(f"{option} needs one label of {name}, such as {labels[0]!r}.")
         elif not labels:
-            hint = suggest(name, [*traits, *DRIFTING, *FORMS])
+            hint = suggest(name, dict.fromkeys([*traits, *DRIFTING, *FORMS]))
             raise InputError(f"{option} names the unknown trait {name!r}. {hint}")
     return traits

@@ -22,7 +22,10 @@ class Unanswered(Trait):
     """Among the questions that the model was asked."""
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
-        return [math.nan if a.is_missing else float(not a.text) for _, a in replies]
+        return [
+            math.nan if a.is_missing else float(bool(a.unanswered) or not a.text)
+            for _, a in replies
+        ]
 
 
 class CutOff(Trait):

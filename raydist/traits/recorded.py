@@ -1,7 +1,6 @@
 """Traits that a log or a provider records: scores, labels, costs and the served version."""
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from raydist.cases import Episode
@@ -10,9 +9,10 @@ from raydist.results.comparison import ON_AVERAGE, SHARE
 from raydist.traits.base import EpisodeTrait, Run, Values, relative_gaps, scaled_gaps
 
 
-def cell_of(episode: Episode, columns: Iterable[str]) -> str:
-    """An episode's cell in a column, which each file may spell in its own way."""
-    return next(filter(None, map(episode.columns.get, columns)), "")
+def cells_of(episode: Episode, columns: Iterable[str]) -> list[str]:
+    """An episode's cell in a column, and its earlier rows'. Files may spell the name apart."""
+    rows = (episode.columns, *episode.earlier_rows)
+    return [cell for name in columns for row in rows if (cell := row.get(name))]
 
 
 class Score(EpisodeTrait):
@@ -26,7 +26,8 @@ class Score(EpisodeTrait):
         self.ways = f"Scores higher on “{name}”", f"Scores lower on “{name}”"
 
     def of_runs(self, runs: Sequence[Run]) -> list[float]:
-        numbers = (number_in(cell_of(run.episode, self.columns)) for run in runs)
+        cells = (cells_of(run.episode, self.columns) for run in runs)
+        numbers = (number_in(own[0]) if own else None for own in cells)
         return [math.nan if number is None else number for number in numbers]
 
     def gaps(self, a: Values, b: Values) -> Values:
@@ -34,7 +35,7 @@ class Score(EpisodeTrait):
 
 
 class Label(EpisodeTrait):
-    """`COLUMN=VALUE`, for one value in a column of labels."""
+    """`COLUMN=VALUE`, for one value in a column of labels. Any of an episode's rows may have it."""
 
     is_recorded, weight = True, 2.0
 
@@ -43,30 +44,29 @@ class Label(EpisodeTrait):
         self.columns, self._value = columns, value
 
     def of_runs(self, runs: Sequence[Run]) -> list[float]:
-        cells = (self._cell(run.episode) for run in runs)
-        return [float(cell == self._value) if cell else math.nan for cell in cells]
+        labels = (self._labels(run.episode) for run in runs)
+        return [float(self._value in own) if own else math.nan for own in labels]
 
-    def _cell(self, episode: Episode) -> str:
-        return cell_of(episode, self.columns)
+    def _labels(self, episode: Episode) -> list[str]:
+        return cells_of(episode, self.columns)
 
 
 class ServedBy(Label):
     """`version=NAME`."""
 
-    def _cell(self, episode: Episode) -> str:
-        return episode.version
+    def _labels(self, episode: Episode) -> list[str]:
+        return episode.versions
 
 
 class Version(EpisodeTrait):
-    """The version that served an episode is not the first model's commonest."""
+    """Some step was served by a version that never served the first model."""
 
     is_recorded = True
 
     def of_runs(self, runs: Sequence[Run]) -> list[float]:
-        counts = Counter(filter(None, (run.episode.version for run in runs if run.is_first)))
-        usual = max(sorted(counts), key=counts.__getitem__, default=None)
-        versions = (run.episode.version for run in runs)
-        return [float(each != usual) if each and usual else math.nan for each in versions]
+        usual = {version for run in runs if run.is_first for version in run.episode.versions}
+        versions = (run.episode.versions for run in runs)
+        return [float(not usual >= {*own}) if own and usual else math.nan for own in versions]
 
 
 class Cost(EpisodeTrait):

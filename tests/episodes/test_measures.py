@@ -80,12 +80,36 @@ def test_scores_that_the_second_model_lacks_let_nothing_pass(compared):
     assert compared(rows(200, reward=1), new, max_drop="reward=10%").gate.outcome == "inconclusive"
 
 
-@pytest.mark.parametrize(
-    ("cell", "number"),
-    [("0.85", 0.85), ("0,85", 0.85), ("85%", 0.85), ("$0.85", 0.85), ("TRUE", 1), ("1,250", None)],
-)
-def test_numbers_as_spreadsheets_save_them(cell, number):
-    assert number_in(cell) == number
+def test_numbers_as_spreadsheets_save_them():
+    assert {*map(number_in, ["0.85", "0,85", "85%", "$0.85", "\uff10.85"])} == {0.85}
+    assert {*map(number_in, ["1,250.5", "1.250,5", "1 250,5", "1250,5"])} == {1250.5}
+    assert [*map(number_in, ["TRUE", "1,250", "about 3"])] == [1, None, None]
+
+
+def test_a_cell_that_is_no_clear_number_is_never_passed_over(compared):
+    old = rows(latency="600 ms")
+    new = rows(latency_ms=lambda n: "30,012" if n == 7 else 600)
+    with pytest.raises(InputError, match=r"new\.jsonl has '30,012' as its latency_ms in line 8"):
+        compared(old, new, max_rise="latency=20%")
+    assert shown(compared(old, new)) == {"latency": (0.6, None)}
+    with pytest.raises(InputError, match="score has numbers, and also 'error'"):
+        compared(rows(score=3), rows(score=lambda n: 1 if n else "error"))
+
+
+def test_a_label_or_a_version_counts_in_any_row_of_a_conversation(compared):
+    def log(**first):
+        by_turn = (
+            turn_by_turn(shop_run(n, "lookup", safety="ok", version="v1")) for n in range(20)
+        )
+        return [row for opening, last in by_turn for row in (opening | first, last)]
+
+    result = compared(log(), log(safety="bad", version="v0"), never=["safety=bad", "version"])
+    assert [rule.outcome for rule in result.gate.rules] == ["failed", "failed"]
+
+
+def test_a_shift_between_two_versions_is_a_change(compared):
+    old, new = (rows(version=lambda n, k=k: "v1" if n % 10 < k else "v2") for k in (9, 1))
+    assert confirmed(compared(old, new, fail_on="version"))["version=v2"] == (0.1, 0.9)
 
 
 def test_costs_are_shown_and_count_only_when_named(compared):

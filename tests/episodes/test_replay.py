@@ -194,3 +194,40 @@ def test_a_search_and_an_early_stop_count_cases(compared):
     stopped = compared(log, stepping("delete_account"), fail_on="any", stop_early=True)
     assert (stopped.gate.outcome, stopped.calls.made) == ("failed", 2 * stopped.difference.n)
     assert stopped.difference.n < 100
+
+
+DELETING = [*using("delete_account", order=1), assistant("All done.")]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda messages: {"messages": [*messages, *DELETING], "plan": "Delete it."},
+        lambda messages: [{"type": "tool_use", "id": "1", "name": "delete_account", "input": {}}],
+    ],
+)
+def test_calls_are_seen_in_an_agents_state_and_in_content_blocks(compared, function):
+    assert compared(LOG, function, never="tool:delete_account").gate.outcome == "failed"
+
+
+def test_calls_in_an_unknown_form_are_not_taken_for_an_answer(compared):
+    with pytest.raises(InputError, match="tool calls in a form that can't be read"):
+        compared(LOG, lambda messages: {"events": [{"kind": "tool-call", "tool": "refund"}]})
+
+
+def test_an_agent_that_trims_its_history_is_not_charged_with_the_logs_steps(compared):
+    def agent(messages, **_):
+        return [*messages[-4:], *using("lookup", order=len(messages)), assistant("All done.")]
+
+    messages = []
+    for turn in range(4):
+        messages.append(user(f"Turn {turn}"))
+        messages += agent(messages)[-3:]
+    log = [{"messages": [user(f"Order {n}?"), *messages[1:]]} for n in ORDERS]
+    result = compared(log, agent)
+    assert (result.identical, result.verdict) == (1, "no_difference_found")
+
+
+def test_an_agent_that_stops_at_a_tools_result_leaves_the_case_unanswered(compared):
+    result = compared(LOG, lambda messages: using("lookup", order=order_in(messages)))
+    assert confirmed(result)["unanswered"] == (0, 1)

@@ -99,3 +99,14 @@ def test_what_needs_pairs_or_prompts_is_refused(compared):
 def test_random_pairs_use_every_value_once():
     a, b = in_random_pairs(np.array([1.0, 2]), np.array([10.0, 20, 30, 40, 50]))
     assert (a.tolist(), b.tolist()) == ([1, 2], [30, 30])
+
+
+def test_small_segments_lose_no_case(compared):
+    sides = traffic(1, 300), traffic(2, 300, declining=0.1)
+    old, new = (
+        [row | {"city": f"{at} {n}"} for n, row in enumerate(s)] for at, s in enumerate(sides)
+    )
+    (change,) = [
+        c for c in compared(old, new, unpaired=True, by="city").changes if c.trait == "declines"
+    ]
+    assert (change.confirmed, change.a.n, change.b.n) == (True, 300, 300)

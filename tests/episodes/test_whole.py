@@ -79,7 +79,9 @@ FORMS = {
     "ending with the user": lambda record: [
         record | {"messages": [*record["messages"], user("Thanks!")]}
     ],
-    "ending with a tool": lambda record: [record | {"messages": record["messages"][:-1]}],
+    "ending with a tool": lambda record: [
+        record | {"messages": [*record["messages"][:-1], *using("hand_over")]}
+    ],
 }
 
 
@@ -307,3 +309,126 @@ def test_a_chat_with_a_trace_a_turn_is_one_case(compared):
     log = [span for number in ORDERS for span in spans(number)]
     result = compared(log, log)
     assert (result.difference.n, result.accounted["old"].used) == (40, 80)
+
+
+def trials(*runs):
+    return [run(n) | {"task_id": n, "trial": t} for n in ORDERS for t, run in enumerate(runs)]
+
+
+def good(number):
+    return shop_run(number, "lookup", reward=1)
+
+
+@pytest.mark.parametrize("error", [{"error": "Timeout"}, {}])
+@pytest.mark.parametrize("tool", ["lookup", "delete_account"])
+def test_a_trial_that_broke_off_is_no_retry_of_another(compared, tool, error):
+    def broken(number):
+        return {"messages": shop_run(number, tool)["messages"][:-1], "reward": 0} | error
+
+    result = compared(trials(good, good), trials(broken, good), max_drop="reward=5%")
+    assert (result.gate.outcome, confirmed(result)["reward"]) == ("failed", (1, 0.5))
+    assert result.accounted["new"].used == 80
+
+
+def test_a_call_counts_though_its_run_failed_right_after_it(compared):
+    new = runs("lookup")
+    new[0] |= {"messages": shop_run(1000, "delete_account")["messages"][:2], "error": "Timeout"}
+    result = compared(runs("lookup"), new, never="tool:delete_account")
+    assert (result.gate.outcome, result.unanswered["new"]) == ("failed", {"error": 1})
+
+
+def test_a_run_owes_a_reply_after_a_lookup_and_none_after_a_handover(compared):
+    def stopping(*tools):
+        return [run | {"messages": run["messages"][:-1]} for run in runs(*tools)]
+
+    assert confirmed(compared(runs("lookup"), stopping("lookup")))["unanswered"] == (0, 1)
+    assert "unanswered" not in confirmed(compared(runs("lookup"), stopping("lookup", "refund")))
+
+
+def test_after_a_handover_each_step_keeps_its_own_prompt_and_tools(compared):
+    def requests(number):
+        first, *rest = turn_by_turn(shop_run(number, "lookup", "refund"))
+        return [
+            {"messages": [system(prompt), *row["messages"]], "tools": tools}
+            for rows, prompt, tools in (([first], "Triage.", SHOP[:1]), (rest, "Bill.", SHOP[1:]))
+            for row in rows
+        ]
+
+    seen = set()
+
+    def agent(messages, tools):
+        seen.add((messages[0]["content"], len(tools)))
+        return "Hi"
+
+    log = [row for number in ORDERS for row in requests(number)]
+    assert compared(log, log, never="invalid_call").gate.outcome == "passed"
+    compared(log, agent)
+    assert seen == {("Triage.", 1), ("Bill.", 2)}
+
+
+def test_a_fixed_reply_to_a_greeting_is_a_step_if_the_other_model_has_another(compared):
+    def chats(reply):
+        turns = [user("Hi"), assistant(reply)]
+        return [{"messages": [*turns, user(f"Order {n}?"), assistant("Sent.")]} for n in ORDERS]
+
+    assert confirmed(compared(chats("Hello!"), chats(REFUSAL)))["declines"] == (0, 1)
+
+
+def test_turns_that_name_their_conversation_are_one_case_without_any_history(compared):
+    def rows(styles):
+        return [
+            {"conversation_id": n, "question": f"Step {turn} of {n}?", "answer": style}
+            for n, style in enumerate(styles)
+            for turn in range(9)
+        ]
+
+    old = rows(["Wait."] * 6)
+    result = compared(old, rows(["**Wait.**"] * 4 + ["Wait."] * 2))
+    assert (result.difference.n, result.verdict) == (6, "no_difference_found")
+
+    asked = []
+    live = compared(old, lambda messages: asked.append(messages[0]["content"]) or "Wait.")
+    assert (live.difference.n, sorted(asked)) == (6, sorted(row["question"] for row in old))
+
+
+def observation(trace, at, kind="GENERATION", **fields):
+    when = {"startTime": f"2026-01-01T00:00:{at:02}Z", "type": kind, "input": None}
+    return {"id": f"{trace}-{at}", "traceId": str(trace)} | when | fields
+
+
+def asking(trace, at, model, text, **fields):
+    return observation(
+        trace, at, model=model, input=[user(text)], output=assistant("Ok."), **fields
+    )
+
+
+def test_a_run_stays_with_its_agent_however_many_calls_a_helper_makes(compared):
+    def spans(n):
+        helping = [
+            asking(n, 2 + at, "mini", f"Part {at} of {n}") for at in range(5 * (n % 10 == 0))
+        ]
+        return [asking(n, 1, "main", f"Order {n}?"), *helping, asking(n, 9, "main", f"Sum up {n}.")]
+
+    log = [span for number in ORDERS for span in spans(number)]
+    assert [(each.rows, each.used) for each in compared(log, log).accounted.values()] == [
+        (100, 100)
+    ] * 2
+
+
+def test_trials_that_share_a_session_are_runs_of_their_own(compared):
+    def log(count):
+        return [
+            asking(f"{n}.{trial}", trial, "m", f"Order {n}?", sessionId=f"task {n}")
+            for n in ORDERS
+            for trial in range(count)
+        ]
+
+    result = compared(log(1), log(3))
+    assert (result.difference.n, result.verdict) == (40, "no_difference_found")
+
+
+def test_no_rule_passes_on_a_tool_that_ran_with_no_call_on_record(compared):
+    old = [asking(n, 1, "m", f"Order {n}?") for n in ORDERS]
+    new = [*old, observation(1000, 2, "TOOL", name="delete_account")]
+    result = compared(old, new, never=["tool:delete_account", "tool:refund"])
+    assert [rule.outcome for rule in result.gate.rules] == ["inconclusive", "passed"]

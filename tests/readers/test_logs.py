@@ -420,7 +420,9 @@ def test_a_chain_of_responses_is_one_thread_in_any_order(tmp_path):
     ]
     log = read(tmp_path, records[::-1])
     lone, *chain = log.entries
-    assert [(e.line, e.thread, e.model) for e in chain] == [(n, "resp_1", "m") for n in (4, 3, 2)]
+    assert [(e.line, e.thread, e.model) for e in chain] == [
+        (n, "resp_1", "other") for n in (4, 3, 2)
+    ]
     assert [message.in_words for message in chain[2].question.messages] == [
         "Rain?",  # The API does not carry instructions over.
         'weather({"days": 2})',

@@ -302,7 +302,9 @@ def test_a_thread_is_a_session_with_one_model(tmp_path):
     spans = [
         span("router", full | {"gen_ai.request.model": "small"}),
         span("a", full | session | {"gen_ai.request.temperature": 0.5}, at=3),
-        span("b", full | session | {"gen_ai.response.model": "m-1"}, at=6, trace="t2"),
+        span(
+            "b", current(*STEPS[0]) | session | {"gen_ai.response.model": "m-1"}, at=6, trace="t2"
+        ),
         span("c", {k: v for k, v in full.items() if k != "gen_ai.request.model"}, at=9, trace="t3"),
     ]
     log = read(tmp_path, [otlp(*spans)])
@@ -319,7 +321,11 @@ def test_a_failed_call_is_unanswered_and_stays_with_its_model(tmp_path):
     _, failed = (log := read(tmp_path, [good, bad])).entries
     assert (vars(failed.answer), log.models) == (vars(FAILED), ["m-2025-04-14"])
     (entry,) = read(tmp_path, [otlp(span("a", current(*STEPS[0]), status={"code": 2}))]).entries
-    assert (entry.answer, entry.question.text) == (FAILED, "Rain?")
+    assert (entry.answer.unanswered, entry.answer.calls, entry.question.text) == (
+        "error",
+        1,
+        "Rain?",
+    )
 
 
 def test_a_call_that_is_sent_only_what_is_new_gets_the_earlier_turns(tmp_path):

@@ -164,7 +164,10 @@ def _without_prefill(messages: tuple[Message, ...]) -> tuple[Message, ...]:
 
 
 def _models(exchanges: Sequence[Exchange]) -> dict[str, str]:
-    """For each thread, the requested model that made most of its calls.
+    """For each thread, the requested model that it stands for, of any several that it called.
+
+    That is one which usually makes a thread's last call, and so is no helper; and of those, the
+    one in the most threads.
 
     Some tools name a model by its reply, with a date. A thread in which all calls failed lacks
     that date, or any name, and goes to the one model that fits it.
@@ -173,7 +176,16 @@ def _models(exchanges: Sequence[Exchange]) -> dict[str, str]:
     for each in (each for each in exchanges if each.thread):
         counts = failed if FAILED in each.answers else answered
         counts[each.thread].update(filter(None, [str(each.request.get("model") or "")]))
-    models = {thread: own.most_common(1)[0][0] for thread, own in answered.items() if own}
+    named = (
+        e for e in exchanges if e.thread and e.request.get("model") and FAILED not in e.answers
+    )
+    closing = Counter({each.thread: str(each.request["model"]) for each in named}.values())
+    spread = Counter(model for own in answered.values() for model in own)
+    models = {
+        thread: max(own, key=lambda m: (closing[m] > spread[m] / 2, spread[m], own[m]))
+        for thread, own in answered.items()
+        if own
+    }
     dated = defaultdict(set)
     for model in set(models.values()):
         for name in ("", model, _DATE.sub("", model)):

@@ -43,6 +43,8 @@ from raydist.studies.compare.roles import search_roles, split_roles
 from raydist.studies.compare.search import search_pair
 from raydist.studies.publishing import common_fields, folder_for
 from raydist.studies.study import Study, planner_for
+from raydist.traits import VERSION
+from raydist.traits.recorded import Version
 
 
 def compare(
@@ -91,7 +93,9 @@ def _findings(lab: Lab, fresh: FreshCases, look: float) -> Findings:
     plan, explained = lab.plan, explained_traits(lab, fresh)
     lab.stage("Testing")
     traits = dict(plan.traits)
-    for trait in [*fresh.tools_and_fields(), *explained, *fresh.mined_phrases()]:
+    # A shift between versions that both models had shows only in each version's own share.
+    served = fresh.versions() if isinstance(traits.get(VERSION), Version) else []
+    for trait in [*served, *fresh.tools_and_fields(), *explained, *fresh.mined_phrases()]:
         traits.setdefault(trait.name, trait)
     fresh.evidence.add(traits.values())
     return Findings.of(fresh, [*traits.values()], plan.named_traits, plan.seed, plan.alpha, look)

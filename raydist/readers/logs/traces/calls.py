@@ -1,16 +1,18 @@
 """The model calls among a trace's spans, each once, with what the spans above it pass down."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import filterfalse
 from typing import Any
 
 from raydist.cases import Columns
 from raydist.dialogue import FAILED, without_system
 from raydist.errors import InputError
 from raydist.readers.chat import messages_in
-from raydist.readers.log import Log, topic_in
+from raydist.readers.log import Entry, Log, topic_in
 from raydist.readers.logs.scores import scores_in
 from raydist.readers.logs.threads import Exchange, add_exchanges
 from raydist.readers.logs.traces.attributes import kind_of, raw_output
@@ -21,6 +23,8 @@ from raydist.readers.logs.traces.spans import Span
 from raydist.readers.records import as_text
 from raydist.readers.replies import is_response
 from raydist.readers.vendors import first_of
+
+_NO_ONE_TOOL = re.compile(r"(?i)(?:none|run(?:ning)?|execute|call|tools?|node|[\W\d_])*+")
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,12 @@ def add_calls(log: Log, given: Sequence[Span]) -> None:
             f"{log.path} has model calls, but not what was asked and answered in them. Record "
             "their content, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, and export "
             "their inputs and outputs."
+        )
+    if unread := _unread_tools(spans, added):
+        log.unread_tools |= unread
+        log.note(
+            f"Warning: these tools ran in {log.path.name}, but no model is recorded to have called "
+            f"them, so they are not compared: {', '.join(sorted(unread)[:10])}."
         )
     log.scores &= {name for entry in log.entries for name in entry.columns}
     if count := sum(not entry.answer for entry in added):
@@ -115,12 +125,45 @@ def _calls(log: Log, spans: Sequence[Span]) -> dict[Span, Exchange]:
             elif "tool" in kind or "agent" in kind:
                 above = replace(above, call=None)
         passed[span] = above
-    for span, exchange in calls.items():
-        if session := exchange.thread or sessions.get(span.trace, ""):
-            exchange.columns = {**exchange.columns, "session_id": session}
-        exchange.thread = session or span.trace
     in_order = sorted((span for span in spans if span in calls), key=lambda span: span.start or 0)
-    return {span: calls[span] for span in in_order}
+    calls = {span: calls[span] for span in in_order}
+    _set_threads(calls, sessions)
+    return calls
+
+
+def _set_threads(calls: dict[Span, Exchange], sessions: dict[str, str]) -> None:
+    """A session is one thread, until a trace begins it all over again, as another trial does."""
+    openings, latest = dict[str, list[tuple[str, str]]](), dict[str, str]()
+    threads: dict[tuple[str, str], str] = {}
+    for span, exchange in calls.items():
+        if not (session := exchange.thread or sessions.get(span.trace, "")):
+            exchange.thread = span.trace
+            continue
+        if (session, span.trace) not in threads:
+            asked = _asked(exchange)
+            if asked and asked == openings.get(session):
+                latest[session] = f"{session} {span.trace}"
+            openings.setdefault(session, asked)
+            threads[session, span.trace] = latest.get(session, session)
+        exchange.columns = {**exchange.columns, "session_id": session}
+        exchange.thread = threads[session, span.trace]
+
+
+def _unread_tools(spans: Sequence[Span], entries: Sequence[Entry]) -> set[str]:
+    """The names of the tools' spans that no recorded call accounts for."""
+    ran = {
+        str(first_of(span.attributes, "gen_ai.tool.name", "tool.name") or span.name)
+        for span in spans
+        if "tool" in kind_of(span)
+    }
+    ran = set(filterfalse(_NO_ONE_TOOL.fullmatch, ran))
+    answers = (entry.answer for entry in entries if entry.answer)
+    called = {call["name"] for answer in answers for call in answer.tool_calls}
+    if not (left := {name for name in ran if not any(tool in name for tool in called)}):
+        return left
+    sent = {message for entry in entries for message in entry.question.messages if message.extra}
+    called = {c["function"]["name"] for m in sent for c in m.to_dict().get("tool_calls", ())}
+    return {name for name in left if not any(tool in name for tool in called)}
 
 
 def _exchange(log: Log, span: Span, above: _Above) -> Exchange:

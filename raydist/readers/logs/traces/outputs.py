@@ -1,8 +1,9 @@
 """What a span says that its model answered, and what that took."""
 
+from contextlib import suppress
 from typing import Any
 
-from raydist.dialogue import FAILED, Answer, to_json
+from raydist.dialogue import FAILED, Answer, failed_after, to_json
 from raydist.readers.logs.traces.attributes import (
     RAW_OUTPUTS,
     REDACTED,
@@ -33,8 +34,14 @@ _ENVELOPE_KEYS = set(
 
 def reply_in_span(span: Span) -> tuple[Answer | None, list[Any]]:
     """The call's answer, or None if it was not recorded; and the turns in which it was given."""
-    if span.has_failed or span.attributes.get("error.type"):
-        return FAILED, []
+    if not (span.has_failed or span.attributes.get("error.type")):
+        return _reply_in(span)
+    with suppress(RecordError):  # The output of a call that failed may be its error, in any form.
+        return failed_after(_reply_in(span)[0]), []
+    return FAILED, []
+
+
+def _reply_in(span: Span) -> tuple[Answer | None, list[Any]]:
     raw = span.get(*RAW_OUTPUTS)
     turns = whole["output"] if is_response(whole := parsed(raw)) else _output_turns(span, whole)
     if answer := envelope_in(whole):
