@@ -124,11 +124,14 @@ def check_comparable(inputs: Inputs, files: str, *, as_a_pair: bool) -> None:
     shared = sum(all(source.can_answer(q) for source in sources) for q in questions)
     if as_a_pair and shared < 2:
         who = " and ".join(inputs.saved) + (" both" if len(sources) > 1 else "")
-        each = ", ".join(f"{s.label} {sum(map(s.can_answer, questions)):,}" for s in sources)
+        counts = {source.label: sum(map(source.can_answer, questions)) for source in sources}
+        each = ", ".join(f"{label} {count:,}" for label, count in counts.items())
         fix = inputs.better_join or (
-            "Check that their ids or their texts agree, and that their answers are not blank. If "
-            "they are a random split of traffic, give --unpaired."
+            "Check that their ids or their texts agree. If they are a random split of traffic, "
+            "give --unpaired."
         )
+        if min(counts.values()) < 2:
+            fix = "Add more conversations, and check that the answers are not blank."
         raise InputError(
             f"{who} answered {shared} of the questions in {files} ({each}). It takes two or more. "
             f"{fix}"

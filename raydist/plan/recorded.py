@@ -8,7 +8,8 @@ from raydist.plan.inputs import Inputs
 from raydist.plan.sources import SavedSource
 from raydist.readers.costs import BLANKS, is_about_cost, number_in
 from raydist.readers.layout import squashed
-from raydist.readers.log import SCORES
+from raydist.readers.log import SCORES, TRIALS
+from raydist.readers.twins import CONVERSATIONS
 from raydist.results.comparison import ANY
 from raydist.traits import CORRECT, DRIFTING, OF_AGENTS, TRAITS
 from raydist.traits.correct import is_markable
@@ -51,7 +52,7 @@ class OwnColumns:
         return traits
 
     def note_on_unused(self, used: Collection[str]) -> list[str]:
-        read = {squashed(name) for name in used}
+        read = {*map(squashed, used), *TRIALS, *CONVERSATIONS, "traceid", "spanid"}
         names = [n for n in self._names if not (squashed(n) in read or is_about_cost(n))]
         more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
         note = (

@@ -15,7 +15,7 @@ from raydist.readers.table import Table, tidy_name
 
 SCORES = ("score", "reward")
 """The columns that are compared with no option."""
-_TRIALS = ("trial", "trialid", "epoch", "repetition", "rollout")
+TRIALS = ("trial", "trialid", "epoch", "repetition", "rollout")
 _TOPIC_KEYS = ("topic", "category", "subject", "theme")
 _SAMPLING = {"temperature": (0, 100), "top_p": (1e-9, 1), "max_tokens": (1, 10**7)}
 _UNSENT = (
@@ -50,7 +50,7 @@ class Entry(NamedTuple):
     @property
     def trial(self) -> tuple[str, ...]:
         """What tells its run from the other runs of its case, where its file says."""
-        own = (cell for name, cell in self.columns.items() if squashed(name) in _TRIALS)
+        own = (cell for name, cell in self.columns.items() if squashed(name) in TRIALS)
         return self.sample or "", *own
 
     @property

@@ -13,7 +13,7 @@ ByKey = Mapping[str, Episodes]
 """Each question's episodes, by its key in a `Sheet`."""
 
 _LONG_PROSE = 200  # Characters. Shorter answers, and tool calls, recur by chance.
-_CONVERSATIONS = {"conversationid": 2, "threadid": 2, "chatid": 2, "sessionid": 5}
+CONVERSATIONS = {"conversationid": 2, "threadid": 2, "chatid": 2, "sessionid": 5}
 """The columns that name a conversation, if they have so many values. Fewer may name batches."""
 _DIGIT = re.compile(r"\d")
 
@@ -61,13 +61,13 @@ def by_conversation(episodes: ByKey, questions: Mapping[str, Question], notes: l
     belong to single questions, so a file that has them is left as it is.
     """
     firsts = {key: first_episode(by_model).columns for key, by_model in episodes.items()}
-    names = (name for row in firsts.values() for name in row if squashed(name) in _CONVERSATIONS)
+    names = (name for row in firsts.values() for name in row if squashed(name) in CONVERSATIONS)
     if not (column := next(names, None)) or any(questions[key].gold for key in episodes):
         return episodes
     joined = _joined(
         episodes, lambda key: (firsts[key].get(column),) if firsts[key].get(column) else key
     )
-    if not _CONVERSATIONS[squashed(column)] <= len(joined) < len(episodes):
+    if not CONVERSATIONS[squashed(column)] <= len(joined) < len(episodes):
         return episodes
     notes.append(
         f"Rows with the same {column} are one case, so {len(episodes):,} questions count as "
