@@ -1,0 +1,1 @@
+"""Error rates and scale, on whole episodes, replayed steps and splits of traffic."""
