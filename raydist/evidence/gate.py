@@ -222,10 +222,9 @@ class _Judge:
         figures = Figures(0, 0, len(known(values)), SHARE)
         if (values > 0).any():
             question = evidence.replies[rows[np.argmax(values > 0)]].question
-            first = question.text or question.id
-            return Ruling(
-                rule, "failed", Why.COUNT, figures, first, answers=int((values > 0).sum())
-            )
+            first, count = question.text or question.id, int((values > 0).sum())
+            case = question.id if evidence.reader.has_steps else ""
+            return Ruling(rule, "failed", Why.COUNT, figures, first, answers=count, case=case)
         if not self._is_last:
             return Ruling(rule, "inconclusive", Why.UNFINISHED)
         self._sight.check_forbidden(rule, trait, figures.n)

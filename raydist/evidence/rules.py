@@ -134,6 +134,8 @@ class Ruling(NamedTuple):
     answers: int = 0
     """How many have what it is about."""
     more_cases: int | None = None
+    case: str = ""
+    """The id of a case that has it, where a run's opening alone would not find that."""
 
 
 def outcome_of(outcomes: Collection[Outcome]) -> Outcome:

@@ -266,7 +266,8 @@ def _on_never(ruling: Ruling, figures: Figures) -> str:
         f"{ruling.answers:,} of {figures.n:,} answers {'has' if ruling.answers == 1 else 'have'} it"
     )
     if ruling.answers:
-        return f"{said}, such as that to “{gist(ruling.subject, 80)}”."
+        case = f" (case {gist(ruling.case, 60)})" if ruling.case else ""
+        return f"{said}, such as that to “{gist(ruling.subject, 80)}”{case}."
     rare = (
         f" It could still be in {rounded_up(figures.worst)} of such cases." if figures.worst else ""
     )

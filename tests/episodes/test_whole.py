@@ -221,6 +221,16 @@ def test_runs_with_a_simulated_user_pair_by_a_column(compared):
     assert compared(simulated("a", "task_id", 2), simulated("b", "task_id", 2)).difference.n == 40
 
 
+def test_a_forbidden_call_is_given_with_its_tasks_id(compared):
+    old = [shop_run(n, "lookup", task_id=f"t{n}") for n in ORDERS]
+    new = [*old[:-1], shop_run(1039, "delete_account", task_id="t1039")]
+    assert (
+        compared(old, new, never="tool:delete_account")
+        .gate.rules[0]
+        .reason.endswith("(case t1039).")
+    )
+
+
 def test_a_task_id_over_several_plain_questions_pairs_nothing(compared):
     rows = [{"task_id": n % 2, "question": f"Is {n} prime?", "answer": "No."} for n in ORDERS]
     assert compared(rows, rows).difference.n == 40

@@ -15,6 +15,7 @@ from raydist.report.export import export
 from raydist.settings.gathering import gather
 from raydist.store import Store
 from raydist.studies.write import run_write
+from tests.support.chats import call, shop_run, write_lines
 from tests.support.command import SMALL, Command, flags, until
 from tests.support.endpoint import PROBE, completion, doctor, doctor_except_on, error, writer
 from tests.support.tiny import save_tiny, tiny_network
@@ -209,3 +210,21 @@ def test_write_edit_compare_and_export(endpoint, icd10, tmp_path):
     )
     assert answers.height == len(endpoint.asked) - 60 == 240
     assert distances["distance"].mean() == pytest.approx(result.baseline.mean)
+
+
+def test_a_search_replays_the_steps_of_the_conversations_that_it_picks(endpoint, tmp_path):
+    def agent(request):
+        first, *later = request.body["messages"]
+        if later or "order" not in first["content"]:
+            return "All done."
+        number = int(first["content"][-5:-1])
+        tool = "lookup" if number % 4 else "delete_account"
+        return completion(None, tool_calls=[call(tool, order=number)])
+
+    endpoint.models["agent"] = agent
+    runs = [shop_run(number, "lookup", topic=f"desk {number % 4}") for number in range(1000, 1400)]
+    models = f"saved:{write_lines(tmp_path / 'log.jsonl', runs)}", endpoint.spec("agent")
+    result = raydist.compare(*models, max_questions=120, distance="lexical", out=tmp_path / "run")
+    (change,) = (each for each in result.changes if each.trait == "tool:delete_account")
+    assert (change.topic.name, change.a.mean, change.b.mean) == ("desk 0", 0, 1)
+    assert result.calls.made == len(endpoint.calls) <= 2 * 120 + 30 + 1
