@@ -67,7 +67,9 @@ class TraitChange:
         has_a, has_b = ~np.isnan(a), ~np.isnan(self._b[self._overall])
         # An episode that broke off might have shown a trait of its text in a later step.
         is_partial = has_text & (not (isinstance(trait, Unanswered) or trait.is_recorded))
-        unanswered = first & ~second & (has_a | trait.of_pairs) & (~has_b | is_partial)
+        # In a replay, a blank step takes its counterpart's value with it.
+        could_have = has_a | trait.of_pairs | self._fresh.evidence.is_replay
+        unanswered = first & ~second & could_have & (~has_b | is_partial)
         return a[unanswered], a[second & has_a & ~has_b][(first & has_b & ~has_a).sum() :]
 
     def _lost_in_a_split(self, step: Pair, answered: Flags) -> tuple[Array, Array]:

@@ -231,3 +231,12 @@ def test_an_agent_that_trims_its_history_is_not_charged_with_the_logs_steps(comp
 def test_an_agent_that_stops_at_a_tools_result_leaves_the_case_unanswered(compared):
     result = compared(LOG, lambda messages: using("lookup", order=order_in(messages)))
     assert confirmed(result)["unanswered"] == (0, 1)
+
+
+def test_cases_that_the_live_model_left_blank_count_against_it(compared):
+    def agent(messages, **_):
+        return stepping("lookup")(messages) if order_in(messages) % 14 else ""
+
+    log = [shop_run(number, "lookup") for number in range(1000, 1200)]
+    result = compared(log, agent, max_rise=["declines=5%", "unanswered=50%"])
+    assert [rule.outcome for rule in result.gate.rules] == ["inconclusive", "passed"]
