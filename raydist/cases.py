@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-from raydist.dialogue import STEP_BREAK, Answer, Message, Question
+from raydist.dialogue import SENT, STEP_BREAK, Answer, Message, Question
 
 Pair = tuple[str, str]
 """Two models' labels."""
@@ -14,7 +14,6 @@ Columns = Mapping[str, str]
 """The cells of a row in the user's file that raydist has no use of its own for, by column."""
 
 _STEP_FIELDS = ("text", "unanswered", "cut_off", "calls", "tokens", "version", "retries")
-_SENT = ("text", "history", "extra", "after", "options")
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class Episode:
         record = set_fields(self, ["columns", "places", "is_replay", "lacks_costs"])
         record["steps"] = [set_fields(step, _STEP_FIELDS) | _measured(step) for step in self.steps]
         if self.conversations:
-            record["conversations"] = [set_fields(each, _SENT) for each in self.conversations]
+            record["conversations"] = [set_fields(each, SENT) for each in self.conversations]
         return record | ({"user_turns": self.user_turns} if self.user_turns != 1 else {})
 
     @classmethod

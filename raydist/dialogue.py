@@ -22,6 +22,9 @@ STEP_BREAK = "\n\n⁂\n\n"
 OPTIONS = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
 """What a question may bring beside its messages, under OpenAI's names."""
 
+SENT = ("text", "history", "extra", "after", "options")
+"""The fields of a question that a model is sent."""
+
 _ENCODERS = [json.JSONEncoder(ensure_ascii=False, sort_keys=each) for each in (False, True)]
 
 
@@ -147,8 +150,11 @@ class Question:
 
     def worded_as(self, other: "Question") -> Self:
         """This question, with all that `other` sends to a model."""
-        sent = ("text", "history", "extra", "after", "options")
-        return replace(self, **{name: getattr(other, name) for name in sent})
+        return replace(self, **{name: getattr(other, name) for name in SENT})
+
+    def as_sent(self) -> "Question":
+        """Only what it sends to a model."""
+        return Question().worded_as(self)
 
     @property
     def in_full(self) -> str:

@@ -1,6 +1,5 @@
 """The fresh cases of a comparison, and the traits that its other cases suggest."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -76,8 +75,7 @@ class FreshCases:
 
     def versions(self) -> list[Trait]:
         """A trait for each of the commonest versions, where the first model had several."""
-        sides = [self.evidence.counted_episodes(model) for model in self.evidence.models]
-        first, second = (Counter(v for each in own for v in each.versions) for own in sides)
+        first, second = map(self.evidence.versions, self.evidence.models)
         common = (first + second).most_common(_MOST_VERSIONS) if len(first) > 1 else []
         return [ServedBy(VERSION, (), version) for version, _ in common]
 

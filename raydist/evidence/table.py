@@ -1,6 +1,7 @@
 """`Evidence`: the one table that the tests, the gate, the report and the export read."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache, cached_property, partial
 
@@ -175,6 +176,10 @@ class Evidence:
         """All of a model's episodes that count."""
         rows = (row for case in range(len(self.cases)) for row in self.answered_rows(case, model))
         return [*map(self.episode, rows)]
+
+    def versions(self, model: str) -> Counter[str]:
+        """How many of those episodes each version served."""
+        return Counter(name for each in self.counted_episodes(model) for name in each.versions)
 
     @property
     def replies(self) -> list[Reply]:

@@ -25,6 +25,8 @@ def whole_entries(
     Such an entry's question holds the prompt and the user's later turns, by which another model's
     run of it is found. With `by_id`, only rows of one id are joined.
     """
+    for log in {id(log): log for log, _, _ in saved.values()}.values():  # Models may share a log.
+        _note_unread_costs(log)
     ready, chains = dict[str, list[Entry]](), dict[str, list[Chain]]()
     for label, (log, model, _) in saved.items():
         ready[label], chains[label] = _sorted_out(log, model, by_id)
@@ -35,12 +37,16 @@ def whole_entries(
     }
 
 
+def _note_unread_costs(log: Log) -> None:
+    if not log.is_wide:
+        log.unread_costs |= unread_costs(log)
+    for field, why in log.unread_costs.items():
+        log.note(f"Warning: no {field} is given, since {why}.")
+
+
 def _sorted_out(log: Log, model: str, by_id: bool) -> tuple[list[Entry], list[Chain]]:
     """A model's entries that need no joining, and the chains of its others."""
     ready, chains = list[Entry](), list[Chain]()
-    log.unread_costs |= {} if log.is_wide else unread_costs(log)
-    for field, why in log.unread_costs.items():
-        log.note(f"Warning: no {field} is given, since {why}.")
     for entry in (entry for entry in log.entries if entry.model == model):
         if entry.answer and not log.is_wide:
             entry = entry._replace(answer=with_costs(entry.answer, entry.columns, log.unread_costs))
@@ -90,7 +96,7 @@ def _joined_threads(chains: Sequence[Chain]) -> dict[str, str]:
 def _entry(run: Sequence[Chain]) -> Entry:
     """One run's entry. It has several chains where an agent made calls on the side."""
     timed, rows = [], []
-    conversations = [_as_sent(chain.entry.question) for chain in run]
+    conversations = [chain.entry.question.as_sent() for chain in run]
     for which, chain in enumerate(run):
         line, messages = chain.entry.line, chain.entry.question.messages
         for number, (start, _, answer) in reversed([*enumerate(chain.steps)]):
@@ -104,7 +110,7 @@ def _entry(run: Sequence[Chain]) -> Entry:
                     conversations[which].options,
                 ):
                     place = len(conversations), len(asked.messages)
-                    conversations.append(_as_sent(asked))
+                    conversations.append(asked.as_sent())
             elif chain.trunk in run and number < min(chain.records, default=0):
                 continue  # Its trunk has this step.
             timed.append((line if len(run) > 1 else 0, number, place, answer))
@@ -132,10 +138,6 @@ def _entry(run: Sequence[Chain]) -> Entry:
     return entry._replace(
         question=script, answer=steps[-1], columns=episode.columns, episode=episode
     )
-
-
-def _as_sent(question: Question) -> Question:
-    return Question().worded_as(question)
 
 
 def _columns(rows: Sequence[Entry]) -> Columns:

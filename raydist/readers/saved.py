@@ -125,7 +125,7 @@ def _lean(episode: Episode, question: Question) -> Episode:
     if len(episode.places) != 1:
         return episode
     asked = episode.conversations[episode.places[0][0]]
-    is_the_same = asked == Question().worded_as(question) or wording(asked) == wording(question)
+    is_the_same = asked == question.as_sent() or wording(asked) == wording(question)
     return replace(episode, conversations=(), places=()) if is_the_same else episode
 
 

@@ -1,6 +1,5 @@
 """What a comparison always shows, tested or not: scores, costs, served versions and retries."""
 
-from collections import Counter
 from collections.abc import Container
 
 import numpy as np
@@ -41,10 +40,7 @@ def _is_on_record(cost: Trait, evidence: Evidence) -> bool:
 
 def versions_of(evidence: Evidence) -> dict[str, Counts]:
     """By label: the episodes that each version served."""
-    served = {
-        model: Counter(name for each in evidence.counted_episodes(model) for name in each.versions)
-        for model in evidence.models
-    }
+    served = {model: evidence.versions(model) for model in evidence.models}
     return {model: dict(sorted(counts.items())) for model, counts in served.items() if counts}
 
 
