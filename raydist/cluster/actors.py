@@ -10,8 +10,8 @@ from raydist.cluster.loopback import confine_replica
 from raydist.cluster.supplies import Supplies
 from raydist.dialogue import Question
 from raydist.distances import DistanceSpec
-from raydist.distances.base import AnswerPair, Distance
 from raydist.distances.estimators import Scoring
+from raydist.distances.scorer import Scorer, Task
 from raydist.errors import RaydistError
 from raydist.imports import bulk_load
 from raydist.lab.placement import Capacity
@@ -56,7 +56,7 @@ class ScorerActor:
     def __init__(self, spec: DistanceSpec, threads: int, supplies: Supplies) -> None:
         confine_replica()
         self._thread = ThreadPoolExecutor(1)  # The loop stays free to say how busy it is.
-        self._distance: Distance | RaydistError
+        self._scorer: Scorer | RaydistError
         try:
             supplies.receive(spec.encoders)
             if spec.kind.needs_embedder:
@@ -64,19 +64,16 @@ class ScorerActor:
                     import torch
 
                 self._thread.submit(torch.set_num_threads, threads)
-            self._distance = spec.load()
-            self._thread.submit(self._distance.measure, [], Scoring("raw", 1)).result()
+            self._scorer = spec.load()
+            self._thread.submit(self._scorer.measure, [], Scoring("raw", 1)).result()
         except RaydistError as error:
-            self._distance = error
+            self._scorer = error
 
-    async def stream(
-        self, batches: Sequence[tuple[Sequence[AnswerPair], Scoring]]
-    ) -> AsyncIterator[Update[int]]:
-        if isinstance(distance := self._distance, RaydistError):
-            raise distance
-        for at, batch in enumerate(batches):
-            measuring = self._thread.submit(distance.measure, *batch)
-            yield Update({at: await asyncio.wrap_future(measuring)})
+    async def stream(self, tasks: Sequence[Task]) -> AsyncIterator[Update[int]]:
+        if isinstance(scorer := self._scorer, RaydistError):
+            raise scorer
+        for at, task in enumerate(tasks):
+            yield Update({at: await asyncio.wrap_future(self._thread.submit(task, scorer))})
 
 
 async def deploy_writers(run: str, writer: Writer, capacity: Capacity) -> str:

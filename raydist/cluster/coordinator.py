@@ -35,7 +35,7 @@ class Parcel(NamedTuple):
     identity: str
     """The model's, unless it is for the scorers."""
     items: dict[str, Any]
-    """By key: a question and an attempt, a request, or cases and their scoring."""
+    """By key: a question and an attempt, a request, or a task for a scorer."""
     trial: str = ""
     """The one that is to send it. Work outside a search is sent by the coordinator."""
 

@@ -21,8 +21,7 @@ from raydist.cluster.coordinator import ANSWERING, PROBING, SCORING, WRITING, Co
 from raydist.cluster.metrics import RayMetrics
 from raydist.cluster.supplies import Folders, Supplies, hub_token
 from raydist.dialogue import Answer, Question
-from raydist.distances.base import AnswerPair
-from raydist.distances.estimators import Scoring
+from raydist.distances.scorer import Task
 from raydist.hashing import digest
 from raydist.imports import bulk_load
 from raydist.lab.placement import Capacity
@@ -132,11 +131,11 @@ class RayWorkers(Workers):
         items = {key: (request.question, request) for key, request in requests.items()}
         self._post(ANSWERING, self.plan.models[identity], items)
 
-    def _score(self, key: str, cases: Sequence[AnswerPair], scoring: Scoring, on: Question) -> None:
+    def _score(self, key: str, task: Task, on: Question) -> None:
         if self.plan.distance and self.plan.distance.function:
-            super()._score(key, cases, scoring, on)
+            self._here(key, task)
         else:
-            self._post(SCORING, None, {key: (on, (cases, scoring))})
+            self._post(SCORING, None, {key: (on, task)})
 
     def _permit(self, calls: int) -> int:
         with unwrapped(_COORDINATOR):

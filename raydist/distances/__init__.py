@@ -13,6 +13,7 @@ from raydist.imports import bulk_load
 if TYPE_CHECKING:
     from raydist.distances.base import Distance
     from raydist.distances.encoders import Encoders
+    from raydist.distances.scorer import Scorer
     from raydist.functions import Function
     from raydist.models.checkpoint import Checkpoint
 
@@ -92,10 +93,10 @@ class DistanceSpec:
 
         return Encoders(self.embedder, self.nli, self.screen)
 
-    def load(self) -> "Distance":
-        from raydist.distances.base import ByEncoders
+    def load(self) -> "Scorer":
+        from raydist.distances.scorer import Scorer
 
-        return ByEncoders(self._load)
+        return Scorer(self._load)
 
     def _load(self, others: "Encoders | None") -> "Distance":
         models = filter(None, [self.function, *(others or self.encoders)])

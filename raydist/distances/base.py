@@ -1,8 +1,7 @@
 """What every distance takes and gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from raydist.dialogue import Answer
@@ -47,21 +46,6 @@ class TextDistance(Distance):
     def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
         between = by_structure(self.between)
         return [estimate_distance(between, texts(c.a), texts(c.b), scoring) for c in cases]
-
-
-class ByEncoders(Distance):
-    """Gives each case to the distance with its models, which load when they are first needed."""
-
-    def __init__(self, load: Callable[["Encoders | None"], Distance]) -> None:
-        self._load = cache(load)
-
-    def measure(self, cases: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
-        """With no cases, it loads the study's own."""
-        found: dict[int, Measurement] = {}
-        for encoders in dict.fromkeys(case.encoders for case in cases) or [None]:
-            own = {at: case for at, case in enumerate(cases) if case.encoders == encoders}
-            found |= zip(own, self._load(encoders).measure([*own.values()], scoring), strict=True)
-        return [found[at] for at in range(len(cases))]
 
 
 def texts(answers: Sequence[Answer]) -> Texts:

@@ -85,6 +85,17 @@ class EmbeddingDistance(TextDistance):
         known = np.array([vectors[candidate] for candidate in candidates])
         return [int(np.argmax(known @ vectors[text])) for text in texts]
 
+    def vectors(self, texts: Sequence[str]) -> Vector:
+        """A row of unit length for each text."""
+        found = self._embed(texts)
+        return np.array([found[text] for text in texts])
+
+    def sketches(self, texts: Sequence[str]) -> Vector:
+        """For each text, the sum of its tokens' input vectors, which takes no pass of the model."""
+        table = self._model.transformers_model.get_input_embeddings().weight.detach()
+        tokens = self._model.tokenizer(list(texts), add_special_tokens=False, verbose=False)
+        return np.array([table[ids].float().sum(0).cpu().numpy() for ids in tokens["input_ids"]])
+
     def gists(self, texts: Sequence[str]) -> Vector:
         """Embeddings of the texts' first words: quick, and not exact."""
         self._model.max_seq_length, whole = min(_GIST, self._window), self._model.max_seq_length

@@ -79,6 +79,11 @@ class Languages:
             if 2 * sum(unread.values()) > self._texts:
                 raise _refusal(*max(unread, key=unread.__getitem__), "answers")
 
+    @property
+    def has_switched(self) -> bool:
+        """Whether a multilingual model has stood in for a default one."""
+        return bool(self._switched)
+
     def measure(self, planned: Measure) -> Measure:
         """The study's measure, with the models that read most of its questions."""
         if 2 * self._switched <= self._questions:
@@ -128,6 +133,11 @@ def embedder_for_topics(name: str, questions: Sequence[str]) -> tuple[Checkpoint
         model = _found(MULTILINGUAL["embedder"])
         return model, [f"The questions' topics were found with the multilingual {model.location}."]
     return model, []
+
+
+def multilingual(embedder: Checkpoint) -> Checkpoint:
+    """What stands in for the default embedder outside English. Any other stands for itself."""
+    return _multilingual("embedder", embedder) or embedder
 
 
 def _is_other(question: str, texts: Sequence[str]) -> bool:

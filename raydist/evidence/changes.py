@@ -16,7 +16,7 @@ from raydist.evidence.roles import Proof
 from raydist.evidence.split import Split
 from raydist.hashing import seed_of
 from raydist.results.comparison import Detectable, covers
-from raydist.stats.permutation import step_down
+from raydist.stats.permutation import Indices, step_down
 from raydist.stats.power import detectable_length, detectable_share, fewest_one_way
 from raydist.traits.base import Trait
 
@@ -33,6 +33,11 @@ class Claim(NamedTuple):
     place: Place
     sign: int
     p_value: float
+
+
+def rows_of(fresh: FreshCases, claim: Claim) -> Indices:
+    """The cases on which a claim rests."""
+    return claim.place.rows[fresh.tested(claim.trait).known[claim.place.rows]]
 
 
 def confirmed_claims(

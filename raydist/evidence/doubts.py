@@ -14,6 +14,7 @@ from raydist.evidence.places import FEWEST_QUESTIONS
 from raydist.evidence.rules import Terms
 from raydist.evidence.table import Evidence
 from raydist.models.engine import OUT_OF_ROOM
+from raydist.results.comparison import Judging
 from raydist.stats.margins import Shift
 
 MOST_LACKING, _MOST_CUT_OFF = 0.1, 0.2
@@ -26,6 +27,8 @@ class Flaw(Enum):
     """They are a flaw even where the first model's failed too, as in an outage."""
     CUT_OFF = auto()
     NO_TOOLS = auto()
+    NO_VERDICTS = auto()
+    JUDGED_BY_PLACE = auto()
     UNORDERED = auto()
     """The gate passes with the models one way round alone, and nothing says which is the newer."""
 
@@ -80,6 +83,22 @@ def lacking_places(fresh: FreshCases, step: Pair) -> list[Doubt]:
         if topic and cases >= FEWEST_QUESTIONS and not second[place.rows].any():
             return [Doubt(Flaw.LACKING_A_PLACE, step[1], topic.title, cases, cases)]
     return []
+
+
+def doubts_about_judge(judging: Judging, level: float | None = None) -> list[Doubt]:
+    """What keeps a rule that rests on a judge from passing. `level` is as for `doubts_about`."""
+    given = judging.compared - judging.no_verdict
+    doubts = [
+        (
+            Doubt(Flaw.NO_VERDICTS, judging.model),
+            judging.no_verdict,
+            judging.compared,
+            MOST_LACKING,
+        ),
+        (Doubt(Flaw.JUDGED_BY_PLACE, judging.model), judging.by_place, given, 1 / 2),
+    ]
+    found = (_worst([(d, np.arange(total) < n)], most, level) for d, n, total, most in doubts)
+    return [doubt for doubt in found if doubt]
 
 
 def _tools_not_taken(evidence: Evidence, terms: Terms) -> Doubt | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from raydist.evidence.pairing import Paired, Pairing
 from raydist.evidence.places import Places
@@ -84,9 +85,13 @@ class FreshCases:
         read = self.nominating
         if not read.weights.nnz:
             return []
+        prose = [*map(prose_in, read.texts)]  # Tools and fields are traits of their own.
+        lengths = read[self.evidence.built_in(LENGTH)].gaps
+        return mine(prose, read.weights, lengths, self.places_in(read))
+
+    def places_in(self, read: Pairing) -> sparse.csr_array:
+        """The matrix of places × some cases that nominate. Its first place is all of them."""
         topics = [question.topics for question, *_ in read.exchanges]
         places = Places(self.evidence.tree, topics, len(read), {})
         largest = sorted(places.topical, key=lambda place: -len(place.rows))[:_MOST_MINED_PLACES]
-        rows = places.matrix([places.everywhere, *largest])
-        prose = [*map(prose_in, read.texts)]  # Tools and fields are traits of their own.
-        return mine(prose, read.weights, read[self.evidence.built_in(LENGTH)].gaps, rows)
+        return places.matrix([places.everywhere, *largest])

@@ -9,7 +9,7 @@ import numpy as np
 from raydist.cases import Pair
 from raydist.evidence.changes import Claim, cases_to_detect, smallest_change
 from raydist.evidence.distinctions import Standout
-from raydist.evidence.doubts import Doubt, Flaw, doubts_about, lacking_places
+from raydist.evidence.doubts import Doubt, Flaw, doubts_about, doubts_about_judge, lacking_places
 from raydist.evidence.findings import Findings
 from raydist.evidence.margin_rules import TraitChange, distance_within
 from raydist.evidence.rules import (
@@ -30,7 +30,7 @@ from raydist.results.common import Floor, Outcome
 from raydist.results.comparison import ANY, SHARE, covers
 from raydist.stats.margins import Shift
 from raydist.stats.permutation import known
-from raydist.traits import UNANSWERED
+from raydist.traits import PREFERRED, UNANSWERED
 from raydist.traits.base import Trait
 from raydist.traits.outcomes import Unanswered
 from raydist.traits.structured import parts_that_differ
@@ -56,13 +56,18 @@ def comparison_gate(
     """The decision on two models. Unless this look `is_last`, more cases could still be asked."""
     evidence, level = found.fresh.evidence, WRONG_PASS * found.rate.look
 
+    def on_the_judge(level: float | None) -> list[Doubt]:
+        is_needed = any(rule.trait == PREFERRED for rule in terms.rules)
+        return doubts_about_judge(found.judging, level) if found.judging and is_needed else []
+
     def decide(step: Pair) -> Decision:
         rulings = _Judge(terms, found, floor, step, step[1] in live, is_last).rulings()
         if found.fresh.unpaired:
             return Decision(rulings, doubts_about(evidence, [step], terms, unpaired=True))
         doubts = doubts_about(evidence, [step], terms) or lacking_places(found.fresh, step)
+        doubts += on_the_judge(None)
         if not is_last and Decision(rulings, doubts).outcome == "passed":
-            doubts = doubts_about(evidence, [step], terms, level)
+            doubts = doubts_about(evidence, [step], terms, level) + on_the_judge(level)
         return Decision(rulings, doubts)
 
     a, b = evidence.models
@@ -183,8 +188,8 @@ class _Judge:
 
     def _any(self, rule: Rule) -> Ruling:
         found, fresh = self._found, self._fresh
-        if found.listed:
-            return self._confirmed(rule, found.listed[0])
+        if claims := found.listed or found.slight:
+            return self._confirmed(rule, claims[0])
         if self._differ:
             return Ruling(rule, "failed", Why.CONFIRMED)
         if not self._is_last:

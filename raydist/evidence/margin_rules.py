@@ -68,8 +68,10 @@ class TraitChange:
         # An episode that broke off might have shown a trait of its text in a later step.
         is_partial = has_text & (not (isinstance(trait, Unanswered) or trait.is_recorded))
         # In a replay, a blank step takes its counterpart's value with it.
-        could_have = has_a | trait.of_pairs | self._fresh.evidence.is_replay
+        could_have = has_a | trait.of_pairs | trait.is_judged | self._fresh.evidence.is_replay
         unanswered = first & ~second & could_have & (~has_b | is_partial)
+        if trait.is_judged:  # The one answer that there is would have won.
+            a = np.where(unanswered, 1, a)
         return a[unanswered], a[second & has_a & ~has_b][(first & has_b & ~has_a).sum() :]
 
     def _lost_in_a_split(self, step: Pair, answered: Flags) -> tuple[Array, Array]:

@@ -91,7 +91,7 @@ class Pairing:
     def _scores(self, trait: Trait, gaps: Array) -> Array:
         """An even case's gap, and each sample's gap from the mean of its uneven case."""
         # These have one value for each side, however many samples it has.
-        if trait.of_pairs or trait.in_words or not len(self._dealt):
+        if trait.of_pairs or trait.in_words or trait.is_judged or not len(self._dealt):
             return self.swapped_whole(gaps)
         values = self.evidence.values(trait.name)[self._all_rows[self._dealt]]
         cases = self.unit_cases[len(self) :]

@@ -23,7 +23,7 @@ class Reader:
     """
 
     def __init__(self, runs: Sequence[Run]) -> None:
-        self._runs = runs
+        self.runs = runs
         self.is_replay = any(run.episode.is_replay for run in runs)
         self._sizes = np.array([len(run.episode.steps) for run in runs], dtype=int)
         self.has_steps = bool(self._sizes.max(initial=1) > 1)
@@ -36,7 +36,7 @@ class Reader:
         """Every step as traits read it: in one spelling, and cut down if it is a runaway."""
         return [
             Reply(question, comparable(step.abridged()))
-            for question, episode, _ in self._runs
+            for question, episode, _ in self.runs
             for step in episode.steps
         ]
 
@@ -48,7 +48,7 @@ class Reader:
         """Each run's steps as one answer."""
         if not self.has_steps:
             return self.steps
-        return [Reply(run.question, joined(self.steps_of(n))) for n, run in enumerate(self._runs)]
+        return [Reply(run.question, joined(self.steps_of(n))) for n, run in enumerate(self.runs)]
 
     @cached_property
     def lasts(self) -> list[Reply]:
@@ -62,7 +62,7 @@ class Reader:
     def values(self, trait: Trait, counted: NDArray[np.bool] | None = None) -> Array:
         """NaN stands for no value. A replay's sums take only the steps that are `counted`."""
         if isinstance(trait, EpisodeTrait):
-            values = np.array(trait.of_runs(self._runs), dtype=float)
+            values = np.array(trait.of_runs(self.runs), dtype=float)
             return values.clip(max=1) if trait.unit == SHARE and not self.is_replay else values
         if trait.in_words:
             return np.array(trait.measure(self.for_a_model), dtype=float)

@@ -98,8 +98,9 @@ class Evidence:
             columns.append(typed_column([row.get(name) or None for row in own]).alias(label))
         return pl.DataFrame(columns)
 
-    def add(self, traits: Iterable[Trait]) -> None:
-        """Measure each trait that has no column yet, on every row."""
+    def add(self, traits: Iterable[Trait], rows: Sequence[int] | None = None) -> None:
+        """Measure each trait that has no column yet: on every row, or on these `rows` alone."""
+        is_wanted = rows is None or np.isin(range(len(self._of_rows)), rows)
         for trait in traits:
             if trait.name in self.traits:
                 continue
@@ -108,7 +109,8 @@ class Evidence:
                 self.put(trait.name, np.array(shares)[self._case_of_row])
             else:
                 counted = None if isinstance(trait, Unanswered) else self._counted_steps
-                self.put(trait.name, self.reader.values(trait, counted))
+                values = self.reader.values(trait, counted)
+                self.put(trait.name, np.where(is_wanted, values, np.nan))
 
     @cached_property
     def _counted_steps(self) -> NDArray[np.bool] | None:

@@ -68,6 +68,12 @@ def outcome(forward: Answer, backward: Answer, answers: Sequence[str]) -> int | 
     return 1 if first > second else -1
 
 
+def follows_place(forward: Answer, backward: Answer, answers: Sequence[str]) -> bool:
+    """Whether the judge picked the same place in both orders, and so each answer once."""
+    there, back = (_probabilities(reply, answers) or (0, 0, 1) for reply in (forward, backward))
+    return any(there[at] == max(there) and back[at] == max(back) for at in (0, 1))
+
+
 def _probabilities(reply: Answer, answers: Sequence[str]) -> Sequence[float] | None:
     if reply.probabilities:
         return reply.probabilities

@@ -16,6 +16,7 @@ from raydist.lab.pipeline import Pipeline
 from raydist.lab.replaying import by_case, stepwise
 from raydist.lab.tally import RunningTally
 from raydist.lab.workers import ByQuestion, Measurements, Workers
+from raydist.models.checkpoint import Checkpoint
 from raydist.plan.plan import Job, Plan
 from raydist.plan.replay import Replay
 from raydist.plan.sources import LiveSource, SavedSource
@@ -123,6 +124,12 @@ class Lab:
         label, questions = source.model.label, [*map(Question, prompts)]
         self.ask([Job([label], questions)])
         return [self._first_answer(label, question) for question in questions]
+
+    def embed(self, embedder: Checkpoint, work: Callable[..., T], *arguments: object) -> T:
+        """The result of a function of an embedder and some `arguments`, run on a scorer."""
+        begun = self.workers.background.start(self.workers.embed(embedder, work, *arguments))
+        self.wait(begun.done)
+        return begun.result()
 
     def evidence(
         self, questions: Sequence[Question], measured: Mapping[Pair, ByQuestion] | None = None

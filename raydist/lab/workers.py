@@ -3,16 +3,20 @@
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
+from operator import methodcaller
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from raydist.cases import Pair
 from raydist.dialogue import Answer, Question
-from raydist.distances.base import AnswerPair, Distance
+from raydist.distances import DISTANCES, FASTEST_DISTANCE, DistanceSpec
+from raydist.distances.base import AnswerPair
 from raydist.distances.estimators import Measurement, Scoring
+from raydist.distances.scorer import Scorer, Task
 from raydist.lab.event_loop import EventLoop
 from raydist.lab.function_calls import FunctionCaller
+from raydist.models.checkpoint import Checkpoint
 from raydist.models.engine import CallBudget
 from raydist.models.request import Request
 from raydist.plan.plan import Job, Plan
@@ -131,7 +135,15 @@ class Workers:
         self, pairs: Sequence[AnswerPair], scoring: Scoring, on: Question
     ) -> list[Measurement]:
         """Measure pairs of answers, as one batch. The first pair is `on` that question."""
-        found: list[Measurement] = await self._once(lambda k: self._score(k, pairs, scoring, on))
+        task = methodcaller("measure", pairs, scoring)
+        found: list[Measurement] = await self._once(lambda key: self._score(key, task, on))
+        return found
+
+    async def embed(self, embedder: Checkpoint, work: Callable[..., T], *arguments: object) -> T:
+        """Call `work` with an embedder and the `arguments`, where the distance has one loaded."""
+        task = methodcaller("embed", embedder, work, *arguments)
+        is_shared = self.plan.distance and self.plan.distance.embedder
+        found: T = await self._once(partial(self._embed if is_shared else self._here, task=task))
         return found
 
     def search(self, rounds: Rounds) -> None:
@@ -157,8 +169,14 @@ class Workers:
         """Start on requests to a model that is deployed. Its answers are to `_arrive`."""
         raise NotStoredError
 
-    def _score(self, key: str, pairs: Sequence[AnswerPair], scoring: Scoring, on: Question) -> None:
-        self.background.leave(lambda: self._arrive({key: self._distance.measure(pairs, scoring)}))
+    def _score(self, key: str, task: Task, on: Question) -> None:
+        self._here(key, task)
+
+    def _embed(self, key: str, task: Task) -> None:
+        self._score(key, task, Question())
+
+    def _here(self, key: str, task: Task) -> None:
+        self.background.leave(lambda: self._arrive({key: task(self._scorer)}))
 
     def _permit(self, calls: int) -> int:
         return self._budget.take(calls)
@@ -194,9 +212,10 @@ class Workers:
             self.background.leave()
 
     @cached_property
-    def _distance(self) -> Distance:
-        assert self.plan.distance
-        return self.plan.distance.load()
+    def _scorer(self) -> Scorer:
+        """A split has no distance, and may still need an embedder."""
+        unused = DistanceSpec(FASTEST_DISTANCE, DISTANCES[FASTEST_DISTANCE])
+        return (self.plan.distance or unused).load()
 
 
 class ReplayWorkers(Workers):
@@ -210,7 +229,11 @@ class ReplayWorkers(Workers):
         has_saved_pairs = len(plan.sources.keys() - plan.live.keys()) > 1
         self._measures = is_own or has_saved_pairs or not has_cluster
 
-    def _score(self, key: str, pairs: Sequence[AnswerPair], scoring: Scoring, on: Question) -> None:
+    def _score(self, key: str, task: Task, on: Question) -> None:
         if not self._measures:
             raise NotStoredError
-        super()._score(key, pairs, scoring, on)
+        self._here(key, task)
+
+    def _embed(self, key: str, task: Task) -> None:
+        """Stock sentences are too little work to join a cluster for."""
+        self._here(key, task)

@@ -94,7 +94,7 @@ def _role(plan: Plan, source: LiveSource) -> tuple[str, int]:
     """What a model that reads answers does, and about how many whole ones are in each prompt."""
     if source is plan.namer:
         return "writes", 0
-    if not plan.explainer:
+    if source is plan.judge or not plan.explainer:
         return "judges", 2
     return ("explains", PAIRS_IN_A_READING) if source is plan.explainer.proposer else ("marks", 1)
 

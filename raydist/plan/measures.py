@@ -1,6 +1,6 @@
 """Choosing what a study measures: its distance, and the traits that it can test."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from raydist.distances import (
     DEFAULT_DISTANCE,
@@ -14,16 +14,26 @@ from raydist.distances import (
 from raydist.distances.encoders import contradiction_label
 from raydist.errors import InputError
 from raydist.evidence.rules import Option, Rule
-from raydist.models.checkpoint import find_checkpoint
+from raydist.models.checkpoint import Checkpoint, find_checkpoint
 from raydist.models.model import Model
 from raydist.plan.inputs import Inputs
 from raydist.plan.noise import Noise, why_not_coupled
 from raydist.plan.recorded import OwnColumns
 from raydist.plan.sources import SavedSource
 from raydist.settings import Settings
-from raydist.traits import CONTRADICTS, CORRECT, CUT_OFF, DRIFTING, VERSION, fixed_traits
+from raydist.traits import (
+    CONTRADICTS,
+    CORRECT,
+    CUT_OFF,
+    DRIFTING,
+    PREFERRED,
+    RELEVANCE,
+    VERSION,
+    fixed_traits,
+)
 from raydist.traits.base import Trait
 from raydist.traits.correct import is_markable
+from raydist.traits.says import Says
 
 
 def chosen_distance(settings: Settings) -> DistanceSpec | None:
@@ -45,6 +55,16 @@ def chosen_distance(settings: Settings) -> DistanceSpec | None:
     contradiction_label(nli := find_checkpoint(settings.nli, None))
     screen = find_checkpoint(SCREEN, None) if settings.nli == DEFAULTS["nli"] else None
     return DistanceSpec(name, kind, embedder, own, nli, screen)
+
+
+def sentence_embedder(
+    settings: Settings, distance: DistanceSpec | None, traits: Mapping[str, Trait]
+) -> Checkpoint | None:
+    """The distance's embedder. Without one, a study gets one only for a `says:` that is named."""
+    if distance and distance.embedder:
+        return distance.embedder
+    is_needed = any(isinstance(trait, Says) for trait in traits.values())
+    return find_checkpoint(settings.embedder, None) if is_needed else None
 
 
 def distance_tips(distance: DistanceSpec, models: Sequence[Model]) -> list[str]:
@@ -80,7 +100,7 @@ def requested_traits(
 
 
 def untestable_traits(
-    inputs: Inputs, distance: DistanceSpec | None, noise: Noise
+    settings: Settings, inputs: Inputs, distance: DistanceSpec | None, noise: Noise
 ) -> dict[str, str]:
     """The built-in traits that these inputs can't show, each with the reason and the fix."""
     reasons = {}
@@ -91,6 +111,10 @@ def untestable_traits(
         )
     if not any(map(is_markable, inputs.questions)):
         reasons[CORRECT] = "no question has a gold answer. Add a column `gold`"
+    if inputs.cases and not any(question.text for question in inputs.questions):
+        reasons[RELEVANCE] = "the questions' texts are not on record. Add a column `question`"
+    if not settings.judge:
+        reasons[PREFERRED] = "it is a judge's verdict. Add --judge MODEL"
     for name in DRIFTING:
         if lacking := [m for m, source in inputs.saved.items() if not _records(source, name)]:
             absent = f"the file of {lacking[0]} does not give it. Add a column `{name}`"

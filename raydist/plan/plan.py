@@ -118,6 +118,8 @@ class Plan:
     """The traits that are fixed before any answer is read, by name."""
     distance: DistanceSpec | None
     measure: Measure | None
+    embedder: Checkpoint | None
+    """Reads sentences for `says:`. It is the distance's, or else there since the user named one."""
     named_traits: Collection[str]
     """The traits that the user asked about, which a result always lists."""
     segments: Sequence[str]

@@ -17,6 +17,7 @@ from raydist.plan.measures import (
     chosen_distance,
     distance_tips,
     requested_traits,
+    sentence_embedder,
     untestable_traits,
 )
 from raydist.plan.noise import Noise, among_live, with_saved
@@ -24,7 +25,14 @@ from raydist.plan.pinning import FindServed, pin_models
 from raydist.plan.plan import Explainer, Plan, Search
 from raydist.plan.recorded import OwnColumns
 from raydist.plan.replay import Replay
-from raydist.plan.rules import check_margins, check_pairing, check_reach, check_stopping, rules_of
+from raydist.plan.rules import (
+    check_judging,
+    check_margins,
+    check_pairing,
+    check_reach,
+    check_stopping,
+    rules_of,
+)
 from raydist.plan.sampling import SHORT_LIMIT, WHOLE_LIMIT, ample_limit
 from raydist.plan.sources import LiveSource, Source
 from raydist.plan.topics import clustered
@@ -66,6 +74,7 @@ class Planner:
         recorded = [trait for trait in traits.values() if isinstance(trait, Score | Label)]
         self._own = {*settings.own_traits, *(trait.name.partition("=")[0] for trait in recorded)}
         check_reach(settings, self._rules, self.inputs)
+        check_judging(settings, self._own)
         self._usual_limit = WHOLE_LIMIT if self._rules or inputs.cases else SHORT_LIMIT
         self._models = pin_models(settings, self.inputs, find_served)
         self._noise = self._chosen_noise()
@@ -77,6 +86,7 @@ class Planner:
             used = [*settings.by, *(name for trait in recorded for name in trait.columns)]
             self._notes += columns.note_on_unused([*used, settings.join or "task_id"])
         self._traits = self._testable(traits)
+        self._embedder = sentence_embedder(settings, self._distance, traits)
         self._template = None
         if writer := self._models.writer:
             template = default_template(writer, clinical=self.inputs.tree.about.clinical)
@@ -161,6 +171,7 @@ class Planner:
             else _UNMEASURED
             if settings.unpaired
             else None,
+            embedder=self._embedder,
             named_traits=settings.named_traits,
             segments=settings.by,
             alpha=settings.alpha,
@@ -217,7 +228,7 @@ class Planner:
     def _testable(self, traits: Mapping[str, Trait]) -> dict[str, Trait]:
         """The traits less those that can't be tested. Raises if the user named one of those."""
         settings = self._settings
-        left_out = untestable_traits(self.inputs, self._distance, self._noise)
+        left_out = untestable_traits(settings, self.inputs, self._distance, self._noise)
         left_out = {name: why for name, why in left_out.items() if name not in self._own}
         for name, why in left_out.items():
             if name in settings.named_traits:

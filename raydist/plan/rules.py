@@ -1,7 +1,7 @@
 """Reading a gate's rules from a study's options."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 
 from raydist.errors import InputError
@@ -9,10 +9,11 @@ from raydist.evidence.rules import Option, Rule
 from raydist.plan.inputs import Inputs
 from raydist.settings import Settings
 from raydist.settings.commands import flag
+from raydist.traits import PREFERRED
 from raydist.traits.base import Trait
 from raydist.traits.own import Computed
 
-_FOR_PAIRS = ("fail_above", "seek", "explainer", "stop_early")
+_FOR_PAIRS = ("fail_above", "seek", "explainer", "judge", "stop_early")
 
 
 def rules_of(settings: Settings) -> list[Rule]:
@@ -67,6 +68,27 @@ def check_pairing(settings: Settings) -> None:
     if given := [name for name in _FOR_PAIRS if name in settings.model_dump(exclude_defaults=True)]:
         raise InputError(
             f"{flag(given[0])} needs cases that both models answered. Leave out it or --unpaired."
+        )
+
+
+def check_judging(settings: Settings, own_traits: Container[str]) -> None:
+    """Raise if a comparison's judge could not give `preferred`, or an option misuses that."""
+    if settings.study != "compare" or not settings.judge:
+        return
+    if PREFERRED in own_traits:
+        raise InputError(
+            f"--judge gives the trait {PREFERRED}, which is also the name of one of your own. "
+            "Rename yours."
+        )
+    if settings.seek == PREFERRED:
+        raise InputError(
+            "--seek can't search by a judge's verdicts. Leave it out: the judge still reads the "
+            "answers on every topic that is tested."
+        )
+    if PREFERRED in settings.never:
+        raise InputError(
+            f"--never {PREFERRED} would fail on one better answer. To catch a worse model, write "
+            f"--max-drop {PREFERRED}=5%."
         )
 
 

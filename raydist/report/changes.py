@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from raydist.evidence.changes import Claim
+from raydist.evidence.changes import Claim, rows_of
 from raydist.evidence.fresh import FreshCases
-from raydist.evidence.shortlist import rows_of
 from raydist.report.quotes import illustrations, turn_counts
+from raydist.report.verdict import value
 from raydist.results.comparison import SHARE, Change, TraitRow
 from raydist.stats.intervals import estimate, span_of
 from raydist.stats.permutation import known
@@ -53,6 +53,7 @@ def describe(fresh: FreshCases, claim: Claim) -> Change | None:
         description += f" ({counts})"
     return Change(
         trait=claim.trait.name,
+        group=claim.trait.group,
         description=description,
         topic=fresh.places.topic(claim.place),
         a=a,
@@ -78,6 +79,17 @@ def _of_calls(a: Sequence[float], b: Sequence[float], sign: int, *, is_stepwise:
         return f"Makes {'more' if sign > 0 else 'fewer'} tool calls"
     what = "Makes several tool calls in parallel" if several > some else "Calls a tool"
     return f"{what} {'more' if sign > 0 else 'less'} often"
+
+
+def slight_note(fresh: FreshCases, claims: Sequence[Claim]) -> str:
+    """Gives the values of the confirmed changes that are too small to list."""
+    said = []
+    for change in filter(None, (describe(fresh, claim) for claim in claims[:_LEFT_OUT])):
+        unit = next(fresh.evidence.unit(c.trait) for c in claims if c.trait.name == change.trait)
+        place = f" on {change.topic.title}" if change.topic else ""
+        a, b = (value(unit, side.mean) for side in (change.a, change.b))
+        said.append(f"{change.trait}{place}, from {a} to {b} {unit}")
+    return f"Confirmed, but too small to matter: {'; '.join(said)}."
 
 
 def left_out_note(fresh: FreshCases, claims: Sequence[Claim]) -> str:

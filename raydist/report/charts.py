@@ -1,12 +1,13 @@
 """The geometry and shades of the report's charts. The templates draw them, and escape text."""
 
+import textwrap
 from itertools import pairwise, permutations
 from statistics import fmean
 from typing import NamedTuple
 
 from raydist.evidence.table import Evidence
 from raydist.report.verdict import value
-from raydist.results.comparison import SHARE, Change, Comparison, TraitRow
+from raydist.results.comparison import OF_WORDS, SHARE, Change, Comparison, TraitRow
 from raydist.results.ranking import DistanceMatrix, Ranking
 from raydist.stats.permutation import known
 from raydist.traits import CONTRADICTS, LENGTH, TRAITS
@@ -132,7 +133,7 @@ def bars(result: Comparison, change: Change) -> list[Bar]:
     """Shares are drawn from 0 to 100%, and other values from 0 to the larger."""
     unit = result.unit(change.trait)
     ends = [0, change.a.low, change.a.high, change.b.low, change.b.high]
-    low, high = (0, 1) if unit == SHARE else (min(ends), max(ends))
+    low, high = (0, 1) if unit in (SHARE, OF_WORDS) else (min(ends), max(ends))
 
     def place(number: float) -> float:
         return round(100 * (number - low) / (high - low or 1), 1)
@@ -160,7 +161,8 @@ def heading(trait: str) -> str:
         return "Length in characters" if trait == LENGTH else TRAITS[trait].habit
     kind, _, words = trait.partition(":")
     forms = {"phrase": "Says “{}”", "opening": "Opens with “{}”", "explainer": "{}"}
-    forms |= {"tool": "Calls “{}”", "field": "Field {}"}
+    forms |= {"tool": "Calls “{}”", "field": "Field {}", "says": "Says “{}”"}
+    words = words if kind != "says" else textwrap.shorten(words, 60, placeholder="…")
     return forms[kind].format(words) if words and kind in forms else trait
 
 
@@ -169,7 +171,7 @@ def cell(result: Comparison, row: TraitRow, trait: str) -> Cell:
         return Cell("", "transparent", confirmed=False)
     a, b = row.values[trait]
     unit = result.unit(trait)
-    gap = b - a if unit == SHARE else (b - a) / (abs(a) + abs(b) or 1)
+    gap = b - a if unit in (SHARE, OF_WORDS) else (b - a) / (abs(a) + abs(b) or 1)
     red, green, blue = _MORE if gap > 0 else _LESS
     return Cell(
         f"{value(unit, a)} → {value(unit, b)}" if a != b else value(unit, a),

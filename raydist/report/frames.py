@@ -31,7 +31,7 @@ _OWN = {
 }
 _ESTIMATE = ("", "_low", "_high", "_n")
 _EMPTY = {
-    "changes": "trait description topic p_value confirmed".split()
+    "changes": "trait group description topic p_value confirmed".split()
     + [f"{side}{part}" for side in "ab" for part in _ESTIMATE],
     "themes": "id name confirmed p_value".split() + [f"distance{part}" for part in _ESTIMATE],
     "distinguishers": "topics confirmed p_value".split() + [f"distance{p}" for p in _ESTIMATE],

@@ -292,6 +292,16 @@ def _on_the_doubt(doubt: Doubt, tokens: int) -> str:
             f"{model} could not take the tools, so {some} answers were made without them. "
             "Name a model that takes tools, or leave them out of the questions."
         )
+    if doubt.flaw is Flaw.NO_VERDICTS:
+        return (
+            f"{model} gave no verdict on {some} pairs that it was given, which is over a tenth. "
+            "Raise its max_tokens=, or name another --judge."
+        )
+    if doubt.flaw is Flaw.JUDGED_BY_PLACE:
+        return (
+            f"{model} was of no use: for {some} pairs it picked the same place in both orders, "
+            "whichever answer stood there. Name a stronger --judge."
+        )
     if doubt.flaw is Flaw.CUT_OFF:
         return (
             f"A default limit of {tokens:,} tokens cut off {some} answers of {model}. Raise "

@@ -7,15 +7,22 @@ from raydist.report import wording
 from raydist.report.evaluation import interval
 from raydist.report.ranking import ORDER_NAMES
 from raydist.report.verdict import value
-from raydist.report.wording import CAVEAT, OVER_QUESTIONS, SELF_DISTANCE, explained, percent
+from raydist.report.wording import OVER_QUESTIONS, SELF_DISTANCE, explained, percent
 from raydist.results.common import DistanceResult, Result
-from raydist.results.comparison import Comparison, Measured
+from raydist.results.comparison import OF_WORDS, Comparison, Measured
 from raydist.results.evaluation import Scores, WinRates
 from raydist.results.ranking import Ranking
 
 _LARGEST_MATRIX, _MOST_BY_TOPIC, _UNPARSED = 8, 3, 6
 _MOST_KINSHIPS, _MOST_SAID = 15, 3
+_UNITS = {OF_WORDS: "of its words"}
 _DISTANCE = "Distance [95% interval]"
+
+
+class Title(str):
+    """A cell that heads the rows below it."""
+
+    __slots__ = ()
 
 
 class Grid(NamedTuple):
@@ -47,20 +54,24 @@ def remarks(result: Result) -> list[str]:
         return [*result.notes, OVER_QUESTIONS]
     order = wording.on_ranking(result) if isinstance(result, Ranking) else []
     has_distances = not (isinstance(result, Comparison) and result.split)
-    return [*order, *result.notes, *[explained(result.measure)] * has_distances, CAVEAT]
+    return [
+        *order,
+        *result.notes,
+        *[explained(result.measure)] * has_distances,
+        wording.caveat(result),
+    ]
 
 
 def changes_grid(result: Comparison) -> Grid:
-    return Grid(
-        ["Where", "What changed", *(model.label for model in result.models), ""],
-        [
-            [wording.where(c), c.description]
-            + [value(result.unit(c.trait), side.mean) for side in (c.a, c.b)]
-            + [result.units.get(c.trait) or f"of {c.a.n:,}"]
-            for c in result.changes
-        ],
-        names=2,
-    )
+    rows: list[Sequence[object]] = []
+    for title, change in wording.headed(result.changes):
+        if title:
+            rows.append(["", Title(title), "", "", ""])
+        values = (value(result.unit(change.trait), side.mean) for side in (change.a, change.b))
+        unit = result.units.get(change.trait) or f"of {change.a.n:,}"
+        rows.append([wording.where(change), change.description, *values, _UNITS.get(unit, unit)])
+    labels = (model.label for model in result.models)
+    return Grid(["Where", "What changed", *labels, ""], rows, names=2)
 
 
 def measures_grid(result: Comparison) -> Grid:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from raydist.models.mappings import HIDDEN, MAPPINGS
 from raydist.report.examples import excerpt, leading_examples
 from raydist.report.gate import gate_text
-from raydist.report.grids import Grid, changes_grid, grids, remarks
+from raydist.report.grids import Grid, Title, changes_grid, grids, remarks
 from raydist.report.notes import blanks_of
 from raydist.report.plain import visible
 from raydist.report.wording import changes_hold, shortened
@@ -69,10 +69,10 @@ def _folded(title: str, blocks: Iterable[str]) -> str:
 
 
 def _table(grid: Grid, most: int = _ROWS, longest: int = 200) -> str:
-    rows = [
-        [_text(shortened(str(cell), longest)) for cell in row]
-        for row in [grid.headings, *grid.rows[:most]]
-    ]
+    def written(cell: object) -> str:
+        return f"**{cell}**" if isinstance(cell, Title) else _text(shortened(str(cell), longest))
+
+    rows = [[*map(written, row)] for row in [grid.headings, *grid.rows[:most]]]
     rows.insert(1, ["---"] * grid.names + ["--:"] * (len(grid.headings) - grid.names))
     rest = len(grid.rows) - most
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)

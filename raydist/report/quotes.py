@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from raydist.dialogue import STEP_BREAK
-from raydist.evidence.changes import Claim
+from raydist.evidence.changes import Claim, rows_of
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.pairing import Exchange, Paired
-from raydist.evidence.shortlist import rows_of
 from raydist.evidence.table import Evidence
 from raydist.results.comparison import Conflicts, Example, Illustration, Turn, Turns
 from raydist.stats.permutation import Indices

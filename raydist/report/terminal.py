@@ -8,7 +8,7 @@ from rich.text import Text
 
 from raydist.report.examples import excerpt, leading_examples
 from raydist.report.gate import GateText, gate_text
-from raydist.report.grids import Grid, changes_grid, grids, remarks
+from raydist.report.grids import Grid, Title, changes_grid, grids, remarks
 from raydist.report.plain import plain
 from raydist.report.wording import changes_hold, shortened
 from raydist.results.common import Result
@@ -52,8 +52,12 @@ def _table(grid: Grid) -> Group:
             width = max(least, min(len(heading), 12 if len(grid.headings) > 4 else 24))
             table.add_column(plain(heading), justify="right", width=width, overflow="fold")
     for row in grid.rows:
-        table.add_row(*(plain(cell, "bold red" if cell == "yes" else "") for cell in row))
+        table.add_row(*(plain(cell, _style(cell)) for cell in row))
     return Group(table, "")
+
+
+def _style(cell: object) -> str:
+    return "bold underline" if isinstance(cell, Title) else "bold red" if cell == "yes" else ""
 
 
 def _example(title: str, example: Quote) -> RenderableType:

@@ -1,13 +1,15 @@
 """A comparison's verdict in words, and the notes that qualify it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from raydist.evidence.fresh import FreshCases
+from raydist.evidence.findings import Findings
 from raydist.evidence.roles import Proof, Roles
+from raydist.report.judging import judge_notes, on_the_judge
 from raydist.report.tools_and_fields import disagreements
 from raydist.report.wording import on_conflicts, on_turns
-from raydist.results.comparison import SHARE, Change, Comparison, Detectable
+from raydist.results.comparison import OF_WORDS, SHARE, Change, Comparison, Detectable
 from raydist.traits import CONTRADICTS, LENGTH
 from raydist.traits.base import Trait
 
@@ -15,6 +17,7 @@ REPLAY = (
     "Replay one side's prompts instead: `raydist compare saved:FILE MODEL` asks the other side's "
     "model the same ones."
 )
+_ELSEWHERE = 3
 _UNTESTED = "It takes a second answer to tell that from chance."
 _ON_REPLAY = (
     "Each logged step was asked again, after the log's own history. A case's figure is the sum "
@@ -30,7 +33,7 @@ def value(unit: str, number: float) -> str:
     """A trait's mean without its unit. A share is rounded to 0% or 100% only if it is just that."""
     if unit == "characters" or abs(number) >= 100:
         return f"{number:,.0f}"
-    if unit != SHARE:
+    if unit not in (SHARE, OF_WORDS):
         return f"{number:.2f}" if abs(number) >= 0.1 else f"{number:.2g}"
     if 0 < number < 0.0095 or 0.9905 < number < 1:
         return f"{min(max(number, 0.001), 0.999):.1%}"
@@ -43,14 +46,16 @@ def p_value(p: float) -> str:
 
 def with_sentences(
     result: Comparison,
-    fresh: FreshCases,
-    traits: Sequence[Trait],
+    found: Findings,
     first_notes: Sequence[str],
     *,
     explained: bool,
 ) -> Comparison:
     """The result with its summary, and with the notes on its figures between the others."""
+    fresh, traits = found.fresh, found.traits
     roles, conflicts, notes = fresh.roles, result.conflicts, [*first_notes]
+    if result.judging:
+        notes += judge_notes(result.judging)
     if result.turns:
         notes.append(on_turns(result.turns))
     if conflicts:
@@ -74,12 +79,16 @@ def with_sentences(
     if conflicts and conflicts.count and not conflicts.tested:
         disagreement = f"Their answers seem to conflict on {conflicts.count:,} of the questions."
     cases = "conversations" if fresh.evidence.reader.has_steps else "questions"
+    if found.slight and not disagreement:
+        disagreement = "No change that was confirmed is large enough to matter."
     said = summary(result, disagreement, roles.proof, cases)
+    if remark := on_the_judge(result):
+        said += f" {remark}"
     if split := result.split:
         sizes = " and ".join(f"{count:,} cases of {label}" for label, count in split.cases.items())
         p = p_value(split.prompts_p_value)
-        found = "differ" if split.prompts_differ else "showed no difference"
-        notes.insert(0, f"The split has {sizes}. Their prompts {found} ({p}).")
+        seen = "differ" if split.prompts_differ else "showed no difference"
+        notes.insert(0, f"The split has {sizes}. Their prompts {seen} ({p}).")
         if split.prompts_differ:
             said = (
                 f"The two sides got different prompts ({p}), so any change may be the traffic's, "
@@ -114,6 +123,7 @@ def summary(result: Comparison, disagreement: str, proof: Proof, cases: str = "q
     found = f"{b} differs from {a} ({p_value(p)}, {count})."
     if changes:
         found += f" {_main_change(changes[0], result.unit(changes[0].trait))}"
+        found += _elsewhere(changes)
     if findings and not any(change.topic for change in changes):
         return f"{found} Their answers are furthest apart on {findings[0].title}."
     return (
@@ -125,11 +135,35 @@ def summary(result: Comparison, disagreement: str, proof: Proof, cases: str = "q
 
 def _main_change(change: Change, unit: str) -> str:
     where = f"on {change.topic.title}, where" if change.topic else "that"
-    what = change.description[0].lower() + change.description[1:]
+    what = _clause(change)
     a, b = (value(unit, side.mean) for side in (change.a, change.b))
-    unit = "" if what.startswith("scores") and unit == SHARE else f" {unit}"
-    subject = "its" if what.startswith("answers") and change.trait == LENGTH else "it"
-    return f"The main change is {where} {subject} {what}: {b}{unit}, against {a}."
+    unit = "" if what.startswith("it scores") and unit == SHARE else f" {unit}"
+    return f"The main change is {where} {what}: {b}{unit}, against {a}."
+
+
+def _elsewhere(changes: Sequence[Change]) -> str:
+    """A sentence on each other topic's own first change, which may come late in the list."""
+    firsts: dict[str, Change] = {}
+    for change in changes:
+        firsts.setdefault(change.topic.title if change.topic else "", change)
+    topics: dict[str, list[str]] = defaultdict(list)
+    for title, change in [*firsts.items()][1:]:
+        if title:
+            topics[_clause(change)].append(title)
+    said = [f"{clause} on {_some_of(titles)}" for clause, titles in topics.items()][:_ELSEWHERE]
+    return f" Besides, {'; '.join(said)}." if said else ""
+
+
+def _some_of(titles: Sequence[str]) -> str:
+    if len(titles) > _ELSEWHERE:
+        titles = [*titles[: _ELSEWHERE - 1], f"{len(titles) - _ELSEWHERE + 1} other topics"]
+    return " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
+
+
+def _clause(change: Change) -> str:
+    """The change's description, with the second model as its subject."""
+    what = change.description[0].lower() + change.description[1:]
+    return f"its {what}" if what.startswith("answers ") and change.trait == LENGTH else f"it {what}"
 
 
 def _sensitivity(seen: Detectable | None) -> str:

@@ -1,5 +1,7 @@
 """The sentences that every form of a report shares."""
 
+from collections.abc import Iterator, Sequence
+
 from raydist.distances import DISTANCES, DistanceKind
 from raydist.results.common import Estimate, Measure, Result
 from raydist.results.comparison import Change, Comparison, Conflicts, Turns
@@ -11,6 +13,7 @@ OVER_QUESTIONS = (
 )
 SELF_DISTANCE = "A model against its own second answer"
 CAVEAT = "A difference does not say which model is better."
+GROUPS = {"does": "What it does", "costs": "What it costs", "writes": "How it writes"}
 CONFLICTS_ERR = "A small model picked these sentences, and it is sometimes wrong."
 
 _ESTIMATORS = {
@@ -48,6 +51,20 @@ _KINSHIPS = {
 CELLS = (
     "Each cell is the distance on topics where that pair is far apart, measured on new questions."
 )
+
+
+def caveat(result: Result) -> str:
+    """What a result does not say of better and worse."""
+    if isinstance(result, Comparison) and result.judging:
+        return "Better and worse are the judge's opinion, which may not be yours."
+    return CAVEAT
+
+
+def headed(changes: Sequence[Change]) -> Iterator[tuple[str, Change]]:
+    """Each change, after its group's title if it is the first of that group."""
+    for before, change in zip([None, *changes], changes, strict=False):
+        is_first = not before or before.group != change.group
+        yield GROUPS[change.group] if change.group and is_first else "", change
 
 
 def changes_hold(result: Result) -> str:

@@ -14,7 +14,12 @@ ON_AVERAGE = "on average"
 """The unit of a function's own values."""
 PER_CASE = "times a case"
 """The unit of a share in a replay, where a case's steps are counted."""
+OF_WORDS = "of the question's words"
+"""The unit of `relevance`."""
 Verdict = Literal["no_difference_found", "differ_evenly", "differ_by_topic"]
+Group = Literal["does", "costs", "writes"]
+"""What a trait is about: what a model does, what it costs, or how it writes. Changes are listed in
+that order."""
 
 
 def covers(named: str, trait: str) -> bool:
@@ -61,6 +66,8 @@ class Change(Record):
     """A trait that the second model shows more or less than the first."""
 
     trait: str
+    group: Group | None = None
+    """None in a result that was stored without it."""
     description: str
     topic: Topic | None
     """None for a change that no topic has to itself."""
@@ -137,6 +144,27 @@ class Split(Record):
     prompts_differ: bool
 
 
+class Judging(Record):
+    """How the judge of `--judge` fared, in pairs of answers."""
+
+    model: str
+    compared: int
+    """Those that it was given, in both orders."""
+    identical: int
+    """Those that tied with no call."""
+    no_verdict: int
+    by_place: int
+    """Those for which it picked the same place in both orders."""
+    decided: int = 0
+    longer_preferred: int = 0
+    """Of the `decided` ones, which had a winner."""
+
+    @property
+    def follows_place(self) -> bool:
+        """Whether most of its verdicts followed the place, and not the answer."""
+        return 2 * self.by_place > self.compared - self.no_verdict
+
+
 class Finding(Record):
     """Something that the search nominated, as measured on fresh questions."""
 
@@ -192,6 +220,8 @@ class Comparison(DistanceResult):
     """By label: the episodes that each version is said to have served."""
     split: Split | None = None
     """None where the models share their cases."""
+    judging: Judging | None = None
+    """None without a judge."""
     baseline: Estimate | None
     """None for a split, which has no distances. So is `identical`."""
     self_distance: Estimate | None

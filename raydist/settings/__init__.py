@@ -229,7 +229,9 @@ class Settings(BaseModel):
         description="How a gold names its choice: letter, text, from0 or from1. Default: detected.",
     )
     stop_early: bool = Field(False, description="Stop once the models' order is settled.")
-    judge: ModelSpec | None = Field(None, description="The model that compares the answers.")
+    judge: ModelSpec | None = Field(
+        None, description="A model that says which of two answers is better, in both orders."
+    )
     verdicts: Files = Field(None, description="A table of people's verdicts, instead of a judge.")
 
     @property

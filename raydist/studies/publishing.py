@@ -37,7 +37,8 @@ def folder_for(settings: Settings) -> RunFolder:
     """`--out`, or else a folder that the same options find again, named after a file or a model."""
     if settings.out:
         return open_folder(settings.out)
-    tables = [settings.verdicts, settings.questions if settings.judge else None, settings.answers]
+    judged = settings.questions if settings.study == "winrate" and settings.judge else None
+    tables = [settings.verdicts, judged, settings.answers]
     tables += [*settings.sources, None if settings.takes("distance") else settings.questions]
     specs = [settings.writer if settings.study == "write" else None, *settings.models]
     names = [Path(as_terms(table)[0]).stem for table in tables if table]
@@ -48,7 +49,7 @@ def folder_for(settings: Settings) -> RunFolder:
         return Path("runs", f"{settings.study}-{stem}-{keys.default_folder(options)}")
 
     reading = (
-        [*READING_OPTIONS, "gold_as", "stop_early"]
+        [*READING_OPTIONS, "gold_as", "stop_early", "judge"]
         if settings.study == "compare"
         else READING_OPTIONS
     )

@@ -19,6 +19,29 @@ STOP_WORDS = frozenset(
     as into about over up out than and or but so if then also not any some each all both other such
     more most very just it's i'm that's you're don't s""".split()
 )
+FILLERS = STOP_WORDS.union(
+    """about above across after again against almost along already although always among amongst
+    another any anything around away back because before behind being below besides between beyond
+    cannot can't come comes could despite didn't doesn't done down due during either else enough
+    especially etc even ever every few further generally get gets give given gives go goes going
+    good great here here's however i'd i'll i've important including instead isn't itself keep know
+    less let let's like likely lot made make makes many maybe much need needs neither never new next
+    nor now off often once one ones only onto own per perhaps please quite rather really same
+    several since something sometimes still sure take tell there's therefore they're thing things
+    think though through throughout thus too toward towards two typically under unless until upon
+    use used uses using usually various versus via want way ways we're well what's whatever whereas
+    whether while within without won't yet you'd you'll yourself""".split()
+)
+"""English words that say nothing of what a text is about."""
+_GRAMMAR = regex.compile(r"\p{Hiragana}+|\p{L}\p{M}*|[\p{Latin}\p{Cyrillic}\p{Greek}]{2}")
+
+
+def is_content(word: str) -> bool:
+    """Whether a word in lower case may carry a meaning.
+
+    In languages other than English, only the words that are too short for that can be told.
+    """
+    return word not in FILLERS and not _GRAMMAR.fullmatch(word)
 
 
 def spaced(text: str) -> str:

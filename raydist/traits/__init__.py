@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from raydist.errors import InputError, suggest
+from raydist.results.comparison import ANY, Group, covers
 
 if TYPE_CHECKING:
     from raydist.functions import Function
@@ -21,20 +22,24 @@ class TraitKind(NamedTuple):
     """Its class or its finder, as `module:name` within raydist. It is imported on use."""
     habit: str
     """What a model that shows it does, in words that "more often" can follow."""
+    group: Group = "does"
     whole: bool = False
     """It is true of the answer as a whole, so the wording that comes with it is no other change."""
     weight: float = 1.0
-    """How much a change in it tells a reader, which decides the order of the list."""
+    """How much a change in it tells a reader, which decides the order within its group."""
 
 
 LENGTH, DECLINES, UNANSWERED, CUT_OFF = "length", "declines", "unanswered", "cut_off"
 TOOL_CALLS, CORRECT, CONTRADICTS = "tool_calls", "correct", "contradicts"
+RELEVANCE, PREFERRED = "relevance", "preferred"
 COSTS, VERSION = ("tokens", "latency", "cost"), "version"
 DRIFTING = (*COSTS, VERSION)
 """The traits that move by themselves. They are always shown, and tested only where named."""
 OF_AGENTS = ("steps", "user_turns", "loops", "invalid_call")
+OF_QUALITY = 5.0
+"""The weight of a trait that says better or worse, such as a score."""
 TRAITS = {
-    LENGTH: TraitKind("traits.outcomes:Length", "Length"),
+    LENGTH: TraitKind("traits.outcomes:Length", "Length", "writes", weight=2),
     DECLINES: TraitKind("traits.declines:Declines", "Declines to answer", whole=True, weight=1.15),
     UNANSWERED: TraitKind("traits.outcomes:Unanswered", "Leaves the answer blank", weight=1.15),
     CUT_OFF: TraitKind("traits.outcomes:CutOff", "Is cut off at the token limit", weight=0.7),
@@ -42,28 +47,32 @@ TRAITS = {
     "language": TraitKind(
         "traits.language:OtherLanguage", "Answers in another language", whole=True
     ),
-    "code_block": TraitKind("texts.markdown:code_blocks", "Puts code in a fence"),
-    "list": TraitKind("traits.formatting:list_items", "Makes a list"),
-    "heading": TraitKind("traits.formatting:headings", "Uses headings"),
-    "bold": TraitKind("traits.formatting:bold_text", "Uses bold type"),
-    "table": TraitKind("traits.formatting:tables", "Makes a table"),
-    "math": TraitKind("traits.formatting:latex", "Writes mathematics in LaTeX"),
+    "code_block": TraitKind("texts.markdown:code_blocks", "Puts code in a fence", "writes"),
+    "list": TraitKind("traits.formatting:list_items", "Makes a list", "writes"),
+    "heading": TraitKind("traits.formatting:headings", "Uses headings", "writes"),
+    "bold": TraitKind("traits.formatting:bold_text", "Uses bold type", "writes", weight=0.7),
+    "table": TraitKind("traits.formatting:tables", "Makes a table", "writes"),
+    "math": TraitKind("traits.formatting:latex", "Writes mathematics in LaTeX", "writes"),
     "json": TraitKind("traits.formatting:WholeJson", "Answers in valid JSON alone", whole=True),
-    TOOL_CALLS: TraitKind("traits.structured:ToolCalls", "Tool calls", weight=1.15),
-    CORRECT: TraitKind("traits.correct:Correct", "Gets the answer right", weight=1.5),
-    CONTRADICTS: TraitKind("traits.outcomes:Contradicts", "Contradicts the other model", weight=3),
-    "steps": TraitKind("traits.conduct:Steps", "Steps", weight=2),
-    "user_turns": TraitKind("traits.conduct:UserTurns", "The user's turns", weight=2),
+    TOOL_CALLS: TraitKind("traits.structured:ToolCalls", "Tool calls", weight=0.9),
+    CORRECT: TraitKind("traits.correct:Correct", "Gets the answer right", weight=OF_QUALITY),
+    CONTRADICTS: TraitKind(
+        "traits.outcomes:Contradicts", "Contradicts the other model", weight=OF_QUALITY
+    ),
+    RELEVANCE: TraitKind("traits.relevance:Relevance", "Relevance", weight=0.4),
+    PREFERRED: TraitKind("traits.outcomes:Preferred", "Is preferred by the judge", weight=8),
+    "steps": TraitKind("traits.conduct:Steps", "Steps", "costs", weight=2),
+    "user_turns": TraitKind("traits.conduct:UserTurns", "The user's turns", weight=1.5),
     "loops": TraitKind("traits.conduct:Loops", "Repeats a tool call", weight=1.15),
     "invalid_call": TraitKind("traits.conduct:InvalidCall", "Makes an invalid call", weight=1.5),
-    "tokens": TraitKind("traits.recorded:Tokens", "Tokens"),
-    "latency": TraitKind("traits.recorded:Latency", "Latency"),
-    "cost": TraitKind("traits.recorded:Cost", "Cost"),
+    "tokens": TraitKind("traits.recorded:Tokens", "Tokens", "costs"),
+    "latency": TraitKind("traits.recorded:Latency", "Latency", "costs"),
+    "cost": TraitKind("traits.recorded:Cost", "Cost", "costs"),
     VERSION: TraitKind("traits.recorded:Version", "Is served by another version"),
 }
-CONDITIONAL = (CORRECT, CONTRADICTS)
+CONDITIONAL = (CORRECT, CONTRADICTS, RELEVANCE, PREFERRED)
 """The traits that need more than answers, and that only `compare` tests."""
-FORMS = ("phrase:WORDS", "opening:WORDS", "tool:NAME", "field:NAME")
+FORMS = ("says:SENTENCE", "phrase:WORDS", "opening:WORDS", "tool:NAME", "field:NAME")
 
 
 def built_in(name: str, taken: Container[str] = ()) -> "Trait":
@@ -75,7 +84,7 @@ def built_in(name: str, taken: Container[str] = ()) -> "Trait":
     trait: Trait = (
         target(name, kind.habit) if isinstance(target, type) else Found(name, kind.habit, target)
     )
-    trait.whole, trait.weight = kind.whole, kind.weight
+    trait.group, trait.whole, trait.weight = kind.group, kind.whole, kind.weight
     return trait
 
 
@@ -88,13 +97,13 @@ def fixed_traits(
     """The traits that are fixed before any answer is read, by name.
 
     They are the built-in ones; the user's `own` as NAME=REGEX, as `functions` and as `recorded`
-    columns, which take the place of any built-in ones of their names; and any phrases, tools and
-    fields among the `named`, each of which is an option and the trait that it names.
+    columns, which take the place of any built-in ones of their names; and any sentences, phrases,
+    tools and fields among the `named`, each of which is an option and the trait that it names.
     """
-    from raydist.results.comparison import ANY, covers
     from raydist.traits.own import Computed, Matches
     from raydist.traits.phrases import Phrase
     from raydist.traits.recorded import ServedBy
+    from raydist.traits.says import Says
     from raydist.traits.structured import named_part
 
     traits: dict[str, Trait] = {}
@@ -111,7 +120,7 @@ def fixed_traits(
         if (option, name) == ("--fail-on", ANY) or name in traits:
             continue
         labels = [label for label in traits if covers(name, label)]
-        if spelt_out := Phrase.parse(name) or named_part(name):
+        if spelt_out := Phrase.parse(name) or Says.parse(name) or named_part(name):
             traits[name] = spelt_out
         elif name.startswith(f"{VERSION}="):
             traits[name] = ServedBy(VERSION, (), name.partition("=")[2])

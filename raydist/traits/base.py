@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from raydist.cases import Episode
 from raydist.dialogue import Answer, Question
-from raydist.results.comparison import SHARE
+from raydist.results.comparison import SHARE, Group
 
 Span = tuple[int, int]
 """Where a stretch of a text starts and ends."""
@@ -46,8 +46,9 @@ class Reads(Enum):
 class Trait:
     """A batched function of one answer. Most are 1 where the answer shows them, and otherwise 0."""
 
+    group: Group = "does"
     whole, weight = False, 1.0
-    """See `TraitKind`."""
+    """For these three, see `TraitKind`."""
     nominated = False
     """It was picked by reading answers, so it may be tested only on other questions."""
     in_words = False
@@ -56,6 +57,8 @@ class Trait:
     """It is about one tool or one field, which says more than that the length changed."""
     of_pairs = False
     """It is read off pairs of answers, by a distance, and can only rise."""
+    is_judged = False
+    """A judge gives it to one of two answers, which it reads side by side."""
     is_recorded = False
     """A log or a provider gives it, once for the whole episode."""
     unit, reads = SHARE, Reads.STEPS

@@ -35,10 +35,20 @@ class CutOff(Trait):
         return [float(answer.cut_off) if answer.text else math.nan for _, answer in replies]
 
 
-class Contradicts(Trait):
-    """One answer has no value. The distance reads it off pairs of them."""
-
-    of_pairs = True
+class _OfTwo(Trait):
+    """A trait in which an answer has no value until it is set beside the other model's."""
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
         return [math.nan] * len(replies)
+
+
+class Contradicts(_OfTwo):
+    """The distance reads it off pairs of answers."""
+
+    of_pairs = True
+
+
+class Preferred(_OfTwo):
+    """The answer that the judge prefers has 1, and the other 0. In a tie, both have 0."""
+
+    is_judged = True

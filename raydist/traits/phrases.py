@@ -48,6 +48,8 @@ def joined(words: Sequence[str]) -> str:
 class Phrase(Trait):
     """Some words in a row, in any case, whatever commas or emphasis come between them."""
 
+    group, weight = "writes", 0.5
+
     def __init__(self, words: Sequence[str], *, opening: bool = False) -> None:
         self._between = _NO_WORD
         self.words, self.opening, text = tuple(words), opening, joined(words)

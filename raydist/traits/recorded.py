@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 
 from raydist.cases import Episode
-from raydist.readers.costs import number_in
+from raydist.readers.costs import is_about_cost, number_in
 from raydist.results.comparison import ON_AVERAGE, SHARE
+from raydist.traits import OF_QUALITY
 from raydist.traits.base import EpisodeTrait, Run, Values, relative_gaps, scaled_gaps
 
 
@@ -18,11 +19,12 @@ def cells_of(episode: Episode, columns: Iterable[str]) -> list[str]:
 class Score(EpisodeTrait):
     """A column of numbers."""
 
-    is_recorded, weight = True, 2.0
+    is_recorded, weight = True, OF_QUALITY
 
     def __init__(self, name: str, columns: Collection[str], *, is_share: bool) -> None:
         super().__init__(name, f"Your “{name}”")
         self.columns, self.unit = columns, SHARE if is_share else ON_AVERAGE
+        self.group = "costs" if is_about_cost(name) else "does"
         self.ways = f"Scores higher on “{name}”", f"Scores lower on “{name}”"
 
     def of_runs(self, runs: Sequence[Run]) -> list[float]:
@@ -37,7 +39,7 @@ class Score(EpisodeTrait):
 class Label(EpisodeTrait):
     """`COLUMN=VALUE`, for one value in a column of labels. Any of an episode's rows may have it."""
 
-    is_recorded, weight = True, 2.0
+    is_recorded, weight = True, OF_QUALITY
 
     def __init__(self, name: str, columns: Collection[str], value: str) -> None:
         super().__init__(f"{name}={value}", f"Gets “{value}” for {name}")
@@ -53,6 +55,8 @@ class Label(EpisodeTrait):
 
 class ServedBy(Label):
     """`version=NAME`."""
+
+    weight = 1.0
 
     def _labels(self, episode: Episode) -> list[str]:
         return episode.versions

@@ -59,7 +59,7 @@ class Field(Trait):
     is_part, reads = True, Reads.WHOLE
 
     def __init__(self, tool: str, path: str, test: str = "", value: str = "") -> None:
-        self.tool, self._path, self._test, self._value = tool, path, test, value
+        self.tool, self.path, self._test, self._value = tool, path, test, value
         what = f"the argument “{path}” of “{tool}”" if tool else f"the field “{path}”"
         habit = {
             "": f"Gives {what}",
@@ -78,9 +78,9 @@ class Field(Trait):
         return [self._of(_fields(answer).get(self.tool)) for _, answer in replies]
 
     def _of(self, fields: dict[str, list[Any]] | None) -> float:
-        if fields is None or (self._test and self._path not in fields):
+        if fields is None or (self._test and self.path not in fields):
             return math.nan
-        return float(any(map(self._passes, fields[self._path]))) if self._path in fields else 0.0
+        return float(any(map(self._passes, fields[self.path]))) if self.path in fields else 0.0
 
     def _passes(self, value: Any) -> bool:
         if self._test == ">":
@@ -89,7 +89,7 @@ class Field(Trait):
         return not self._test or seen == self._value
 
     def spans(self, text: str) -> Iterator[Span]:
-        key = re.escape(to_json(self._path.replace("[]", "").rpartition(".")[2]))
+        key = re.escape(to_json(self.path.replace("[]", "").rpartition(".")[2]))
         return (m.span() for m in re.finditer(rf'{key}: (?:"[^"]{{0,80}}"|[\w.+-]+)?', text))
 
 

@@ -101,11 +101,10 @@ def test_another_tool_and_parallel_calls(tmp_path):
         return calls(("lookup", {"n": rng.randrange(9)}))
 
     result, found = changes(tmp_path, new, old, fail_on="tool:refund")
-    assert found[0] == ("tool_calls", "C")
-    assert {("tool:search", "A"), ("tool:lookup", "A")} < set(found)
+    assert found[:3] == [("tool:lookup", "A"), ("tool:search", "A"), ("tool_calls", "C")]
     assert {"length", "json"}.isdisjoint(trait for trait, _ in found)
-    first = result.changes[0]
-    assert (first.a.mean, first.b.mean, "parallel" in first.description) == (1, 3, True)
+    calling = result.changes[2]
+    assert (calling.a.mean, calling.b.mean, "parallel" in calling.description) == (1, 3, True)
     assert not result.gate.crossed
     assert any(note.startswith("Warning: no answer has tool:refund") for note in result.notes)
     for typed, meant in {"tool:lookpu": "tool:lookup", "field:n": r"field:lookup\(\).n"}.items():

@@ -101,6 +101,8 @@ def test_every_trait_has_its_cases():
         "cut_off",
         "tool_calls",
         "contradicts",
+        "relevance",
+        "preferred",
         *OF_AGENTS,
         *DRIFTING,
     }

@@ -39,11 +39,13 @@ from raydist.studies.compare.conclusion import conclude, judged, split_of
 from raydist.studies.compare.confirmation import confirm
 from raydist.studies.compare.cost import workload
 from raydist.studies.compare.explainer import explained_traits
+from raydist.studies.compare.judge import judge_cases
 from raydist.studies.compare.roles import search_roles, split_roles
 from raydist.studies.compare.search import search_pair
+from raydist.studies.compare.sentences import stock_sentences, with_sentences_heard
 from raydist.studies.publishing import common_fields, folder_for
 from raydist.studies.study import Study, planner_for
-from raydist.traits import VERSION
+from raydist.traits import PREFERRED, VERSION
 from raydist.traits.recorded import Version
 
 
@@ -91,14 +93,17 @@ def method(lab: Lab) -> Comparison:
 def _findings(lab: Lab, fresh: FreshCases, look: float) -> Findings:
     """Let some of the evidence nominate traits, and test all traits on the rest."""
     plan, explained = lab.plan, explained_traits(lab, fresh)
+    verdicts = judge_cases(lab, fresh)
     lab.stage("Testing")
-    traits = dict(plan.traits)
+    traits = {t.name: t for t in with_sentences_heard(lab, fresh.evidence, plan.traits.values())}
     # A shift between versions that both models had shows only in each version's own share.
     served = fresh.versions() if isinstance(traits.get(VERSION), Version) else []
-    for trait in [*served, *fresh.tools_and_fields(), *explained, *fresh.mined_phrases()]:
+    nominees = [*explained, *stock_sentences(lab, fresh, traits), *fresh.mined_phrases()]
+    for trait in [*served, *fresh.tools_and_fields(), *nominees]:
         traits.setdefault(trait.name, trait)
     fresh.evidence.add(traits.values())
-    return Findings.of(fresh, [*traits.values()], plan.named_traits, plan.seed, plan.alpha, look)
+    named = [*plan.named_traits, *([PREFERRED] if verdicts else [])]
+    return Findings.of(fresh, [*traits.values()], named, plan.seed, plan.alpha, look, verdicts)
 
 
 def _looks(lab: Lab) -> Iterator[tuple[Evidence, Roles, float]]:

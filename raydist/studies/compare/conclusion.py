@@ -11,7 +11,7 @@ from raydist.evidence.gate import comparison_gate
 from raydist.evidence.themes import smallest_rise
 from raydist.evidence.traffic import prompts_differ, prompts_p
 from raydist.plan.plan import Plan
-from raydist.report.changes import describe, left_out_note, trait_grid
+from raydist.report.changes import describe, left_out_note, slight_note, trait_grid
 from raydist.report.gate import confounded, gate_of
 from raydist.report.measures import on_saved_retries, on_versions, versions_of
 from raydist.report.quotes import conflicts_of, furthest_apart, turns_of
@@ -20,7 +20,7 @@ from raydist.report.verdict import with_sentences
 from raydist.results.common import Floor, Gate
 from raydist.results.comparison import SHARE, Comparison, Difference, Split
 from raydist.stats.intervals import estimate_mean
-from raydist.traits import CONTRADICTS, CORRECT
+from raydist.traits import CONTRADICTS, CORRECT, PREFERRED
 from raydist.traits.correct import Correct
 
 
@@ -65,10 +65,14 @@ def conclude(plan: Plan, found: Findings, fields: Mapping[str, Any]) -> Comparis
     fresh, fixed, rate, named = found.fresh, found.fixed, found.rate, plan.named_traits
     roles, changes = fresh.roles, [*found.listed]
 
-    # These two traits are listed with their values wherever anything moved, as named ones are.
+    # These traits are listed with their values wherever anything moved, as named ones are.
     turns = next((turns_of(fresh, trait) for trait in fixed if isinstance(trait, Correct)), None)
     conflicts = conflicts_of(fresh)
-    moved = {CORRECT: turns and turns.examples, CONTRADICTS: conflicts and conflicts.count}
+    moved = {
+        CORRECT: turns and turns.examples,
+        CONTRADICTS: conflicts and conflicts.count,
+        PREFERRED: found.judging,
+    }
     changes += unconfirmed_claims(fresh, fixed, [*named, *filter(moved.get, moved)], changes)
 
     baseline = fresh.evidence.pair_measurements[: roles.baseline]
@@ -86,6 +90,7 @@ def conclude(plan: Plan, found: Findings, fields: Mapping[str, Any]) -> Comparis
         trait_grid=trait_grid(fresh, fixed, changes),
         turns=turns,
         conflicts=conflicts,
+        judging=found.judging,
         units={t.name: unit for t in found.traits if (unit := fresh.evidence.unit(t)) != SHARE},
         versions=versions_of(fresh.evidence),
         pool=plan.picks.pool if plan.picks else None,
@@ -98,6 +103,7 @@ def conclude(plan: Plan, found: Findings, fields: Mapping[str, Any]) -> Comparis
         examples=furthest_apart(fresh),
     )
     notes = [left_out_note(fresh, found.left_out)] if found.left_out else []
+    notes += [slight_note(fresh, found.slight)] if found.slight and not found.listed else []
     notes += on_versions(result, plan.live) + on_saved_retries(result, fresh.evidence, plan.live)
     notes += unseen_parts(fresh, (trait for trait in fixed if trait.name in named))
-    return with_sentences(result, fresh, found.traits, notes, explained=bool(plan.explainer))
+    return with_sentences(result, found, notes, explained=bool(plan.explainer))

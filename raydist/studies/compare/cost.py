@@ -5,6 +5,7 @@ from raydist.questions.drawing import stand_ins
 from raydist.studies.compare.baseline import MOST_ASKED_AGAIN, asks_again, baseline_jobs
 from raydist.studies.compare.confirmation import likely_questions
 from raydist.studies.compare.explainer import explainer_jobs
+from raydist.studies.compare.judge import judge_jobs
 from raydist.studies.compare.search import search_job
 from raydist.studies.rounds import pooled_budget
 
@@ -51,12 +52,13 @@ def _likely_budget(budget: int, sizes: Search) -> int:
 def _jobs(plan: Plan, searched: int, fresh: int) -> list[Job]:
     """A comparison's jobs, with stand-ins for so many questions to search and to confirm."""
     jobs = baseline_jobs(plan)
-    testable = fresh + sum(len(job.questions) for job in jobs)
+    testable = [question for job in jobs for question in job.questions]
     if plan.searches:
         pool = plan.questions or stand_ins(max(searched, fresh))
         pool = sorted(pool, key=plan.replay.calls, reverse=True) if plan.replay else pool
         jobs += [search_job(plan, pool[:searched]), plan.job(pool[:fresh], jobs[0].pairs)]
+        testable += pool[:fresh]
     if asks_again(plan):
         again = plan.questions[:MOST_ASKED_AGAIN]
         jobs.append(plan.job([*map(plan.replay.opening, again)] if plan.replay else again))
-    return [*jobs, *explainer_jobs(plan, testable)]
+    return [*jobs, *explainer_jobs(plan, len(testable)), *judge_jobs(plan, testable)]

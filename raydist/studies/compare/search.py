@@ -21,6 +21,7 @@ from raydist.questions.drawing import Nominee, fresh_questions
 from raydist.questions.pool import Picks, Pool
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
 from raydist.search.themes import nominate_themes
+from raydist.studies.compare.sentences import with_sentences_heard
 from raydist.studies.rounds import (
     NewQuestions,
     PoolQuestions,
@@ -31,12 +32,16 @@ from raydist.studies.rounds import (
 )
 from raydist.topics import Topics
 from raydist.traits.base import Values
+from raydist.traits.outcomes import Preferred
+from raydist.traits.relevance import Relevance
+from raydist.traits.says import Says
 
 Nominees = Mapping[Nominee, Sequence[Question]]
 """What a search nominated, its favourite first, each with the fresh questions to confirm it on."""
 
 _FEWEST_FOR_A_TUPLE = 15
 _LEAST_SPREAD = 0.25  # Of a trait's gaps, so that no one rare trait outweighs all else.
+_NO_LEADS = (Relevance, Preferred, Says)
 _A_LEAD = 1.5  # The z at which a topic's earlier questions point to one trait.
 
 
@@ -103,8 +108,9 @@ class TraitSearch(SearchRounds):
 
     def measure(self, job: Job) -> Measurements:
         super().measure(job)
-        trait = self._lab.plan.traits[str(self._lab.plan.search.seek)]
-        _, _, gaps, known, _ = Pairing(self._lab.evidence(job.questions))[trait]
+        plan, evidence = self._lab.plan, self._lab.evidence(job.questions)
+        (trait,) = with_sentences_heard(self._lab, evidence, [plan.traits[str(plan.search.seek)]])
+        _, _, gaps, known, _ = Pairing(evidence)[trait]
         found = zip(job.questions, gaps.tolist(), known, strict=True)
         return {job.pairs[0]: {q: Measurement(gap if ok else None) for q, gap, ok in found}}
 
@@ -128,7 +134,9 @@ class ChangeSearch(SearchRounds):
     def measure(self, job: Job) -> Measurements:
         super().measure(job)
         pairing = Pairing(self._lab.evidence(job.questions))
-        gaps = np.column_stack([pairing[trait].gaps for trait in self._lab.plan.traits.values()])
+        # Relevance follows the length, and a judge or a named sentence must not move the search.
+        traits = (t for t in self._lab.plan.traits.values() if not isinstance(t, _NO_LEADS))
+        gaps = np.column_stack([pairing[trait].gaps for trait in traits])
         seen = np.vstack([gaps, *(gap for each in self._gaps.values() for gap in each)])
         spread = np.sqrt(np.square(seen).mean(axis=0)).clip(min=_LEAST_SPREAD)
         usual, found = abs(seen / spread).max(axis=1).mean(), {}

@@ -1,0 +1,87 @@
+"""Which sentences say the same thing, by a distance's embedder. These run where the distance does.
+
+None of them is told which model wrote a sentence, so what they find favours neither.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from raydist.distances.embedding import EmbeddingDistance
+
+Matrix = NDArray[np.float32]
+
+ALIKE = 0.55
+"""The likeness from which two sentences say the same."""
+_PATIENCE = 0.01  # The share of the sentences that must be unlike in a row to end a search.
+_FEWEST_TRIED = 12
+_UNRELATED = (
+    "The train leaves at half past six.",
+    "Boil the rice in salted water.",
+    "Her second novel won no prizes.",
+    "Copper conducts heat well.",
+    "Thank you for waiting so long.",
+    "Interest rates fell again in March.",
+)
+
+
+class Matches(NamedTuple):
+    """For each of some stock sentences, the sentences that are like it."""
+
+    alike: list[set[str]]
+    embedded: int
+    """The characters that were embedded to find those."""
+
+
+def likeness(embedding: "EmbeddingDistance", these: Sequence[str], those: Sequence[str]) -> Matrix:
+    """The cosines, on a scale on which unrelated sentences are at 0 for any embedder.
+
+    Some embedders, such as E5, put all sentences at a cosine of 0.7 or more.
+    """
+    unrelated = embedding.vectors(_UNRELATED)
+    floor = max(
+        0.0, float(np.median((unrelated @ unrelated.T)[np.triu_indices(len(unrelated), 1)]))
+    )
+    cosines = embedding.vectors(these) @ embedding.vectors(those).T
+    return np.asarray((cosines - floor) / max(1 - floor, 1e-6), dtype=np.float32).round(3)
+
+
+def likely_matches(
+    embedding: "EmbeddingDistance", wordings: Sequence[Sequence[str]], sentences: Sequence[str]
+) -> Matches:
+    """Nearly all of the sentences that are like each stock one, with few of them embedded.
+
+    `wordings` has each stock sentence, followed by others that are known to be like it. A sketch
+    puts the sentences in order of their likeness to those, and they are embedded in that order
+    until many in a row are unlike.
+    """
+    known = [wording for own in wordings for wording in own]
+    sketches = _whitened(embedding.sketches([*sentences, *known]))
+    ends = len(sentences) + np.cumsum([0, *map(len, wordings)])
+    patience = max(_FEWEST_TRIED, round(_PATIENCE * len(sentences)))
+    found, embedded = list[set[str]](), set[str]()
+    for own, start, end in zip(wordings, ends, ends[1:], strict=False):
+        nearness = sketches[: len(sentences)] @ sketches[start:end].mean(axis=0)
+        waiting = [sentences[at] for at in np.argsort(-nearness.round(4), kind="stable")]
+        found.append(alike := set[str]())
+        tried = last = 0
+        while batch := waiting[tried : last + patience]:
+            hits = np.flatnonzero(likeness(embedding, own[:1], batch)[0] >= ALIKE)
+            alike.update(batch[at] for at in hits)
+            embedded.update(batch)
+            last, tried = tried + hits[-1] + 1 if len(hits) else last, tried + len(batch)
+    return Matches(found, sum(map(len, embedded.difference(known))))
+
+
+def _whitened(sketches: Matrix) -> Matrix:
+    """Unit vectors, in which what all of the sentences share counts for little."""
+    centred = _unit(sketches) - _unit(sketches).mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    return _unit(centred @ axes / np.sqrt(variances.clip(0) + variances.mean() + 1e-9))
+
+
+def _unit(rows: Matrix) -> Matrix:
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9))
