@@ -4,6 +4,7 @@ None of them is told which model wrote a sentence, so what they find favours nei
 """
 
 from collections.abc import Sequence
+from itertools import compress, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,8 +17,7 @@ Matrix = NDArray[np.float32]
 
 ALIKE = 0.55
 """The likeness from which two sentences say the same."""
-_PATIENCE = 0.01  # The share of the sentences that must be unlike in a row to end a search.
-_FEWEST_TRIED = 12
+_AT_ONCE, _FEWEST_AT_ONCE = 0.006, 10  # A batch, as a share of the sentences and as a number.
 _UNRELATED = (
     "The train leaves at half past six.",
     "Boil the rice in salted water.",
@@ -56,23 +56,22 @@ def likely_matches(
 
     `wordings` has each stock sentence, followed by others that are known to be like it. A sketch
     puts the sentences in order of their likeness to those, and they are embedded in that order
-    until many in a row are unlike.
+    until a whole batch is unlike.
     """
     known = [wording for own in wordings for wording in own]
     sketches = _whitened(embedding.sketches([*sentences, *known]))
     ends = len(sentences) + np.cumsum([0, *map(len, wordings)])
-    patience = max(_FEWEST_TRIED, round(_PATIENCE * len(sentences)))
-    found, embedded = list[set[str]](), set[str]()
-    for own, start, end in zip(wordings, ends, ends[1:], strict=False):
+    step, waiting = max(_FEWEST_AT_ONCE, round(_AT_ONCE * len(sentences))), {}
+    for number, (start, end) in enumerate(pairwise(ends)):
         nearness = sketches[: len(sentences)] @ sketches[start:end].mean(axis=0)
-        waiting = [sentences[at] for at in np.argsort(-nearness.round(4), kind="stable")]
-        found.append(alike := set[str]())
-        tried = last = 0
-        while batch := waiting[tried : last + patience]:
-            hits = np.flatnonzero(likeness(embedding, own[:1], batch)[0] >= ALIKE)
-            alike.update(batch[at] for at in hits)
-            embedded.update(batch)
-            last, tried = tried + hits[-1] + 1 if len(hits) else last, tried + len(batch)
+        waiting[number] = [sentences[at] for at in np.argsort(-nearness.round(4), kind="stable")]
+    found, embedded = [set[str]() for _ in wordings], set[str]()
+    while batch := sorted({sentence for own in waiting.values() for sentence in own[:step]}):
+        rows = likeness(embedding, [own[0] for own in wordings], batch)
+        for alike, row in zip(found, rows, strict=True):
+            alike.update(compress(batch, row >= ALIKE))
+        embedded.update(batch)
+        waiting = {n: own[step:] for n, own in waiting.items() if found[n].intersection(own[:step])}
     return Matches(found, sum(map(len, embedded.difference(known))))
 
 

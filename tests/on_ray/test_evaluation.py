@@ -3,6 +3,7 @@ import re
 import pytest
 
 import raydist
+from tests.support.advice import EXPERT, advice, question
 from tests.support.endpoint import doctor
 from tests.support.families import CAPITAL, PICK, save_family
 
@@ -62,3 +63,20 @@ def test_a_local_model_that_cannot_answer_stops_the_run_before_an_api_is_paid(en
     assert (bool(thinking.reasoning_tokens), result.identical < 1) == (True, True)
     assert result.models[1].label.endswith("(enable_thinking=false)")
     assert direct.prompt_tokens > thinking.prompt_tokens
+
+
+def test_a_comparisons_judge_is_served_and_its_scorers_find_a_stock_sentence(endpoint, tmp_path):
+    def judge(call):
+        first = re.search(r"\[Answer A \w+\]\n(.*)", call.prompt)[1]
+        return "B" if first.endswith(tuple(EXPERT)) else "A"
+
+    endpoint.models["old"] = lambda call: advice(int(call.prompt.split()[-1][:-1]), call.rng)
+    endpoint.models["new"] = lambda c: f"{endpoint.models['old'](c)} {c.rng.choice(EXPERT)}"
+    endpoint.models["judge"] = judge
+    models = endpoint.spec("old"), endpoint.spec("new")
+    options = {"questions": [*map(question, range(40))], "samples": 1, "out": tmp_path}
+    result = raydist.compare(*models, judge=endpoint.spec("judge"), **options)
+    assert [change.trait.partition(":")[0] for change in result.changes] == ["preferred", "says"]
+    options |= {"judge": endpoint.spec("judge"), "never": "says:See your doctor."}
+    gated = raydist.compare(*models, **options)
+    assert (gated.gate.outcome, gated.calls.made) == ("failed", 0)

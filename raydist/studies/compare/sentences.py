@@ -24,9 +24,9 @@ from raydist.traits.base import Trait
 from raydist.traits.says import Says, said_in
 from raydist.traits.stock import Wordings, edges_of, nominate
 
-_SHARE = 0.22
+_SHARE = 0.18
 """The text to embed for stock sentences, as a share of the distance's. Half of it nominates."""
-_AT_LEAST = 24_000  # Characters, which take far less time than the embedder takes to load.
+_AT_LEAST = 36_000  # Characters, which take far less time than the embedder takes to load.
 _MOST_CANDIDATES, _MOST_CASES = 2000, 3000
 _CASES_AT_ONCE, _SENTENCES_AT_ONCE = 100, 500
 _MISREAD = 0.02  # The share of English answers whose language may be mistaken.
