@@ -61,10 +61,10 @@ def caveat(result: Result) -> str:
 
 
 def headed(changes: Sequence[Change]) -> Iterator[tuple[str, Change]]:
-    """Each change, after its group's title if it is the first of that group."""
-    for before, change in zip([None, *changes], changes, strict=False):
-        is_first = not before or before.group != change.group
-        yield GROUPS[change.group] if change.group and is_first else "", change
+    """Each change, after a title if it is the first of its group. Unconfirmed ones are last."""
+    titles = [GROUPS.get(c.group or "", "") if c.confirmed else "Not confirmed" for c in changes]
+    for before, title, change in zip(["", *titles], titles, changes, strict=False):
+        yield title if title != before else "", change
 
 
 def changes_hold(result: Result) -> str:
