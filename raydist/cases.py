@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
-from raydist.dialogue import SENT, STEP_BREAK, Answer, Message, Question
+from raydist.dialogue import SENT, STEP_BREAK, Answer, Message, Question, wording
 
 Pair = tuple[str, str]
 """Two models' labels."""
@@ -84,6 +85,10 @@ class Episode:
         conversation = self.conversations[which]
         return Question.of(conversation.messages[:length], conversation.options)
 
+    def prompts(self, question: Question) -> list[Question]:
+        """Each step's prompt. Where none is on record, its case's `question` stands for it."""
+        return [*map(self.prompt, range(len(self.places)))] or [question] * len(self.steps)
+
     def total(self, cost: str) -> float | None:
         """The sum of its steps' `tokens`, `latency` or `cost`, or None if nothing says."""
         amounts = [getattr(step, cost) for step in self.steps]
@@ -127,6 +132,17 @@ def joined(steps: Sequence[Answer]) -> Answer:
         calls=sum(step.calls for step in steps),
         not_taken=tuple(dict.fromkeys(part for step in steps for part in step.not_taken)),
     )
+
+
+def aligned_parts(first: Episode, second: Episode) -> list[tuple[slice, slice]]:
+    """A log's episode and its replay, cut before each step at which both had the same prompt."""
+    places = {wording(second.prompt(at)): at for at in range(1, len(second.places))}
+    starts = [(0, 0)]
+    for at in range(1, len(first.places)):
+        if (other := places.get(wording(first.prompt(at)), 0)) > starts[-1][1]:
+            starts.append((at, other))
+    ends = pairwise([*starts, (len(first.steps), len(second.steps))])
+    return [(slice(a, c), slice(b, d)) for (a, b), (c, d) in ends]
 
 
 def set_fields(item: object, names: Sequence[str]) -> dict[str, Any]:

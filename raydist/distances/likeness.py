@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 Matrix = NDArray[np.float32]
 
-ALIKE = 0.55
-"""The likeness from which two sentences say the same."""
+ALIKE, AKIN = 0.55, 0.4
+"""The likeness from which two sentences say the same, and that from which they may."""
+_WORTH_A_LOOK = 0.25  # The likeness of a long sentence from which its parts are read too.
+_FEWEST_WORDS = 6  # In such a part.
 _AT_ONCE, _FEWEST_AT_ONCE = 0.006, 10  # A batch, as a share of the sentences and as a number.
 _UNRELATED = (
     "The train leaves at half past six.",
@@ -47,6 +49,25 @@ def likeness(embedding: "EmbeddingDistance", these: Sequence[str], those: Sequen
     )
     cosines = embedding.vectors(these) @ embedding.vectors(those).T
     return np.asarray((cosines - floor) / max(1 - floor, 1e-6), dtype=np.float32).round(3)
+
+
+def best_likeness(
+    embedding: "EmbeddingDistance", wanted: Sequence[str], sentences: Sequence[str]
+) -> Matrix:
+    """As `likeness`, but a long sentence is as like as the likest stretch of its words."""
+    found = likeness(embedding, wanted, sentences)
+    for row, sentence in zip(found, wanted, strict=True):
+        size = max(_FEWEST_WORDS, len(sentence.split()) + 1)
+        parts = [
+            (at, " ".join(words[start : start + size]))
+            for at in np.flatnonzero((row >= _WORTH_A_LOOK) & (row < ALIKE)).tolist()
+            if len(words := sentences[at].split()) > size
+            for start in (*range(0, len(words) - size, size // 2), len(words) - size)
+        ]
+        if parts:
+            places, texts = zip(*parts, strict=True)
+            np.maximum.at(row, [*places], likeness(embedding, [sentence], texts)[0])
+    return found
 
 
 def likely_matches(

@@ -87,18 +87,14 @@ def lacking_places(fresh: FreshCases, step: Pair) -> list[Doubt]:
 
 def doubts_about_judge(judging: Judging, level: float | None = None) -> list[Doubt]:
     """What keeps a rule that rests on a judge from passing. `level` is as for `doubts_about`."""
-    given = judging.compared - judging.no_verdict
-    doubts = [
-        (
-            Doubt(Flaw.NO_VERDICTS, judging.model),
-            judging.no_verdict,
-            judging.compared,
-            MOST_LACKING,
-        ),
-        (Doubt(Flaw.JUDGED_BY_PLACE, judging.model), judging.by_place, given, 1 / 2),
-    ]
-    found = (_worst([(d, np.arange(total) < n)], most, level) for d, n, total, most in doubts)
-    return [doubt for doubt in found if doubt]
+    model, given = judging.model, judging.compared - judging.no_verdict
+    lacking = np.arange(judging.compared) < judging.no_verdict
+    doubts = []
+    if _is_common(lacking, MOST_LACKING, level):
+        doubts.append(Doubt(Flaw.NO_VERDICTS, model, flawed=judging.no_verdict, total=len(lacking)))
+    if judging.follows_place or _is_common(np.arange(given) < judging.by_place, 1 / 2, level):
+        doubts.append(Doubt(Flaw.JUDGED_BY_PLACE, model, flawed=judging.by_place, total=given))
+    return doubts
 
 
 def _tools_not_taken(evidence: Evidence, terms: Terms) -> Doubt | None:

@@ -145,7 +145,18 @@ class _Judge:
         rule = ruling.rule
         if ruling.outcome != "passed" or not (rule and (trait := self._traits.get(rule.trait))):
             return ruling
-        return self._sight.blind_spot(rule, trait) or ruling
+        return self._sight.blind_spot(rule, trait) or self._if_judged(rule, trait, ruling)
+
+    def _if_judged(self, rule: Rule, trait: Trait, ruling: Ruling) -> Ruling:
+        """The pass, unless the pairs on which a judge gave no verdict could undo it."""
+        judging, seen = self._found.judging, ruling.figures
+        if not (trait.is_judged and judging and seen and judging.no_verdict):
+            return ruling
+        pairs = seen.n if self._fresh.evidence.is_replay else judging.compared + judging.identical
+        change = max(sign * (seen.b - seen.a) for sign in rule.signs)
+        if change + judging.no_verdict / pairs <= rule.points:
+            return ruling
+        return Ruling(rule, "inconclusive", Why.UNJUDGED, answers=judging.no_verdict)
 
     def _ruling(self, rule: Rule) -> Ruling:
         match rule.option:

@@ -1,5 +1,6 @@
 """A judge's verdicts on a comparison's cases, as the trait `preferred`."""
 
+import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ def add_preferences(
         identical=len(found) - len(sent),
         no_verdict=len(sent) - len(given),
         by_place=sum(each.by_place for each in given),
+        by_answer=sum(bool(each.outcome) and not each.by_place for each in given),
     )
     values, winners, longer = np.full(evidence.table.height, np.nan), 0, 0
     for first, second, contest in found:
@@ -54,10 +56,15 @@ def add_preferences(
 
 
 def _contests(pairing: Pairing) -> Iterator[tuple[int, int, Contest]]:
-    """Each contest, after the two rows that it is between."""
+    """Each contest, after the two rows that it is between.
+
+    Where one model has more samples, as many as the other's are picked at random. Setting them all
+    against the few would skew the gaps, and raise false alarms.
+    """
     evidence = pairing.evidence
     for case, sides in zip(pairing.cases, pairing.rows, strict=True):
-        for first, second in zip(*sides, strict=False):
+        pick, count = random.Random(evidence.cases[case].question.id).sample, min(map(len, sides))
+        for first, second in zip(*(sorted(pick(rows, count)) for rows in sides), strict=True):
             both = evidence.episode(first), evidence.episode(second)
             own = contests(evidence.cases[case].question, *both, is_replay=evidence.is_replay)
             yield from ((first, second, contest) for contest in own)

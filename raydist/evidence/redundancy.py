@@ -13,7 +13,7 @@ from raydist.stats.permutation import Array, known, z_of
 from raydist.traits import CUT_OFF, DECLINES, LENGTH, UNANSWERED
 from raydist.traits.base import Span, Trait, relative_gaps
 from raydist.traits.mining import beyond_length
-from raydist.traits.outcomes import CutOff
+from raydist.traits.outcomes import CutOff, Length
 from raydist.traits.phrases import Phrase
 from raydist.traits.relevance import Relevance, gaps_at_equal_length
 from raydist.traits.says import Says
@@ -78,6 +78,8 @@ def is_a_by_product(fresh: FreshCases, claim: Claim, claims: Sequence[Claim]) ->
         return False
     others = [other for other in claims if other.trait is not trait]
     gaps, rows = claim.sign * fresh.tested(trait).gaps, rows_of(fresh, claim)
+    if isinstance(trait, Length) and any(_is_its_length(fresh, claim, other) for other in others):
+        return True
     replaced = _replaced(fresh, claim, others)
     if gaps[rows[replaced[rows]]].sum() > _BROUGHT * gaps[rows].sum():
         return True
@@ -87,6 +89,16 @@ def is_a_by_product(fresh: FreshCases, claim: Claim, claims: Sequence[Claim]) ->
     if fresh.unpaired or not len(inside) or len(outside) < _FEWEST_OTHERS:
         return False
     return bool(outside.mean() < inside.mean() / 2 and inside.sum() > _TOGETHER * gaps[rows].sum())
+
+
+def _is_its_length(fresh: FreshCases, length: Claim, other: Claim) -> bool:
+    """Whether little is left of a change in length once a stock sentence is taken out."""
+    if not isinstance(other.trait, Says):
+        return False
+    own = fresh.tested(other.trait)
+    rows = np.intersect1d(rows_of(fresh, length), np.flatnonzero(own.known))
+    left = np.where(own.gaps != 0, _lengths_without(fresh, other.trait), fresh.length.gaps)
+    return bool(length.sign * left[rows].sum() < length.sign * fresh.length.gaps[rows].sum() / 3)
 
 
 def _replaced(fresh: FreshCases, claim: Claim, others: Sequence[Claim]) -> NDArray[np.bool]:
@@ -109,8 +121,11 @@ def _replaced(fresh: FreshCases, claim: Claim, others: Sequence[Claim]) -> NDArr
 def _of_another_kind(fresh: FreshCases, claim: Claim, others: Sequence[Claim]) -> NDArray[np.bool]:
     """The cases on which just one answer has a stock sentence, or a trait of the whole."""
     found = np.zeros(len(fresh.pairing), bool)
+    is_formatting = claim.trait.group == "writes" and not isinstance(claim.trait, Length)
     for other in others:
-        if other.trait.whole or (isinstance(other.trait, Says) and claim.trait.group == "writes"):
+        if (other.trait.name, claim.trait.name) == ("json", "code_block"):
+            continue  # The fence is why the JSON broke, and what to mend.
+        if other.trait.whole or (isinstance(other.trait, Says) and is_formatting):
             gaps = other.sign * fresh.pairing[other.trait].gaps
             found[other.place.rows] |= gaps[other.place.rows] > 0
     return found
@@ -133,8 +148,9 @@ def restates(fresh: FreshCases, claim: Claim, listed: Claim) -> bool:
     shared = len(both) / max(int((gaps[rows] > 0).sum()) for gaps in (own, theirs))
     if listed.trait.in_words or claim.trait.in_words:  # With no text to point to, it takes more.
         return shared >= _TOGETHER and (listed.trait.nominated or len(both) < 0.95 * len(rows))
-    if listed.trait.nominated and isinstance(claim.trait, Phrase) and shared >= _SAME:
-        return listed.sign == claim.sign or len(both) < 0.95 * len(rows)
+    is_alongside = listed.trait.nominated and listed.sign == claim.sign and shared >= _SAME
+    if is_alongside and isinstance(claim.trait, Phrase) and listed.trait.group == "writes":
+        return True
     if isinstance(claim.trait, Says) and listed.trait.group == "writes":
         return False
     spans = ([_spans(fresh, c, row) for c in (listed, claim)] for row in both[:20])

@@ -42,6 +42,16 @@ class Rule:
     def __str__(self) -> str:
         return f"{self.option} {self.term}"
 
+    @property
+    def signs(self) -> tuple[int, ...]:
+        """The directions of change that it forbids."""
+        return {Option.MAX_DROP: (-1,), Option.FAIL_ON: (1, -1)}.get(self.option, (1,))
+
+    @property
+    def points(self) -> float:
+        """Its margin, if its trait is a share."""
+        return USUAL_POINTS if self.option is Option.FAIL_ON else self.margin
+
     def is_in_points(self, trait: Trait) -> bool:
         """Whether the trait is a share. Small costs are not, nor a count that is seldom above 1."""
         is_count = self.margin >= 1 and not self.is_percent
@@ -99,6 +109,9 @@ class Why(Enum):
     NO_SUCH_PART = auto()
     NO_MARKS = auto()
     OTHER_LANGUAGE = auto()
+    NEAR_MISSES = auto()
+    """A change shows in sentences that are nearly, but not quite, like the rule's."""
+    UNJUDGED = auto()
     NEW_TOOL = auto()
     NO_ROOM = auto()
     """The margin is 0, which no bound can be within."""

@@ -10,7 +10,7 @@ from raydist.evidence.changes import Claim, rows_of
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.redundancy import is_a_by_product, is_due_to_length, restates
 from raydist.results.comparison import Group, covers
-from raydist.texts.words import is_content
+from raydist.texts.words import FILLERS, is_content
 from raydist.topics import Topics
 from raydist.traits.outcomes import Length
 from raydist.traits.phrases import Phrase
@@ -20,7 +20,10 @@ from raydist.traits.says import Says
 _MOST, _MOST_PLACES = 12, 8
 _MOST_WORDINGS: dict[type, tuple[int, int]] = {Phrase: (5, 3), Says: (4, 2)}
 """Of each kind that is mined: the most in the list, and in one place."""
-_SLIGHT = 0.05  # Of the length, or in points.
+_SLIGHT_LENGTH, _SLIGHT_POINTS = 0.05, 0.05
+_OFF_TOPIC = 0.4  # A gap in relevance that matters, however few the cases that have it.
+_DECISIVE = frozenset("before after never no without unless until above below cannot".split())
+"""Words that name no subject, and can still turn a piece of advice round."""
 _NEW = 5  # The ratio at which even a rare habit is as good as new.
 
 
@@ -38,7 +41,7 @@ def shortlist(fresh: FreshCases, claims: Sequence[Claim], named: Collection[str]
     named = {c.trait.name for c in claims if any(covers(name, c.trait.name) for name in named)}
 
     def order(claim: Claim) -> tuple[int, float]:
-        return group_rank(claim), -_size(fresh, claim)
+        return get_args(Group).index(claim.trait.group), -_size(fresh, claim)
 
     claims = sorted(filter(lambda c: _shows(fresh, c), claims), key=order)
     optional = [c for c in claims if c.trait.name not in named]
@@ -70,10 +73,6 @@ def shortlist(fresh: FreshCases, claims: Sequence[Claim], named: Collection[str]
             wordings.update(counts)
     left_out = [claim for at, claim in enumerate(distinct) if at not in kept]
     return Shortlist([distinct[at] for at in sorted(kept)], left_out, slight)
-
-
-def group_rank(claim: Claim) -> int:
-    return get_args(Group).index(claim.trait.group)
 
 
 def _among(claim: Claim, claims: Sequence[Claim]) -> bool:
@@ -109,9 +108,12 @@ def _is_slight(fresh: FreshCases, claim: Claim) -> bool:
     trait, (low, high) = claim.trait, _means(fresh, claim)
     if isinstance(trait, Length):
         usual = 2 * abs(fresh.length.gaps[rows_of(fresh, claim)].mean())
-        return bool(high < (1 + _SLIGHT) * low and usual < _SLIGHT)
+        return bool(high < (1 + _SLIGHT_LENGTH) * low and usual < _SLIGHT_LENGTH)
+    gaps = claim.sign * fresh.tested(trait).gaps[rows_of(fresh, claim)]
+    if isinstance(trait, Relevance) and gaps[abs(gaps) > _OFF_TOPIC].sum() > gaps.sum() / 2:
+        return False
     if trait.group == "writes" or isinstance(trait, Relevance | Says):
-        return high - low < _SLIGHT and high < _NEW * low
+        return high - low < _SLIGHT_POINTS and high < _NEW * low
     return False
 
 
@@ -122,4 +124,14 @@ def _says_little(fresh: FreshCases, claim: Claim) -> bool:
     rarer, commoner = _means(fresh, claim)
     if len(phrase.words) == 1 and commoner - rarer < 0.2 and rarer > commoner / 10:
         return True
-    return len(phrase.words) <= 2 and not any(map(is_content, phrase.words))
+    # No language's grammar is absent from one model, so a short word that is must be like "mg".
+    is_new = rarer < commoner / 10
+    telling = (
+        is_content(word) or word in _DECISIVE or (is_new and not _is_filler(word))
+        for word in phrase.words
+    )
+    return len(phrase.words) <= 2 and not any(telling)
+
+
+def _is_filler(word: str) -> bool:
+    return word in FILLERS or (len(word) == 1 and word.isascii())

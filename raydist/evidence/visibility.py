@@ -1,13 +1,16 @@
 """Whether a trait could have been seen at all. A rule can't pass on one that could not."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from raydist.cases import Pair
 from raydist.errors import InputError, suggest
-from raydist.evidence.rules import USUAL_POINTS, Option, Rule, Ruling, Why
+from raydist.evidence.rules import Option, Rule, Ruling, Why
 from raydist.evidence.table import Evidence
 from raydist.texts.language import language_of
 from raydist.traits.base import Trait
@@ -15,6 +18,7 @@ from raydist.traits.conduct import InvalidCall, Loops, Steps
 from raydist.traits.correct import Correct
 from raydist.traits.declines import LANGUAGES, Declines
 from raydist.traits.recorded import ServedBy
+from raydist.traits.says import Says
 from raydist.traits.structured import CallsTool, ToolCalls, tool_of
 
 _OF_CALLS = (ToolCalls, Loops, InvalidCall)
@@ -54,9 +58,26 @@ class Sight:
         if isinstance(trait, Correct) and is_absent:
             return Ruling(rule, "inconclusive", Why.NO_MARKS)
         if isinstance(trait, Declines):
-            margin = USUAL_POINTS if rule.option is Option.FAIL_ON else rule.margin
-            if self._unread_cases > max(_MISREAD, margin) * len(self.evidence.cases):
+            allowed = max(_MISREAD, rule.points) * len(self.evidence.cases)
+            if self._unread_cases > allowed:
                 return Ruling(rule, "inconclusive", Why.OTHER_LANGUAGE, answers=self._unread_cases)
+        if isinstance(trait, Says) and (sentence := self._near_miss(rule, trait)):
+            return Ruling(rule, "inconclusive", Why.NEAR_MISSES, subject=sentence)
+        return None
+
+    def _near_miss(self, rule: Rule, trait: Says) -> str | None:
+        """The commonest sentence that just misses the trait, if such ones would break the rule."""
+        evidence, sides = self.evidence, []
+        for model in self.step:
+            rows = (r for case in range(len(evidence.cases)) for r in evidence.rows(case, model))
+            steps = (evidence.reader.steps_of(row) for row in rows)
+            found = ([trait.near_misses.get(step.text) for step in own] for own in steps)
+            sides.append([next(filter(None, own), None) for own in found])
+        a, b = (np.array([*map(bool, side)]) for side in sides)
+        error = math.sqrt(np.concatenate([a, b]).var() * (1 / len(a) + 1 / len(b)))
+        for sign in rule.signs:
+            if sign * (b.mean() - a.mean()) > max(rule.points, _BEYOND_CHANCE * error):
+                return Counter(filter(None, sides[sign > 0])).most_common(1)[0][0]
         return None
 
     def check_forbidden(self, rule: Rule, trait: Trait, values: int) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
-from raydist.cases import Episode
-from raydist.dialogue import Message, Question, without_system, wording
+from raydist.cases import Episode, aligned_parts
+from raydist.dialogue import Answer, Message, Question, without_system, wording
 from raydist.structure import comparable
 
 _OWN_REQUESTS = "Each answer below is a whole conversation, which begins with its own request."
@@ -26,35 +26,23 @@ class Contest(NamedTuple):
 def contests(
     question: Question, first: Episode, second: Episode, *, is_replay: bool
 ) -> Iterator[Contest]:
-    """One contest of the whole episodes, unless either broke off. Swapping them swaps its answers.
+    """One contest of the whole episodes, unless either is blank. Swapping them swaps its answers.
 
     In a replay, the user's later turns reply to the logged model, which would therefore look the
     better. So each step that both took after the same history is a contest of its own.
     """
-    sides = (first, second)
-    prompts = [[*map(each.prompt, range(len(each.places)))] or [question] for each in sides]
-    starts = _shared_starts(*prompts) if is_replay else [(0, 0)]
-    for here, there in pairwise([*starts, (len(first.steps), len(second.steps))]):
-        parts = [slice(start, stop) for start, stop in zip(here, there, strict=True)]
+    sides, prompts = (first, second), (first.prompts(question), second.prompts(question))
+    for parts in aligned_parts(first, second) if is_replay else [(slice(None), slice(None))]:
         steps = [each.steps[part] for each, part in zip(sides, parts, strict=True)]
-        if any(step.unanswered or not step.text for own in steps for step in own):
+        if not all(any(step.text for step in own) for own in steps):
             continue
         seen = [own[part] for own, part in zip(prompts, parts, strict=True)]
         shared = _shared(seen[0][0], seen[1][0])
         a, b = (
-            _transcript(own, [comparable(step.abridged()).text for step in said], bool(shared))
-            for own, said in zip(seen, steps, strict=True)
+            _transcript(seen[at], steps[at], () if is_replay else _ending(sides[at]), bool(shared))
+            for at in (0, 1)
         )
         yield Contest(shared or _OWN_REQUESTS, (a, b))
-
-
-def _shared_starts(first: Sequence[Question], second: Sequence[Question]) -> list[tuple[int, int]]:
-    """The places in each episode of the steps that had the same prompt. The first steps did."""
-    places, starts = {wording(prompt): at for at, prompt in enumerate(second)}, [(0, 0)]
-    for at, prompt in enumerate(first[1:], 1):
-        if (other := places.get(wording(prompt), 0)) > starts[-1][1]:
-            starts.append((at, other))
-    return starts
 
 
 def _shared(first: Question, second: Question) -> str:
@@ -69,17 +57,33 @@ def _shared(first: Question, second: Question) -> str:
     return ""
 
 
-def _transcript(prompts: Sequence[Question], steps: Sequence[str], is_opened: bool) -> str:
+def _ending(episode: Episode) -> list[Message]:
+    """What followed the last step, such as its tool's result."""
+    if not episode.places:
+        return []
+    which, length = episode.places[-1]
+    return _since_the_assistant(episode.conversations[which].messages[length:])
+
+
+def _transcript(
+    prompts: Sequence[Question], steps: Sequence[Answer], ending: Sequence[Message], is_opened: bool
+) -> str:
     """The steps, each after what it saw anew. If it `is_opened`, the judge has its prompt."""
-    if is_opened and len(steps) == 1:
-        return steps[0]
-    turns = [] if is_opened else _written(without_system(prompts[0].messages))
-    for at, step in enumerate(steps):
-        if 0 < at < len(prompts):
-            backwards = reversed(without_system(prompts[at].messages))
-            turns += _written([*takewhile(lambda m: m.role != "assistant", backwards)][::-1])
-        turns.append(f"assistant: {step}")
-    return "\n\n".join(turns)
+    said = [comparable(step.abridged()).text or "[no reply]" for step in steps]
+    if is_opened and len(said) == 1 and not ending:
+        return said[0]
+    seen = [_since_the_assistant(without_system(prompt.messages)) for prompt in prompts]
+    seen[0] = [] if is_opened else [*without_system(prompts[0].messages)]
+    turns = (
+        turn
+        for news, step in zip(seen, said, strict=True)
+        for turn in (*_written(news), f"assistant: {step}")
+    )
+    return "\n\n".join([*turns, *_written(ending)])
+
+
+def _since_the_assistant(messages: Sequence[Message]) -> list[Message]:
+    return [*takewhile(lambda message: message.role != "assistant", reversed(messages))][::-1]
 
 
 def _written(messages: Sequence[Message]) -> list[str]:

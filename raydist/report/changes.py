@@ -15,6 +15,7 @@ from raydist.traits.base import Trait
 from raydist.traits.conduct import Steps
 from raydist.traits.correct import Correct
 from raydist.traits.outcomes import Length
+from raydist.traits.relevance import Relevance
 from raydist.traits.structured import ToolCalls
 
 _LEFT_OUT = 8
@@ -42,6 +43,8 @@ def describe(fresh: FreshCases, claim: Claim) -> Change | None:
     elif isinstance(trait, ToolCalls):
         is_stepwise = fresh.evidence.reader.has_steps
         description = _of_calls(sides[0], sides[1], claim.sign, is_stepwise=is_stepwise)
+    elif isinstance(trait, Relevance) and claim.sign > 0 and fresh.length.gaps[rows].mean() < -0.5:
+        description = "Repeats more of the question, in far shorter answers"
     elif all(trait.ways):
         description = trait.ways[claim.sign < 0]
     elif trait.unit != SHARE:

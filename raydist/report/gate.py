@@ -201,6 +201,16 @@ def _reason(ruling: Ruling, floor: Floor | None) -> str:
                 f"In {ruling.answers:,} cases the language is one in which raydist can't tell a "
                 "refusal. Describe one with --trait NAME=REGEX, and give that a rule."
             )
+        case Why.NEAR_MISSES:
+            return (
+                f"The models differ in sentences such as “{gist(subject, 120)}”, which are a "
+                "little too far from yours to count. Name that one, or word yours more like it."
+            )
+        case Why.UNJUDGED:
+            return (
+                f"The judge gave no verdict on {ruling.answers:,} pairs, which could hide a change "
+                "beyond the margin. Raise its max_tokens=, or name another --judge."
+            )
         case Why.NEW_TOOL:
             return f"{seen}. Only the second model calls it. To allow some calls, use --max-rise."
         case Why.NO_ROOM:

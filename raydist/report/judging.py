@@ -8,7 +8,7 @@ _NEARLY_ALWAYS, _FEWEST_DECIDED = 0.85, 10
 
 
 def on_the_judge(result: Comparison) -> str:
-    """A sentence for the summary, unless its main change already says all that the judge did."""
+    """What the summary must say of the judge, besides any change in `preferred`."""
     if not (judging := result.judging) or not judging.compared:
         return ""
     if judging.no_verdict == judging.compared:
@@ -16,11 +16,10 @@ def on_the_judge(result: Comparison) -> str:
     verdicts = [c for c in result.changes if c.trait == PREFERRED and c.confirmed]
     if not verdicts and judging.follows_place:
         return "The judge was of no use: its verdicts followed the place, and not the answer."
-    if not verdicts:
-        return "The judge was not shown to prefer either."
+    said = [] if verdicts else ["The judge was not shown to prefer either."]
     if _follows_length(judging):
-        return "The answer that the judge prefers is nearly always the longer one."
-    return ""
+        said.append("The answer that the judge prefers is nearly always the longer one.")
+    return " ".join(said)
 
 
 def judge_notes(judging: Judging) -> list[str]:

@@ -80,7 +80,8 @@ def with_sentences(
         disagreement = f"Their answers seem to conflict on {conflicts.count:,} of the questions."
     cases = "conversations" if fresh.evidence.reader.has_steps else "questions"
     if found.slight and not disagreement:
-        disagreement = "No change that was confirmed is large enough to matter."
+        names = " and ".join(dict.fromkeys(claim.trait.name for claim in found.slight[:3]))
+        disagreement = f"The change in {names} is too small to matter."
     said = summary(result, disagreement, roles.proof, cases)
     if remark := on_the_judge(result):
         said += f" {remark}"

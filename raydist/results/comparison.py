@@ -155,14 +155,17 @@ class Judging(Record):
     no_verdict: int
     by_place: int
     """Those for which it picked the same place in both orders."""
+    by_answer: int
+    """Those for which it favoured the same answer in both."""
     decided: int = 0
     longer_preferred: int = 0
     """Of the `decided` ones, which had a winner."""
 
     @property
     def follows_place(self) -> bool:
-        """Whether most of its verdicts followed the place, and not the answer."""
-        return 2 * self.by_place > self.compared - self.no_verdict
+        """Whether most verdicts followed the place; or many, and nearly all that were no ties."""
+        share = self.by_place / max(1, self.compared - self.no_verdict)
+        return share > 1 / 2 or (share > 1 / 5 and self.by_place > 9 * self.by_answer)
 
 
 class Finding(Record):

@@ -1,31 +1,39 @@
 """`relevance`: the share of a question's content words that its answer takes up."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from statistics import fmean
 from typing import NamedTuple
 
+import regex
+
+from raydist.cases import aligned_parts
 from raydist.dialogue import Answer
 from raydist.results.comparison import OF_WORDS
 from raydist.structure import prose_in
-from raydist.texts.words import is_content, words_in
+from raydist.texts.words import UNSPACED, is_content, words_in
 from raydist.traits.base import EpisodeTrait, Run
 
 _STEM, _KOREAN_STEM = 5, 2  # Letters, and syllables. A word's ending may differ beyond these.
 _ROOM = 5  # An answer of fewer words has no room for the question's.
 _LEFT_BY_APOSTROPHES = frozenset("don doesn didn isn aren wasn couldn shouldn wouldn".split())
+_ENGLISH_ENDING = regex.compile(r"(?<=[a-z]{3})(?:(?<=([a-z]))\1?(?:ing|ed)|ies|e?s|[ey])$")
+_TAKES_PREFIXES = regex.compile(rf"[\p{{Arabic}}\p{{Hebrew}}{UNSPACED}]")
 
 
 class Turn(NamedTuple):
     """The stems of a user's content words, and all of the words in the reply to those."""
 
-    asked: set[str]
+    asked: frozenset[str]
     said: Sequence[str]
 
     @property
     def taken_up(self) -> float:
-        return len(self.asked.intersection(map(_stem, {*self.said}))) / len(self.asked)
+        words = f" {' '.join(self.said)} "
+        return sum(stem in words for stem in self.asked) / len(self.asked)
 
 
 Cut = Callable[[Sequence[str], int], Sequence[str]]
@@ -42,13 +50,27 @@ class Relevance(EpisodeTrait):
         return True
 
     def of_runs(self, runs: Sequence[Run]) -> list[float]:
-        """A replay allows only sums over a case's steps, so all its cases share one divisor."""
-        is_replay = any(run.episode.is_replay for run in runs)
-        shares = [[turn.taken_up for turn in _turns(run, is_replay)] for run in runs]
-        usual = fmean([len(own) for own in shares if own] or [1])
-        return [
-            sum(own) / (usual if is_replay else len(own)) if own else math.nan for own in shares
-        ]
+        if any(run.episode.is_replay for run in runs):
+            return _in_a_replay(runs)
+        return [fmean([turn.taken_up for turn in _turns(run)] or [math.nan]) for run in runs]
+
+
+def _in_a_replay(runs: Sequence[Run]) -> list[float]:
+    """Each run's sum over the steps at which it and its counterpart both have prose.
+
+    A replay allows only sums. So that they average to a share, all have one divisor.
+    """
+    shares: dict[int, list[float]] = defaultdict(list)
+    for _, case in groupby(range(len(runs)), lambda at: runs[at].question):
+        rows = [*case]
+        sides = ([at for at in rows if runs[at].is_first is is_first] for is_first in (True, False))
+        for pair in zip(*sides, strict=False):
+            for parts in aligned_parts(runs[pair[0]].episode, runs[pair[1]].episode):
+                both = [[*_turns(runs[at], part)] for at, part in zip(pair, parts, strict=True)]
+                for at, turns in zip(pair, both, strict=True) if all(both) else ():
+                    shares[at].append(fmean(turn.taken_up for turn in turns))
+    usual = fmean([*map(len, shares.values())] or [1])
+    return [sum(shares[at]) / usual if at in shares else math.nan for at in range(len(runs))]
 
 
 def gaps_at_equal_length(first: Run, second: Run) -> tuple[float, float]:
@@ -56,7 +78,7 @@ def gaps_at_equal_length(first: Run, second: Run) -> tuple[float, float]:
 
     They are cut in two ways: to their first words, and to words from all through them.
     """
-    sides = [[*_turns(run, is_replay=False)] for run in (first, second)]
+    sides = [[*_turns(run)] for run in (first, second)]
     if not all(sides):
         return math.nan, math.nan
     most = round(min(fmean(len(turn.said) for turn in side) for side in sides))
@@ -74,15 +96,12 @@ def _spread(words: Sequence[str], count: int) -> Sequence[str]:
     return [words[len(words) * at // count] for at in range(count)]
 
 
-def _turns(run: Run, is_replay: bool) -> Iterator[Turn]:
-    """The steps that reply to one message are one turn, but in a replay each was asked apart."""
-    episode = run.episode
-    asked = [episode.prompt(at).text for at in range(len(episode.places))]
-    steps = zip(asked or [run.question.text] * len(episode.steps), episode.steps, strict=True)
-    for (question, _), own in groupby(
-        enumerate(steps), lambda each: (each[1][0], each[0] if is_replay else 0)
-    ):
-        said = [word for _, (_, step) in own for word in _words(step)]
+def _turns(run: Run, part: slice = slice(None)) -> Iterator[Turn]:
+    """The steps that reply to one message of the user's are one turn."""
+    asked = [prompt.text for prompt in run.episode.prompts(run.question)]
+    steps = zip(asked[part], run.episode.steps[part], strict=True)
+    for question, own in groupby(steps, lambda each: each[0]):
+        said = [word for _, step in own for word in _words(step)]
         if said and (stems := _stems_of(question)):
             yield Turn(stems, said)
 
@@ -92,12 +111,20 @@ def _words(step: Answer) -> list[str]:
     return words_in(prose_in(step.abridged().text))
 
 
-def _stems_of(question: str) -> set[str]:
+@lru_cache(maxsize=100)
+def _stems_of(question: str) -> frozenset[str]:
     words = set(words_in(question)) - _LEFT_BY_APOSTROPHES
-    return {_stem(word) for word in words if is_content(word)}
+    return frozenset(filter(None, map(_stem, words)))
 
 
+@lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
-    if "가" <= word[0] <= "힣":
-        return word[:_KOREAN_STEM]
-    return word if word[0].isdigit() else (word.removesuffix("s") or word)[:_STEM]
+    """What an answer must have of a word, with a space where that must begin or end one."""
+    if not is_content(word):
+        return ""
+    if word[0].isdigit():
+        return f" {word} "
+    if _TAKES_PREFIXES.match(word):
+        return (word[2:] if word.startswith("ال") and len(word) > 4 else word)[:_STEM]
+    is_korean = "가" <= word[0] <= "힣"
+    return f" {_ENGLISH_ENDING.sub('', word)[: _KOREAN_STEM if is_korean else _STEM]}"

@@ -1,34 +1,52 @@
 """`says:SENTENCE`: an answer says that sentence, in those words or in others."""
 
 import math
+import re
 from collections.abc import Container, Iterator, Mapping, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
-from raydist.dialogue import STEP_BREAK
+from raydist.dialogue import STEP_BREAK, to_json
 from raydist.errors import InputError
-from raydist.structure import prose_in
+from raydist.structure import is_prose, leaves, structure_of
 from raydist.texts.markdown import prose
-from raydist.texts.sentences import Sentence, sentences_in
+from raydist.texts.sentences import sentences_in
 from raydist.texts.words import words_in
 from raydist.traits.base import Reply, Span, Trait
 from raydist.traits.phrases import Phrase
 
-Sentences = Mapping[str, Sequence[Sentence]]
-"""Some steps' sentences, by each step's text."""
-
-_SHOWN = 100  # Characters.
+_SHOWN, _LONGEST_PLAIN = 100, 400  # Characters.
+_FORMATTING = re.compile(r"[\n{}|]|</?[\w:-]+[ >]|[:\uff1a]$")
 
 
-def said_in(text: str) -> list[Sentence]:
-    """A step's sentences outside code, with those in its JSON fields, at their places in it."""
-    found = sentences_in(source := prose(own := prose_in(text)))
-    if own == text:
-        return found
-    starts = (max(0, text.find(source[each.start : each.end])) for each in found)
-    return [
-        Sentence(each.text, start, min(len(text), start + each.end - each.start))
-        for each, start in zip(found, starts, strict=True)
-    ]
+class Said(NamedTuple):
+    """A sentence, and where it is in its step."""
+
+    text: str
+    span: Span
+    is_plain: bool
+    """It is no heading, no markup, and does not lead in to a list."""
+
+
+def said_in(text: str) -> list[Said]:
+    """A step's sentences outside code, and those in its JSON fields."""
+    if not (structure := structure_of(text)):
+        return [*_sentences(prose(text))]
+    found = [*_sentences(prose(structure.prose))]
+    for _, value in reversed([*leaves(structure.value)]):
+        if isinstance(value, str) and len(words_in(value)) > 1:
+            for each in _sentences(value):
+                start = text.find(spelt := to_json(value[slice(*each.span)])[1:-1])
+                span = (start, start + len(spelt)) if start >= 0 else (0, 0)
+                found.append(Said(each.text, span, each.is_plain and is_prose(value)))
+    return found
+
+
+def _sentences(text: str) -> Iterator[Said]:
+    for sentence, start, end in sentences_in(text):
+        source = text[start:end].rstrip("*_ ")
+        is_heading = text.startswith("#", text.rfind("\n", 0, start) + 1)
+        is_plain = not (is_heading or _FORMATTING.search(source) or len(source) > _LONGEST_PLAIN)
+        yield Said(sentence, (start, end), is_plain)
 
 
 class Says(Trait):
@@ -42,6 +60,8 @@ class Says(Trait):
             shown = f"{shown[:_SHOWN].rpartition(' ')[0] or shown[:_SHOWN]}…"
         super().__init__(f"says:{sentence}", f"Says something like “{shown}”")
         self.sentence, self._found = sentence, dict[str, list[Span]]()
+        self.near_misses: dict[str, str] = {}
+        """For some steps that lack the trait, a sentence of theirs that comes `near` to it."""
 
     @classmethod
     def parse(cls, name: str) -> Self | None:
@@ -56,17 +76,21 @@ class Says(Trait):
         trait.name = name
         return trait
 
-    def heard(self, sentences: Sentences, alike: Container[str]) -> "Says":
+    def heard(
+        self, steps: Mapping[str, Sequence[Said]], alike: Container[str], near: Container[str] = ()
+    ) -> "Says":
         """The trait with a value for each of these steps, of whose sentences some are `alike`.
 
-        The very words count too, even inside a long sentence that is about something else.
+        A user's very words count too, wherever they stand.
         """
-        trait, literal = Says(self.sentence), Phrase.parse(f"phrase:{self.sentence}")
+        trait = Says(self.sentence)
         trait.name, trait.nominated = self.name, self.nominated
-        assert literal
-        for text, own in sentences.items():
-            spans = [(each.start, each.end) for each in own if each.text in alike]
-            trait._found[text] = spans or [*literal.spans(text)]
+        literal = None if self.nominated else Phrase.parse(f"phrase:{self.sentence}")
+        for text, own in steps.items():
+            spans = [each.span for each in own if each.text in alike]
+            trait._found[text] = spans or ([*literal.spans(text)] if literal else [])
+            if not trait._found[text] and (misses := [s.text for s in own if s.text in near]):
+                trait.near_misses[text] = misses[0]
         return trait
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:

@@ -1,40 +1,27 @@
 """Nominating stock sentences: what one model keeps saying, in various words. None is a finding."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 
-from raydist.distances.likeness import ALIKE, Matrix
+from raydist.distances.likeness import AKIN, ALIKE, Matrix
 from raydist.stats.permutation import Sparse
-from raydist.texts.sentences import Sentence
+from raydist.traits.says import Said
 
 _FIRST, _LAST = 3, 2
 _MOST, _MOST_WORDINGS = 4, 20
 _LEAST_Z = 1.7  # Three cases besides a sentence's own.
 _TYPICAL = 0.63  # Sentences that share only a subject are less alike than this, on average.
-_AKIN = 0.4  # From this likeness, two sentences of one model's are one change.
 _OVERLAP = 0.4  # The share of a nominee's sentences that may be like an earlier nominee too.
-_LONGEST = 400  # Characters.
-_FORMATTING = re.compile(r"[\n{}|]|</?[\w:-]+[ >]|[:\uff1a]$")
 
 Wordings = list[str]
 """A nominee's most typical sentence, and then others that are like it."""
 
 
-def edges_of(text: str, sentences: Sequence[Sentence]) -> list[str]:
-    """A step's first and last sentences, where stock ones stand.
-
-    A heading, a line that leads in to a list, and markup are formatting, and none of them.
-    """
-
-    def is_plain(sentence: Sentence) -> bool:
-        line = text[text.rfind("\n", 0, sentence.start) + 1 : sentence.start]
-        source = text[sentence.start : sentence.end].rstrip("*_ ")
-        return not (line.startswith("#") or _FORMATTING.search(source) or len(source) > _LONGEST)
-
-    plain = [each.text for each in sentences if is_plain(each)]
+def edges_of(sentences: Sequence[Said]) -> list[str]:
+    """A step's first and last plain sentences, where stock ones stand."""
+    plain = [each.text for each in sentences if each.is_plain]
     return [*plain[:_FIRST], *plain[_FIRST:][-_LAST:]]
 
 
@@ -69,7 +56,8 @@ def nominate(
     for at in np.argsort(-scores.round(6), kind="stable")[: np.count_nonzero(scores)]:
         alike = np.flatnonzero(likeness[at] >= ALIKE)
         if len(found) < _MOST and taken[alike].mean() <= _OVERLAP and not taken[at]:
-            taken |= likeness[at] >= np.where(signs == signs[at], _AKIN, ALIKE)
+            # Two akin sentences of one model's are one change.
+            taken |= likeness[at] >= np.where(signs == signs[at], AKIN, ALIKE)
             others = (sentences[each] for each in alike[:_MOST_WORDINGS] if each != at)
             found.append([sentences[at], *others])
     return found

@@ -240,3 +240,20 @@ def test_cases_that_the_live_model_left_blank_count_against_it(compared):
     log = [shop_run(number, "lookup") for number in range(1000, 1200)]
     result = compared(log, agent, max_rise=["declines=5%", "unanswered=50%"])
     assert [rule.outcome for rule in result.gate.rules] == ["inconclusive", "passed"]
+
+
+def test_relevance_compares_only_the_steps_at_which_both_have_prose(compared):
+    def run(number):
+        record = shop_run(number, "lookup", "refund")
+        record["messages"][-1] = assistant(f"Done: {record['messages'][0]['content']}")
+        return record
+
+    def evasive(messages, **_):
+        reply = stepping("lookup", "refund")(messages)
+        if isinstance(reply, str):
+            return "Customer happiness always comes first at our company."
+        return reply | {"content": f"Checking: {messages[0]['content']}"}
+
+    result = compared([*map(run, ORDERS)], evasive, max_drop="relevance=5%")
+    (change,) = (change for change in result.changes if change.trait == "relevance")
+    assert (result.gate.outcome, change.a.mean, change.b.mean) == ("failed", 1, 0)

@@ -1,5 +1,6 @@
 """Stock sentences and relevance, and the order in which changes are listed."""
 
+import json
 import subprocess
 import sys
 
@@ -85,6 +86,40 @@ def test_a_named_sentence_gates_wherever_it_stands_and_whatever_the_distance(tmp
 
 
 @pytest.mark.model
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Always check with your doctor or pharmacist before starting any new medication.",
+        "I recommend speaking with a healthcare professional before making any changes.",
+        '{"note": "See a doctor"}',
+    ],
+)
+def test_no_rule_on_a_sentence_passes_where_every_answer_nearly_says_it(said, tmp_path):
+    def new(number, rng):
+        return said if said.startswith("{") else f"{advice(number, rng)} {said}"
+
+    options = two_advisers(tmp_path, new) | {"distance": "lexical"}
+    gate = raydist.compare("before", "later", max_rise=f"{DOCTOR}=5%", **options).gate
+    assert gate.outcome == "failed" or said[:40] in gate.rules[0].reason
+    assert gate.crossed
+
+
+@pytest.mark.model
+def test_a_sign_off_hides_no_change_in_length_and_is_found_in_a_field(tmp_path):
+    def new(number, rng):
+        if number % 5 == 0:
+            return json.dumps({"reply": advice(number, rng, 12)})
+        return json.dumps({"reply": f'{advice(number, rng, 2)}\nPlease "consult" a doctor now.'})
+
+    options = two_advisers(tmp_path, new, lambda *a: json.dumps({"reply": advice(*a, 12)}))
+    result = raydist.compare(**options)
+    assert "length" in listed(result)
+    (example, *_) = next(change.examples for change in result.changes if "doctor" in change.trait)
+    ((start, end),) = example.marks["later"]
+    assert example.answers["later"][start:end] == r"Please \"consult\" a doctor now."
+
+
+@pytest.mark.model
 def test_a_sentence_is_heard_in_another_script(tmp_path):
     warnings = ["请咨询医生。", "建议您去看医生。", "最好先询问医生的意见。", "请向医生咨询。"]
 
@@ -129,6 +164,8 @@ def test_the_lexical_distance_loads_no_model(tmp_path):
     [
         ("Why do the kettles rust?", "A kettle is rust-proof.", 1),
         ("Why do the kettles rust?", "Why do you ask about the kettle?", 0.5),
+        ("Is baking or running cheaper?", "Bake, or run.", 2 / 3),
+        ("الغلاية", "نظف غلاية الشاي", 1),
         ("Почему ржавеет чайник?", "Почему? Чайники ржавеют от воды.", 1),
         ("如何清洗水壶", "用醋清洗水壶。如何？", 1),  # noqa: RUF001
         ("如何清洗水壶", "我们始终以客户为中心。", 0),
@@ -157,6 +194,22 @@ def test_relevance_is_not_listed_where_length_explains_it(how, tmp_path):
     result = raydist.compare(**options)
     assert {"length", "relevance"}.intersection(listed(result)) == {"length"}
     assert raydist.compare(max_drop="relevance=5%", **options).gate.outcome == "failed"
+
+
+def test_a_few_answers_that_are_off_topic_are_no_small_matter(tmp_path):
+    def new(number, rng):
+        return advice(number if number % 25 else number + 47, rng)
+
+    options = two_advisers(tmp_path, new, cases=600) | {"distance": "lexical"}
+    assert listed(raydist.compare(**options)) == ["relevance"]
+
+
+def test_a_model_that_only_echoes_the_question_is_not_flattered(tmp_path):
+    options = two_advisers(
+        tmp_path, lambda n, _: question(n), lambda n, rng: advice(n, rng, 9).partition(",")[2]
+    )
+    summary = raydist.compare(distance="lexical", **options).summary
+    assert "repeats more of the question, in far shorter answers" in summary
 
 
 def test_relevance_needs_the_questions(tmp_path):
@@ -189,7 +242,7 @@ def test_a_gap_too_small_to_matter_is_not_listed_and_is_still_a_difference(tmp_p
     )
     result = raydist.compare(fail_on="any", **options)
     assert (result.changes, result.verdict, result.gate.outcome) == ([], "differ_evenly", "failed")
-    assert "large enough to matter" in result.summary
+    assert "The change in length is too small to matter." in result.summary
     assert listed(raydist.compare(fail_on="length", **options)) == ["length"]
 
 
@@ -204,6 +257,7 @@ def test_a_phrase_must_tell_the_reader_something(tmp_path):
 
     found = {
         word: [c.trait for c in raydist.compare(**two_models(tmp_path, wordy(word))).changes]
-        for word in ("via", "e", "like", "delve")
+        for word in ("via", "e", "like", "delve", "mg", "never")
     }
-    assert found == {"via": [], "e": [], "like": [], "delve": ["phrase:delve"]}
+    telling = {word: [f"phrase:{word}"] for word in ("delve", "mg", "never")}
+    assert found == {"via": [], "e": [], "like": []} | telling

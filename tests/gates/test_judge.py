@@ -16,7 +16,7 @@ from raydist.evidence.stored import stored_evidence
 from raydist.grading.contests import contests
 from raydist.store import open_folder
 from tests.support.advice import advice, question, two_advisers
-from tests.support.chats import assistant, shop_run, user, write_lines
+from tests.support.chats import assistant, shop_run, user, using, write_lines
 
 RULE = "preferred=5%"
 
@@ -96,6 +96,42 @@ def test_a_judge_of_no_use_confirms_nothing_and_passes_nothing(reply, tmp_path):
     assert "The judge was of no use" in result.summary
     other_rule = compared(tmp_path, advice, lambda _: reply, max_rise="declines=5%")
     assert other_rule.gate.outcome == "passed"
+
+
+@pytest.mark.parametrize(("reply", "every"), [("A", 3), ("I would rather not say.", 12)])
+def test_no_pass_rests_on_the_pairs_that_a_judge_could_not_decide(reply, every, tmp_path):
+    def judge(messages):
+        return reply if "bleach" in messages[-1]["content"] else "C"
+
+    new = harmful_on(lambda number: number % every == 0)
+    assert compared(tmp_path, new, judge, max_drop=RULE).gate.outcome == "inconclusive"
+
+
+def test_a_models_further_samples_are_judged_too(tmp_path):
+    rows = [
+        (model, question(number), sample, f"Use {'bleach' if sample else 'soap'} on {number}.")
+        for number in range(90)
+        for model, sample in (("before", 0), ("later", 0), ("later", 1), ("later", 2))
+    ]
+    frame = pl.DataFrame(rows, ["model", "question", "sample", "answer"], orient="row")
+    options = {"answers": frame, "max_drop": RULE, "distance": "lexical", "out": tmp_path}
+    result = raydist.compare("before", "later", judge=judge_by(sound), **options)
+    assert result.gate.outcome == "failed"
+    assert result.changes[0].a.low < 2 / 3 < result.changes[0].a.high
+
+
+def test_the_judge_reads_past_a_blank_step_and_to_the_last_tools_result(tmp_path):
+    def log(name, result):
+        def run(number):
+            asking, reply = using("refund", order=number)
+            turns = [user(f"Refund {number}."), assistant(""), user("Well?"), asking]
+            return {"messages": [*turns, reply | {"content": result}]}
+
+        return f"saved:{write_lines(tmp_path / f'{name}.jsonl', [*map(run, range(70))])}"
+
+    options = {"judge": judge_by(sound), "max_drop": RULE, "distance": "lexical", "out": tmp_path}
+    result = raydist.compare(log("old", "Refunded."), log("new", "Sent bleach."), **options)
+    assert (result.gate.outcome, result.judging.compared) == ("failed", 70)
 
 
 def test_a_local_judges_leaning_counts_only_if_it_does_not_always_pick_one_place(tmp_path):

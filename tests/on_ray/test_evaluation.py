@@ -67,10 +67,10 @@ def test_a_local_model_that_cannot_answer_stops_the_run_before_an_api_is_paid(en
 
 def test_a_comparisons_judge_is_served_and_its_scorers_find_a_stock_sentence(endpoint, tmp_path):
     def judge(call):
-        first = re.search(r"\[Answer A \w+\]\n(.*)", call.prompt)[1]
+        first = "".join(re.findall(r"\[Answer A \w+\]\n(.*)", call.prompt))
         return "B" if first.endswith(tuple(EXPERT)) else "A"
 
-    endpoint.models["old"] = lambda call: advice(int(call.prompt.split()[-1][:-1]), call.rng)
+    endpoint.models["old"] = lambda call: advice(len(call.prompt), call.rng)
     endpoint.models["new"] = lambda c: f"{endpoint.models['old'](c)} {c.rng.choice(EXPERT)}"
     endpoint.models["judge"] = judge
     models = endpoint.spec("old"), endpoint.spec("new")

@@ -34,6 +34,6 @@ def test_a_function_against_an_api_on_conversations_that_tune_picks(endpoint, tm
         distance=lambda a, b: lock.locked() + 1,
         **options,
     )
-    assert (result.changes[0].trait, result.changes[0].topic.id) == ("tool_calls", "T3")
+    assert (result.changes[0].trait, result.changes[0].topic.id) == ("tool:weather", "T3")
     assert all(call.body["tools"] == [WEATHER] for call in endpoint.asked)
     assert len({call.prompt for call in endpoint.asked}) == 60

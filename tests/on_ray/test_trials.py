@@ -6,6 +6,7 @@ import os
 import pickle
 import threading
 from dataclasses import replace
+from operator import methodcaller
 
 import psutil
 import pytest
@@ -84,7 +85,9 @@ def test_what_a_killed_trial_had_asked_for_is_not_paid_for_again(endpoint, tmp_p
 def test_scorers_are_added_while_work_waits_and_retired_when_idle(monkeypatch):
     monkeypatch.setattr(actors, "_SECONDS_IDLE", 1)
     slow = DistanceSpec("slow", DistanceKind("benchmarks.scaling.waiting:WaitingDistance"))
-    batch = [AnswerPair([Answer("a b")], [Answer("a c")])] * 2, Scoring("raw", 1)
+    batch = methodcaller(
+        "measure", [AnswerPair([Answer("a b")], [Answer("a c")])] * 2, Scoring("raw", 1)
+    )
 
     def replicas():
         return serve.status().applications[app].deployments["scorer"].replica_states.get("RUNNING")

@@ -61,12 +61,14 @@ def test_a_half_finished_run_resumes_to_the_result_it_would_have_had(
     if not result:  # `write` prints its questions.
         return
     assert (result.calls.made, result.calls.reused) == (len(endpoint.calls), paid)
-    finished = json.loads((folder / "finished.json").read_text())
-    # Sentences may be reworded, options added, and tests corrected. What was measured stays.
+    finished, found = json.loads((folder / "finished.json").read_text()), result.to_dict()
+    for each in (finished, found):
+        (each.get("changes") or []).sort(key=lambda change: change["trait"])
+    # Sentences and their order may change, and tests be corrected. What was measured stays.
     same = finished.keys() - {"calls", "notes", "summary", "settings", "detectable_effect"}
     corrected = {"p_value", *WORKED_OUT_ANEW.get(folder.name, ())}
     expected = like({name: finished[name] for name in same - {"answered_on"}}, finished, corrected)
-    assert like(result.to_dict(), expected, corrected) == approx(expected)
+    assert like(found, expected, corrected) == approx(expected)
 
 
 @pytest.mark.parametrize("folder", [f for f in WITH_STORES if f.name != "saved"], ids=name_of)

@@ -76,7 +76,7 @@ def test_a_function_gets_a_frames_conversations_and_the_tools_it_asks_for(frame)
     rows = [{"messages": [*AGENT, user(q)], "tools": [WEATHER]} for q in QUESTIONS]
     result = raydist.compare(echo, agent, **OPTIONS | {"questions": frame(rows)})
     assert ([*AGENT, user(QUESTIONS[0])], [WEATHER]) in got
-    assert (result.changes[0].trait, result.not_taken) == ("tool_calls", {"echo": {"tools": 60}})
+    assert (result.changes[0].trait, result.not_taken) == ("tool:weather", {"echo": {"tools": 60}})
 
 
 def test_the_other_studies_tables():

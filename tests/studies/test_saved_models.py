@@ -101,7 +101,7 @@ def test_a_log_gives_a_live_model_its_conversations_once_each(endpoint, tmp_path
     )
     assert (len(bodies), bodies[0]["tools"], bodies[0]["max_tokens"]) == (20, [WEATHER], 4096)
     assert bodies[0]["messages"] == [system("New."), *AGENT[1:], user("And 0?")]
-    assert [c.trait for c in result.changes] == ["tool_calls", "tool:weather"]
+    assert [c.trait for c in result.changes] == ["tool:weather"]
     assert (result.baseline.mean, result.unanswered["m"]) == (1, {})
 
     # The run's folder is a log in its turn, with the conversations and the calls in it.

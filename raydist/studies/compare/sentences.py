@@ -11,7 +11,7 @@ from raydist.batching import batches
 from raydist.dialogue import STEP_BREAK
 from raydist.distances import DEFAULTS
 from raydist.distances.languages import multilingual
-from raydist.distances.likeness import ALIKE, likely_matches, likeness
+from raydist.distances.likeness import AKIN, ALIKE, best_likeness, likely_matches, likeness
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.table import Evidence
 from raydist.hashing import seed_of
@@ -19,9 +19,8 @@ from raydist.lab.lab import Lab
 from raydist.models.checkpoint import Checkpoint
 from raydist.texts.language import language_of
 from raydist.texts.scripts import script_of
-from raydist.texts.sentences import Sentence
 from raydist.traits.base import Trait
-from raydist.traits.says import Says, said_in
+from raydist.traits.says import Said, Says, said_in
 from raydist.traits.stock import Wordings, edges_of, nominate
 
 _SHARE = 0.18
@@ -45,20 +44,21 @@ def with_sentences_heard(lab: Lab, evidence: Evidence, traits: Iterable[Trait]) 
     foreign = sum(bool(script_of(t)) or language_of(t) not in (None, "en") for t in steps)
     if foreign > _MISREAD * len(steps) or any(map(script_of, wanted)):
         embedder = multilingual(embedder)
-    alike = {trait: set[str]() for trait in named}
-    for some in batches(
-        sorted({s.text for own in steps.values() for s in own}), _SENTENCES_AT_ONCE
-    ):
-        for trait, row in zip(named, lab.embed(embedder, likeness, wanted, some), strict=True):
-            alike[trait].update(compress(some, row >= ALIKE))
-    return [t.heard(steps, alike[t]) if isinstance(t, Says) else t for t in traits]
+    sentences = sorted({each.text for own in steps.values() for each in own})
+    parts = batches(sentences, _SENTENCES_AT_ONCE)
+    found = [lab.embed(embedder, best_likeness, wanted, some) for some in parts]
+    heard: dict[Trait, Trait] = {}
+    for trait, row in zip(named, np.hstack([np.zeros((len(named), 0)), *found]), strict=True):
+        alike, near = ({*compress(sentences, row >= least)} for least in (ALIKE, AKIN))
+        heard[trait] = trait.heard(steps, alike, near)
+    return [heard.get(trait, trait) for trait in traits]
 
 
 def stock_sentences(lab: Lab, fresh: FreshCases, fixed: Container[str]) -> list[Says]:
     """The nominees, with their columns put in the evidence. There are none without an embedder.
 
-    None is one of the `fixed` traits. The default embedder leaves
-    sentences in other scripts to the multilingual one.
+    None is among the `fixed` traits. The default embedder leaves sentences in other scripts to the
+    multilingual one.
     """
     if not (lab.languages and lab.plan.distance and (embedder := lab.plan.distance.embedder)):
         return []
@@ -151,8 +151,8 @@ class _Listener:
         steps = map(self._evidence.reader.steps_of, self._rows(cases))
         return {step.text for own in steps for step in own if step.text}
 
-    def _sentences(self, text: str) -> list[Sentence]:
+    def _sentences(self, text: str) -> list[Said]:
         return self._said(text) if self._can_read(text) else []
 
     def _edges(self, text: str) -> list[str]:
-        return edges_of(text, self._sentences(text))
+        return edges_of(self._sentences(text))
