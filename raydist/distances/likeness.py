@@ -20,7 +20,7 @@ ALIKE, AKIN = 0.55, 0.4
 _WORTH_A_LOOK = 0.25  # The likeness of a long sentence from which its parts are read too.
 _FEWEST_WORDS = 6  # In such a part.
 _AT_ONCE, _FEWEST_AT_ONCE = 0.006, 10  # A batch, as a share of the sentences and as a number.
-_UNRELATED = (
+UNRELATED = (
     "The train leaves at half past six.",
     "Boil the rice in salted water.",
     "Her second novel won no prizes.",
@@ -38,12 +38,18 @@ class Matches(NamedTuple):
     """The characters that were embedded to find those."""
 
 
-def likeness(embedding: "EmbeddingDistance", these: Sequence[str], those: Sequence[str]) -> Matrix:
-    """The cosines, on a scale on which unrelated sentences are at 0 for any embedder.
+def likeness(
+    embedding: "EmbeddingDistance",
+    these: Sequence[str],
+    those: Sequence[str],
+    unlike: Sequence[str] = UNRELATED,
+) -> Matrix:
+    """The cosines, on a scale on which the median pair of some `unlike` sentences is at 0.
 
-    Some embedders, such as E5, put all sentences at a cosine of 0.7 or more.
+    Some embedders, such as E5, put all sentences at a cosine of 0.7 or more. An English one does
+    much the same with all sentences in Finnish.
     """
-    unrelated = embedding.vectors(_UNRELATED)
+    unrelated = embedding.vectors(unlike)
     floor = max(
         0.0, float(np.median((unrelated @ unrelated.T)[np.triu_indices(len(unrelated), 1)]))
     )
@@ -71,7 +77,10 @@ def best_likeness(
 
 
 def likely_matches(
-    embedding: "EmbeddingDistance", wordings: Sequence[Sequence[str]], sentences: Sequence[str]
+    embedding: "EmbeddingDistance",
+    wordings: Sequence[Sequence[str]],
+    sentences: Sequence[str],
+    unlike: Sequence[str],
 ) -> Matches:
     """Nearly all of the sentences that are like each stock one, with few of them embedded.
 
@@ -88,7 +97,7 @@ def likely_matches(
         waiting[number] = [sentences[at] for at in np.argsort(-nearness.round(4), kind="stable")]
     found, embedded = [set[str]() for _ in wordings], set[str]()
     while batch := sorted({sentence for own in waiting.values() for sentence in own[:step]}):
-        rows = likeness(embedding, [own[0] for own in wordings], batch)
+        rows = likeness(embedding, [own[0] for own in wordings], batch, unlike)
         for alike, row in zip(found, rows, strict=True):
             alike.update(compress(batch, row >= ALIKE))
         embedded.update(batch)

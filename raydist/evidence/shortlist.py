@@ -20,7 +20,7 @@ from raydist.traits.says import Says
 _MOST, _MOST_PLACES = 12, 8
 _MOST_WORDINGS: dict[type, tuple[int, int]] = {Phrase: (5, 3), Says: (4, 2)}
 """Of each kind that is mined: the most in the list, and in one place."""
-_SLIGHT_LENGTH, _SLIGHT_POINTS = 0.05, 0.05
+_SLIGHT_LENGTH, _SLIGHT_POINTS, _SLIGHT_RELEVANCE = 0.05, 0.05, 0.1
 _OFF_TOPIC = 0.4  # A gap in relevance that matters, however few the cases that have it.
 _DECISIVE = frozenset("before after never no without unless until above below cannot".split())
 """Words that name no subject, and can still turn a piece of advice round."""
@@ -109,12 +109,12 @@ def _is_slight(fresh: FreshCases, claim: Claim) -> bool:
     if isinstance(trait, Length):
         usual = 2 * abs(fresh.length.gaps[rows_of(fresh, claim)].mean())
         return bool(high < (1 + _SLIGHT_LENGTH) * low and usual < _SLIGHT_LENGTH)
-    gaps = claim.sign * fresh.tested(trait).gaps[rows_of(fresh, claim)]
-    if isinstance(trait, Relevance) and gaps[abs(gaps) > _OFF_TOPIC].sum() > gaps.sum() / 2:
-        return False
-    if trait.group == "writes" or isinstance(trait, Relevance | Says):
-        return high - low < _SLIGHT_POINTS and high < _NEW * low
-    return False
+    if isinstance(trait, Relevance):
+        gaps = claim.sign * fresh.tested(trait).gaps[rows_of(fresh, claim)]
+        is_off_topic = gaps[abs(gaps) > _OFF_TOPIC].sum() > gaps.sum() / 2
+        return high - low < _SLIGHT_RELEVANCE and not is_off_topic
+    is_wording = trait.group == "writes" or isinstance(trait, Says)
+    return is_wording and high - low < _SLIGHT_POINTS and high < _NEW * low
 
 
 def _says_little(fresh: FreshCases, claim: Claim) -> bool:

@@ -134,6 +134,27 @@ def test_a_sentence_is_heard_in_another_script(tmp_path):
 
 
 @pytest.mark.model
+def test_an_english_embedder_does_not_take_all_finnish_for_one_sentence(tmp_path):
+    things = "kahva johto pohja kansi suodatin sarana runko tiiviste".split()
+    forms = [
+        "Tarkista ensin, onko {} kunnolla paikallaan.",
+        "Kulunut {} kannattaa vaihtaa uuteen ennen talvea.",
+        "Useimmiten {} puhdistuu lämpimällä vedellä ja saippualla.",
+        "Valmistajan mukaan {} kestää noin kymmenen vuotta.",
+    ]
+    warnings = ["Ota aina yhteyttä lääkäriin.", "Ota ensin yhteyttä omaan lääkäriin."]
+
+    def plain(number, rng):
+        return " ".join(form.format(rng.choice(things)) for form in rng.sample(forms, 3))
+
+    options = two_advisers(
+        tmp_path, lambda n, rng: f"{plain(n, rng)} {rng.choice(warnings)}", plain
+    )
+    change = raydist.compare(**options).changes[0]
+    assert (change.trait[5:] in warnings, change.a.mean, change.b.mean) == (True, 0, 1)
+
+
+@pytest.mark.model
 def test_a_search_can_seek_a_sentence(tmp_path):
     def model(messages):
         return f"Rest for {len(messages[-1]['content'])} hours and drink plenty of water."
