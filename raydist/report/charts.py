@@ -1,6 +1,5 @@
 """The geometry and shades of the report's charts. The templates draw them, and escape text."""
 
-import textwrap
 from itertools import pairwise, permutations
 from statistics import fmean
 from typing import NamedTuple
@@ -162,7 +161,7 @@ def heading(trait: str) -> str:
     kind, _, words = trait.partition(":")
     forms = {"phrase": "Says “{}”", "opening": "Opens with “{}”", "explainer": "{}"}
     forms |= {"tool": "Calls “{}”", "field": "Field {}", "says": "Says “{}”"}
-    words = words if kind != "says" else textwrap.shorten(words, 60, placeholder="…")
+    words = f"{words[:50]}…" if kind == "says" and len(words) > 50 else words
     return forms[kind].format(words) if words and kind in forms else trait
 
 
