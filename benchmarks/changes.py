@@ -5,7 +5,6 @@
 FOLDER holds the files that docs/benchmarks.md lists, as tables of saved answers.
 """
 
-import argparse
 import random
 import tempfile
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 import polars as pl
 
 import raydist
+from benchmarks.parts import chosen
 from raydist.dialogue import Answer, Question
 from raydist.progress import Progress
 from raydist.results.comparison import Comparison
@@ -138,14 +138,9 @@ def speed(folder: Path, runs: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (known, declines, power, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--runs", type=int, default=200)
-    args = parser.parse_args()
-    for name in args.parts:
-        parts[name](args.folder, args.runs)
+    parts, folder, runs = chosen(__doc__, [known, declines, power, speed])
+    for part in parts:
+        part(folder, runs)
 
 
 if __name__ == "__main__":

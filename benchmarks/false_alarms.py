@@ -6,7 +6,6 @@ DATA holds `changes/` and `answers/`, as docs/benchmarks.md lists them. Every ru
 `raydist.compare` or `raydist.rank`, with all of its traits, mined phrases, topics and tests.
 """
 
-import argparse
 import random
 import re
 import tempfile
@@ -19,6 +18,7 @@ import polars as pl
 
 import raydist
 from benchmarks.changes import PAIRS, answers
+from benchmarks.parts import chosen
 from raydist.hashing import seed_of
 
 Run = Callable[[random.Random], bool]
@@ -115,16 +115,11 @@ def rank(data: Path) -> dict[str, Run]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (swapped, sampled, uneven, pool, written, rank)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--runs", type=int, default=200)
-    args = parser.parse_args()
-    for part in args.parts:
-        for name, run in parts[part](args.data).items():
-            claims = sum(run(random.Random(seed_of(name, seed))) for seed in range(args.runs))
-            print(f"{name}: {claims} of {args.runs} runs claim anything", flush=True)
+    parts, data, runs = chosen(__doc__, [swapped, sampled, uneven, pool, written, rank])
+    for part in parts:
+        for name, run in part(data).items():
+            claims = sum(run(random.Random(seed_of(name, seed))) for seed in range(runs))
+            print(f"{name}: {claims} of {runs} runs claim anything", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@
 DATA holds `changes/` and `substance/`, as docs/benchmarks.md lists them.
 """
 
-import argparse
 import random
 import re
 import tempfile
@@ -23,6 +22,7 @@ import polars as pl
 import raydist
 from benchmarks.changes import PAIRS, answers
 from benchmarks.false_alarms import at_random
+from benchmarks.parts import chosen
 from raydist.distances.embedding import EmbeddingDistance, Vector
 from raydist.hashing import seed_of
 from raydist.results.comparison import Comparison
@@ -157,14 +157,9 @@ def judge(data: Path, runs: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (headlines, recall, false_alarms, judge)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--runs", type=int, default=200)
-    args = parser.parse_args()
-    for name in args.parts:
-        parts[name](args.data, args.runs)
+    parts, folder, runs = chosen(__doc__, [headlines, recall, false_alarms, judge])
+    for part in parts:
+        part(folder, runs)
 
 
 if __name__ == "__main__":

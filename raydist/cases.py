@@ -85,9 +85,10 @@ class Episode:
         conversation = self.conversations[which]
         return Question.of(conversation.messages[:length], conversation.options)
 
-    def prompts(self, question: Question) -> list[Question]:
-        """Each step's prompt. Where none is on record, its case's `question` stands for it."""
-        return [*map(self.prompt, range(len(self.places)))] or [question] * len(self.steps)
+    def prompts(self, question: Question, part: slice = slice(None)) -> list[Question]:
+        """Some steps' prompts. Where none is on record, the case's `question` stands for it."""
+        steps = range(len(self.steps))[part]
+        return [self.prompt(at) if self.places else question for at in steps]
 
     def total(self, cost: str) -> float | None:
         """The sum of its steps' `tokens`, `latency` or `cost`, or None if nothing says."""

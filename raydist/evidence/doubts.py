@@ -87,7 +87,7 @@ def lacking_places(fresh: FreshCases, step: Pair) -> list[Doubt]:
 
 def doubts_about_judge(judging: Judging, level: float | None = None) -> list[Doubt]:
     """What keeps a rule that rests on a judge from passing. `level` is as for `doubts_about`."""
-    model, given = judging.model, judging.compared - judging.no_verdict
+    model, given = judging.model, judging.with_verdict
     lacking = np.arange(judging.compared) < judging.no_verdict
     doubts = []
     if _is_common(lacking, MOST_LACKING, level):

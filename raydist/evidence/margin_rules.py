@@ -110,7 +110,7 @@ class TraitChange:
 
         Half of `alpha` is for the overall change, and the topics and segments share the rest.
         """
-        places, sign = self._fresh.places, 1 if rule.option is Option.MAX_RISE else -1
+        places, (sign,) = self._fresh.places, rule.signs
         shifts = [
             (place, self._shift(place.rows, sign, rule.is_percent))
             for place in (places.everywhere, *places.topical)
@@ -178,9 +178,9 @@ class TraitChange:
     def _shifts(self, rule: Rule) -> tuple[list[Shift], float]:
         """The overall change in each direction that the rule bounds, and its margin."""
         if rule.option is not Option.FAIL_ON:
-            sign = 1 if rule.option is Option.MAX_RISE else -1
+            (sign,) = rule.signs
             return [self._shift(self._overall, sign, rule.is_percent)], rule.margin
-        shifts = [self._shift(self._overall, sign, is_percent=True) for sign in (1, -1)]
+        shifts = [self._shift(self._overall, sign, is_percent=True) for sign in rule.signs]
         if not (shifts[0].a.any() or shifts[0].b.any()):  # An amount that no answer has any of.
             shifts = [replace(shift, is_bounded=True, is_relative=False) for shift in shifts]
         return shifts, USUAL_POINTS if shifts[0].is_bounded else USUAL_PERCENT

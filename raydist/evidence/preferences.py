@@ -9,7 +9,7 @@ import numpy as np
 from raydist.dialogue import Answer
 from raydist.evidence.pairing import Pairing
 from raydist.grading.contests import Contest, contests
-from raydist.grading.judging import follows_place, judge_prompt, outcome
+from raydist.grading.judging import follows_place, in_both_orders, outcome
 from raydist.results.comparison import Judging
 from raydist.traits import PREFERRED
 
@@ -73,12 +73,7 @@ def _contests(pairing: Pairing) -> Iterator[tuple[int, int, Contest]]:
 def _decide(
     sent: Sequence[Contest], ask: Callable[[Sequence[str]], Sequence[Answer]]
 ) -> dict[Contest, _Decided]:
-    prompts = [
-        judge_prompt(question, *order)
-        for question, answers in sent
-        for order in (answers, answers[::-1])
-    ]
-    replies = ask(prompts)
+    replies = ask([prompt for contest in sent for prompt in in_both_orders(*contest)])
     return {
         each: _Decided(outcome(there, back, each.answers), follows_place(there, back, each.answers))
         for each, there, back in zip(sent, replies[::2], replies[1::2], strict=True)

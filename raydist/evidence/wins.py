@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from raydist.cases import Pair
 from raydist.dialogue import Answer
 from raydist.evidence.table import Evidence
-from raydist.grading.judging import judge_prompt, outcome
+from raydist.grading.judging import in_both_orders, outcome
 from raydist.readers.verdicts import Verdict
 from raydist.results.evaluation import Matchup, WinRate, WinRates
 from raydist.stats.looks import in_parts
@@ -49,11 +49,7 @@ def judge_pairs(
                     verdicts.append(Verdict(question.id, a, b, 0))
                 else:
                     open_cases.append((question, a, b, (first.text, second.text)))
-    prompts = [
-        judge_prompt(question.in_full, *order)
-        for question, _, _, texts in open_cases
-        for order in (texts, texts[::-1])
-    ]
+    prompts = [p for q, _, _, texts in open_cases for p in in_both_orders(q.in_full, texts)]
     replies = iter(ask_judge(prompts))
     for question, a, b, texts in open_cases:
         if (found := outcome(next(replies), next(replies), texts)) is None:

@@ -31,12 +31,12 @@ def contests(
     In a replay, the user's later turns reply to the logged model, which would therefore look the
     better. So each step that both took after the same history is a contest of its own.
     """
-    sides, prompts = (first, second), (first.prompts(question), second.prompts(question))
+    sides = first, second
     for parts in aligned_parts(first, second) if is_replay else [(slice(None), slice(None))]:
         steps = [each.steps[part] for each, part in zip(sides, parts, strict=True)]
         if not all(any(step.text for step in own) for own in steps):
             continue
-        seen = [own[part] for own, part in zip(prompts, parts, strict=True)]
+        seen = [each.prompts(question, part) for each, part in zip(sides, parts, strict=True)]
         shared = _shared(seen[0][0], seen[1][0])
         a, b = (
             _transcript(seen[at], steps[at], () if is_replay else _ending(sides[at]), bool(shared))

@@ -53,6 +53,11 @@ def judge_prompt(question: str, first: str, second: str) -> str:
     )
 
 
+def in_both_orders(question: str, answers: Sequence[str]) -> list[str]:
+    """The two prompts for a pair of answers, whose replies `outcome` takes in this order."""
+    return [judge_prompt(question, *order) for order in (answers, answers[::-1])]
+
+
 def outcome(forward: Answer, backward: Answer, answers: Sequence[str]) -> int | None:
     """1 if the first of `answers` wins, -1 if it loses, 0 for a tie, and None for no verdict.
 

@@ -87,8 +87,10 @@ def _of_calls(a: Sequence[float], b: Sequence[float], sign: int, *, is_stepwise:
 def slight_note(fresh: FreshCases, claims: Sequence[Claim]) -> str:
     """Gives the values of the confirmed changes that are too small to list."""
     said = []
-    for change in filter(None, (describe(fresh, claim) for claim in claims[:_LEFT_OUT])):
-        unit = next(fresh.evidence.unit(c.trait) for c in claims if c.trait.name == change.trait)
+    for claim in claims[:_LEFT_OUT]:
+        if not (change := describe(fresh, claim)):
+            continue
+        unit = fresh.evidence.unit(claim.trait)
         place = f" on {change.topic.title}" if change.topic else ""
         a, b = (value(unit, side.mean) for side in (change.a, change.b))
         said.append(f"{change.trait}{place}, from {a} to {b} {unit}")

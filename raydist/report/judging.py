@@ -24,7 +24,7 @@ def on_the_judge(result: Comparison) -> str:
 
 def judge_notes(judging: Judging) -> list[str]:
     """What it was given, and warnings on its verdicts."""
-    name, given = judging.model, judging.compared - judging.no_verdict
+    name, given = judging.model, judging.with_verdict
     said = [
         f"{name} read {judging.compared:,} pairs of answers in both orders, and named a winner for "
         f"{judging.decided:,}. Pairs that were identical, and tied with no call: "

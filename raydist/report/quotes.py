@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from raydist.dialogue import STEP_BREAK
 from raydist.evidence.changes import Claim, rows_of
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.pairing import Exchange, Paired
 from raydist.evidence.table import Evidence
 from raydist.results.comparison import Conflicts, Example, Illustration, Turn, Turns
 from raydist.stats.permutation import Indices
-from raydist.traits.base import Span, Trait
+from raydist.traits.base import Span, in_each_step
 from raydist.traits.correct import Correct
 
 Marked = tuple[str, list[Span]]
@@ -54,14 +53,7 @@ def _with_trait(fresh: FreshCases, case: int, claim: Claim) -> Iterator[Marked |
             continue
         best = rows[int(np.nan_to_num(sign * values[rows], nan=-np.inf).argmax())]
         text = fresh.evidence.replies[best].answer.text
-        yield text, [*islice(_in_each_step(claim.trait, text), _MARKS)]
-
-
-def _in_each_step(trait: Trait, text: str) -> Iterator[Span]:
-    at = 0
-    for step in text.split(STEP_BREAK):
-        yield from ((at + start, at + end) for start, end in trait.spans(step))
-        at += len(step) + len(STEP_BREAK)
+        yield text, [*islice(in_each_step(claim.trait.spans, text), _MARKS)]
 
 
 def _with_sentences(exchange: Exchange, sentences: Sequence[str]) -> Iterator[Marked | None]:

@@ -162,9 +162,13 @@ class Judging(Record):
     """Of the `decided` ones, which had a winner."""
 
     @property
+    def with_verdict(self) -> int:
+        return self.compared - self.no_verdict
+
+    @property
     def follows_place(self) -> bool:
         """Whether most verdicts followed the place; or many, and nearly all that were no ties."""
-        share = self.by_place / max(1, self.compared - self.no_verdict)
+        share = self.by_place / max(1, self.with_verdict)
         return share > 1 / 2 or (share > 1 / 5 and self.by_place > 9 * self.by_answer)
 
 

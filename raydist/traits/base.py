@@ -1,7 +1,7 @@
 """What every trait takes and gives."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raydist.cases import Episode
-from raydist.dialogue import Answer, Question
+from raydist.dialogue import STEP_BREAK, Answer, Question
 from raydist.results.comparison import SHARE, Group
 
 Span = tuple[int, int]
@@ -95,6 +95,14 @@ class EpisodeTrait(Trait):
     def of_runs(self, runs: Sequence[Run]) -> list[float]:
         """Each run's value, or NaN where it has none. For a share, the steps that have it."""
         raise NotImplementedError
+
+
+def in_each_step(find: Callable[[str], Iterable[Span]], text: str) -> Iterator[Span]:
+    """What `find` gives for each step of an episode's text, at its place in the whole."""
+    at = 0
+    for step in text.split(STEP_BREAK):
+        yield from ((at + start, at + end) for start, end in find(step))
+        at += len(step) + len(STEP_BREAK)
 
 
 def relative_gaps(a: Values, b: Values) -> Values:

@@ -98,8 +98,8 @@ def _spread(words: Sequence[str], count: int) -> Sequence[str]:
 
 def _turns(run: Run, part: slice = slice(None)) -> Iterator[Turn]:
     """The steps that reply to one message of the user's are one turn."""
-    asked = [prompt.text for prompt in run.episode.prompts(run.question)]
-    steps = zip(asked[part], run.episode.steps[part], strict=True)
+    asked = [prompt.text for prompt in run.episode.prompts(run.question, part)]
+    steps = zip(asked, run.episode.steps[part], strict=True)
     for question, own in groupby(steps, lambda each: each[0]):
         said = [word for _, step in own for word in _words(step)]
         if said and (stems := _stems_of(question)):

@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
-from raydist.dialogue import STEP_BREAK, to_json
+from raydist.dialogue import to_json
 from raydist.errors import InputError
 from raydist.structure import is_prose, leaves, structure_of
 from raydist.texts.markdown import prose
 from raydist.texts.sentences import sentences_in
 from raydist.texts.words import words_in
-from raydist.traits.base import Reply, Span, Trait
+from raydist.traits.base import Reply, Span, Trait, in_each_step
 from raydist.traits.phrases import Phrase
 
 _SHOWN, _LONGEST_PLAIN = 100, 400  # Characters.
@@ -97,8 +97,7 @@ class Says(Trait):
         found = (self._found.get(answer.text) if answer.text else None for _, answer in replies)
         return [math.nan if spans is None else float(bool(spans)) for spans in found]
 
-    def spans(self, text: str) -> Iterator[Span]:
-        at = 0
-        for step in [text] if text in self._found else text.split(STEP_BREAK):
-            yield from ((at + start, at + end) for start, end in self._found.get(step, ()))
-            at += len(step) + len(STEP_BREAK)
+    def spans(self, text: str) -> Iterable[Span]:
+        if text in self._found:
+            return self._found[text]
+        return in_each_step(lambda step: self._found.get(step, ()), text)
