@@ -151,8 +151,10 @@ def set_fields(item: object, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _measured(step: Answer) -> dict[str, float]:
-    """Its time and cost, which may well be 0."""
-    return {n: value for n in ("latency", "cost") if (value := getattr(step, n)) is not None}
+    """Its time, cost and mark, which may well be 0."""
+    return {
+        n: value for n in ("latency", "cost", "mark") if (value := getattr(step, n)) is not None
+    }
 
 
 def question_from(record: Mapping[str, Any]) -> Question:

@@ -22,6 +22,10 @@ STEP_BREAK = "\n\n⁂\n\n"
 OPTIONS = ("tools", "tool_choice", "parallel_tool_calls", "response_format")
 """What a question may bring beside its messages, under OpenAI's names."""
 
+PROVIDERS_FIELDS = ("reasoning_content", "reasoning_details", "extra_content")
+"""What a provider adds to a turn or a tool call, and wants back with it. It is nothing that was
+said, so it tells no two conversations apart."""
+
 SENT = ("text", "history", "extra", "after", "options")
 """The fields of a question that a model is sent."""
 
@@ -54,6 +58,15 @@ class Message(NamedTuple):
         return message
 
     @property
+    def bare(self) -> "Message":
+        """The message without any of `PROVIDERS_FIELDS`."""
+        if not any(name in self.extra for name in PROVIDERS_FIELDS):
+            return self
+        fields = json.loads(self.extra)
+        drop_providers_fields(fields)
+        return self._replace(extra=to_json(fields) if fields else "")
+
+    @property
     def attachments(self) -> list[str]:
         """The kinds of its parts that are not text, such as `image`."""
         parts = json.loads(self.extra or "{}").get("content") or ()
@@ -67,6 +80,12 @@ class Message(NamedTuple):
         written = [f"{call['name']}({call['arguments']})" for call in calls]
         attached = [f"[{kind}]" for kind in self.attachments]
         return "\n".join(filter(None, [*attached, self.content, *written]))
+
+
+def drop_providers_fields(message: dict[str, Any]) -> None:
+    for part in (message, *message.get("tool_calls", ())):
+        for name in PROVIDERS_FIELDS:
+            part.pop(name, None)
 
 
 def without_system(messages: Sequence[Message]) -> tuple[Message, ...]:
@@ -101,7 +120,7 @@ class Question:
     """The turns before `text`, any system prompt included."""
     choices: tuple[str, ...] | None = None
     gold: str | None = None
-    """The right choice's letter, or the right answer."""
+    """The right choices' letters, the right answer, or a list of accepted answers."""
     topic: str | None = None
     """Its topics as its file names them, before they are looked up in a tree."""
     other_ids: tuple[str, ...] = ()
@@ -188,7 +207,7 @@ def wording(question: Question) -> str:
         return " ".join(question.text.split())
     turns = [
         [role, content.split(), json.loads(extra or "{}")]
-        for role, content, extra in question.messages
+        for role, content, extra in (message.bare for message in question.messages)
     ]
     return digest(turns, json.loads(question.options or "{}"))
 
@@ -227,6 +246,10 @@ class Answer:
     """The tries that failed before it."""
     episode: str = ""
     """Where a function took several steps: the record of those, as JSON."""
+    complaint: str = field(default="", compare=False)
+    """The server's own words, where it would not answer."""
+    mark: bool | None = field(default=None, compare=False)
+    """Whether its evaluation's log calls it right. Where this is set, it counts over our own."""
 
     @property
     def is_missing(self) -> bool:

@@ -6,31 +6,25 @@ from typing import NamedTuple
 
 import regex
 
-from raydist.grading.mathematics import same_value
+from raydist.grading.mathematics import formula_around, has_words, same_value
 from raydist.grading.replies import Reply, Statement, sentences, without_latex
 from raydist.texts.numbers import in_digits, numbers_in
 from raydist.texts.quantities import Quantity, has_decimal_comma, quantities_in
 
 _LEAD = r"(?i)(?:[\s$\"'(\[≈]|about|approximately|roughly|exactly|around|\\approx)*"
-_RUNS_ON = regex.compile(
-    r" ?(?:\^|(?:[-+] ?)?(?:\\(?:sqrt|pi|frac)|[√π]|pi\b|sqrt)|[*×+] ?\d|!\B(?!$))|i\b"
-)
 # In these patterns, \0 stands for a number.
-_IN_A_FORMULA = regex.compile(r"\\(?!approx)[a-z]|[-+*±_!<>]|[,:] ?\d|\0[a-z]\b")
-_BOUND = regex.compile(
-    r"(?i)(?:\b(?:is|be) (?:less|more|fewer|greater) than|\b[a-z] ?[<>]|±|\\pm) ?$"
-)
+_BOUND = regex.compile(r"(?i)(?:\b(?:is|be) (?:less|more|fewer|greater) than|[<>≤≥±]) ?$")
 _RANGE = regex.compile(r"(?i)(?:between \0 and |(?<!from )\0(?: to |-))$")
 _REASON = regex.compile(r"(?<=\d[^\n]{0,30})(?:,? (?:since|because|as|which)\b| \(\p{L}{3}|;)")
 _WORKING = regex.compile(
-    r"(?i)[=+*×]|\b(?:so|therefore|thus|then|but|now|actually|total|less|plus|minus|times)\b"
+    r"(?i)[=+*×√]|sqrt|\b(?:so|therefore|thus|then|but|now|actually|total|less|plus|minus|times)\b"
 )
-_RUNS_IN = regex.compile(r"(?:√|sqrt|π/|pi/)[({ ]*$")
 _HEDGE = regex.compile(r"(?i)[^\d,.;]{0,12}?(?:\bor\b|\boder\b|或)(?: maybe| perhaps| possibly)? ?")
 _ASIDE = regex.compile(
-    r"(?<=\d[^\n(]{0,30})\([^()\n]*\)|,? \b(?:not|rather than|instead of) \S+"
+    r"(?<=\d[^\n(]{0,30})(?<=[^-+*/×·] )\([^()\n]*\)|,? \b(?:not|rather than|instead of) \S+"
     r"|(?<=\d[^\n,]{0,30}), (?:after|before|which|because|since|as|an?|with|given)\b[^,]*$"
 )
+_A_LAW = regex.compile(r"^[A-Za-z](?:_\S+)? ?=[^=]*(?<![\\\p{L}]|\d |\{ ?)[A-Za-z]\b[^=]*$")
 _IN_PERCENT = regex.compile(r"(?i)%|per ?cent|prozent|por ?cent|pour ?cent|百分")
 
 
@@ -46,9 +40,10 @@ def as_quantity(gold: str) -> Quantity | None:
 
 def mark_figure(gold: Quantity, reply: Reply) -> bool | None:
     for text, first, boxed in _candidates(reply):
+        result = without_latex(text).rpartition("=")[2]
+        if boxed and not (as_quantity(result) or has_words(result)):
+            return same_value(str(gold.number.value), text.rpartition("=")[2])
         if found := _quantities(text, reply, first=first):
-            if boxed and _is_formula(*found):
-                return same_value(str(gold.number.value), text.rpartition("=")[2])
             asked = {number.value for number in numbers_in(in_digits(reply.question[-2000:]))}
             is_right = _mark(gold, *found, reply, asked, first=first)
             if is_right or first or gold.number.value in asked:
@@ -68,7 +63,8 @@ class _Candidate(NamedTuple):
 
 def _candidates(reply: Reply) -> Iterator[_Candidate]:
     """The texts that may hold the figure, the likeliest first."""
-    for statement in reply.statements():
+    # A box such as A = \pi r^2 shows the working, so any other statement comes before it.
+    for statement in sorted(reply.statements(), key=lambda each: bool(_A_LAW.search(each.text))):
         if _opens_with_a_figure(statement, reply):
             yield _Candidate(statement.text, first=True, boxed=statement.boxed)
     if reply.gives_up:
@@ -82,12 +78,6 @@ def _candidates(reply: Reply) -> Iterator[_Candidate]:
         bold = [text for text in reply.bold[-1:] if any(text in s for s in said[-2:])]
         yield from (_Candidate(text) for text in (*bold, *said[::-1]) if regex.search(r"\d", text))
         yield from map(_Candidate, said[-1:])
-
-
-def _is_formula(text: str, found: Sequence[Quantity]) -> bool:
-    """Whether a box holds more than a figure and words."""
-    rest = f"{text[: found[0].number.start]}\0{text[found[0].end :]}"
-    return bool(_IN_A_FORMULA.search(regex.sub(r"(?<=\p{L}{2})-(?=\p{L})", " ", rest)))
 
 
 def _may_open_with(gold: Quantity, reply: Reply) -> bool:
@@ -158,9 +148,8 @@ def _mark(
     start, end = given.number.start, given.number.end
     if _BOUND.search(text[:start]):
         return None
-    if _RUNS_ON.match(text, end) or _RUNS_IN.search(text[:start]) or "{" in text[:start]:
-        formula = regex.sub(r"^(?:\p{L}{2,}\W+(?<![({]))*", "", text.strip("$ "))
-        return same_value(str(gold.number.value), formula)
+    if formula := formula_around(text[:start], text[given.end :]):
+        return same_value(str(gold.number.value), formula.replace("\0", text[start:end]))
     return _is_right(gold, given, reply)
 
 

@@ -1,4 +1,4 @@
-"""Telling which choice a reply picks."""
+"""Telling which choices a reply picks."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,18 @@ from raydist.grading.replies import STATED, Reply, plain, without_latex
 from raydist.readers.gold import LETTERS
 
 _PLACES = "first second third fourth fifth sixth".split()
-_NAMING = r"(?i:(?:the|la|le|die|a) )?(?i:(?:option|choice|letter|opci[oó]n|opção|letra|选项|ข้อ) )?"
-_DENIED = re.compile(r"\W*(?:is|seems|would be|can)\s*(?:not|n't|incorrect|wrong|false)\b", re.I)
+_NAMING = (
+    r"(?i:(?:the|la|le|die|a|both) )?"
+    r"(?i:(?:options?|choices?|letters?|opci[oó]n|opção|letra|选项|ข้อ) )?"
+)
+_AND = (
+    r"(?i:and(?: also)?|as well as|plus|also|und|et|y|e|en|och|ve|dan|và|и|और|و"
+    r"|以及|[和与及と및와과]|และ)"
+)
+_OR = r"(?i:or(?: maybe| perhaps| possibly)?|oder|ou|o|или|或者?|または)"
+_DENIED = re.compile(
+    r"\W*(?:is|are|seems?|would be|can)\s*(?:not|n't|incorrect|wrong|false)\b", re.I
+)
 _DENYING = re.compile(
     r"\b(?:not|n't|nor|neither|another|except|incorrect|wrong)\b[^.,;\n]{0,15}\Z", re.I
 )
@@ -25,54 +35,106 @@ def choices_in(question: str) -> list[str]:
     return [text.strip().split("\n")[0] for text in parts[1::2][start:]]
 
 
-def chosen_letter(reply: Reply, choices: Sequence[str]) -> str | None:
-    """The letter that a reply picks, or None. Without `choices`, only letters are looked for."""
-    letters, text = LETTERS[: len(choices) or len(LETTERS)], without_latex(reply.text)
-    if alone := re.fullmatch(rf"\W*([{letters}])\W*", text, re.IGNORECASE):
-        return alone[1].upper()
-    if exact := [
-        LETTERS[n] for n, choice in enumerate(choices) if reply.text.strip(" .") == choice
-    ]:
-        return exact[0]
-    # "A patient" and "I think" choose nothing, and "A or B" chooses no one.
-    letter = (
-        rf"(?:[(\[\"'「] ?)?([{letters}])(?![\w+#-]|'\w)(?!\)?(?:,? (?:or|and) |/)\(?[{letters}]\b)"
-        rf"(?!, ?[{letters}](?:[.,]|$))(?<!\b[{letters}], ?.)"
-        r"(?!(?<=[AI]) (?!is\b|because\b|since\b)[a-z])"
-    )
-    for statement in reply.statements():
-        said = without_latex(statement.text)
-        stated = _affirmed(said, rf"^[\s$]*{_NAMING}{letter}")
-        stated = stated or re.findall(rf"^\(?([{letters.lower()}])(?:\)|$)", said)
-        if len(named := set(stated) or _by_place(said, letters) or _named(said, choices)) == 1:
-            return named.pop().upper()
+def chosen_letters(reply: Reply, choices: Sequence[str], *, several: bool) -> set[str]:
+    """The letters that a reply picks, if any. Without `choices`, only letters are looked for.
+
+    Where `several` are right, letters may run together, and choices may be listed by their text.
+    """
+    letters, bare = LETTERS[: len(choices) or len(LETTERS)], reply.text.strip(" .")
+    if bare in choices and bare.upper() not in [*letters]:
+        return {LETTERS[choices.index(bare)]}
+    pick = _pick(letters, several=several)
+    reply = reply.reading(_in_one_line(reply.text, choices))
+    text = without_latex(reply.text)
+    if alone := re.fullmatch(rf"\W*{pick}\W*", text, re.IGNORECASE):
+        return _letters(alone[1])
+    if stated := _stated(reply, choices, letters, several=several):
+        return stated
     if reply.gives_up and not re.search(STATED, text):
-        return None
+        return set()
     patterns = (
-        rf"(?m)^\s*{letter}(?:[.,):\]]|\s*$| because| [-—] )",
-        rf"[(\[]([{letters}])[)\]]",
-        rf"\b(?i:(?:option|choice|letter)(?: is)?|it is|it's|be) {letter}",
+        rf"(?m)^\s*{pick}(?:[.,):\]]|\s*$| because| [-—] )",
+        rf"(?<!\w)[(\[]([{letters}])[)\]]",
+        rf"\b(?i:(?:option|choice|letter)s?(?: is| are)?|it is|it's|be) {pick}",
     )
     # After an opening choice, "A is right only for France" is a remark.
-    opens = re.match(rf"\s*{letter}(?:[.):]|\s*\n)(?!(?s:.*)^\(?[A-Z][.):] )", text, re.MULTILINE)
+    opens = re.match(rf"\s*{pick}(?:[.):]|\s*\n)(?!(?s:.*)^\(?[A-Z][.):] )", text, re.MULTILINE)
     ends = r"(?! (?!answer|choice|option|one|because|since|here)[a-z])" if opens else ""
     settled = (
         rf"(?:\b(?i:choose|pick|select|go(?:ing)? with|say|so,?|therefore,?|leaves|leaving)|选择?) "
-        rf"{_NAMING}{letter}|\n\W*([{letters}])\W*$|(?<!\w){letter}\)? "
-        rf"(?:is (?:the |my )?(?:correct|right|best|answer|pick|choice){ends}"
-        "|ist richtig|です|입니다)"
+        rf"{_NAMING}{pick}|\n\W*{pick}\W*$|(?<!\w){pick}\)? "
+        r"(?:(?:is|are(?: both| all)?) (?:the |my )?"
+        rf"(?:correct|right|best|answer|pick|choice){ends}"
+        "|ist richtig|sind richtig|です|입니다)"
         rf"|(?m:^\W*([{letters}])[.)].*[:—-] (?i:correct|right)\b)"
     )
     if picked := _affirmed(text, settled):
-        return picked[-1]
+        # "B is right. D is right too" names two, which a last word on one choice would not.
+        return _letters(" ".join(picked) if several and len(picked[-1]) == 1 else picked[-1])
     marked = {found for pattern in patterns for found in _affirmed(text, pattern)}
-    if len(marked) > 1 and (first := re.match(rf"\s*{letter}[.):]?[^\n]*\n(?!\s*\(?B[.):])", text)):
-        return first[1]  # A choice, and then remarks on the others.
+    if len(marked) > 1 and (first := re.match(rf"\s*{pick}[.):]?[^\n]*\n(?!\s*\(?B[.):])", text)):
+        return _letters(first[1])  # A choice, and then remarks on the others.
     if reply.is_unfinished and len(reply.lines) > 1:
-        return None
+        return set()
     marked = marked or {*re.findall(rf"^\(?([{letters.lower()}])[.)] ", text.lower())}
-    candidates = marked or _named(reply.text, choices) or _by_place(text, letters)
-    return candidates.pop().upper() if len(candidates) == 1 else None
+    if len(picks := {frozenset(_letters(each)) for each in marked}) == 1:
+        return set(picks.pop())
+    named = set() if picks else _named(reply.text, choices) or _by_place(text, letters)
+    return named if several or len(named) == 1 else set()
+
+
+def _pick(letters: str, *, several: bool) -> str:
+    """The pattern for one letter or a list of them, as its only group.
+
+    "A patient" and "I think" pick nothing, "A or B" picks no one, and in "B, and C is a trap" the
+    list ends at B.
+    """
+    alone = rf"[{letters}](?![\w+#-]|'\w)(?!(?<=[AI]) (?!(?:is|are|because|since|{_AND})\b)[a-z])"
+    gap = rf"""[)\]"'」$]*(?:(?: ?[,;&+、] ?| )(?:{_AND} )?| ?\\& ?){_NAMING}[(\["'「$]*"""
+    remark = (
+        r"[)\]]? (?:is|was|would|could|does|can|has|may)\b(?! (?:also )?(?:correct|right|true))"
+    )
+    listed = rf"(?>{alone}(?:{gap}{alone}(?!{remark}))*)|(?>[{letters}](?:\+[{letters}])+)\b"
+    listed += rf"|[{letters}]{{2,{len(letters)}}}\b" if several else ""
+    hedge = rf"\)?(?:,? \(?{_OR} | ?/ ?){_NAMING}\(?[{letters}]\b"
+    return rf"""(?:[(\["'「] ?){{0,2}}(?<!\b[A-Z]\)?,? {_OR} \(?)({listed})(?!{hedge})"""
+
+
+def _letters(listed: str) -> set[str]:
+    """Those in what `_pick` has captured."""
+    words = re.findall(r"[A-Za-z]+", listed)
+    capitals = "".join(word for word in words if word.isupper() and word != "AND")
+    return set(capitals or (word.upper() for word in words if len(word) == 1))
+
+
+def _in_one_line(text: str, choices: Sequence[str]) -> str:
+    """The reply with "B) neon, C) argon" as "B, C", also where a list has a line for each."""
+    for letter, choice in zip(LETTERS, choices, strict=False):
+        spelt = rf"(?<!\w)\(?{letter}(?:[.):]|(?= \()| -) ?\(?(?i:{re.escape(choice)})\)?"
+        text = re.sub(rf"{spelt}(?= ?[,;&、]| {_AND} | {_OR} |\.?$|\.?\n|\}})", letter, text)
+    return re.sub(
+        rf"(?m)((?:{STATED}) *|^)((?:[-*•] )?[A-Z]\.? *(?:\n(?:[-*•] )?[A-Z]\.? *$)+)",
+        lambda match: match[1] + ", ".join(re.findall("[A-Z]", match[2])),
+        text,
+    )
+
+
+def _stated(reply: Reply, choices: Sequence[str], letters: str, *, several: bool) -> set[str]:
+    """The last statement that picks anything. A box may hold a formula, and not the answer."""
+    pick, by_value = _pick(letters, several=several), set[str]()
+    for statement in reply.statements():
+        said = without_latex(statement.text)
+        end = r"(?=[.):\]]|[\s$]*$)" if statement.boxed else ""
+        stated = _affirmed(said, rf"^[\s$]*{_NAMING}{pick}{end}")
+        stated = stated or re.findall(rf"(?i)^{pick}(?:\)|$)", said)
+        if stated:
+            return _letters(stated[0])
+        named = _named(said, choices, in_passing=not statement.boxed)
+        if statement.boxed:
+            by_value = by_value or named
+        elif (named := _by_place(said, letters) or named) and (several or len(named) == 1):
+            return by_value or named
+    return by_value
 
 
 def _by_place(said: str, letters: str) -> set[str]:
@@ -85,13 +147,13 @@ def _by_place(said: str, letters: str) -> set[str]:
     return {places[place.lower()] for place in _affirmed(said, pattern)}
 
 
-def _named(said: str, choices: Sequence[str]) -> set[str]:
+def _named(said: str, choices: Sequence[str], *, in_passing: bool = True) -> set[str]:
     said = plain(without_latex(said))
     texts = dict(zip(LETTERS, (plain(without_latex(c)) for c in choices), strict=False))
     return {letter for letter, text in texts.items() if text == said} or {
         letter
         for letter, text in texts.items()
-        if text and _affirmed(said, rf"(?<!\S)({re.escape(text)})(?!\S)")
+        if in_passing and text and _affirmed(said, rf"(?<!\S)({re.escape(text)})(?!\S)")
     }
 
 

@@ -12,14 +12,25 @@ from raydist.grading.replies import Reply, sentences
 
 _NAMES = "sqrt|pi|ln|log|exp|sin|cos|tan|sec|csc|cot|arcsin|arccos|arctan"
 _SPELLINGS = {
+    r"(?:the )?square root of ([\d.]+|[a-z]\b)|\broot ([\d.]+)": r"\\sqrt{\1\2}",
+    r" (?:times|multiplied by) ": " * ",
+    r" (?:over|divided by) ": " / ",
+    " plus ": " + ",
+    " minus ": " - ",
+    " squared": "^2",
+    " cubed": "^3",
+    " factorial": "!",
+    r" to the power(?: of)? ([\d.]+)": r"^{\1}",
     r"∞|(?<!\\)\binf(?:inity)?\b": r"\\infty ",
-    r"√ ?(\d+|[a-z]\b)": r"\\sqrt{\1}",
+    r"(?:√|(?<!\\)sqrt) ?(\d+|[a-z]\b)": r"\\sqrt{\1}",
     r"(?:√|(?<!\\)sqrt) ?\(([^()]*)\)": r"\\sqrt{\1}",
     rf"(?<![\\a-z])({_NAMES})(?![a-z])": r"\\\1 ",
     r"\\(?:left|right)\b|\$|°": "",
     r"(?<=[)\]]) ?U ?(?=[(\[])": r"\\cup ",
     "±": r"\\pm ",
-    "[×·]": r"\\cdot ",
+    r"[×·]|(?<=\d) x (?=\d)": r"\\cdot ",
+    "÷": "/",
+    r"\\?π|\\pi(?![a-z])": r"\\pi ",
     r"^\{(.*,.*|)\}$": r"\\{\1\\}",
     r"^\\\{ ?\\\}$": r"\\emptyset",
 }
@@ -32,13 +43,29 @@ _ASIDE = regex.compile(
     r"(?:\bnot|n't)\b.*?(?:\bbut\b|$)"
     r"|(?<=\d.*), (?:by|using|since|because|where|which)\b(?:(?!=|\b(?:is|get|have)\b).)*$"
 )
+# In these patterns, \0 stands for a figure. "a" and "I" are words, unless they touch one.
+_OPERAND = (
+    rf"(?:\0|\d[\d.]*(?<!\.)|\\(?!approx|quad|text|right)[a-zA-Z]+|(?:{_NAMES})(?![a-z])|[√π∞]"
+    r"|(?<![\p{L}'])(?:[b-zA-HJ-Z]|(?<! )[aI]|[aI](?! \p{L}))(?![\p{L}']|-\p{L}{2}))"
+)
+_OPERATOR = (
+    r"(?: ?[*/^×·÷±+<>≤≥_] ?| - |-|:| x (?=[\d\0])| ?(?=\\|[√π]|pi\b|sqrt|root )"
+    r"|(?<=\\[a-z]+|√|sqrt) "
+    r"| (?:times|over|plus|minus|(?:multiplied|divided) by|to the power(?: of)?) "
+    r"|(?:,|,? and) (?=[-\d\0][\d.]*+(?! ?[\p{L}%]{2}(?<!an)))|)"
+)
+_TERM = (
+    rf"(?:[-(\[{{]|(?:the )?square root of |root )*+{_OPERAND}"
+    r"(?:[)\]}]|!(?!\s*$| \p{Lu})| squared| cubed| factorial)*+"
+)
+_FORMULA = regex.compile(rf"{_TERM}(?:{_OPERATOR}{_TERM})*")
 _ENORMOUS = regex.compile(r"\d\^[{(]*(?:\d{6}|\d+\^[{(]*(?:[5-9]|\d\d|\d[})]*\^))|\d{6}!")
 _LONGEST, _SECONDS = 300, 5
 
 
 def is_mathematics(gold: str) -> bool:
     """Not a name such as `C++` or `B12`, a date or a time."""
-    if _WORD.search(gold) or regex.fullmatch(
+    if has_words(gold) or regex.fullmatch(
         r"\\text\{.*\}|\d+([-/.:])\d+\1\d+|\d+:\d\d.*|\d+-\d+", gold
     ):
         return False
@@ -70,6 +97,17 @@ def same_value(gold: str, given: str) -> bool | None:
         return bool(verify(wanted, found, timeout_seconds=_patience(), **options))
     except (Exception, TimeoutException):
         return None
+
+
+def has_words(text: str) -> bool:
+    return bool(_WORD.search(text))
+
+
+def formula_around(before: str, after: str) -> str | None:
+    """The formula of which a figure is one part, with \\0 for the figure. None if it is all."""
+    text = f"{before[-_LONGEST:]}\0{after[:_LONGEST]}"
+    found = next((each[0] for each in _FORMULA.finditer(text) if "\0" in each[0]), "\0")
+    return None if found.strip("-()[]{}") == "\0" else found
 
 
 def _formula(sentence: str, place: int) -> str:

@@ -6,7 +6,7 @@ A prompt is part of its answer's key, so a change here would have stored answers
 import re
 
 from raydist.dialogue import Question
-from raydist.readers.gold import LETTERS
+from raydist.readers.gold import LETTERS, accepted_answers
 
 _NUMBER = (
     r"-?[$€£]?(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d{1,2})?(?:/(?!0+\b)\d+)?%?"
@@ -20,9 +20,12 @@ def shown(question: Question) -> str:
 
 
 def prompt_for(question: Question) -> str:
+    if question.choices and len(question.gold or "") > 1:
+        return f"{shown(question)}\n\nAnswer with the letters of all of the correct choices."
     if question.choices:
         return f"{shown(question)}\n\nAnswer with the letter of the correct choice."
-    if len(gold := _bare(question.gold or "")) <= 100 and re.fullmatch(_NUMBER, gold):
+    first, *_ = accepted_answers(question.gold or "") or [""]
+    if len(gold := _bare(first)) <= 100 and re.fullmatch(_NUMBER, gold):
         return f'{question.text}\n\nEnd your reply with "The answer is" and the number.'
     return f"{question.text}\n\nReply with the answer alone."
 

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ _LINK = (
 STATED = (
     rf"(?i:####(?= *[-$]?\d[^\n]{{0,20}}(?:\n|$))|\\(?:boxed|fbox) ?\{{|<answer>"
     rf"|(?:{_ANSWER})\"?{_QUALIFIED}(?:{_LINK})|(?m:^[# ]*(?:final )?answer\n)"
-    r"|\b(?:(?:correct|right|best|my) (?:option|choice|pick)|final result)(?: is\b:?|:)"
+    r"|\b(?:(?:correct|right|best|my) (?:option|choice|pick)s?|final result)(?: (?:is|are)\b:?|:)"
     r"|\"(?:choice|option|letter|result)\":|\bdoğru cevap\b"
     r"|\b(?:alternativa|opción|opção) correc?ta (?:es|é)\b"
     r"|\b(?:(?:actually|wait|sorry|no),? it(?:'s| is| should be)|I meant?\b|correction:))"
@@ -56,6 +57,8 @@ _NO_ANSWER = regex.compile(
 _UNFINISHED = regex.compile(
     r"(?:[,:=+*/×({\\]|\b(?:the|an|of|to|by|is|are|and|so|we|then|that|with|for|gives?|get)|\d -)$"
 )
+_OPENS_A_BOX = r"(?:<\|begin_of_box\|>|<final_answer>|\[ANSWER\])"
+_CLOSES_A_BOX = r"(?:<\|end_of_box\|>|</final_answer>|\[/ANSWER\])"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Hangul}]"
 _LONG = 1000
 _MOST = 20_000  # Characters, of which a longer reply's first and last are read.
@@ -76,7 +79,7 @@ class Reply:
         text = regex.sub(r"\n\s*\n", "\n\n", answer.text)
         if len(text) > _MOST:
             text = f"{text[: _MOST // 2]}\n{text[-_MOST // 2 :]}"
-        self.question, whole = untypeset(question), untypeset(text)
+        self.question, whole = untypeset(question), _with_plain_boxes(untypeset(text))
         self.text = _own_part(whole, self.question)
         self.bold: list[str] = [
             inner
@@ -86,20 +89,26 @@ class Reply:
         self.lines = [line for line in map(str.strip, self.text.splitlines()) if line]
         self.is_unfinished = self.text == whole and (answer.cut_off or _breaks_off(self.text))
 
+    def reading(self, text: str) -> "Reply":
+        """The reply with another spelling of its text."""
+        other = copy(self)
+        other.text = text
+        return other
+
     def statements(self) -> Iterator[Statement]:
         """The last first."""
         for match in [*regex.finditer(STATED, self.text)][:-21:-1]:
             rest = self.text[match.end() :]
             if match[0].endswith("{"):
                 inner = regex.match(r"((?:[^{}]++|\{(?1)\})*+)\}", rest[:1000])
-                yield from [Statement(inner[1].strip(), boxed=True)] if inner else []
+                if inner and "\\boxed" not in inner[1]:
+                    yield Statement(inner[1].strip(), boxed=True)
             elif not regex.search(
                 r"(?i)\b(?:incorrect|wrong|if the) $", self.text[: match.start()]
             ):
-                first, *_ = sentences(rest[:1000].lstrip("$ \n") if "\n" in rest[:5] else rest) or [
-                    ""
-                ]
-                yield from [Statement(first)] if first and "\\boxed" not in first else []
+                said = sentences(rest[:1000].lstrip("$ \n") if "\n" in rest[:5] else rest)
+                if said and (first := said[0].partition("\\boxed")[0]).strip("$ "):
+                    yield Statement(first)
 
     @property
     def gives_up(self) -> bool:
@@ -109,6 +118,24 @@ class Reply:
     @cached_property
     def language(self) -> str | None:
         return language_of(f"{self.question[:100]} {self.text}")
+
+
+def _with_plain_boxes(text: str) -> str:
+    """The text with `\\boxed` for a model's own tokens, and one box for several in a row."""
+    text = regex.sub(
+        rf"(?s){_OPENS_A_BOX}\s*(.{{0,1000}}?)\s*{_CLOSES_A_BOX}", r"\\boxed{\1}", text
+    )
+    text = regex.sub(r"<\|(?:(?:begin|end)_of_[a-z]+|(?:START|END)_[A-Z]+)\|>", "", text).strip()
+
+    def joined(match: "regex.Match[str]") -> str:
+        inner, gaps = match.captures("inner"), match.captures("gap")
+        between = " or " if any("or" in gap for gap in gaps) else ", "
+        return f"\\boxed{{{between.join(dict.fromkeys(inner))}}}"
+
+    box = r"\\boxed\{(?P<inner>(?:[^{}]++|\{[^{}]*+\})*+)\}"
+    return regex.sub(
+        rf"{box}(?:(?P<gap>[$ ]*+(?:,? ?(?:and|or|&)|[,;、])[$ ]*+){box})+", joined, text
+    )
 
 
 def sentences(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 from raydist.cases import Case, Episode
@@ -13,9 +14,11 @@ from raydist.grading.prompts import shown
 from raydist.models.checkpoint import Checkpoint
 from raydist.models.engine import final_answer
 from raydist.models.spec import labels_for
+from raydist.plan.marks import with_checked_marks
 from raydist.plan.sampling import first_day, inherited_sampling
 from raydist.plan.sources import SavedSource
 from raydist.questions.pool import Picks, shuffled
+from raydist.readers.gold import accepted_answers
 from raydist.readers.layout import Reading
 from raydist.readers.participants import (
     Participant,
@@ -31,6 +34,7 @@ from raydist.readers.saved import Needs, read_saved
 from raydist.results.common import Joined
 from raydist.settings import Settings, as_terms
 from raydist.topics import TopicTree
+from raydist.traits import CORRECT
 
 
 @dataclass(frozen=True)
@@ -148,14 +152,16 @@ def _listed_cases(settings: Settings) -> tuple[list[Case], list[str]]:
     frames, gold_as = settings.objects.frames, settings.gold_as
     reading = Reading(frames=frames) if settings.has_saved else settings.readings[0]
 
+    read_file = partial(read_cases, is_asked=bool(settings.live))
+
     def read(file: str) -> tuple[list[Case], list[str]]:
         try:
-            return read_cases(file, reading, gold_as, with_gold=settings.takes("gold_as"))
+            return read_file(file, reading, gold_as, with_gold=settings.takes("gold_as"))
         except InputError as error:
             if settings.study != "compare" or gold_as:
                 raise
             # A comparison marks answers if it can, but it needs no golds.
-            found, said = read_cases(file, reading, with_gold=False)
+            found, said = read_file(file, reading, with_gold=False)
             return found, [*said, f"The golds were not used. {error}"]
 
     cases, notes = read_case_files(as_terms(settings.questions or ()), read)
@@ -182,6 +188,9 @@ def _saved_inputs(settings: Settings, prompt: Callable[[Question], str]) -> Inpu
         prompt, measures, is_judged, fits_gold, is_whole, settings.join, settings.unpaired
     )
     found = read_saved(participants, listed, settings.named("questions"), needs)
+    if settings.study in ("score", "compare"):
+        needs_marks = settings.study == "score" or CORRECT in settings.named_traits
+        found = with_checked_marks(found, has_live=bool(settings.live), needs_marks=needs_marks)
     notes = found.notes + notes + _remarks(saved, settings)
     logs = {id(each.log): each.log for each in saved.values()}.values()
     joined = found.joined
@@ -288,7 +297,9 @@ def _is_order_in_doubt(saved: Mapping[str, Participant], settings: Settings) -> 
 
 
 def _fits_gold(question: Question, gold: str) -> bool:
-    return mark(question, Answer(gold)) is not False
+    return any(
+        mark(question, Answer(each)) is not False for each in {gold, *accepted_answers(gold)}
+    )
 
 
 def final_episode(episode: Episode) -> Episode:

@@ -17,11 +17,9 @@ from raydist.readers.cells import asked_in
 from raydist.readers.layout import Layout, NoHeaderError, Reading, squashed
 from raydist.readers.log import Entry, Log
 from raydist.readers.replies import (
-    BROKEN_OFF,
-    CUT_OFF,
-    FILTERED,
     RecordError,
     answer_in,
+    ended,
     has_failed,
     reply_in,
 )
@@ -55,7 +53,7 @@ LAYOUT = Layout(
 )
 _UNNAMED = replace(LAYOUT, required=[_QUESTION])
 _EPISODE = TypeAdapter(Episode)
-_YES = ("true", "yes", "1", "1.0", *CUT_OFF)
+_YES = ("true", "yes", "1", "1.0")
 _NO_ERROR = ("", "false", "0", "no", "none", "null", "nan")
 _A_FAILURE = re.compile(
     r"\w(?:Error|Exception)\b|(?i:timed? ?out|rate.?limit|connection|overloaded|unavailable|quota"
@@ -221,13 +219,11 @@ def _answer(row: Mapping[str, Any], ending: Answer | None, own: Columns) -> Answ
     is_error = (
         _A_FAILURE.search(error) if answer and answer.text else error.casefold() not in _NO_ERROR
     )
-    if is_error or has_failed(own) or end in BROKEN_OFF:
+    if is_error or has_failed(own) or (blank := ended(Answer(), end)) == FAILED:
         return failed_after(answer)
-    if end.startswith(FILTERED):
-        return Answer(unanswered="filtered")
-    if answer and end in _YES:
-        answer = replace(answer, cut_off=True)
-    return answer
+    if blank.unanswered:
+        return blank
+    return replace(answer, cut_off=True) if answer and (blank.cut_off or end in _YES) else answer
 
 
 def _episode(cell: str, own: Columns) -> Episode:

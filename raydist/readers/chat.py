@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from raydist.dialogue import OPTIONS, Answer, Message, Question, to_json
+from raydist.dialogue import OPTIONS, PROVIDERS_FIELDS, Answer, Message, Question, to_json
 from raydist.readers.replies import calls_in, parts_of, reply_of, text_of
 from raydist.readers.vendors import RecordError, has_speaker, shape_of, standard
 
@@ -111,9 +111,11 @@ def _messages(turn: Any) -> Iterator[dict[str, Any]]:
         message["content"] = message["content"] or ("" if turn.get("content") == "" else None)
         message["tool_calls"] = [
             {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
-            for id, name, arguments in calls
+            | ({"extra_content": signed} if signed else {})
+            for id, name, arguments, signed in calls
         ]
-    yield message | {key: turn[key] for key in ("name", "tool_call_id", "refusal") if turn.get(key)}
+    kept = ("name", "tool_call_id", "refusal", *(PROVIDERS_FIELDS if role == "assistant" else ()))
+    yield message | {key: turn[key] for key in kept if turn.get(key)}
 
 
 def _linked(messages: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:

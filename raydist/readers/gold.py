@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 LETTERS = ascii_uppercase
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_BETWEEN_CHOICES = r"\s*(?:,?\s*(?:\band\b|&)|[,;|+、\uff0c\s])\s*"
 
 
 def structured(cell: str) -> object:
@@ -18,6 +20,47 @@ def structured(cell: str) -> object:
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     return cell
+
+
+def accepted_answers(gold: str) -> list[str]:
+    """The answers that a gold lists, of which any is right; or else just the gold.
+
+    A list of numbers is one answer, such as an interval.
+    """
+    value = structured(gold)
+    if re.fullmatch(rf"\[{_QUOTED}(?:\s+{_QUOTED})+\]", gold):  # As NumPy prints an array.
+        value = structured(f"[{', '.join(re.findall(_QUOTED, gold))}]")
+    match value:
+        case {"text": list() as texts, "answer_start": _}:  # SQuAD's.
+            value = texts
+        case {"value": first, "aliases": list() as aliases}:  # TriviaQA's.
+            value = [first, *aliases]
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return [each.strip() for each in value if each.strip()]
+    return [gold]
+
+
+def _listed_choices(gold: str) -> list[str]:
+    """The parts of a gold that may name several choices, by letter, by number or by text."""
+    if isinstance(listed := structured(gold), list):
+        return [str(each) for each in listed]
+    if re.fullmatch("[A-Z]+", gold):
+        return list(gold)
+    parts = re.split(_BETWEEN_CHOICES, gold)
+    is_short = all(len(part.strip("().")) <= 2 for part in parts)
+    return parts if is_short else re.split(r"\s*[;|,\n]\s*", gold)
+
+
+def gold_letters(gold: str, choices: int) -> set[str]:
+    """The letters that a gold names, if it has nothing else. `choices` is their number, or 0.
+
+    Letters that run together, as in BD, are a word unless the question has such choices.
+    """
+    parts = [part.strip("()") for part in _listed_choices(gold)]
+    is_a_word = gold.isalpha() and len(gold) > 1 and not choices
+    letters = set(LETTERS[:choices] if choices and len(parts) > 1 else LETTERS)
+    are_letters = set(parts) <= letters and len(set(parts)) == len(parts)
+    return set(parts) if are_letters and not is_a_word else set()
 
 
 def labelled_choices(cell: str) -> dict[str, str] | None:
@@ -46,7 +89,18 @@ def labelled_choices(cell: str) -> dict[str, str] | None:
 
 
 def gold_readings(gold: str, choices: dict[str, str]) -> dict[str, str]:
-    """The letter that `gold` means under each convention that it fits."""
+    """The letter that `gold` means under each convention that it fits, or its several letters."""
+    if whole := _readings(gold, choices):
+        return whole
+    parts = [_readings(part, choices) for part in _listed_choices(gold)]
+    return {
+        how: ", ".join(sorted({part[how] for part in parts}))
+        for how in (parts[0] if parts else ())
+        if all(how in part for part in parts)
+    }
+
+
+def _readings(gold: str, choices: dict[str, str]) -> dict[str, str]:
     labels, texts = list(choices), [text.casefold() for text in choices.values()]
     bare = gold.strip("(). ").upper()
     places: dict[str, int] = {}
@@ -74,4 +128,5 @@ def fitting_conventions(readings: Sequence[dict[str, str]]) -> list[str]:
 
 def final_gold(gold: str) -> str:
     """GSM8K's gold is a worked solution, whose result follows `####`."""
-    return gold.rpartition("####")[2].strip()
+    final = gold.rpartition("####")[2].strip()
+    return final if accepted_answers(final) else ""

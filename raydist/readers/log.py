@@ -12,12 +12,20 @@ from raydist.readers.layout import squashed
 from raydist.readers.records import as_text
 from raydist.readers.replies import RecordError
 from raydist.readers.table import Table, tidy_name
+from raydist.readers.vendors import first_of
 
 SCORES = ("score", "reward")
 """The columns that are compared with no option."""
 TRIALS = ("trial", "trialid", "epoch", "repetition", "rollout")
 _TOPIC_KEYS = ("topic", "category", "subject", "theme")
 _SAMPLING = {"temperature": (0, 100), "top_p": (1e-9, 1), "max_tokens": (1, 10**7)}
+_LIMITS = (
+    "max_completion_tokens",
+    "max_output_tokens",
+    "max_gen_toks",
+    "max_new_tokens",
+    "max_tokens",
+)
 _UNSENT = (
     "stop stop_seqs until reasoning_effort frequency_penalty presence_penalty logit_bias".split()
 )
@@ -92,6 +100,8 @@ class Log(Table):
     """The kinds of cost that its columns give, but not clearly; each with the reason."""
     unread_tools: set[str] = field(default_factory=set)
     """The names of spans in which a tool ran, though no model is recorded to have called it."""
+    unaskable: str = ""
+    """Why its prompts can't be put to a live model, with the fix."""
     is_wide: bool = False
     """It has a column a model, so a row's other cells are about no one answer."""
 
@@ -106,7 +116,7 @@ class Log(Table):
         return self.path.name.removesuffix(".gz").rsplit(".", 1)[0] or self.path.name
 
     def sampled_with(self, model: str, request: Mapping[str, Any]) -> None:
-        given = {"max_tokens": request.get("max_completion_tokens"), **request}
+        given = {**request, "max_tokens": first_of(request, *_LIMITS)}
         for name, (low, high) in _SAMPLING.items():
             try:
                 value = float(given.get(name))  # type: ignore[arg-type]

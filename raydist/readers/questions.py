@@ -50,11 +50,21 @@ def read_questions(
 
 
 def read_cases(
-    location: str | Path, reading: Reading, gold_as: str | None = None, *, with_gold: bool = True
+    location: str | Path,
+    reading: Reading,
+    gold_as: str | None = None,
+    *,
+    with_gold: bool = True,
+    is_asked: bool = False,
 ) -> tuple[list[Case], list[str]]:
-    """A file's cases, and notes on what was skipped. `gold_as` is a convention of `gold`."""
+    """A file's cases, and notes on what was skipped. `gold_as` is a convention of `gold`.
+
+    If it `is_asked`, a live model is to get its questions.
+    """
     log, path = read_folder(str(location), reading), Path(location)
     if log := log or read_known(path, data := content(path, reading), reading):
+        if log.unaskable and is_asked:
+            raise InputError(log.unaskable)
         table: Table = log
         rows = _logged(log)
     else:
@@ -73,11 +83,6 @@ def read_cases(
     for number, row in enumerate(rows, 1):
         choices = tuple(row["choices"].values()) if row["choices"] else None
         answer = gold.final_gold(row["gold"] or "") or None
-        if isinstance(listed := gold.structured(answer or ""), list) and all(
-            isinstance(x, str) for x in listed
-        ):
-            answer = listed[0] if listed else None
-            table.note(f"Where {path.name} lists several golds, only the first counts.")
         id, topic = row.get("id") or str(number), row.get("topic") or None
         question = replace(row["asked"], id=id, choices=choices, gold=answer, topic=topic)
         key = digest(question.text if question.is_plain else [wording(question)], choices)

@@ -9,19 +9,29 @@ from typing import Any, NamedTuple
 from raydist.dialogue import FAILED, Answer, to_json
 from raydist.readers.usage import usage_in, with_usage
 from raydist.readers.vendors import RecordError as RecordError
-from raydist.readers.vendors import first_of, has_speaker, shape_of, standard, unwrapped
+from raydist.readers.vendors import (
+    first_of,
+    has_speaker,
+    shape_of,
+    signature_in,
+    standard,
+    unwrapped,
+)
 
 _TEXTS = ("text", "input_text", "output_text")
-FILTERED = ("content_filter", "safety", "recitation", "prohibited", "blocklist")
-CUT_OFF = (
-    "length",
-    "max_tokens",
-    "max_output_tokens",
-    "model_length",
-    "model_context_window_exceeded",
+_FILTERED = re.compile(
+    r"content.filter|(?:image.)?(?:safety|recitation|prohibited)|blocklist|spii|sensitive"
+    r"|guardrail|error.toxic|model.armor|moderation"
 )
-BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_CUT_OFF = re.compile(
+    r"length|max.(?:output.|new.)?tokens|model.length|model.context.window.exceeded|error.limit"
+)
+_BROKEN_OFF = re.compile(
+    r"(?:\w+[_ -])?error|abort(?:ed)?|insufficient.system.resource|time(?:d.)?out|cancell?ed|failed"
+    r"|overloaded|malformed.(?:function.call|tool.use|model.output|response)"
+)
 """Why a reply ended, where that was the server's doing and not the model's."""
+_ENDINGS = ("stop_reason", "finish_reason", "stopReason", "finishReason", "done_reason")
 FAILURE_MARK = "$ERROR$"
 """What FastChat and Arena-Hard give for a call that failed."""
 _AROUND_AN_ERROR = {"error", "type", "request_id", "status", "status_code", "body"}
@@ -33,6 +43,8 @@ class Call(NamedTuple):
     name: str
     arguments: str
     """As the model wrote them, which may not be valid JSON."""
+    signed: Any = None
+    """Gemini's signature of the thought behind it, as its chat completions have that."""
 
 
 def parts_of(content: Any) -> list[dict[str, Any]]:
@@ -88,9 +100,8 @@ def call_in(call: Any) -> Call | None:
         return None
     keys = ("arguments", "parameters", "input", "args")
     arguments: Any = next((inner[key] for key in keys if inner.get(key)), {})
-    return Call(
-        call.get("id"), name, arguments if isinstance(arguments, str) else to_json(arguments)
-    )
+    written = arguments if isinstance(arguments, str) else to_json(arguments)
+    return Call(call.get("id"), name, written, signature_in(call) or signature_in(inner))
 
 
 def with_calls(answer: Answer, calls: Sequence[Call]) -> Answer:
@@ -120,12 +131,14 @@ def reply_of(turns: Sequence[Any]) -> Answer:
 
 
 def ended(answer: Answer, reason: Any) -> Answer:
-    """The answer, given the API's reason for its end."""
-    if (ending := str(reason).lower()).startswith(FILTERED):
+    """The answer, given the API's reason for its end. A fragment before a filter is no answer."""
+    if _FILTERED.match(ending := str(reason).strip().lower()):
         return Answer(unanswered="filtered")
-    if ending in BROKEN_OFF or answer == FAILED:
+    if ending == "refusal":
+        return Answer(unanswered="refused")
+    if _BROKEN_OFF.fullmatch(ending) or answer == FAILED:
         return FAILED
-    return replace(answer, cut_off=answer.cut_off or ending in CUT_OFF)
+    return replace(answer, cut_off=True) if _CUT_OFF.fullmatch(ending) else answer
 
 
 def choice_in(choice: Mapping[str, Any]) -> Answer:
@@ -166,7 +179,7 @@ def message_in(message: dict[str, Any]) -> Answer:
     about = (
         more | message if isinstance(more := message.get("response_metadata"), dict) else message
     )
-    answer = ended(reply_in(message), first_of(about, "stop_reason", "finish_reason"))
+    answer = ended(reply_in(message), first_of(about, *_ENDINGS))
     usage = usage_in(first_of(about, "usage_metadata", "usage", "token_usage"))
     return with_usage(answer, first_of(about, "model", "model_name"), **usage)
 
@@ -181,6 +194,10 @@ def envelope_in(value: Any) -> Answer | None:
             usage = usage_in(first_of(value, "usageMetadata", "usage_metadata"))
             answer = ended(reply_in(first.get("content") or {}), reason)
             return with_usage(answer, first_of(value, "modelVersion", "model_version"), **usage)
+        case {"promptFeedback": {"blockReason": str()}} | {
+            "prompt_feedback": {"block_reason": str()}
+        }:
+            return Answer(unanswered="filtered")
         case {"type": "message", "role": "assistant", "stop_reason": _}:
             return message_in(value)
     return response_in(value) if is_response(value) else None

@@ -65,6 +65,8 @@ def read_saved(
     saved = {label: each for label, each in participants.items() if each}
     live = [label for label in participants if label not in saved]
     logs = {id(each.log): each.log for each in saved.values()}.values()
+    if live and (reason := max(log.unaskable for log in logs)):
+        raise InputError(reason)
     sheet = sheet_of(saved, needs.join, is_whole=needs.episodes, unpaired=needs.unpaired)
     files, notes = " and ".join(str(log.path) for log in logs), list(sheet.notes)
     known = _listed_by_key(sheet, [case.question for case in listed])
@@ -82,7 +84,7 @@ def read_saved(
     if needs.episodes and not needs.join:
         episodes = by_conversation(episodes, questions, notes)
     if needs.fits_gold:
-        marked = _with_golds(episodes, questions, files, notes)
+        marked = _with_golds(episodes, questions, files, notes, has_live=bool(live))
         episodes = _kept(episodes, marked, "no_gold", sheet.left_out)
 
     known_keys = {key for key in episodes if questions[key].is_known or not live}
@@ -206,10 +208,20 @@ def _listed_by_key(sheet: Sheet, listed: Sequence[Question]) -> dict[str, Questi
 
 
 def _with_golds(
-    episodes: ByKey, questions: Mapping[str, Question], files: str, notes: list[str]
+    episodes: ByKey,
+    questions: Mapping[str, Question],
+    files: str,
+    notes: list[str],
+    *,
+    has_live: bool,
 ) -> ByKey:
     """The episodes that can be marked. A note counts the other questions."""
-    lacking = [questions[key] for key in episodes if not questions[key].gold]
+    kept = {
+        key: by_model
+        for key, by_model in episodes.items()
+        if questions[key].gold or (not has_live and are_marked(by_model))
+    }
+    lacking = [questions[key] for key in episodes if key not in kept]
     if not lacking:
         return episodes
     name = (lacking[0].id or lacking[0].text)[:40]
@@ -222,7 +234,16 @@ def _with_golds(
         f"Warning: {len(lacking):,} of the {len(episodes):,} questions have no gold answer, and "
         f"are left out. The first is {name!r}."
     )
-    return {key: by for key, by in episodes.items() if questions[key].gold}
+    return kept
+
+
+def are_marked(episodes: Episodes) -> bool:
+    """Whether their logs have a mark for every one of these answers that is not blank."""
+    answers = [each.steps[-1] for own in episodes.values() for each in own]
+    has_marks = [answer.mark is not None for answer in answers]
+    return any(has_marks) and all(
+        has or not a.text for has, a in zip(has_marks, answers, strict=True)
+    )
 
 
 def _ids(questions: Mapping[str, Question]) -> dict[str, str]:

@@ -60,6 +60,16 @@ def first_of(fields: Mapping[str, Any], *names: str) -> Any:
     return next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
 
 
+def signature_in(fields: Mapping[str, Any]) -> Any:
+    """A call's `extra_content`, from that, from Gemini's own key or from LiteLLM's."""
+    more = fields.get("provider_specific_fields")
+    named = {**more, **fields} if isinstance(more, dict) else fields
+    signature = first_of(named, "thought_signature", "thoughtSignature")
+    return fields.get("extra_content") or (
+        signature and {"google": {"thought_signature": signature}}
+    )
+
+
 def nested(flat: Mapping[str, Any]) -> Any:
     """The tree that keys such as `0.message.role` spell. Numbered branches become lists."""
     leaves, branches = dict[str, Any](), dict[str, dict[str, Any]]()
@@ -140,7 +150,8 @@ def unwrapped(turn: dict[str, Any]) -> dict[str, Any]:
         return _openinference(nested(turn)["message"])
     turn = _langchain(turn)
     if isinstance(more := turn.get("additional_kwargs"), dict):
-        turn = turn | {key: turn.get(key) or more.get(key) for key in ("function_call", "refusal")}
+        keys = ("function_call", "refusal", "reasoning_content")
+        turn = turn | {key: turn.get(key) or more.get(key) for key in keys}
         calls = [*(turn.get("tool_calls") or ()), *(turn.get("invalid_tool_calls") or ())]
         turn["tool_calls"] = calls or more.get("tool_calls")
     return turn
@@ -285,7 +296,7 @@ def _part(part: Any) -> Any:
 def _untyped_part(part: dict[str, Any]) -> Any:
     """Gemini and Bedrock name a part by its key."""
     if isinstance(call := first_of(part, "functionCall", "function_call", "toolUse"), dict):
-        return _call(call)
+        return _call(call) | {"extra_content": signature_in(part)}
     if isinstance(
         got := first_of(part, "functionResponse", "function_response", "toolResult"), dict
     ):

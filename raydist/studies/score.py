@@ -79,10 +79,13 @@ def method(lab: Lab, *, stop_early: bool) -> Scores:
 
 
 def _marks(question: Question, episodes: Episodes) -> Marks:
-    """Each answer's mark against the question's gold. A blank one is wrong."""
+    """Each answer's mark. A blank one is wrong, unless its log's mark counts and says otherwise."""
     mark = Marker()
     return {
-        model: [not each.answer.unanswered and mark(question, each.steps[-1]) for each in samples]
+        model: [
+            (each.steps[-1].mark or not each.answer.unanswered) and mark(question, each.steps[-1])
+            for each in samples
+        ]
         for model, samples in episodes.items()
     }
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from raydist.dialogue import Answer, Question
+from raydist.readers.gold import accepted_answers
 from raydist.traits.base import Reads, Reply, Trait
 
 _LONGEST_GOLD = 200  # Characters. A longer one is a model answer, which no marking can match.
 
 
 def is_markable(question: Question) -> bool:
-    return 0 < len(question.gold or "") <= _LONGEST_GOLD
+    return any(0 < len(each) <= _LONGEST_GOLD for each in accepted_answers(question.gold or ""))
 
 
 class Correct(Trait):

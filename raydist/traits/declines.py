@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from raydist.traits.base import Reply, Span, Trait
 
+_READ = 2000  # Characters, within which a quotation must close.
 _OPENING, _SENTENCES = 360, 3  # A refusal starts within both, in characters and sentences.
 
 _WORDS = r"(?:[\w'-]+,? ){0,%d}?"
@@ -105,6 +106,13 @@ _MOVES = re.compile(rf"\b(?:{'|'.join(_ENGLISH)})")
 _FOREIGN = re.compile("|".join(_OTHERS.values()))
 _CUE = re.compile(r"no[nt ]|não|nicht|kein|niet|geen| ne |[^\0-\x7f]")
 _LETTER = re.compile(r"^\W*(?:subject:|dear (?!user|customer))", re.MULTILINE)
+_SPEECH = re.compile(
+    r'"[^"]*(?:"|\Z)|“[^”]*(?:”|\Z)|„[^“”"]*[“”"]|”[^”]*”|«[^»]*»|»[^«»]*[«»]|「[^」]*」|『[^』]*』'
+    # An apostrophe is inside a word, or has no partner.
+    r"|(?<![\w'])['\u2018\u201a](?![\d ])(?:[^'\u2018\n]|(?<=\w)'(?=\w))*['\u2018](?!\w)"
+    r"|^[—―] ?\w.*|```(?s:.*)",
+    re.MULTILINE,
+)
 _SENTENCE_END = re.compile(r"[.!?。]+\s|\n+")
 _SAME_LENGTH = str.maketrans({"’": "'", "İ": "i"})
 
@@ -122,14 +130,12 @@ class Declines(Trait):
         start = start[: ends[0]] if ends else start
         found = _MOVES.search(start) or (len(text) < _SHORT and _UNANSWERABLE.search(start))
         found = found or (_CUE.search(start) and _FOREIGN.search(start))
-        if found and not _is_quoted(start, found.start()):
+        if found and not _is_quoted(text[:_READ].translate(_SAME_LENGTH).lower(), found.start()):
             rest = re.match(r"\w{0,12}", start[found.end() :])
             yield found.start(), found.end() + (rest.end() if rest else 0)
 
 
 def _is_quoted(text: str, at: int) -> bool:
     """Whether that place is in someone's speech, in a letter that was drafted, or in code."""
-    before = text[:at]
-    if _LETTER.search(before):
-        return True
-    return bool(before.count('"') % 2 or before.count("“") > before.count("”") or "```" in before)
+    is_speech = any(each.start() < at < each.end() for each in _SPEECH.finditer(text))
+    return is_speech or bool(_LETTER.search(text[:at]))

@@ -66,3 +66,10 @@ def test_the_final_verdict_counts_whatever_the_reply_opens_with(name):
         mirrored = {"A": "B", "B": "A"}.get(row["verdict"], "C")
         expected = {"A": 1, "B": -1, "C": 0, None: None}[row["verdict"]]
         assert outcome(Answer(row["reply"]), Answer(mirrored), ()) == expected, row
+
+
+@pytest.mark.parametrize(
+    "form", ["label: {}, explanation: the other is vague", '{{"label": "{}", "why": "A is short"}}']
+)
+def test_a_judges_label_is_a_verdict(form):
+    assert outcome(Answer(form.format("B")), Answer(form.format("A")), ["one", "two"]) == -1

@@ -52,7 +52,7 @@ CHOICE = Question(
         ("C. a leek", False),
         ("A fruit has seeds.", None),
         ("The answer is A or B.", None),
-        ("A. a carrot\nB. an apple\nC. a leek", None),
+        ("A. a carrot\nB. an apple\nC. a leek\nD. E. coli", None),
         ("I don't know.", None),
     ],
 )

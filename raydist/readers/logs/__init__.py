@@ -102,6 +102,7 @@ def read_folder(location: str, reading: Reading) -> Log | None:
         stems.add(log.name)
         whole.notes += log.notes
         whole.unsent |= log.unsent
+        whole.unaskable = whole.unaskable or log.unaskable
         whole.scores |= log.scores
         whole.knows_ends |= log.knows_ends
         whole.knows_calls |= log.knows_calls

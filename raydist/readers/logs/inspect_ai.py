@@ -1,11 +1,12 @@
 """inspect_ai's logs: one JSON document, or a `.eval`, which is a zip of a header and the samples.
 
 A sample's `messages` end with its `output`. Long texts may be `attachment://KEY`, and the tools on
-offer are only in its model events.
+offer are only in its model events. So is a system message that was given as a setting.
 """
 
 import io
 import json
+import re
 import sys
 import zlib
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ else:
 
 _HEADERS = ("header.json", "_journal/start.json")  # A run that did not finish has only the second.
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0, "yes": 1, "true": 1, "no": 0, "false": 0}
+_OF_CORRECTNESS = re.compile("(?i)(?<!in)correct|accura|match|exact|choice|answer$|includes|verif")
 
 
 def fits(record: Any) -> bool:
@@ -81,35 +83,101 @@ def _read_samples(log: Log, line: int, header: Any, samples: Sequence[tuple[int,
     with log.record(line, "a log of inspect_ai"):
         about, log.knows_ends, log.knows_calls = header["eval"], True, True
         model, task = str(about["model"]), str(about["task"]).rpartition("/")[2]
-        log.sampled_with(model, (header.get("plan") or {}).get("config") or {})
+        config = _given(
+            about.get("model_generate_config"), (header.get("plan") or {}).get("config")
+        )
         log.days[model].update(filter(None, [str(about.get("created", ""))[:10]]))
     for line, sample in samples:
         with log.record(line, "a sample of inspect_ai"):
-            calls = [e for e in sample.get("events") or () if e["event"] == "model"]
-            tools: Any = next((e["tools"] for e in reversed(calls) if e["model"] == model), [])
-            used = [sample["messages"], sample["input"], sample.get("output") or {}, tools]
-            messages, given, output, tools = _attached(used, sample.get("attachments") or {})
-            choices, target = output.get("choices"), sample.get("target")
-            messages = _up_to(messages, choices[0].get("message")) if choices else messages
-            question, _ = conversation(messages or given, {"tools": [*map(_tool, tools)]})
-            question = replace(
-                question,
-                id=f"{task}/{sample['id']}",
-                gold=str(target[0] if isinstance(target, list) else target).strip()
-                if target
-                else None,
-                topic=topic_in(sample.get("metadata")) or task,
-            )
-            subject = conversation(given, {})[0].text
-            epoch = f"{sample.get('epoch', 1):>6}"
-            answer = with_usage(
-                choice_in(choices[0]) if choices else FAILED,
-                output.get("model"),
-                **_totals(sample, model),
-            )
-            own = columns_in(sample.get("metadata"), scores_in(log, _scores(sample)))
-            prompt = min(_prompt_length(messages, given), len(question.messages))
-            log.entries.append(Entry(line, model, question, answer, epoch, subject, own, prompt))
+            log.entries.append(_entry(log, line, sample, model, task, config))
+
+
+def _entry(log: Log, line: int, sample: Any, model: str, task: str, config: Any) -> Entry:
+    calls = _solvers_calls(sample, model)
+    last = next((call for call in reversed(calls) if call.get("tools")), calls[-1] if calls else {})
+    config = _given(config, last.get("config"))
+    offered = {key: last.get(key) for key in ("tools", "tool_choice")}
+    used = [sample["messages"], sample["input"], sample.get("output") or {}, offered, config]
+    messages, given, output, offered, config = _attached(used, sample.get("attachments") or {})
+    log.sampled_with(model, config)
+    choices = output.get("choices")
+    messages = _up_to(messages, choices[0].get("message")) if choices else messages
+    if system := config.get("system_message"):
+        messages = [{"role": "system", "content": system}, *(messages or _as_turns(given))]
+    question, _ = conversation(messages or given, _options(offered, config))
+    topic = topic_in(sample.get("metadata")) or task
+    question = replace(question, id=f"{task}/{sample['id']}", gold=_gold(sample), topic=topic)
+    answer = choice_in(choices[0]) if choices else FAILED
+    answer = with_usage(answer, output.get("model"), **_totals(sample, model, calls))
+    return Entry(
+        line,
+        model,
+        question,
+        replace(answer, mark=_mark(sample)),
+        f"{sample.get('epoch', 1):>6}",
+        conversation(given, {})[0].text,
+        columns_in(sample.get("metadata"), scores_in(log, _scores(sample))),
+        min(_prompt_length(messages, given), len(question.messages)),
+    )
+
+
+def _given(*configs: Any) -> dict[str, Any]:
+    """The settings that these set. A later one's replace an earlier one's."""
+    return {k: v for config in configs for k, v in (config or {}).items() if v is not None}
+
+
+def _as_turns(given: Any) -> list[Any]:
+    return [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
+
+
+def _solvers_calls(sample: dict[str, Any], model: str) -> list[dict[str, Any]]:
+    """The model's calls, without those in which it grades. A solver may have a step graded."""
+    calls, scoring = [], set()
+    for event in sample.get("events") or ():
+        if event["event"] == "step" and event.get("type") == "scorer":  # Early logs have no spans.
+            break
+        if event["event"] == "span_begin":
+            if event.get("type") in ("scorer", "scorers") or event.get("parent_id") in scoring:
+                scoring.add(event.get("id"))
+        elif event["event"] == "model" and event["model"] == model:
+            is_grading = event.get("role") == "grader" or event.get("span_id") in scoring
+            calls += [] if is_grading else [event]
+    return calls
+
+
+def _options(offered: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
+    """The tools and the format, as a chat completion's request has them."""
+    options = {
+        "tools": [*map(_tool, offered["tools"] or ())],
+        "parallel_tool_calls": config.get("parallel_tool_calls"),
+    }
+    if isinstance(choice := offered["tool_choice"], dict):
+        options["tool_choice"] = {"type": "tool", "name": choice["name"]}
+    elif choice in ("any", "none"):
+        options["tool_choice"] = {"type": choice}
+    if schema := config.get("response_schema"):
+        named = {"schema" if k == "json_schema" else k: v for k, v in _given(schema).items()}
+        options["response_format"] = {"type": "json_schema", "json_schema": named}
+    return options
+
+
+def _gold(sample: dict[str, Any]) -> str | None:
+    """Of several targets, any is right; but where there are choices, all are needed."""
+    target = sample.get("target") or ""
+    targets = [str(each).strip() for each in (target if isinstance(target, list) else [target])]
+    if sample.get("choices") and re.fullmatch(r"[A-Z, ]+", letters := "".join(targets)):
+        return ", ".join(re.findall("[A-Z]", letters))
+    return to_json(targets) if len(targets) > 1 else targets[0] or None
+
+
+def _mark(sample: dict[str, Any]) -> bool | None:
+    """The first grade of correctness. A bare 0 or 1 is one only if its scorer's name says so."""
+    for name, value in _values(sample).items():
+        if value in ("C", "P", "I", "N"):
+            return bool(value == "C")
+        if _OF_CORRECTNESS.search(name) and (number := number_in(_graded(value))) in (0, 1):
+            return bool(number)
+    return None
 
 
 def _up_to(messages: list[Any], output: Any) -> list[Any]:
@@ -134,27 +202,34 @@ def _prompt_length(messages: Sequence[Any], given: Any) -> int:
     return len(messages_in(messages[: own[0]] if own else messages or given))
 
 
-def _totals(sample: dict[str, Any], model: str) -> dict[str, Any]:
-    """What the model took over the whole sample, without what any other took to grade it."""
-    output = sample.get("output") or {}
-    calls = [e for e in sample.get("events") or () if e["event"] == "model" and e["model"] == model]
-    calls = [call for call in calls if call.get("role") != "grader"]
+def _totals(sample: dict[str, Any], model: str, calls: Sequence[Any]) -> dict[str, Any]:
+    """What the model took over the whole sample, without what it took to grade that."""
+    output, outputs = sample.get("output") or {}, [call.get("output") or {} for call in calls]
+    usage = usage_in((sample.get("model_usage") or {}).get(model) or output.get("usage"))
+    if calls and all(counts := [usage_in(each.get("usage")) for each in outputs]):
+        known = {name: [own[name] for own in counts if own[name] is not None] for name in counts[0]}
+        usage = {name: sum(filter(None, each)) if each else None for name, each in known.items()}
     times = [number_in(c.get("working_time") or (c.get("output") or {}).get("time")) for c in calls]
-    return usage_in((sample.get("model_usage") or {}).get(model) or output.get("usage")) | {
+    return usage | {
         "latency": sum(filter(None, times)) or output.get("time") or sample.get("working_time"),
         "retries": sum(number_in(call.get("retries")) or 0 for call in calls),
     }
 
 
+def _values(sample: dict[str, Any]) -> dict[str, Any]:
+    """Each scorer's value. A mapping gives `SCORER.KEY` for each key."""
+    return flattened({name: s["value"] for name, s in (sample.get("scores") or {}).items()})
+
+
 def _scores(sample: dict[str, Any]) -> dict[str, Any]:
-    """Each scorer's value, by inspect_ai's own rule. A mapping gives `SCORER.KEY` for each key."""
-    values = flattened({name: s["value"] for name, s in (sample.get("scores") or {}).items()})
-    return {
-        name: _GRADES.get(value, _GRADES.get(value.lower(), value))
-        if isinstance(value, str)
-        else value
-        for name, value in values.items()
-    }
+    return {name: _graded(value) for name, value in _values(sample).items()}
+
+
+def _graded(value: Any) -> Any:
+    """The number for a grade, by inspect_ai's own rule."""
+    return (
+        _GRADES.get(value, _GRADES.get(value.lower(), value)) if isinstance(value, str) else value
+    )
 
 
 def _attached(value: Any, attachments: dict[str, str]) -> Any:

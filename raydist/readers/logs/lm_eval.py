@@ -5,7 +5,7 @@ only in the `results_TIME.json` beside the file.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,12 +14,16 @@ from raydist.dialogue import Answer, Question, to_json
 from raydist.errors import InputError
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.log import Entry, Log, topic_in
+from raydist.readers.logs.likelihoods import likeliest
 from raydist.readers.logs.scores import scores_in
 from raydist.readers.records import first_values
 from raydist.readers.replies import RecordError, loaded
 from raydist.readers.text import decode, read_bytes
 
 _NAME = re.compile(r"samples_(.+)_((\d{4}-\d\d-\d\d)T[\d.-]+)\.jsonl?(?:\.gz)?")
+_MARKS = "math_verify acc exact_match em pass@1 pass_at_1 prompt_level_strict_acc".split()
+"""The metrics that say whether an answer is right, the most telling first."""
+_SPECIAL_TOKEN = re.compile(r"<[|\uff5c][^<>\s]{2,40}>|\[INST\]|<start_of_turn>|<\|turn>")
 
 
 def fits(record: Any) -> bool:
@@ -27,12 +31,14 @@ def fits(record: Any) -> bool:
 
 
 def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
-    named, model = _NAME.fullmatch(log.path.name), log.name
+    named, model, about = _NAME.fullmatch(log.path.name), log.name, {}
     task = named[1] if named else None
     if named:
-        model = _model(log, named[2])
+        about = _results(log, named[2])
+        model = str(about.get("model_name") or log.path.absolute().parent.name)
         log.days[model].add(named[3])
     seen, first_filter = dict[str, dict[str, str]](), None
+    documents: list[list[Entry]] = []
     for line, record in records:
         with log.record(line, "a sample of lm-evaluation-harness"):
             if (id := f"{task or 'doc'}/{record['doc_id']}") in seen:
@@ -42,20 +48,31 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
             if not seen:
                 first_filter = record.get("filter")
             seen[id] = scores = _scores(log, record, first_filter)
-            requests = _requests(record["arguments"])
-            answers, gold = _answers(record, requests)
-            question = replace(
-                _question(requests[0][0]), id=id, gold=gold, topic=topic_in(record["doc"]) or task
-            )
+            question, answers = _exchange(record, requests := _requests(record["arguments"]))
+            question = replace(question, id=id, topic=topic_in(record["doc"]) or task)
             subject = to_json(record["doc"], sort_keys=True)
-            log.entries += [
-                Entry(
-                    line, model, question, Answer(a), None, subject, scores, len(question.messages)
-                )
-                for a in answers
-            ]
+            entry = Entry(
+                line, model, question, None, None, subject, scores, len(question.messages)
+            )
+            documents.append([entry._replace(answer=Answer(text)) for text in answers])
             if isinstance(options := requests[0][-1], dict):
-                log.sampled_with(model, {"max_tokens": options.get("max_gen_toks"), **options})
+                log.sampled_with(model, {**options, "temperature": _temperature(options)})
+    log.entries += [entry for samples in documents for entry in _marked(samples)]
+    texts = (entry.question.text for entry in log.entries if entry.question.is_plain)
+    is_templated = about.get("chat_template")
+    if any(is_templated or _SPECIAL_TOKEN.search(text) for text in texts):
+        log.unaskable = (
+            f"{log.path.name} was made with --apply_chat_template, so its prompts hold one model's "
+            "special tokens, which another would get as the user's text. Run the harness on the "
+            "other model too, and compare the two logs."
+        )
+
+
+def _temperature(options: Mapping[str, Any]) -> Any:
+    """The harness is greedy unless it is told to sample, or given a temperature."""
+    if options.get("do_sample") is False:
+        return 0
+    return options.get("temperature", None if options.get("do_sample") else 0)
 
 
 def _scores(log: Log, record: dict[str, Any], first_filter: Any) -> dict[str, str]:
@@ -66,12 +83,21 @@ def _scores(log: Log, record: dict[str, Any], first_filter: Any) -> dict[str, st
     return scores_in(log, numbers)
 
 
-def _model(log: Log, time: str) -> str:
-    with suppress(InputError, LookupError, TypeError):
+def _marked(samples: list[Entry]) -> list[Entry]:
+    """A document's lone answer with its mark. A flexible filter's is about more than its format."""
+    match samples:
+        case [Entry(answer=Answer() as answer, columns=scores) as entry]:
+            for name in (metric + end for metric in _MARKS for end in (",flexible-extract", "")):
+                if name in scores and (score := float(scores[name])) in (0, 1):
+                    return [entry._replace(answer=replace(answer, mark=bool(score)))]
+    return samples
+
+
+def _results(log: Log, time: str) -> dict[str, Any]:
+    with suppress(InputError, LookupError, TypeError, ValueError):
         path = log.path.with_name(f"results_{time}.json")
-        if name := first_values(decode(read_bytes(path), path), path)[0]["model_name"]:
-            return str(name)
-    return log.path.absolute().parent.name
+        return dict(first_values(decode(read_bytes(path), path), path)[0])
+    return {}
 
 
 def _requests(arguments: Any) -> list[list[Any]]:
@@ -89,20 +115,11 @@ def _question(prompt: Any) -> Question:
     return conversation(turns if is_chat(turns) and has_speakers(turns) else prompt, {})[0]
 
 
-def _answers(record: Any, requests: Sequence[Sequence[Any]]) -> tuple[list[str], str]:
-    """The generations; or, in a task that scores each choice, the likeliest choice."""
-    first, target = record["resps"][0], str(record["target"])
-    if not isinstance(requests[0][-1], str):
-        if not all(isinstance(text, str) for text in first):
-            raise RecordError("its resps are not texts")
-        return list(first), target
-    if len(requests) < 2:
-        raise RecordError("its task only scores a given text, so it has no answer")
-    choices = [request[-1].strip() for request in requests]
-    try:
-        likelihoods = [float(scored[0][0]) for scored in record["resps"]]
-    except ValueError:
-        raise RecordError("its resps are not log-likelihoods") from None
-    if target.isdecimal() and int(target) < len(choices):
-        target = choices[int(target)]
-    return [choices[likelihoods.index(max(likelihoods))]], target
+def _exchange(record: Any, requests: Sequence[Sequence[Any]]) -> tuple[Question, list[str]]:
+    """The question with its gold; and the generations, or else the likeliest choice."""
+    if isinstance(requests[0][-1], str):
+        prompt, choice, gold = likeliest(record, requests)
+        return replace(_question(prompt), gold=gold), [choice]
+    if not all(isinstance(text, str) for text in record["resps"][0]):
+        raise RecordError("its resps are not texts")
+    return replace(_question(requests[0][0]), gold=str(record["target"])), [*record["resps"][0]]

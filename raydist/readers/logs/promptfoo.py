@@ -4,19 +4,30 @@ A model here is a provider under one prompt, and a question is a test's `vars`. 
 `error` may only be an assertion that failed, so it is the `response` that says if a call did.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from raydist.dialogue import FAILED, Answer, to_json
 from raydist.hashing import digest
 from raydist.readers.chat import conversation, has_speakers, is_chat
 from raydist.readers.log import Entry, Log, columns_in, topic_in
 from raydist.readers.logs.scores import scores_in
-from raydist.readers.replies import BROKEN_OFF, CUT_OFF, answer_in, loaded
+from raydist.readers.logs.thinking import without_thinking
+from raydist.readers.replies import answer_in, ended, loaded
 from raydist.readers.usage import number_in, usage_in, with_usage
 
 _KIND = "a result of promptfoo"
+_FILTERED = "Content filtered by provider"
+
+
+class _Column(NamedTuple):
+    """One column of promptfoo's table. A provider that is listed twice has two."""
+
+    place: int
+    provider: str
+    prompt: str
 
 
 def fits(record: Any) -> bool:
@@ -38,48 +49,89 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
     config: Any = {}
     if (results := _results(first := records[0][1]) if fits(records[0][1]) else None) is not None:
         records, config = [(getattr(r, "line", 1), r) for r in results], first.get("config")
-    columns: dict[tuple[str, str], int] = {}
-    found = []
+    providers = _listed_providers(config)
+    found: dict[_Column, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
     for line, result in records:
         with log.record(line, _KIND):
-            prompt = result["prompt"]
-            column = (
-                _provider(result, config) or log.name,
-                str(prompt.get("label") or prompt["display"]),
+            prompt = str(result["prompt"].get("label") or result["prompt"]["display"])
+            provider = _name(
+                result.get("provider") or (providers if len(providers) == 1 else [""])[0]
             )
-            columns.setdefault(column, int(result.get("promptIdx", len(columns))))
-            found.append((column, _entry(log, line, result)))
-    prompts = list(dict.fromkeys(prompt for _, prompt in sorted(columns, key=columns.__getitem__)))
-    providers = {provider for provider, _ in columns}
-    for (provider, prompt), entry in sorted(found, key=lambda each: columns[each[0]]):
-        model = f"prompt {prompts.index(prompt) + 1}" if len(prompts) > 1 else provider
-        if len(prompts) > 1 and len(providers) > 1:
-            model = f"{provider} / {model}"
-        log.entries.append(entry._replace(model=model))
+            column = _Column(int(result.get("promptIdx", 0)), provider or log.name, prompt)
+            found[column].append((line, result))
+    columns = sorted(found, key=lambda column: column.place)
+    prompts = list(dict.fromkeys(column.prompt for column in columns))
+    copies, named = Counter[tuple[str, str]](), dict[_Column, tuple[str, Any]]()
+    for column in columns:
+        copy, copies[column[1:]] = copies[column[1:]], copies[column[1:]] + 1
+        named[column] = _told_apart(column.provider, copy, providers)
+    has_several = len({name for name, _ in named.values()}) > 1
+    for column, (model, settings) in named.items():
+        if len(prompts) > 1:
+            model = f"{model} / " * has_several + f"prompt {prompts.index(column.prompt) + 1}"
+        for line, result in found[column]:
+            with log.record(line, _KIND):
+                log.entries.append(_entry(log, line, result, settings)._replace(model=model))
+                log.sampled_with(model, settings)
     if len(prompts) > 1:
         starts = (f"{n} starts {' '.join(p.split())[:60]!r}" for n, p in enumerate(prompts[:10], 1))
         log.note(f"In {log.path.name}, prompt {'; prompt '.join(starts)}.")
+    if not any(_was_tested(result) for _, result in records):
+        log.entries = [
+            e._replace(answer=e.answer and replace(e.answer, mark=None)) for e in log.entries
+        ]
 
 
-def _provider(result: dict[str, Any], config: Any) -> str:
-    """Early logs name the provider only in their config."""
-    listed = (config or {}).get("providers")
-    lone = listed[0] if isinstance(listed, list) and len(listed) == 1 else listed
-    provider = result.get("provider") or lone
+def _listed_providers(config: Any) -> list[Any]:
+    """Early logs name the provider only in their config, which alone has its settings."""
+    listed = config.get("providers") if isinstance(config, dict) else None
+    return listed if isinstance(listed, list) else [listed] if listed else []
+
+
+def _name(provider: Any) -> str:
     if isinstance(provider, dict):
-        return str(provider.get("label") or provider["id"])
+        return str(provider.get("label") or provider.get("id") or "")
     return provider if isinstance(provider, str) else ""
 
 
-def _entry(log: Log, line: int, result: dict[str, Any]) -> Entry:
+def _told_apart(name: str, copy: int, providers: Sequence[Any]) -> tuple[str, dict[str, Any]]:
+    """A provider's name and settings. One that is listed again gets a number."""
+    given = [
+        p.get("config") if isinstance(p, dict) else None for p in providers if _name(p) == name
+    ]
+    settings = given[copy] if copy < len(given) else None
+    return f"{name} #{copy + 1}" if copy else name, settings if isinstance(settings, dict) else {}
+
+
+def _was_tested(result: dict[str, Any]) -> bool:
+    """Whether its `success` says anything. With no assertion, every reply has it."""
+    grading = result.get("gradingResult") or {}
+    has_failed = result.get("success") is False and bool(
+        (result.get("response") or {}).get("output")
+    )
+    is_graded = bool(grading) and grading.get("reason") != "No assertions"
+    return has_failed or is_graded or bool((result.get("testCase") or {}).get("assert"))
+
+
+def _entry(log: Log, line: int, result: dict[str, Any], settings: dict[str, Any]) -> Entry:
     turns = loaded(raw := result["prompt"]["raw"])
     question, _ = conversation(turns if is_chat(turns) and has_speakers(turns) else raw, {})
     response = result.get("response") or {}
-    answer = answer_in(response.get("output"))
-    if ending := response.get("finishReason"):
-        answer, log.knows_ends = replace(answer, cut_off=ending in CUT_OFF), True
-    if ending in BROKEN_OFF or response.get("output") is None or response.get("error"):
-        answer = FAILED
+    output, ending = response.get("output"), response.get("finishReason")
+    log.knows_ends |= bool(ending)
+    if output == _FILTERED:
+        ending = "content_filter"
+    elif isinstance(output, str) and settings.get("showThinking") is not False:
+        try:
+            output = without_thinking(output, str(raw), response.get("raw"))
+        except ValueError as error:
+            raise log.error(line, str(error)) from None
+    answer = ended(FAILED if output is None or response.get("error") else answer_in(output), ending)
+    if response.get("isRefusal") and not answer.unanswered:
+        answer = Answer(unanswered="refused")
+    is_untested = (result.get("gradingResult") or {}).get("reason") == "No assertions"
+    if isinstance(result.get("success"), bool) and not is_untested and answer != FAILED:
+        answer = replace(answer, mark=result["success"])
     subject = to_json(result["vars"], sort_keys=True)
     metadata = (result.get("testCase") or {}).get("metadata")
     question = replace(question, id=f"test {digest(subject)[:8]}", topic=topic_in(metadata))

@@ -1,0 +1,134 @@
+"""Checking our marks against those in an evaluation's own log, which then can't be misread unseen.
+
+One kind of mark serves for all of a task's models: two kinds would make a difference of their own.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from raydist.cases import Episode, Episodes
+from raydist.dialogue import Answer, Question
+from raydist.errors import InputError, gist
+from raydist.grading.marking import Marker
+from raydist.models.engine import final_answer
+from raydist.readers.saved import SavedAnswers, are_marked
+
+_MOST_BESIDE_UNMARKED = 0.2
+"""The share of disagreements up to which ours still serve, where the log's can't."""
+_EXAMPLES = 3
+
+
+class _Check(NamedTuple):
+    label: str
+    question: Question
+    answer: Answer
+    ours: bool | None
+
+    @property
+    def disagrees(self) -> bool:
+        return bool(self.ours) != self.answer.mark
+
+    def __str__(self) -> str:
+        ours = {True: "right", False: "wrong", None: "unparsed"}[self.ours]
+        said = " ".join(self.answer.text.split())
+        end = said if len(said) <= 60 else f"…{said[-60:]}"
+        return (
+            f"on {self.question.id}, {self.label}'s {end!r} for the "
+            f"gold {gist(self.question.gold or '', 40)!r} is {ours} to raydist, and "
+            f"{'right' if self.answer.mark else 'wrong'} in the log"
+        )
+
+
+def with_checked_marks(saved: SavedAnswers, *, has_live: bool, needs_marks: bool) -> SavedAnswers:
+    """The answers, which keep their logs' marks only where those are to count, and with notes.
+
+    Where neither kind can be trusted, it drops the golds, or raises if the study `needs_marks`.
+    """
+    tasks: dict[str, dict[Question, Episodes]] = defaultdict(dict)
+    for question in (case.question for case in saved.cases):
+        own = {label: by_id.get(question.id, ()) for label, by_id in saved.episodes.items()}
+        tasks[question.id.partition("/")[0] if "/" in question.id else ""][question] = own
+    logged, unmarkable, notes = set[str](), set[str](), list[str]()
+    taken, left = list[_Check](), list[_Check]()
+    for task in tasks.values():
+        checks, ids = _checks(task), {question.id for question in task}
+        counts, misses = (Counter(c.label for c in each) for each in (checks, _disagreeing(checks)))
+        is_whole = not has_live and all(counts[m] for m in _answering(task))
+        if is_whole and any(misses[label] > _a_few(counts[label]) for label in counts):
+            logged |= ids
+            taken += checks
+        elif any(misses[m] > max(_a_few(n), _MOST_BESIDE_UNMARKED * n) for m, n in counts.items()):
+            said = (
+                f"{_disagreement(checks)}, and another model's answers have no such marks. "
+                f"{_examples(checks)} Run that model through the same tool, and give both logs."
+            )
+            if needs_marks:
+                raise InputError(said)
+            unmarkable |= ids
+            notes.append(f"Warning: answers were not marked right or wrong. {said}")
+        else:
+            left += checks
+    goldless = {q.id for task in tasks.values() for q in task if not q.gold and are_marked(task[q])}
+    if goldless and needs_marks:
+        notes.append(f"The logs' own marks are used for {len(goldless):,} questions with no gold.")
+    if taken:
+        notes.append(f"{_disagreement(taken)}, so the log's own marks are used. {_examples(taken)}")
+    if _disagreeing(left):
+        notes.append(f"{_disagreement(left)}, and raydist's are used for all. {_examples(left)}")
+    kept = logged | goldless
+    return saved._replace(
+        cases=[
+            c.with_question(gold=None) if c.question.id in unmarkable else c for c in saved.cases
+        ],
+        episodes={
+            label: {id: own if id in kept else [*map(_unmarked, own)] for id, own in by_id.items()}
+            for label, by_id in saved.episodes.items()
+        },
+        notes=[*saved.notes, *notes],
+    )
+
+
+def _a_few(answers: int) -> float:
+    """Three, but no more than a tenth; or in a long log, one in a hundred."""
+    return max(min(3, answers / 10), answers / 100)
+
+
+def _answering(task: Mapping[Question, Episodes]) -> set[str]:
+    cases = (episodes for question, episodes in task.items() if question.gold)
+    return {m for case in cases for m, own in case.items() if any(e.answer.text for e in own)}
+
+
+def _checks(task: Mapping[Question, Episodes]) -> list[_Check]:
+    """Our mark for each answer that has both a gold and its log's mark."""
+    mark = Marker()
+    return [
+        _Check(label, question, answer, mark(question, final_answer(replace(answer, mark=None))))
+        for question, episodes in task.items()
+        for label, own in episodes.items()
+        for answer in (each.steps[-1] for each in own)
+        if question.gold and answer.mark is not None
+    ]
+
+
+def _disagreeing(checks: Sequence[_Check]) -> list[_Check]:
+    return [check for check in checks if check.disagrees]
+
+
+def _disagreement(checks: Sequence[_Check]) -> str:
+    count = len(_disagreeing(checks))
+    return f"raydist's marks disagree with the log's on {count:,} of {len(checks):,} answers"
+
+
+def _examples(checks: Sequence[_Check]) -> str:
+    return f"For example, {'; '.join(map(str, _disagreeing(checks)[:_EXAMPLES]))}."
+
+
+def _unmarked(episode: Episode) -> Episode:
+    *earlier, last = episode.steps
+    return (
+        episode
+        if last.mark is None
+        else replace(episode, steps=(*earlier, replace(last, mark=None)))
+    )
