@@ -2,12 +2,12 @@
 proxy_location: Disabled  # Studies call the models through handles, so no port is open.
 
 applications:
-  - name: gpt-3.5
+  - name: gpt-6.1-sol
     import_path: raydist.cluster.apps:build
     route_prefix: null
-    args: {model: "openai:gpt-3.5-turbo,api_key_env=OPENAI_API_KEY,label=gpt-3.5"}
+    args: {model: "openai:gpt-6.1-sol,api_key_env=OPENAI_API_KEY,label=gpt-6.1-sol"}
     deployments:
-      - name: gpt-3.5
+      - name: gpt-6.1-sol
         ray_actor_options: {num_cpus: 0.01}
         autoscaling_config: &scaling
           min_replicas: 0
@@ -15,12 +15,12 @@ applications:
           target_ongoing_requests: 3
           downscale_delay_s: 300
 
-  - name: gpt-4o-mini
+  - name: gpt-6-luna
     import_path: raydist.cluster.apps:build
     route_prefix: null
-    args: {model: "openai:gpt-4o-mini,api_key_env=OPENAI_API_KEY,label=gpt-4o-mini"}
+    args: {model: "openai:gpt-6-luna,api_key_env=OPENAI_API_KEY,label=gpt-6-luna"}
     deployments:
-      - name: gpt-4o-mini
+      - name: gpt-6-luna
         ray_actor_options: {num_cpus: 0.01}
         autoscaling_config: *scaling
 

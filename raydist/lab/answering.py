@@ -7,11 +7,14 @@ from datetime import date
 from typing import Any
 
 from raydist.dialogue import Answer, Question
+from raydist.lab.rejections import REJECTED
 from raydist.lab.tally import RunningTally
 from raydist.lab.workers import Workers
+from raydist.models.model import Model
 from raydist.models.request import Request
 from raydist.plan import keys
 from raydist.plan.plan import Plan
+from raydist.store.migrate import was_asked_amiss
 from raydist.store.scribe import Scribe
 
 Reference = Answer | str
@@ -75,14 +78,25 @@ class Answering:
     def key(self, label: str, request: Request) -> str:
         """The answer's key: under the newest `--fresh` that has it, or else the current one."""
         model = self._plan.live[label].model
-        askings = (0,) if model.checkpoint else self._plan.askings
-        first = keys.answer(model.identity, request, askings[0])
-        if len(askings) > 1 and first not in self._found:
-            each = (keys.answer(model.identity, request, asking) for asking in askings)
-            self._found[first] = next(
-                (key for key in each if self._store.get("answer", key)), first
-            )
-        return self._found.get(first, first)
+        if model.checkpoint:
+            return keys.answer(model.identity, request, 0)
+        newest, *older = self._plan.askings
+        if (first := keys.answer(model.identity, request, newest)) not in self._found:
+            each = [first, *(keys.answer(model.identity, request, asking) for asking in older)]
+            each = [self._standing(key, request, model) for key in each]
+            stored = (key for key in each if older and self._store.get("answer", key))
+            self._found[first] = next(stored, each[0])
+        return self._found[first]
+
+    def _standing(self, key: str, request: Request, model: Model) -> str:
+        """The first key, from this one on, that holds nothing which is to be asked again."""
+        while not model.spec.function and (record := self._store.get("answer", key)):
+            is_open = record["unanswered"] == REJECTED and record.get("complaint")
+            is_open = is_open and not self._store.get("round", keys.rejection(key))
+            if not (is_open or was_asked_amiss(record, request.question)):
+                break
+            key = keys.asked_again(key)
+        return key
 
     def references(
         self, label: str, question: Question, count: int | None = None

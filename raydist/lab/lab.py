@@ -17,6 +17,7 @@ from raydist.lab.replaying import by_case, stepwise
 from raydist.lab.tally import RunningTally
 from raydist.lab.workers import ByQuestion, Measurements, Workers
 from raydist.models.checkpoint import Checkpoint
+from raydist.plan import keys
 from raydist.plan.plan import Job, Plan
 from raydist.plan.replay import Replay
 from raydist.plan.sources import LiveSource, SavedSource
@@ -29,6 +30,8 @@ from raydist.traits import COSTS
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_SAVES = 60
+_ENOUGH_TO_BLAME = 20
+"""The replies from which, before a study's end, it can be told that a server rejects most."""
 
 Begun = Future[Measurements]
 
@@ -110,6 +113,7 @@ class Lab:
         self.wait(begun.done)
         found = begun.result()
         self._report()
+        self.tally.rejections.check(_ENOUGH_TO_BLAME)
         self._scribe.then(self._save)
         return found
 
@@ -211,11 +215,11 @@ class Lab:
     def _read(self, case: Case) -> Episodes:
         """A case's episodes, with the generated ones taken from the store."""
 
-        def whole(keys: Sequence[tuple[str, Question]]) -> Episode:
-            answers = self._answering.read([key for key, _ in keys])
+        def whole(steps: Sequence[tuple[str, Question]]) -> Episode:
+            answers = self._answering.read([key for key, _ in steps])
             if not self.plan.replay:
                 return Episode.of(answers[0])
-            return Episode.replayed([*map(Episode.of, answers, (asked for _, asked in keys))])
+            return Episode.replayed([*map(Episode.of, answers, (asked for _, asked in steps))])
 
         return {
             label: [each for each in own if isinstance(each, Episode)]
@@ -230,6 +234,16 @@ class Lab:
     def remember(self, values: Mapping[str, Any]) -> None:
         self._scribe.put("round", values)
         self._scribe.then(self._save)
+
+    def settle_rejections(self) -> None:
+        """At a study's end, raise if a server rejected most requests, or else let those stand.
+
+        Until they stand, each new run asks them again.
+        """
+        self.tally.rejections.check()
+        self._scribe.put(
+            "round", dict.fromkeys(map(keys.rejection, self.tally.rejections.keys), True)
+        )
 
     def close(self) -> None:
         """Return once all is written."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from raydist.dialogue import LONGEST_MEASURED, Answer, Question
+from raydist.lab.rejections import Rejections
 from raydist.lab.token_limit import TokenLimitWatch
 from raydist.plan.plan import Plan
 from raydist.progress import Metrics
@@ -17,6 +18,7 @@ class RunningTally:
     def __init__(self, plan: Plan, metrics: Metrics) -> None:
         self._labels, self._metrics = list(plan.all_sources), metrics
         self.made, self.token_limits = 0, TokenLimitWatch(plan)
+        self.rejections = Rejections()
         self.done = 0
         """The questions, answers and distances of `Cost` that are settled."""
         self.writing: Counter[str] = Counter()
@@ -49,6 +51,7 @@ class RunningTally:
         self._not_taken[label].update(record.get("not_taken", ()))
         if label in self._dated and "sample" in record:  # A draft has none, and does not age.
             self._days[label][record["day"]] += 1
+            self.rejections.note(label, key, record)
         if made:
             self.made += 1
             self._metrics.made(label, record["prompt_tokens"], record["tokens"])
@@ -73,10 +76,6 @@ class RunningTally:
         elif answer.cut_off:
             self._cut_off[label] += 1
 
-    def dropped(self, label: str, setting: str) -> bool:
-        """Whether a label's endpoint has refused a setting."""
-        return setting in self._dropped.get(label, ())
-
     def total(self) -> Tally:
         """The counts as a result has them: sorted, since the order of arrival depends on timing."""
         return Tally(
@@ -86,6 +85,7 @@ class RunningTally:
                 label: {topic: _sorted(topics[topic]) for topic in sorted(topics)}
                 for label, topics in self._by_topic.items()
             },
+            rejected=self.rejections.by_reason(),
             cut_off=dict(self._cut_off),
             writing=_sorted(self.writing),
             not_taken={m: _sorted(n) for m, n in sorted(self._not_taken.items()) if n},

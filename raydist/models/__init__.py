@@ -31,7 +31,7 @@ class EngineKind:
 
 _ASKING_KEYS = ("max_tokens", "template_args")
 _CHECKPOINT_KEYS = ("quant", "dtype", "revision", "adapter", "gpus", *_ASKING_KEYS)
-_API_KEYS = ("base_url", "api_key_env", "headers", "extra_body", "concurrency", "timeout")
+_API_KEYS = ("base_url", "api", "api_key_env", "headers", "extra_body", "concurrency", "timeout")
 ENGINES = {
     "hf": EngineKind(
         "raydist.models.hf.engine:HfEngine",

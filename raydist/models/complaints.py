@@ -1,19 +1,23 @@
-"""What an OpenAI-compatible endpoint's replies and errors mean."""
+"""What an OpenAI-compatible endpoint's errors mean."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from time import time
-from typing import Any
-
-import openai
+from typing import TYPE_CHECKING
 
 from raydist.dialogue import Answer
-from raydist.models.engine import final_answer
-from raydist.readers.replies import choice_in, parts_of
 
-_FILTERED = re.compile(r"content.?(filter|policy|management)|moderation|safety|flagged", re.I)
+if TYPE_CHECKING:
+    from openai import APIStatusError
+
+_FILTER_CODE = re.compile(
+    r"content.?(filter|policy)\w*|moderation\w*|invalid_prompt|\w*policy.?violation|safety"
+    r"|prohibited_content|data.?inspection.?failed|\w*sensitive.?content\w*|1301",
+    re.I,
+)
+# OpenRouter and xAI give a filter no code but 403, which otherwise stands for a refused key.
+_FORBIDDEN_TEXT = re.compile(r"moderation|flagged|content (policy|violates)", re.I)
 _TOO_LONG = re.compile(r"context.?(length|size|window)|prompt is too long|too many tokens", re.I)
 _PASSING = re.compile(r"PerMinute|retry in [\d.]+s", re.I)  # Gemini words these as a quota.
 _FOR_GOOD = re.compile(r"PerDay|limit: 0\b")
@@ -23,83 +27,76 @@ _QUOTA = re.compile(
     r"|reached your specified API usage",
     re.I,
 )
-_STATUSES = {
-    429: r"rate.?limit|too.many.requests|resource.exhausted|quota",
-    401: r"api.?key|authenticat|unauthori[sz]ed|permission",
-    404: r"not.?found",
-    400: r"invalid|bad.?request|context.?length|content.?(filter|policy)|unsupported",
-}
-"""For an error that has a word for its code."""
+_REFUSED = re.compile(
+    r"unsupported|not (?:be )?(?:support|permit|allow|recogni)|n't support|unknown|unrecogni"
+    r"|unexpected|extra.(?:input|forbidden|field)|only (?:the default|1\b|be set)"
+    r"|cannot (?:find|both)|deprecated",
+    re.I,
+)
+_LACKING = re.compile(r"requires|that support|invalid (?:param|value)|unavailable", re.I)
+_USE_RESPONSES = re.compile(r"/responses\b|\bresponses (?:api|endpoint)", re.I)
 
 
-class BrokenOffError(Exception):
-    """The server ended a reply that the model had not."""
+def complaint(body: object) -> str:
+    """An error's own words, without the request that some servers quote back."""
+    if isinstance(body, list):
+        return " ".join(map(complaint, body))
+    if isinstance(body, dict):
+        keys = ("error", "message", "detail", "msg", "loc", "type", "code")
+        return complaint([body[key] for key in keys if body.get(key)])
+    return str(body)
 
 
-def is_spent_quota(error: openai.APIStatusError) -> bool:
+def words_of(body: object) -> str:
+    """What an error says to a person."""
+    match body:
+        case [only] | {"error": only} if only:
+            return words_of(only)
+        case {"message": str() as said} | {"detail": str() as said} if said:
+            return said
+    return (complaint(body) or str(body)) if body else "no reason given"
+
+
+def refuses_a_field(said: str) -> bool:
+    return bool(_REFUSED.search(said))
+
+
+def lacks_a_feature(said: str) -> bool:
+    return bool(_REFUSED.search(said) or _LACKING.search(said))
+
+
+def asks_for_responses(said: str) -> bool:
+    """Whether it says that the request belongs to the Responses API."""
+    return bool(_USE_RESPONSES.search(said))
+
+
+def is_spent_quota(error: "APIStatusError") -> bool:
     body = str(error.body)
     passing = _PASSING.search(body) and not _FOR_GOOD.search(body)
-    return error.status_code == 402 or bool(_QUOTA.search(body) and not passing)
+    return error.status_code == 402 or bool(_QUOTA.search(complaint(error.body)) and not passing)
 
 
-def blank_for(error: openai.APIStatusError) -> Answer | None:
+def blank_for(error: "APIStatusError") -> Answer | None:
     """The blank answer that an error stands for, if the error is about its question alone."""
-    status, body = error.status_code, str(error.body)
-    if status in (400, 403, 422) and _FILTERED.search(body):
+    status, said = error.status_code, complaint(error.body)
+    has_the_code = any(map(_FILTER_CODE.fullmatch, _codes(error.body)))
+    if (status in (400, 403, 422) and has_the_code) or (status == 403 and _FORBIDDEN_TEXT.search(said)):
         return Answer(unanswered="filtered")
-    if _OUT_OF_TOKENS.search(body):
+    if _OUT_OF_TOKENS.search(said):
         return Answer(unanswered="out_of_tokens", cut_off=True)
-    if status == 413 or _TOO_LONG.search(body):
+    if status == 413 or _TOO_LONG.search(said):
         return Answer(unanswered="prompt_too_long")
     return Answer(unanswered="rejected") if status in (400, 422) else None
 
 
-def completion_in(response: Any) -> Mapping[str, Any]:
-    """An error that came inside a success is raised, as if its code had been the HTTP status."""
-    completion: Mapping[str, Any] = response.json()
-    if not (
-        error := completion.get("error") or (completion.get("choices") or [{}])[0].get("error")
-    ):
-        return completion
-    fields = error if isinstance(error, dict) else {}
-    codes = " ".join(str(fields.get(key)) for key in ("code", "status", "type"))
-    named = (status for status, words in _STATUSES.items() if re.search(words, codes, re.I))
-    number = re.search(r"\b[45]\d\d\b", codes)
-    response.status_code = int(number[0]) if number else next(named, 502)
-    raise openai.APIStatusError(str(error), response=response, body=error)
+def _codes(body: object) -> Iterator[str]:
+    for fields in body if isinstance(body, list) else [body]:
+        if isinstance(fields, dict):
+            yield from (str(fields.get(key)) for key in ("code", "type", "status"))
+            yield from _codes([fields.get("error"), fields.get("innererror")])
 
 
-def answer_of(completion: Mapping[str, Any]) -> Answer:
-    """The answer in a completion. No server is trusted to have any field right."""
-    answer = choice_in(choice := completion["choices"][0])
-    if answer.unanswered == "error":
-        raise BrokenOffError(choice.get("finish_reason"))
-    if not (choice.get("message") or answer.unanswered or answer.cut_off):
-        raise ValueError("it has no message")
-    final, usage = final_answer(answer), completion.get("usage") or {}
-    prompt, tokens = (int(usage.get(f"{kind}_tokens") or 0) for kind in ("prompt", "completion"))
-    # Some APIs count reasoning in the total alone.
-    unseen = max(0, int(usage.get("total_tokens") or 0) - prompt - tokens) if prompt else 0
-    stated = (usage.get("completion_tokens_details") or usage).get("reasoning_tokens") or unseen
-    return replace(
-        final,
-        prompt_tokens=prompt,
-        tokens=tokens + unseen,
-        reasoning_tokens=int(stated) or round(tokens * _share_reasoned(choice, answer, final)),
-        version=str(completion.get("model") or ""),
-        cost=cost if isinstance(cost := usage.get("cost"), int | float) else None,
-    )
-
-
-def _share_reasoned(choice: Mapping[str, Any], whole: Answer, final: Answer) -> float:
-    """By characters, for a server that shows the reasoning and does not count it."""
-    message = choice.get("message") or {}
-    parts = [part for part in parts_of(message.get("content")) if part["type"] == "thinking"]
-    apart = len(str(message.get("reasoning_content") or message.get("reasoning") or parts or ""))
-    return 1 - len(final.text) / total if (total := apart + len(whole.text.strip())) else 0
-
-
-def retry_after(error: openai.APIStatusError) -> float | None:
+def retry_after(error: "APIStatusError") -> float | None:
     """The seconds that the server asks us to wait, if it says. Its header may hold a date."""
     said = re.search(r"retry in (\d+(?:\.\d+)?)s", str(error.body))
     header = error.response.headers.get("retry-after", said[1] if said else "")

@@ -1,10 +1,16 @@
 """This machine's GPUs, as torch sees them. Ray would also count those that torch can't use."""
 
+import os
 import shutil
 import sys
+import tempfile
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from filelock import FileLock
+
 from raydist.errors import InputError
+from raydist.hashing import digest
 from raydist.imports import bulk_load
 
 # NVIDIA's, Jetson's, AMD's and WSL's.
@@ -32,6 +38,14 @@ def check_usable(label: str, gpus: float) -> None:
             f"{label} was given a GPU, but CUDA does not load on its node. Install {fix}, or add "
             "gpus=0 to use the CPU."
         )
+
+
+def turn_to_load(gpus: float) -> AbstractContextManager[object]:
+    """Models that share a GPU load in turn: vLLM counts all that is used meanwhile as its own."""
+    if not gpus:
+        return nullcontext()
+    device = digest(str(Path.home()), os.environ.get("CUDA_VISIBLE_DEVICES"))
+    return FileLock(Path(tempfile.gettempdir()) / f"raydist-gpu-{device}.lock")
 
 
 def gpu_memory() -> int:

@@ -16,9 +16,10 @@ def local_model(spec: ModelSpec, revision: str, adapter_revision: str | None) ->
 
 
 def remote_model(spec: ModelSpec) -> str:
-    """The identity of a model behind an API: its address, its name, and what is added to a body."""
+    """The identity of a model behind an API: its address and name, and how it is asked."""
     body = [spec.body] if spec.extra_body else []
-    return digest(spec.engine, (spec.base_url or "").rstrip("/"), spec.name, *body)
+    api = [spec.api] if spec.api == "responses" else []
+    return digest(spec.engine, (spec.base_url or "").rstrip("/"), spec.name, *body, *api)
 
 
 def headed_model(identity: str, headers: Mapping[str, object]) -> str:

@@ -12,6 +12,7 @@ _OURS = {
     "extra_body": {
         "model": "it is the model's name",
         "messages": "they are the questions",
+        "input": "it is the question",
         "seed": "each sample needs its own. Use --seed",
         "n": "each sample is a request. Use --samples",
         "stream": "replies are read whole",

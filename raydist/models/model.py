@@ -16,6 +16,7 @@ from raydist.models.identity import (
     prompted_model,
     remote_model,
 )
+from raydist.models.ignored import check_applied
 from raydist.models.request import Request, Sampling
 from raydist.models.spec import ModelSpec
 from raydist.results.common import ModelInfo
@@ -82,6 +83,7 @@ def resolve(spec: ModelSpec, label: str) -> Model:
     if spec.function:
         return Model(spec, label, function_model(spec.function.fingerprint, label))
     if not spec.kind.local:
+        check_applied(spec)
         return Model(spec, label, remote_model(spec))
     checkpoint = find_checkpoint(spec.name, spec.revision)
     _check_generates(checkpoint)

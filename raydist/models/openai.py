@@ -1,31 +1,33 @@
-"""The `openai` engine: any endpoint with OpenAI's chat completions."""
+"""The `openai` engine: any endpoint with OpenAI's chat completions, or its Responses API."""
 
 import asyncio
 import re
 from collections.abc import AsyncIterator, Collection, Coroutine, Sequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
+from typing import Any
 
 import openai
 
 from raydist.dialogue import Answer
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
-from raydist.models import responses
+from raydist.models import complaints
 from raydist.models.access import client_for, find_secrets, redacted
-from raydist.models.dialect import Dialect, complaint, is_refusal, refused_attachment
+from raydist.models.completions import BrokenOffError
+from raydist.models.dialect import Dialect, refused_attachment
 from raydist.models.engine import NO_CALLS_LEFT, Engine, Outcome, Permit, Secrets, Update
 from raydist.models.model import Model
 from raydist.models.pace import Pace
 from raydist.models.patience import LONGEST_OUTAGE, Fault, Patience, Retry, Tries
 from raydist.models.probing import HARMLESS
 from raydist.models.request import Request, Sampling
+from raydist.models.routes import Routes
 from raydist.models.spec import OPENAI_URL
 
 _PROBE = Request(HARMLESS, 0, Sampling(1.0, 1.0, 16))
 _SECONDS_TO_PROBE = 120.0
 _HEARTBEAT, _GATHERING, _LATE = 1.0, 0.02, 5.0  # Seconds.
-_REJECTED, _TOO_LONG = Answer(unanswered="rejected"), Answer(unanswered="prompt_too_long")
-_DOUBTFUL = (_REJECTED, _TOO_LONG)
+_DOUBTFUL = _REJECTED, _TOO_LONG = "rejected", "prompt_too_long"
 _AZURE = re.compile(r"/openai/deployments/|\.azure\.(?:com|us|cn)(?:/openai)?/?$")
 
 
@@ -35,8 +37,6 @@ class _Batch:
     halted: asyncio.Future[None]
     failure: RaydistError | None = None
     """After one, no other request is sent."""
-    refusals: dict[Answer, str] = field(default_factory=dict)
-    """The server's words for each kind of blank."""
     sent: dict[int, float] = field(default_factory=dict)
     """When each request that is under way was, by its `id`."""
 
@@ -59,7 +59,7 @@ class OpenAiEngine(Engine):
     ) -> None:
         self._model, self._secrets, spec = model, secrets or Secrets(), model.spec
         self._url, self._client = spec.base_url or OPENAI_URL, client_for(spec, self._secrets)
-        self._pace, self._dialect = Pace(spec.concurrency), Dialect(spec.name, spec.body)
+        self._pace, self._routes = Pace(spec.concurrency), Routes(spec, self._client)
         self._patience, self._in_hand = Patience(spec.timeout), 0
         self._listed: list[str] = []
         self._last_failure: RunError | None = None
@@ -124,7 +124,7 @@ class OpenAiEngine(Engine):
                 await asyncio.wait(tasks, timeout=_HEARTBEAT, return_when=asyncio.FIRST_COMPLETED)
                 await self._gather(tasks)
                 come = {tasks.pop(task): task.result() for task in [*tasks] if task.done()}
-                doubtful |= {at: come.pop(at) for at in [*come] if come[at] in _DOUBTFUL}
+                doubtful |= {at: come.pop(at) for at in [*come] if _blank(come[at]) in _DOUBTFUL}
                 any_text |= any(getattr(outcome, "text", "") for outcome in come.values())
                 waits = (monotonic() - since for since in batch.sent.values())
                 late = [seconds for seconds in waits if seconds > _LATE]
@@ -133,7 +133,7 @@ class OpenAiEngine(Engine):
             for task in tasks:
                 task.cancel()
         if doubtful:
-            doubted = not any_text or _REJECTED in doubtful.values()
+            doubted = not any_text or _REJECTED in map(_blank, doubtful.values())
             failure = await self._rejects_everything(requests[0], batch) if doubted else None
             yield Update({at: failure or outcome for at, outcome in doubtful.items()})
 
@@ -159,12 +159,13 @@ class OpenAiEngine(Engine):
             reply = await self._ask(replace(like, question=HARMLESS), batch)
         except RaydistError as error:
             return error
-        if reply not in _DOUBTFUL:
+        if reply.unanswered not in _DOUBTFUL:
             return None
         lower = " Lower --max-tokens, or a writer's --writer-max-tokens."
-        own = f" It is also sent {', '.join(sent)}." if (sent := self._dialect.own(like)) else ""
-        fix = lower if reply == _TOO_LONG else own
-        return InputError(f"{self._who} rejects any request: {batch.refusals[reply]}.{fix}")
+        sent = self._routes.dialect(like).own(like)
+        own = f" It is also sent {', '.join(sent)}." if sent else ""
+        fix = lower if reply.unanswered == _TOO_LONG else own
+        return InputError(f"{self._who} rejects any request: {reply.complaint}.{fix}")
 
     async def _ask(self, request: Request, batch: _Batch) -> Answer:
         """Ask, with retries. A request keeps its turn between tries, unless rate-limited."""
@@ -215,52 +216,57 @@ class OpenAiEngine(Engine):
             raise batch.failure
         if batch.permit and not await batch.permit(1):
             raise RunError(NO_CALLS_LEFT)
-        body, dropped, lacking = self._dialect.body(request)
+        body, dropped = (dialect := self._routes.dialect(request)).body(request)
         try:
-            create = self._client.chat.completions.with_raw_response.create
-            reply = (await create(**body, extra_body=self._dialect.own(request))).http_response
-            answer = responses.answer_of(responses.completion_in(reply))
-            self._dialect.succeeded(body)
-            return replace(answer, dropped=tuple(dropped), not_taken=tuple(lacking))
+            answer = await self._routes.send(request, dialect, body)
         except openai.APIStatusError as error:
-            said, rejected = complaint(error.body), responses.blank_for(error) == _REJECTED
-            if error.status_code in (400, 422) and (
-                own := self._dialect.refused_own(request, error.param, said)
-            ):
-                raise InputError(
-                    f"{self._who} refuses {own} ({self._reason(error)}). Correct it or remove it."
-                ) from None
-            if error.status_code in (400, 422) and self._dialect.learn(body, error.param, said):
-                return await self._call(request, batch)
-            # Some servers answer what they can't do with a 404, or as if they had failed.
-            if rejected or (error.status_code in (404, 500, 501) and is_refusal(said)):
-                if self._dialect.learn_part(body, error.param, said):
-                    return await self._call(request, batch)
-                if blank := refused_attachment(request, said):
-                    return blank
-            if refused := self._refusal(error):
-                batch.refusals[refused] = self._reason(error)
-                return refused
-            wait = responses.retry_after(error)
-            what = (
-                f"asks to wait {wait:.0f} s" if wait and wait > LONGEST_OUTAGE else "keeps failing"
-            )
-            failure = RunError(f"{self._who} {what}: {self._reason(error)}.")
-            fault = Fault.RATE_LIMIT if error.status_code == 429 else Fault.ERROR
-            return Retry(failure, f"HTTP {error.status_code}", fault, wait)
+            return self._outcome(error, request, dialect, body) or await self._call(request, batch)
         except openai.APIConnectionError as error:
             return Retry(self._unreachable(error), "no connection")
-        except responses.BrokenOffError as error:
+        except BrokenOffError as error:
             failure = RunError(f"{self._who} keeps breaking off its replies ({error}).")
             return Retry(failure, "a reply that was broken off")
         except (AttributeError, LookupError, TypeError, ValueError, openai.APIError):
-            failure = RunError(f"{self._who} sends no chat completions. Check base_url.")
-            return Retry(failure, "no chat completion")
+            kind = "Response" if dialect.is_responses else "chat completion"
+            return Retry(RunError(f"{self._who} sends no {kind}s. Check base_url."), f"no {kind}")
+        dialect.succeeded(body)
+        return replace(answer, dropped=tuple(dropped))
+
+    def _outcome(
+        self, error: openai.APIStatusError, request: Request, dialect: Dialect, sent: dict[str, Any]
+    ) -> Answer | Retry | None:
+        """What follows from an error. None if the request can now be sent in a form that fits."""
+        status, reason = error.status_code, self._reason(error)
+        said, blank = complaints.complaint(error.body), complaints.blank_for(error)
+        if status in (400, 404, 422) and self._routes.follow(request, dialect, said):
+            return None
+        if status in (400, 422):
+            if own := dialect.refused_own(request, error.param, said):
+                raise InputError(f"{self._who} refuses {own} ({reason}). Correct it or remove it.")
+            if dialect.learn(request, sent, error.param, said):
+                return None
+        # Some servers answer what they can't do with a 404, or as if they had failed.
+        is_lacking = status in (404, 500, 501) and complaints.lacks_a_feature(said)
+        if is_lacking or _blank(blank) == _REJECTED:
+            if option := dialect.refused_option(sent, error.param, said):
+                raise InputError(
+                    f"{self._who} refuses the {option} of the question "
+                    f"{gist(request.question.text, 60)!r} ({reason}). Mend the server, name a "
+                    f"model that takes them, or remove the {option} from the questions."
+                )
+            if unsupported := refused_attachment(request, said):
+                return unsupported
+        if refused := self._refusal(error):
+            return replace(refused, complaint=reason)
+        wait = complaints.retry_after(error)
+        what = f"asks to wait {wait:.0f} s" if wait and wait > LONGEST_OUTAGE else "keeps failing"
+        fault = Fault.RATE_LIMIT if status == 429 else Fault.ERROR
+        return Retry(RunError(f"{self._who} {what}: {reason}."), f"HTTP {status}", fault, wait)
 
     def _refusal(self, error: openai.APIStatusError) -> Answer | None:
         """This question's outcome; None if it is worth another try; raises if the run must stop."""
         status, reason = error.status_code, self._reason(error)
-        if responses.is_spent_quota(error):
+        if complaints.is_spent_quota(error):
             raise RunError(f"The quota for {self._who} is spent ({reason}). Raise it.")
         if status in (408, 409, 429) or status >= 500:
             return None
@@ -271,7 +277,7 @@ class OpenAiEngine(Engine):
                 "base_url=https://RESOURCE.openai.azure.com/openai/v1, which needs none, or end "
                 "base_url with /openai/deployments/NAME?api-version=2024-10-21."
             )
-        if blank := responses.blank_for(error):
+        if blank := complaints.blank_for(error):
             return blank
         if status in (401, 403) and self._patience.has_answered:
             raise InputError(
@@ -283,7 +289,8 @@ class OpenAiEngine(Engine):
                 f"{self._who} refused the API key ({reason}). Name its variable in api_key_env, "
                 "or for a gateway's own header, in headers."
             )
-        raise InputError(f"{self._who} was not found ({reason}). Check the name and base_url.")
+        names = "name, base_url and api" if self._model.spec.api else "name and base_url"
+        raise InputError(f"{self._who} was not found ({reason}). Check the {names}.")
 
     @property
     def _who(self) -> str:
@@ -294,10 +301,11 @@ class OpenAiEngine(Engine):
         return RunError(f"Can't reach {self._who} ({cause}). Start the server, or fix base_url.")
 
     def _reason(self, error: openai.APIStatusError) -> str:
-        body = error.body
-        if isinstance(body, dict):
-            body = body.get("message") or body.get("detail") or body
-        return f"HTTP {error.status_code}: {self._redact(str(body or 'no reason given'))}"
+        return f"HTTP {error.status_code}: {self._redact(complaints.words_of(error.body))}"
 
     def _redact(self, text: str) -> str:
-        return gist(redacted(text, self._secrets, self._model.spec), 160)
+        return gist(redacted(text, self._secrets, self._model.spec))
+
+
+def _blank(outcome: Outcome | None) -> str | None:
+    return outcome.unanswered if isinstance(outcome, Answer) else None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from jinja2 import TemplateError
 
 from raydist.dialogue import OPTIONS, Message, without_system
-from raydist.hashing import digest
+from raydist.models.earlier_turns import with_short_ids
 from raydist.models.reasoning import after_reasoning
 from raydist.models.request import Request
 from raydist.readers.replies import loaded
@@ -107,12 +107,10 @@ def _spellings(messages: Sequence[Message]) -> Iterator[list[dict[str, Any]]]:
 def _for_a_template(message: Message) -> dict[str, Any]:
     """Templates take arguments as a mapping, and Mistral's insists on ids of nine characters."""
     role = "system" if message.role == "developer" else message.role
-    turn: dict[str, Any] = message.to_dict() | {"role": role, "content": message.content}
+    turn: dict[str, Any] = message.bare.to_dict() | {"role": role, "content": message.content}
     for call in turn.get("tool_calls", ()):
-        call["id"] = digest(call["id"])[:9]
         call["function"]["arguments"] = loaded(call["function"]["arguments"])
-    if "tool_call_id" in turn:
-        turn["tool_call_id"] = digest(turn["tool_call_id"])[:9]
+    with_short_ids(turn)
     return turn
 
 

@@ -35,9 +35,9 @@ from raydist.readers.text import read_text
 OPENAI_URL = "https://api.openai.com/v1"
 PACE = ("concurrency", "timeout", "replicas", "gpus")
 """The keys that say how fast to run a model, and can't change its answers."""
-LIMITS = ("max_tokens", "max_completion_tokens")
+LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _COMMON_KEYS = {"engine", "name", "label", "system", "replicas"}
-_MARKS = ("engine", "quant", "dtype", "adapter", "revision", "base_url")
+_MARKS = ("engine", "quant", "dtype", "adapter", "revision", "base_url", "api")
 _AZURE_QUERY = r"(?:api-version=[\w.-]+)?"
 _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"\s*|([^,]*))(?:,|\Z)', re.DOTALL)
 
@@ -67,6 +67,7 @@ class ModelSpec(BaseModel):
     extra_body: str | None = Field(None, repr=False)
     headers: str | None = Field(None, repr=False)
     base_url: str | None = None
+    api: Literal["chat", "responses"] | None = None
     api_key_env: str | None = None
     concurrency: int = Field(8, ge=1, le=1024)
     timeout: float | None = Field(None, gt=0)
@@ -133,7 +134,7 @@ class ModelSpec(BaseModel):
 
     @property
     def limit(self) -> int | None:
-        """Its own limit on an answer's tokens, by either key."""
+        """Its own limit on an answer's tokens, by any of its keys."""
         given = map(self.body.get, LIMITS) if self.extra_body else ()
         return next((limit for limit in given if isinstance(limit, int)), self.max_tokens)
 

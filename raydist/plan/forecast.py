@@ -57,6 +57,10 @@ def forecast(
         "Probes of an endpoint, retries and rewritten questions add calls. Work that the run's "
         "folder holds saves them."
     )
+    if plan.noise.greedy and not all(model.checkpoint for model in plan.models.values()):
+        notes.append(
+            "If a model's answers vary even at temperature 0, every question is asked twice."
+        )
     if max_calls is not None and max_calls < sum(e.calls for _, e in found):
         notes.append(f"Warning: --max-calls {max_calls:,} may stop it before the end.")
     return Forecast(

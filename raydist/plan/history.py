@@ -15,6 +15,7 @@ from raydist.plan.pinning import PinnedModels
 from raydist.plan.plan import Plan
 from raydist.plan.sampling import DEFAULT_LIMITS
 from raydist.store import RunFolder
+from raydist.store.migrate import was_begun_trusting_temperature
 from raydist.store.records import OWN_LIMIT, TEMPLATE_DAY, WRITTEN_LIMIT, Store
 
 _ANSWERS_TO_TRY = 20
@@ -35,6 +36,8 @@ class History:
     """The default of `--max-tokens` with which the run was begun."""
     finished_on: str | None = None
     """The last day before today on which a run finished whose answers may be reused."""
+    trusts_temperature: bool = False
+    """The run was begun with one answer at temperature 0, unchecked, and so goes on."""
 
     def is_repaired(self, model: Model) -> bool:
         """Whether a function has answers from before its last edit. `--fresh` ends that."""
@@ -61,6 +64,7 @@ def recalled(
         day = _template_day(store, saved_day) if has_templates else saved_day
         askings = _askings(store, fresh) if can_change else (0,)
         identities, notes = _repaired(store, functions)
+        trusts = can_change and askings == (0,) and was_begun_trusting_temperature(store)
         if models.compared:
             key = WRITTEN_LIMIT if models.writer else OWN_LIMIT
             store.put("round", {key: token_limit})
@@ -71,7 +75,8 @@ def recalled(
     finished_on = max((day for day in days if day != date.today().isoformat()), default=None)
     if fresh and not can_change:
         notes.append("--fresh asked nothing again, since no model here is an API or a function.")
-    history, has_ended = History(askings, day, identities, notes, token_limit, finished_on), False
+    history = History(askings, day, identities, notes, token_limit, finished_on, trusts)
+    has_ended = False
     try:
         yield history
         has_ended = True

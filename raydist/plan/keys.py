@@ -73,6 +73,16 @@ def answer(identity: str, request: Request, asking: int = 0) -> str:
     return digest(key, "asking", asking) if asking else key
 
 
+def asked_again(answer_key: str) -> str:
+    """The key of the next try at a request whose stored outcome is no answer to it."""
+    return digest(answer_key, "again")
+
+
+def rejection(answer_key: str) -> str:
+    """Marks a rejection with which a study finished. It is then its question's own fault."""
+    return f"rejection-{answer_key}"
+
+
 def asking(number: int, *, ended: bool = False) -> str:
     """Marks the start or the end of a `--fresh`."""
     return f"asking-{number}-ended" if ended else f"asking-{number}"
@@ -84,7 +94,7 @@ def _content(question: Question) -> object:
         return question.text
     turns = [
         [role, content, json.loads(extra)] if extra else [role, content]
-        for role, content, extra in question.messages
+        for role, content, extra in (message.bare for message in question.messages)
     ]
     return [turns, json.loads(question.options)] if question.options else turns
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,10 @@ _ONE_ANSWER = (
     "With one answer from {}, every distance includes the chance variation in a model's own "
     "wording. To subtract it, save two or more answers to each question (in a table, numbered in "
     "a column `sample`)."
+)
+_UNCHECKED = (
+    "Warning: this run was begun with one answer to each question. If a model varies even at "
+    "temperature 0, that is in every distance. --samples 2 subtracts it, and keeps these answers."
 )
 _SHARED_NOISE = (
     "With the same random numbers a model never contradicts itself, so every conflict counts. "
@@ -44,6 +48,14 @@ class Noise:
     single_answers: bool = False
     """Most cases have one saved answer, so the noise can't be measured."""
     notes: Sequence[str] = ()
+
+    def measured(self, kind: DistanceKind) -> "Noise":
+        """This noise, where temperature 0 has turned out not to remove it."""
+        return replace(self, samples=_usual_samples(kind, coupled=False), greedy=False)
+
+    def unchecked(self) -> "Noise":
+        """This noise, in a run whose models are not asked whether they repeat themselves."""
+        return replace(self, greedy=False, notes=[_UNCHECKED]) if self.greedy else self
 
     def estimator(self, kind: DistanceKind) -> Estimator:
         """The one rule, for live and saved answers: subtract the noise wherever it is measured."""

@@ -241,6 +241,18 @@ class Plan:
         parts = [part for m in self.models.values() for part in (m.checkpoint, m.adapter)]
         return [*filter(None, [*parts, *(self.distance.encoders if self.distance else ())])]
 
+    def with_noise_of(self, labels: Sequence[str]) -> "Plan":
+        """The plan that subtracts sampling noise, since these models have some at temperature 0."""
+        assert self.distance
+        assert self.measure
+        noise = self.noise.measured(self.distance.kind)
+        measure = self.measure.model_copy(update={"estimator": noise.estimator(self.distance.kind)})
+        note = (
+            f"Answers vary even at temperature 0 ({', '.join(labels)}), so each question was asked "
+            f"{noise.samples} times, and that variation was subtracted."
+        )
+        return replace(self, noise=noise, measure=measure, notes=[note, *self.notes])
+
     def comparable_pairs(self) -> list[Pair]:
         """The pairs of sources that can answer some question in common."""
         return [

@@ -8,6 +8,7 @@ from raydist.distances import DistanceSpec
 from raydist.errors import InputError
 from raydist.evidence.rules import Terms
 from raydist.grading.judging import JUDGING, VERDICTS
+from raydist.models.ignored import check_applied
 from raydist.models.model import Model
 from raydist.models.request import Sampling
 from raydist.plan import keys
@@ -77,8 +78,10 @@ class Planner:
         check_judging(settings, self._own)
         self._usual_limit = WHOLE_LIMIT if self._rules or inputs.cases else SHORT_LIMIT
         self._models = pin_models(settings, self.inputs, find_served)
+        for model in self._models.compared:
+            check_applied(model.spec, self.inputs.questions)
         self._noise = self._chosen_noise()
-        self._notes = [*self._noise.notes]
+        self._notes = list[str]()
         if self._distance and not self.inputs.saved:
             tips = distance_tips(self._distance, self._models.compared)
             self._notes += tips if settings.study == "compare" else []
@@ -149,6 +152,7 @@ class Planner:
                 helper(proposer, EXPLAINING, keys.PROPOSER_STREAM),
                 helper(marker, EXPLAINING, keys.MARKER_STREAM, *MARKS),
             )
+        noise = self._noise.unchecked() if history.trusts_temperature else self._noise
         judge, namer = models.judge, models.namer
         naming = Sampling(0, 1, settings.writer_max_tokens)
         return Plan(
@@ -157,7 +161,7 @@ class Planner:
             cases=inputs.cases,
             seed=seed,
             sampling=sampling,
-            noise=self._noise,
+            noise=noise,
             search=self._search(given),
             picks=inputs.picks,
             writer=writer,
@@ -178,7 +182,7 @@ class Planner:
             gate=self._gate(sampling.max_tokens),
             stops_early=settings.stop_early,
             joined=inputs.joined,
-            notes=[*self._notes, *inputs.notes, *history.notes],
+            notes=[*noise.notes, *self._notes, *inputs.notes, *history.notes],
             askings=history.askings,
             day=history.day,
             finished_on=history.finished_on,

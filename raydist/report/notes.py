@@ -46,6 +46,10 @@ def tally_notes(
                 f"{label} left answers blank ({counted(reasons)}), which {effect}."
                 + (f" Most often on: {most}." if most else "")
             )
+    for label, reasons in tally.rejected.items():
+        listed = "; ".join(f"{count:,} with {said}" for said, count in [*reasons.items()][:3])
+        more = f"; and others for {len(reasons) - 3:,} more reasons" if len(reasons) > 3 else ""
+        notes.append(f"Warning: the server of {label} rejected requests: {listed}{more}.")
     if cut := {label: count for label, count in tally.cut_off.items() if count}:
         listed = ", ".join(f"{count} of {label}" for label, count in cut.items())
         limit = "--max-tokens" if cut.keys() <= {*limited} else "their token limit"

@@ -127,6 +127,8 @@ class Tally(Record):
     """Label, then reason."""
     unanswered_by_topic: dict[str, dict[str, Counts]] = {}
     """Label, then topic id, then reason."""
+    rejected: dict[str, Counts] = {}
+    """Label, then the server's own words: the requests that an API rejected."""
     cut_off: Counts = {}
     """Answers that reached the token limit, by label."""
     writing: Counts = {}

@@ -15,9 +15,11 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from raydist.dialogue import OPTIONS, Question
 from raydist.store.records import (
     EDIT_TRIGGER,
     FORMAT,
@@ -47,6 +49,25 @@ def upgrade(path: Path) -> None:
     with closing(_Converter(path)) as store:
         if store.is_old():
             store.convert(written)
+
+
+def was_asked_amiss(record: Mapping[str, Any], question: Question) -> bool:
+    """Whether an API's stored outcome is that of another request than its question makes.
+
+    Format 1 asked again without any tools or format that an endpoint refused. It also kept, with
+    no reason, the rejections of tools and of earlier calls that lacked what their provider needs.
+    """
+    if set(record.get("not_taken", ())) & set(OPTIONS):
+        return True
+    if record["unanswered"] != "rejected" or "complaint" in record:
+        return False
+    return bool(question.options) or any(turn.role == "tool" for turn in question.messages)
+
+
+def was_begun_trusting_temperature(store: Store) -> bool:
+    """Whether its first answer is from a release that took temperature 0 for no sampling noise."""
+    with closing(store.items("answer")) as answers:
+        return any("complaint" not in record for _, record in islice(answers, 1))
 
 
 def upgrade_records(path: Path, written: date) -> None:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import starmap
 from pathlib import Path
@@ -136,7 +136,7 @@ class Store:
             row = self._db.execute(query, (kind, key)).fetchone()
             return json.loads(row[0]) if row else None
 
-    def items(self, kind: Kind) -> Iterator[tuple[str, Any]]:
+    def items(self, kind: Kind) -> Generator[tuple[str, Any], None, None]:
         """Every record of a kind, oldest first."""
         with self._explained():
             query = "SELECT key, value FROM records WHERE kind = ? ORDER BY id"

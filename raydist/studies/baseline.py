@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from raydist.dialogue import Question
 from raydist.distances.estimators import known_distances
-from raydist.errors import DeadEndError, InputError
+from raydist.errors import DeadEndError
 from raydist.lab.lab import Lab
 from raydist.lab.workers import Measurements
 from raydist.plan.plan import Job, Plan
@@ -36,10 +36,6 @@ def begin_baseline(lab: Lab, jobs: Sequence[Job]) -> Callable[[], Measurements]:
     lab.stage("Random topics" if plan.writer else "Measuring")
     begun = lab.begin(jobs)
 
-    def not_greedy() -> list[str]:
-        labels = plan.sources if plan.noise.greedy else ()
-        return [label for label in labels if tally.dropped(label, "temperature")]
-
     def finish() -> Measurements:
         found = lab.finish(begun)
         counts = {pair: len(known_distances(each)) for pair, each in found.items()}
@@ -48,15 +44,10 @@ def begin_baseline(lab: Lab, jobs: Sequence[Job]) -> Callable[[], Measurements]:
         heard = tally.with_text.union(*filter(counts.get, counts))
         if mute := [m for m in plan.sources if m in plan.live and m not in heard]:
             raise DeadEndError(never_answered(tally.total(), mute))
-        if labels := not_greedy():
-            raise InputError(
-                f"{labels[0]} refuses --temperature 0, so its sampling noise would count as a "
-                "difference. Add --samples 2. With this run's folder as --out, no answer is lost."
-            )
         return found
 
     def is_sound() -> bool:
-        return all(label in tally.with_text for label in plan.sources) and not not_greedy()
+        return all(label in tally.with_text for label in plan.sources)
 
     lab.wait(lambda: begun.done() or is_sound())
     if not is_sound():

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -11,7 +11,7 @@ from typing import Generic, TypeVar, cast
 import huggingface_hub
 
 from raydist.cluster import startup
-from raydist.errors import FULL_DISK, full_disk
+from raydist.errors import FULL_DISK, DeadEndError, full_disk
 from raydist.imports import bulk_load
 from raydist.lab.lab import Lab
 from raydist.lab.workers import NotStoredError, ReplayWorkers, Workers
@@ -37,11 +37,12 @@ from raydist.studies.preflight import (
     workers_imports,
 )
 from raydist.studies.publishing import described, folder_for, publish
+from raydist.studies.repeats import repeat_job, varying_models
 from raydist.studies.topic_names import name_topics, naming_jobs
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 12
+_REVISION = 13
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
@@ -82,14 +83,17 @@ class Study(Generic[R]):
             raise full_disk(error, f"{self.folder.location} or {tempfile.gettempdir()}") from None
 
 
+def _workload(study: Study[R], plan: Plan) -> Workload:
+    own, naming = study.workload(plan), naming_jobs(plan)
+    return Workload([*naming, *own.most], own.sentence, [*naming, *(own.likely or own.most)])
+
+
 class Run(Generic[R]):
     """A study with its plan."""
 
     def __init__(self, study: Study[R], plan: Plan) -> None:
         self.study, self.plan, self.folder = study, plan, study.folder
-        self._settings, own, naming = study.settings, study.workload(plan), naming_jobs(plan)
-        likely = [*naming, *(own.likely or own.most)]
-        self._workload = Workload([*naming, *own.most], own.sentence, likely)
+        self._settings, self._workload = study.settings, _workload(study, plan)
 
     def forecast(self) -> Forecast:
         cluster = startup.cluster_address(self._settings.cluster) if self.plan.models else None
@@ -125,13 +129,28 @@ class Run(Generic[R]):
 
         `first` comes before the method, and returns the calls that were made outside the lab.
         """
-        lab = Lab(self.plan, store, workers, progress, self.folder.save)
-        lab.expect(self._workload.most)
-        with closing(lab), workers:
+
+        def lab_for(plan: Plan) -> Lab:
+            lab = labs.enter_context(closing(Lab(plan, store, workers, progress, self.folder.save)))
+            lab.expect(_workload(self.study, plan).most)
+            return lab
+
+        with ExitStack() as labs, workers:
+            lab, repeats = lab_for(self.plan), 0
             probes = first(lab)
+            if job := repeat_job(self.plan):
+                varying, repeats = varying_models(lab, job), lab.tally.made
+                lab.close()
+                lab = lab_for(self.plan.with_noise_of(varying) if varying else self.plan)
             name_topics(lab)
-            result = self.study.method(lab)
-        calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
+            try:
+                result = self.study.method(lab)
+            except DeadEndError:
+                lab.tally.rejections.check()
+                raise
+            lab.settle_rejections()
+        made, reused = result.calls.made + repeats, max(0, result.calls.reused - repeats)
+        calls = Calls(made=made + probes, reused=reused)
         result = result.model_copy(update={"calls": calls})
         if self._is_kept:
             store.put("result", {self._key: result.to_dict()})

@@ -10,16 +10,18 @@ from tests.support.engines import needs_vllm, running
 
 CAPITAL = "What is the capital of {}?"
 ENGINES_WITH_CODE = [
-    pytest.param(name, marks=needs_vllm if name == "vllm" else ())
+    pytest.param((name, {}), id=name, marks=needs_vllm if name == "vllm" else ())
     for name, kind in ENGINES.items()
     if kind.path  # The others name an application, a file or a function.
 ]
+RESPONSES = pytest.param(("openai", {"api": "responses"}), id="openai-responses")
 pytestmark = pytest.mark.model
 
 
-@pytest.fixture(scope="module", params=ENGINES_WITH_CODE)
+@pytest.fixture(scope="module", params=[*ENGINES_WITH_CODE, RESPONSES])
 def generate(request, tmp_path_factory):
-    with running(request.param, tmp_path_factory.mktemp("engine")) as function:
+    kind, keys = request.param
+    with running(kind, tmp_path_factory.mktemp("engine"), **keys) as function:
         yield function
 
 

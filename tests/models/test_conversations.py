@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from raydist.dialogue import Question
+from raydist.errors import InputError
 from raydist.models.request import Request, Sampling
 from raydist.models.tokens import Tokens
 from raydist.models.written_calls import written_calls
@@ -52,19 +53,29 @@ def test_an_api_gets_all_of_it_and_its_calls_are_an_answer(endpoint):
     assert [c["arguments"] for c in answer.tool_calls] == [{"days": 1}, '{"days": ']
 
 
-def test_what_an_api_refuses_is_left_out_once_and_named(endpoint):
-    def plain(call):
-        if isinstance(call.prompt, list):
-            return error(400, "image_url is only supported by certain models.")
-        if "response_format" in call.body:
-            return error(400, "Invalid value", param="response_format")
-        return error(500, "tools param requires --jinja flag") if "tools" in call.body else "Yes."
+@pytest.mark.parametrize(
+    ("refusal", "part"),
+    [
+        (error(400, "Invalid value", param="response_format"), "response_format"),
+        (error(400, "This response_format type is unavailable now"), "response_format"),
+        (error(500, "tools param requires --jinja flag"), "tools"),
+        (error(400, '"auto" tool choice requires --tool-call-parser to be set'), "tools"),
+        (error(404, "No endpoints found that support tool use."), "tools"),
+        (error(400, "gemma does not support tools"), "tools"),
+    ],
+)
+def test_an_api_is_never_asked_without_the_tools_or_the_format(endpoint, refusal, part):
+    (stop,) = ask(endpoint, lambda call: refusal if "tools" in call.body else "Yes.", ASKED)
+    assert isinstance(stop, InputError)
+    assert f"refuses the {part} of" in str(stop)
+    assert refusal.body["error"]["message"].rstrip(".") in str(stop)
+    assert len(endpoint.calls) == 1
 
-    first, second, picture = ask(endpoint, plain, ASKED, ASKED, PICTURE)
-    assert first == second
-    assert (first.text, first.not_taken) == ("Yes.", ("tools", "tool_choice", "response_format"))
+
+def test_a_picture_that_an_api_refuses_leaves_a_blank(endpoint):
+    refusal = error(400, "image_url is only supported by certain models.")
+    (picture,) = ask(endpoint, lambda _: refusal, PICTURE)
     assert (picture.unanswered, picture.not_taken) == ("unsupported", ("image",))
-    assert len(endpoint.calls) == 5
 
 
 def test_an_error_about_one_reply_takes_the_tools_from_no_other(endpoint):

@@ -45,6 +45,7 @@ def test_a_request_carries_the_studys_settings(endpoint):
         "temperature": 0.7,
         "max_tokens": 256,
         "seed": 0,
+        "top_p": 1,  # Or `vllm serve` would take the checkpoint's.
     }
 
 

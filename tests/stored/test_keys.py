@@ -162,6 +162,13 @@ RECIPES = [
         "0d643678fe68a7973ef4c99f5fee0250",
     ),
     (keys.asking, [2], "asking-2"),
+    (keys.asked_again, ["answer"], "e0e2b6499e3a489f4a223d94ff829f9f"),
+    (keys.rejection, ["answer"], "rejection-answer"),
+    (
+        identity.remote_model,
+        [parse_model("openai:m,api=responses")],
+        "e14fd0f7481024d9932acdd9685974a6",
+    ),
     (keys.pool_search, [TREE, [GIVEN], ["emd", 5]], "307cd89a153278f411fbd090b6476082"),
     (keys.clusters, [["Why?"], "abc"], "bf75cb097e45a6f5f2098fb1ebfbc5c3"),
     (keys.trait_search, ["pair", "length", SIDES], "24a92273ef265394e61f4df251e3f2ab"),

@@ -34,7 +34,12 @@ class Call:
 
     @property
     def prompt(self):
-        return self.body["messages"][-1]["content"]
+        last = self.body["input" if self.is_for_a_response else "messages"][-1]
+        return last.get("content", last.get("output"))
+
+    @property
+    def is_for_a_response(self):
+        return self.path.endswith("/responses")
 
     @property
     def rng(self):
@@ -54,6 +59,15 @@ def completion(content, finish="stop", version="v1", **message):
     choice = {"message": {"role": "assistant", "content": content, **message}}
     usage = {"prompt_tokens": 7, "completion_tokens": 5}
     return Raw({"choices": [choice | {"finish_reason": finish}], "usage": usage, "model": version})
+
+
+def response(text, *items, status="completed", **fields):
+    """A reply of the Responses API."""
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    said = [{"type": "message", "id": "msg_1", "role": "assistant", "content": content}]
+    usage = {"input_tokens": 7, "output_tokens": 5, "total_tokens": 12}
+    body = {"object": "response", "id": "resp_1", "model": "v1", "status": status, "usage": usage}
+    return Raw(body | {"output": [*items, *(said if text else [])], "error": None, **fields})
 
 
 def error(status, message, headers=None, **fields):
@@ -91,7 +105,8 @@ class Endpoint:
                 endpoint.calls.append(call := Call(body, dict(self.headers), self.path))
                 model = endpoint.models.get(call.model)
                 reply = model(call) if model else error(404, "no such model")
-                self.reply(reply if isinstance(reply, Raw) else completion(reply))
+                plain = response if call.is_for_a_response else completion
+                self.reply(reply if isinstance(reply, Raw) else plain(reply))
 
             def reply(self, raw):
                 data = raw.body if isinstance(raw.body, bytes) else json.dumps(raw.body).encode()

@@ -53,7 +53,8 @@ def running(kind, folder, name=SMOL, **keys):
             for variable, value in VLLM_ON_A_CPU.items():
                 patch.setenv(variable, value)
         elif kind == "openai":
-            spec = f"openai:smol,base_url={stack.enter_context(_llama_server(folder))}/v1"
+            url = f"{stack.enter_context(_llama_server(folder))}/v1"
+            spec |= {"name": "openai:smol", "base_url": url}
         model = resolve(parse_model(spec), kind)
         engine = engine_class(model.spec)(model)
         stack.callback(lambda: loop.run(engine.close()))

@@ -12,7 +12,7 @@ from raydist.dialogue import Answer
 from raydist.errors import InputError, RaydistError, RunError, gist
 from raydist.models.codec import Codec
 from raydist.models.engine import GPU_MEMORY, Engine, Outcome
-from raydist.models.gpus import check_usable
+from raydist.models.gpus import check_usable, turn_to_load
 from raydist.models.hf import packed
 from raydist.models.hf.generic import GenericDecoder
 from raydist.models.hf.loading import device_for, load
@@ -33,14 +33,15 @@ class HfEngine(Engine):
         self._label, self._threads = model.label, threads
         check_usable(model.label, gpus)
         device = device_for(model, gpus)
-        if 0 < gpus < 1:  # Ray only counts shares, and torch keeps all that it has ever used.
-            torch.cuda.set_per_process_memory_fraction(GPU_MEMORY * gpus)
         torch.set_num_threads(threads)
         # cuDNN's attention makes a plan for each new length, which takes longer than a whole step.
         torch.backends.cuda.enable_cudnn_sdp(False)
         self._busy = threading.Lock()
         try:
-            network, tokenizer = load(model, device)
+            with turn_to_load(gpus):
+                if 0 < gpus < 1:  # Ray only counts shares, and torch keeps all that it ever used.
+                    torch.cuda.set_per_process_memory_fraction(GPU_MEMORY * gpus)
+                network, tokenizer = load(model, device)
         except RaydistError:
             raise
         except Exception as error:

@@ -3,22 +3,18 @@
 import asyncio
 import os
 import sys
-import tempfile
 import uuid
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
-from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
 from transformers import AutoConfig, GenerationConfig
 
 from raydist.errors import InputError, RaydistError, RunError, gist
-from raydist.hashing import digest
 from raydist.models.codec import Codec
 from raydist.models.engine import Engine, Outcome
-from raydist.models.gpus import check_usable
+from raydist.models.gpus import check_usable, turn_to_load
 from raydist.models.model import Model
 from raydist.models.request import Request, Sampling
 from raydist.models.rows import Generation
@@ -54,14 +50,12 @@ class VllmEngine(Engine):
         check_usable(model.label, gpus)
         self._vllm, tokenizer = vllm, model.chat.tokenizer()
         self._adapter = LoRARequest("adapter", 1, model.adapter.folder()) if model.adapter else None
-        # An engine sizes its cache by the memory that its start used, so two on one GPU take turns.
-        device = digest(os.getuid(), os.environ.get("CUDA_VISIBLE_DEVICES"))
         try:
             given = engine_arguments(model, folder, gpus)
             check_without_loading(model)
             if self._adapter:
                 _check_supported(self._adapter.lora_path, given["max_lora_rank"])
-            with FileLock(Path(tempfile.gettempdir()) / f"raydist-vllm-{device}.lock"):
+            with turn_to_load(gpus):
                 self._engine = AsyncLLM.from_engine_args(vllm.AsyncEngineArgs(**given))
         except RaydistError:
             raise
