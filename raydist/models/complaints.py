@@ -80,7 +80,9 @@ def blank_for(error: "APIStatusError") -> Answer | None:
     """The blank answer that an error stands for, if the error is about its question alone."""
     status, said = error.status_code, complaint(error.body)
     has_the_code = any(map(_FILTER_CODE.fullmatch, _codes(error.body)))
-    if (status in (400, 403, 422) and has_the_code) or (status == 403 and _FORBIDDEN_TEXT.search(said)):
+    if (status in (400, 403, 422) and has_the_code) or (
+        status == 403 and _FORBIDDEN_TEXT.search(said)
+    ):
         return Answer(unanswered="filtered")
     if _OUT_OF_TOKENS.search(said):
         return Answer(unanswered="out_of_tokens", cut_off=True)
