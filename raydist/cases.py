@@ -14,7 +14,16 @@ Pair = tuple[str, str]
 Columns = Mapping[str, str]
 """The cells of a row in the user's file that raydist has no use of its own for, by column."""
 
-_STEP_FIELDS = ("text", "unanswered", "cut_off", "calls", "tokens", "version", "retries")
+_STEP_FIELDS = (
+    "text",
+    "unanswered",
+    "cut_off",
+    "calls",
+    "tokens",
+    "version",
+    "retries",
+    "marked_by",
+)
 
 
 @dataclass(frozen=True)

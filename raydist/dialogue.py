@@ -250,6 +250,8 @@ class Answer:
     """The server's own words, where it would not answer."""
     mark: bool | None = field(default=None, compare=False)
     """Whether its evaluation's log calls it right. Where this is set, it counts over our own."""
+    marked_by: str = field(default="", compare=False)
+    """The log's scorer or metric that gave the `mark`."""
 
     @property
     def is_missing(self) -> bool:

@@ -6,14 +6,20 @@ from typing import NamedTuple
 
 import regex
 
-from raydist.grading.mathematics import formula_around, has_words, same_value
+from raydist.grading.formulas import FIGURE, formula_around
+from raydist.grading.mathematics import has_words, same_value
 from raydist.grading.replies import Reply, Statement, sentences, without_latex
 from raydist.texts.numbers import in_digits, numbers_in
 from raydist.texts.quantities import Quantity, has_decimal_comma, quantities_in
 
 _LEAD = r"(?i)(?:[\s$\"'(\[≈]|about|approximately|roughly|exactly|around|\\approx)*"
 # In these patterns, \0 stands for a number.
-_BOUND = regex.compile(r"(?i)(?:\b(?:is|be) (?:less|more|fewer|greater) than|[<>≤≥±]) ?$")
+_BOUND = regex.compile(
+    r"(?i)(?:\b(?:is|be) (?:(?:less|more|fewer|greater) than|[<>])|\b[a-z] [<>]|[≤≥±]|\\pm) ?$"
+)
+_GREEK_UNIT = regex.compile(r"Ω|\\(?:Omega|mu)(?![a-z])")
+_SEVERAL_VALUES = regex.compile(r"=[^=]*, ?[a-z] ?=")
+_GIVES = regex.compile(r"-+>|=>|[→⇒]|(?<=\S ?)≈|\\(?:approx|to|[rR]ightarrow|implies)(?![a-z])")
 _RANGE = regex.compile(r"(?i)(?:between \0 and |(?<!from )\0(?: to |-))$")
 _REASON = regex.compile(r"(?<=\d[^\n]{0,30})(?:,? (?:since|because|as|which)\b| \(\p{L}{3}|;)")
 _WORKING = regex.compile(
@@ -21,7 +27,8 @@ _WORKING = regex.compile(
 )
 _HEDGE = regex.compile(r"(?i)[^\d,.;]{0,12}?(?:\bor\b|\boder\b|或)(?: maybe| perhaps| possibly)? ?")
 _ASIDE = regex.compile(
-    r"(?<=\d[^\n(]{0,30})(?<=[^-+*/×·] )\([^()\n]*\)|,? \b(?:not|rather than|instead of) \S+"
+    r"(?<=\d[^\n(]{0,30})(?<=[^-+*/×·] )\((?![^()\n]*(?:[√π]|sqrt|[-+] ?[a-z]\b))[^()\n]*\)"
+    r"|,? \b(?:not|rather than|instead of) \S+"
     r"|(?<=\d[^\n,]{0,30}), (?:after|before|which|because|since|as|an?|with|given)\b[^,]*$"
 )
 _A_LAW = regex.compile(r"^[A-Za-z](?:_\S+)? ?=[^=]*(?<![\\\p{L}]|\d |\{ ?)[A-Za-z]\b[^=]*$")
@@ -40,9 +47,11 @@ def as_quantity(gold: str) -> Quantity | None:
 
 def mark_figure(gold: Quantity, reply: Reply) -> bool | None:
     for text, first, boxed in _candidates(reply):
-        result = without_latex(text).rpartition("=")[2]
-        if boxed and not (as_quantity(result) or has_words(result)):
-            return same_value(str(gold.number.value), text.rpartition("=")[2])
+        text = _GREEK_UNIT.sub(" unit ", _GIVES.sub("=", text))
+        if boxed and _SEVERAL_VALUES.search(text):
+            return None
+        if boxed and _is_formula(result := text.rpartition("=")[2]):
+            return _is_worth(gold, result)
         if found := _quantities(text, reply, first=first):
             asked = {number.value for number in numbers_in(in_digits(reply.question[-2000:]))}
             is_right = _mark(gold, *found, reply, asked, first=first)
@@ -50,8 +59,18 @@ def mark_figure(gold: Quantity, reply: Reply) -> bool | None:
                 return is_right
             return None if _may_open_with(gold, reply) else is_right
         if regex.search(r"\\[a-z]|π", text) and not regex.search("[a-z] [a-z]", text):
-            return same_value(str(gold.number.value), text)
+            return _is_worth(gold, text)
     return None
+
+
+def _is_formula(boxed: str) -> bool:
+    """Whether a box holds something other than a figure with its unit or with words."""
+    has_a_factor = regex.search(r"\d(?!st|nd|rd|th|[ap]m)[a-z]", text := without_latex(boxed))
+    return not as_quantity(text) and bool(has_a_factor or not has_words(text))
+
+
+def _is_worth(gold: Quantity, formula: str) -> bool | None:
+    return same_value(str(gold.number.value), formula, has_units="\\text" in formula)
 
 
 class _Candidate(NamedTuple):
@@ -97,7 +116,7 @@ def _opens_with_a_figure(statement: Statement, reply: Reply) -> bool:
 
 
 def _spelt(text: str, reply: Reply) -> str:
-    text = without_latex(text)
+    text = regex.sub(r"(?<=\d) and a half\b", " 1/2", without_latex(text))
     if regex.search(r"\d", text) or regex.search(
         r"(?i)\b(?:no|this|that|the|which|any) one\b", text
     ):
@@ -148,8 +167,10 @@ def _mark(
     start, end = given.number.start, given.number.end
     if _BOUND.search(text[:start]):
         return None
-    if formula := formula_around(text[:start], text[given.end :]):
-        return same_value(str(gold.number.value), formula.replace("\0", text[start:end]))
+    after = text[given.end :]
+    is_a_rate = given.kind and regex.match(r" ?/ ?(?!sqrt|pi\b|[a-z]\$)[a-z]", after)
+    if (formula := formula_around(text[:start], "" if is_a_rate else after)) is not None:
+        return _is_worth(gold, formula.replace(FIGURE, text[start:end]))
     return _is_right(gold, given, reply)
 
 

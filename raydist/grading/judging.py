@@ -22,13 +22,15 @@ _FORMS = [
     r"|(?:[.\n]\s*|\b(?i:so|therefore|thus|overall|reflection|balance|conclusion|end),? )"
     rf"\**{_NAME}?(A|B)\** (?:wins|is (?:the )?(?:\w+ly )?(?:better|stronger|winner|superior))"
     r"(?: (?:one|answer|response|choice|overall|here))?[.*\s]*\Z"
-    r"|(?i:(?:verdict|winner|decision|choice|label|result|preference|preferred|selection|vote|output|"
-    r"judge?ment|conclusion|urteil|veredicto|结论|結論)"
+    r"|(?i:(?:verdict|winner|decision|choice|judge?ment|conclusion|urteil|veredicto|结论|結論)"
     r"(?=\W*(?:[:：>\n]|is\b|goes to))"
     r"|(?:(?<!(?:correct|right) )answer|(?:better|best|stronger) (?:one|response))(?=\W*(?::|is\b))"
     r"|I(?:['’]d|['’]ll| would| will)? (?:choose|prefer|pick|go with|vote for)|changing to)"
     rf"\W*(?i:(?:is|goes to)\W+)?(?i:it['’]s |it is )?(?:a (?=tie))?{_VERDICT}"
     r"(?! (?!is (?:better|the)|wins|because|since|as\b|for\b|over\b|here\b)[a-z])",
+    # The field of a record, whose other fields may say anything of either answer.
+    r"(?im)(?:^|[{,;|])\W*(?:label|result|preference|preferred|selection|vote|output)[\"'*]* ?[:=]"
+    r"\W{0,4}(?:(?:answer|response|assistant) )?(a|b|c|tie)[\"'*\]]* ?(?:[,;.|}(]|$|[-–—] )",
     r"\A[\s*#(]*(A|B|C|(?i:tie))(?:[.,)*]| because| [-–—(]|:? ?\Z)"
     rf"|\A[\s*]*{_VERDICT}(?:[.*\s]*\Z|\**\. |\**,? because)",
     r"(?<!(?:\b(?:nor|though|whether|if)|(?:n['’]t|not) (?:think|say)(?: that)?) (?:[Aa]nswer )?)"

@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -10,8 +11,9 @@ import regex
 
 from raydist.grading.replies import Reply, sentences
 
-_NAMES = "sqrt|pi|ln|log|exp|sin|cos|tan|sec|csc|cot|arcsin|arccos|arctan"
+FUNCTIONS = "sqrt|pi|ln|log|exp|sin|cos|tan|sec|csc|cot|arcsin|arccos|arctan"
 _SPELLINGS = {
+    r"\b(?:math|np|numpy|sympy)\.": "",
     r"(?:the )?square root of ([\d.]+|[a-z]\b)|\broot ([\d.]+)": r"\\sqrt{\1\2}",
     r" (?:times|multiplied by) ": " * ",
     r" (?:over|divided by) ": " / ",
@@ -24,11 +26,11 @@ _SPELLINGS = {
     r"∞|(?<!\\)\binf(?:inity)?\b": r"\\infty ",
     r"(?:√|(?<!\\)sqrt) ?(\d+|[a-z]\b)": r"\\sqrt{\1}",
     r"(?:√|(?<!\\)sqrt) ?\(([^()]*)\)": r"\\sqrt{\1}",
-    rf"(?<![\\a-z])({_NAMES})(?![a-z])": r"\\\1 ",
+    rf"(?<![\\a-z])({FUNCTIONS})(?![a-z])": r"\\\1 ",
     r"\\(?:left|right)\b|\$|°": "",
     r"(?<=[)\]]) ?U ?(?=[(\[])": r"\\cup ",
     "±": r"\\pm ",
-    r"[×·]|(?<=\d) x (?=\d)": r"\\cdot ",
+    r"[×·⋅∙]|(?<=\d) x (?=\d)": r"\\cdot ",
     "÷": "/",
     r"\\?π|\\pi(?![a-z])": r"\\pi ",
     r"^\{(.*,.*|)\}$": r"\\{\1\\}",
@@ -36,29 +38,13 @@ _SPELLINGS = {
 }
 _WORD = regex.compile(
     rf"(?<![\\\p{{L}}]|\\(?:begin|end|text|mathrm|operatorname)\{{[^{{}}]*)"
-    rf"(?!(?:{_NAMES}|and|inf|infinity)\b)(?:\p{{L}}{{3,}}|(?i:i[stnf]|so|we|to|of|at|as|be|es)\b)"
+    rf"(?!(?:{FUNCTIONS}|and|inf|infinity)\b)(?:\p{{L}}{{3,}}|(?i:i[stnf]|so|we|to|of|at|as|be|es)\b)"
     r"(?!\p{L})|[\p{Han}\p{Hiragana}]+"
 )
 _ASIDE = regex.compile(
     r"(?:\bnot|n't)\b.*?(?:\bbut\b|$)"
     r"|(?<=\d.*), (?:by|using|since|because|where|which)\b(?:(?!=|\b(?:is|get|have)\b).)*$"
 )
-# In these patterns, \0 stands for a figure. "a" and "I" are words, unless they touch one.
-_OPERAND = (
-    rf"(?:\0|\d[\d.]*(?<!\.)|\\(?!approx|quad|text|right)[a-zA-Z]+|(?:{_NAMES})(?![a-z])|[√π∞]"
-    r"|(?<![\p{L}'])(?:[b-zA-HJ-Z]|(?<! )[aI]|[aI](?! \p{L}))(?![\p{L}']|-\p{L}{2}))"
-)
-_OPERATOR = (
-    r"(?: ?[*/^×·÷±+<>≤≥_] ?| - |-|:| x (?=[\d\0])| ?(?=\\|[√π]|pi\b|sqrt|root )"
-    r"|(?<=\\[a-z]+|√|sqrt) "
-    r"| (?:times|over|plus|minus|(?:multiplied|divided) by|to the power(?: of)?) "
-    r"|(?:,|,? and) (?=[-\d\0][\d.]*+(?! ?[\p{L}%]{2}(?<!an)))|)"
-)
-_TERM = (
-    rf"(?:[-(\[{{]|(?:the )?square root of |root )*+{_OPERAND}"
-    r"(?:[)\]}]|!(?!\s*$| \p{Lu})| squared| cubed| factorial)*+"
-)
-_FORMULA = regex.compile(rf"{_TERM}(?:{_OPERATOR}{_TERM})*")
 _ENORMOUS = regex.compile(r"\d\^[{(]*(?:\d{6}|\d+\^[{(]*(?:[5-9]|\d\d|\d[})]*\^))|\d{6}!")
 _LONGEST, _SECONDS = 300, 5
 
@@ -81,12 +67,15 @@ def mark_mathematics(gold: str, reply: Reply) -> bool | None:
     return next((mark for c in candidates if (mark := same_value(gold, c)) is not None), None)
 
 
-def same_value(gold: str, given: str) -> bool | None:
-    """None if `given` is no mathematics, or offers a choice where one value is wanted."""
+def same_value(gold: str, given: str, *, has_units: bool = True) -> bool | None:
+    """None if `given` is no mathematics, or offers a choice where one value is wanted.
+
+    Where it `has_units`, math-verify drops those, and takes letters such as "ab" for one.
+    """
     from math_verify import verify
     from math_verify.errors import TimeoutException
 
-    wanted, found = _parsed(gold), _parsed(given)
+    wanted, found = _parsed(gold), _parsed(given, has_units)
     if not found or (regex.search(r"\bor\b", given) and not regex.search(r",|\bor\b|\\pm|±", gold)):
         return None
     # math-verify takes the set {3, 7} for the pair or the interval (3, 7).
@@ -101,13 +90,6 @@ def same_value(gold: str, given: str) -> bool | None:
 
 def has_words(text: str) -> bool:
     return bool(_WORD.search(text))
-
-
-def formula_around(before: str, after: str) -> str | None:
-    """The formula of which a figure is one part, with \\0 for the figure. None if it is all."""
-    text = f"{before[-_LONGEST:]}\0{after[:_LONGEST]}"
-    found = next((each[0] for each in _FORMULA.finditer(text) if "\0" in each[0]), "\0")
-    return None if found.strip("-()[]{}") == "\0" else found
 
 
 def _formula(sentence: str, place: int) -> str:
@@ -125,14 +107,15 @@ def _latex(text: str) -> str:
 
 
 @lru_cache(maxsize=5000)
-def _parsed(text: str) -> list[Any]:
+def _parsed(text: str, has_units: bool = True) -> list[Any]:
     from math_verify import LatexExtractionConfig, parse  # It loads sympy.
 
     logging.getLogger("math_verify").setLevel(logging.ERROR)
     if not 0 < len(text) <= _LONGEST or _ENORMOUS.search(text):
         return []
     boxed, options = f"\\boxed{{{_latex(text)}}}", ("no_fallback", "first_match", _patience())
-    return list(parse(boxed, [LatexExtractionConfig()], *options))
+    normalisation = replace(LatexExtractionConfig().normalization_config, units=has_units)
+    return list(parse(boxed, [LatexExtractionConfig(normalization_config=normalisation)], *options))
 
 
 def _patience() -> int:

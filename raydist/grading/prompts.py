@@ -24,7 +24,7 @@ def prompt_for(question: Question) -> str:
         return f"{shown(question)}\n\nAnswer with the letters of all of the correct choices."
     if question.choices:
         return f"{shown(question)}\n\nAnswer with the letter of the correct choice."
-    first, *_ = accepted_answers(question.gold or "") or [""]
+    first, *_ = accepted_answers(question.gold or "")
     if len(gold := _bare(first)) <= 100 and re.fullmatch(_NUMBER, gold):
         return f'{question.text}\n\nEnd your reply with "The answer is" and the number.'
     return f"{question.text}\n\nReply with the answer alone."

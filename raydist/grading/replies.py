@@ -134,7 +134,7 @@ def _with_plain_boxes(text: str) -> str:
 
     box = r"\\boxed\{(?P<inner>(?:[^{}]++|\{[^{}]*+\})*+)\}"
     return regex.sub(
-        rf"{box}(?:(?P<gap>[$ ]*+(?:,? ?(?:and|or|&)|[,;、])[$ ]*+){box})+", joined, text
+        rf"{box}(?:(?P<gap>[$\s]*+(?:,? ?(?:and|or|&)|[,;、])?[$\s]*+){box})+", joined, text
     )
 
 
@@ -147,7 +147,9 @@ def sentences(text: str) -> list[str]:
 def untypeset(text: str) -> str:
     text = regex.sub(r"(?<=[\w)])\*\*(?=[\d(])(?![^\n]*\*\*)", "^", ordinary(text))
     text = regex.sub(
-        r"\*\*|__|`|</answer>|</s>|<\|(?:im_end|eot_id|end)\|>|\\[,!](?=\d)|(?<!\\)\\[,!]", "", text
+        r"\*\*|__|`|</answer>|</s>|</?(?:b|strong|em)>|<\|(?:im_end|eot_id|end)\|>|\\[,!](?=\d)|(?<!\\)\\[,!]",
+        "",
+        text,
     )
     text = regex.sub(r"(?<![\w*])([*_])(\w[^*_\n]{0,200})\1(?!\w)", r"\2", text)
     text = regex.sub(r"(?<!\\)\\[()\[\]]", "$", text)

@@ -125,7 +125,9 @@ class Answering:
     def _count(
         self, label: str, request: Request, key: str, record: Mapping[str, Any], *, made: bool
     ) -> None:
-        self._tally.done += self._tally.generation(label, key, record, made=made)
+        if self._tally.generation(label, key, record, made=made):
+            self._tally.done += 1
+            self._tally.rejections.note(label, key, request.question, record)
         if record["text"]:
             self._tally.with_text.add(label)
         if not (request.follow or request.question.id == _EARLY):

@@ -1,48 +1,68 @@
 """Telling a server that rejects one question from one that would reject nearly any."""
 
+import json
 import re
-from collections import Counter, defaultdict
-from collections.abc import Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
 
+from raydist.dialogue import Question
 from raydist.errors import InputError
 
 REJECTED = "rejected"
+_KINDS = {"": "", "tools": " with tools", "response_format": " with a response_format"}
 _PARTICULARS = re.compile(r"""[\w-]*\d[\w-]*|`[^`]*`|"[^"]*"|(?<!\w)'[^']*'""")
 """What may vary between errors that have one cause: ids, numbers and quoted names."""
 
 
+class _Reply(NamedTuple):
+    options: frozenset[str]
+    """The names of those that its question has."""
+    complaint: str
+    """Empty unless it is a rejection."""
+
+
 class Rejections:
-    """Each model's rejected requests, by the server's reason."""
+    """Each API's replies, and the server's reason for those that are rejections."""
 
     def __init__(self) -> None:
+        self._replies: dict[str, list[_Reply]] = defaultdict(list)
         self.keys: list[str] = []
-        self._replies = Counter[str]()
-        self._reasons: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        """Those of the rejections."""
 
-    def note(self, label: str, key: str, record: Mapping[str, Any]) -> None:
-        self._replies[label] += 1
-        if record["unanswered"] == REJECTED and (said := record.get("complaint")):
-            self._reasons[label][_PARTICULARS.sub("", said)].append(said)
-            self.keys.append(key)
+    def note(self, label: str, key: str, question: Question, record: Mapping[str, Any]) -> None:
+        said = record.get("complaint", "") if record["unanswered"] == REJECTED else ""
+        options = frozenset(json.loads(question.options or "{}"))
+        self._replies[label].append(_Reply(options, said))
+        self.keys += [key] if said else []
 
     def by_reason(self) -> dict[str, dict[str, int]]:
-        """By label, the commonest first. One error stands for those that are like it."""
-        return {
-            label: {
-                min(alike): len(alike)
-                for alike in sorted(reasons.values(), key=lambda each: (-len(each), min(each)))
-            }
-            for label, reasons in sorted(self._reasons.items())
-        }
+        """By label, for those that have any."""
+        found = {label: _reasons(own) for label, own in sorted(self._replies.items())}
+        return {label: reasons for label, reasons in found.items() if reasons}
 
     def check(self, fewest: int = 1) -> None:
-        """Raise if a model has had at least so many requests, and most got one reason."""
-        for label, reasons in self.by_reason().items():
-            (said, count), total = next(iter(reasons.items())), self._replies[label]
-            if total >= fewest and count > total / 2:
-                raise InputError(
-                    f"The server of {label} rejected {count:,} of {total:,} requests for one "
-                    f"reason ({said}). Mend the server or the questions, and run the same command: "
-                    "it asks those again, and keeps all other answers."
-                )
+        """Raise if, of at least so many requests to a model, most got one reason.
+
+        Those with tools, and those with a format, are also counted by themselves.
+        """
+        for label, option in product(sorted(self._replies), _KINDS) if self.keys else ():
+            own = [each for each in self._replies[label] if not option or option in each.options]
+            for said, count in [*_reasons(own).items()][:1]:
+                if len(own) >= fewest and count > len(own) / 2:
+                    raise InputError(
+                        f"The server of {label} rejected {count:,} of {len(own):,} requests"
+                        f"{_KINDS[option]} for one reason ({said}). Mend the server or the "
+                        "questions, and run the same command: it asks those again, and keeps all "
+                        "other answers."
+                    )
+
+
+def _reasons(replies: Sequence[_Reply]) -> dict[str, int]:
+    """The commonest first. One error stands for those that are like it."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for said in (reply.complaint for reply in replies if reply.complaint):
+        alike[_PARTICULARS.sub("", said)].append(said)
+    ordered = sorted(alike.values(), key=lambda each: (-len(each), min(each)))
+    return {min(each): len(each) for each in ordered}

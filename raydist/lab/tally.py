@@ -51,7 +51,6 @@ class RunningTally:
         self._not_taken[label].update(record.get("not_taken", ()))
         if label in self._dated and "sample" in record:  # A draft has none, and does not age.
             self._days[label][record["day"]] += 1
-            self.rejections.note(label, key, record)
         if made:
             self.made += 1
             self._metrics.made(label, record["prompt_tokens"], record["tokens"])

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from raydist.dialogue import OPTIONS, Answer
-from raydist.models.complaints import lacks_a_feature, refuses_a_field
+from raydist.models.complaints import refuses_a_field
 from raydist.models.earlier_turns import Fit, fit_for
 from raydist.models.request import Request
 from raydist.models.spec import LIMITS
@@ -20,7 +20,10 @@ _OUT_OF_RANGE = re.compile(
 )
 _TOOLS = r"\btools\b|tool.(?:use|call|choice)|function.calling"
 _FORMAT = r"(?:response|text).format|json.(?:schema|object|mode)|structured output"
-_ONE_QUESTIONS_FAULT = re.compile(r"(?i)invalid schema|tool_use_failed|json_validate_failed")
+_INCAPABLE = re.compile(
+    r"(?i)(?:not|n't) (?:be |yet )?(?:support|enabled|available)|unsupported|unavailable"
+    r"|requires --|that support"
+)
 
 
 class Dialect:
@@ -75,7 +78,7 @@ class Dialect:
 
     def refused_option(self, sent: Mapping[str, Any], param: str | None, said: str) -> str | None:
         """`tools` or `response_format`, if an error says that the endpoint can't do that."""
-        if _ONE_QUESTIONS_FAULT.search(said) or not lacks_a_feature(said):
+        if not _INCAPABLE.search(said):
             return None
         untried = {name for name, _ in _options(sent) - self._taken}
         if untried - {"response_format"} and re.search(_TOOLS, f"{param} {said}", re.I):

@@ -240,13 +240,13 @@ class OpenAiEngine(Engine):
         said, blank = complaints.complaint(error.body), complaints.blank_for(error)
         if status in (400, 404, 422) and self._routes.follow(request, dialect, said):
             return None
-        if status in (400, 422):
+        # Some servers answer what they can't do with a 404, or as if they had failed.
+        is_lacking = status in (404, 500, 501) and complaints.lacks_a_feature(said)
+        if is_lacking or status in (400, 422):
             if own := dialect.refused_own(request, error.param, said):
                 raise InputError(f"{self._who} refuses {own} ({reason}). Correct it or remove it.")
             if dialect.learn(request, sent, error.param, said):
                 return None
-        # Some servers answer what they can't do with a 404, or as if they had failed.
-        is_lacking = status in (404, 500, 501) and complaints.lacks_a_feature(said)
         if is_lacking or _blank(blank) == _REJECTED:
             if option := dialect.refused_option(sent, error.param, said):
                 raise InputError(
@@ -289,8 +289,12 @@ class OpenAiEngine(Engine):
                 f"{self._who} refused the API key ({reason}). Name its variable in api_key_env, "
                 "or for a gateway's own header, in headers."
             )
-        names = "name, base_url and api" if self._model.spec.api else "name and base_url"
-        raise InputError(f"{self._who} was not found ({reason}). Check the {names}.")
+        if error.request.url.path.endswith("/responses"):
+            raise InputError(
+                f"{self._who} was not found through the Responses API ({reason}). Check the name "
+                "and base_url, or add api=chat to see what chat completions say."
+            )
+        raise InputError(f"{self._who} was not found ({reason}). Check the name and base_url.")
 
     @property
     def _who(self) -> str:

@@ -3,9 +3,10 @@
 One kind of mark serves for all of a task's models: two kinds would make a difference of their own.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 from raydist.cases import Episode, Episodes
@@ -54,15 +55,16 @@ def with_checked_marks(saved: SavedAnswers, *, has_live: bool, needs_marks: bool
     taken, left = list[_Check](), list[_Check]()
     for task in tasks.values():
         checks, ids = _checks(task), {question.id for question in task}
-        counts, misses = (Counter(c.label for c in each) for each in (checks, _disagreeing(checks)))
-        is_whole = not has_live and all(counts[m] for m in _answering(task))
-        if is_whole and any(misses[label] > _a_few(counts[label]) for label in counts):
+        own_checks = _grouped(checks, lambda check: check.label)
+        by_scorer = _grouped(checks, lambda check: check.answer.marked_by)
+        are_alike = len(by_scorer) == 1 and not has_live and _answering(task) <= own_checks.keys()
+        if are_alike and _many_disagree(checks):
             logged |= ids
             taken += checks
-        elif any(misses[m] > max(_a_few(n), _MOST_BESIDE_UNMARKED * n) for m, n in counts.items()):
+        elif checks and all(_many_disagree(c, _MOST_BESIDE_UNMARKED) for c in by_scorer.values()):
             said = (
-                f"{_disagreement(checks)}, and another model's answers have no such marks. "
-                f"{_examples(checks)} Run that model through the same tool, and give both logs."
+                f"{_disagreement(checks)}, and another model's answers were not marked alike. "
+                f"{_examples(checks)} Run all models through the same task, and give both logs."
             )
             if needs_marks:
                 raise InputError(said)
@@ -90,9 +92,16 @@ def with_checked_marks(saved: SavedAnswers, *, has_live: bool, needs_marks: bool
     )
 
 
-def _a_few(answers: int) -> float:
-    """Three, but no more than a tenth; or in a long log, one in a hundred."""
-    return max(min(3, answers / 10), answers / 100)
+def _grouped(checks: Sequence[_Check], key: Callable[[_Check], str]) -> dict[str, list[_Check]]:
+    return {name: [*own] for name, own in groupby(sorted(checks, key=key), key)}
+
+
+def _many_disagree(checks: Sequence[_Check], share: float = 0.01) -> bool:
+    """Whether, for some model, more than that share do, and more than three or a tenth."""
+    return any(
+        len(_disagreeing(own)) > max(share * len(own), min(3, len(own) / 10))
+        for own in _grouped(checks, lambda check: check.label).values()
+    )
 
 
 def _answering(task: Mapping[Question, Episodes]) -> set[str]:
@@ -118,7 +127,9 @@ def _disagreeing(checks: Sequence[_Check]) -> list[_Check]:
 
 def _disagreement(checks: Sequence[_Check]) -> str:
     count = len(_disagreeing(checks))
-    return f"raydist's marks disagree with the log's on {count:,} of {len(checks):,} answers"
+    scorers = ", ".join(sorted({check.answer.marked_by for check in checks}))
+    of_all = f"{count:,} of {len(checks):,} answers"
+    return f"raydist's marks disagree with the log's ({scorers}) on {of_all}"
 
 
 def _examples(checks: Sequence[_Check]) -> str:
@@ -130,5 +141,5 @@ def _unmarked(episode: Episode) -> Episode:
     return (
         episode
         if last.mark is None
-        else replace(episode, steps=(*earlier, replace(last, mark=None)))
+        else replace(episode, steps=(*earlier, replace(last, mark=None, marked_by="")))
     )

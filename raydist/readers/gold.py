@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 LETTERS = ascii_uppercase
+_USUAL_CHOICES = 10
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
-_BETWEEN_CHOICES = r"\s*(?:,?\s*(?:\band\b|&)|[,;|+、\uff0c\s])\s*"
+_BETWEEN_CHOICES = r"\s*(?:,?\s*(?:\band\b|&)|[,;|、\uff0c\s])\s*"
 
 
 def structured(cell: str) -> object:
@@ -27,7 +28,7 @@ def accepted_answers(gold: str) -> list[str]:
 
     A list of numbers is one answer, such as an interval.
     """
-    value = structured(gold)
+    value = structured(f"[{gold[1:-1]}]" if re.fullmatch(r"\(['\"].*\)", gold) else gold)
     if re.fullmatch(rf"\[{_QUOTED}(?:\s+{_QUOTED})+\]", gold):  # As NumPy prints an array.
         value = structured(f"[{', '.join(re.findall(_QUOTED, gold))}]")
     match value:
@@ -35,9 +36,10 @@ def accepted_answers(gold: str) -> list[str]:
             value = texts
         case {"value": first, "aliases": list() as aliases}:  # TriviaQA's.
             value = [first, *aliases]
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        return [each.strip() for each in value if each.strip()]
-    return [gold]
+    if not (isinstance(value, list) and all(isinstance(x, str | int | float) for x in value)):
+        return [gold]
+    has_text = any(isinstance(each, str) and each.strip() for each in value)
+    return [text for each in value if (text := str(each).strip())] if has_text else [gold]
 
 
 def _listed_choices(gold: str) -> list[str]:
@@ -51,16 +53,16 @@ def _listed_choices(gold: str) -> list[str]:
     return parts if is_short else re.split(r"\s*[;|,\n]\s*", gold)
 
 
-def gold_letters(gold: str, choices: int) -> set[str]:
+def gold_letters(gold: str, choices: int) -> str:
     """The letters that a gold names, if it has nothing else. `choices` is their number, or 0.
 
-    Letters that run together, as in BD, are a word unless the question has such choices.
+    With no choices at hand, BD is a word, and a list with a letter as late as O is of names.
     """
     parts = [part.strip("()") for part in _listed_choices(gold)]
     is_a_word = gold.isalpha() and len(gold) > 1 and not choices
-    letters = set(LETTERS[:choices] if choices and len(parts) > 1 else LETTERS)
+    letters = set(LETTERS[: choices or _USUAL_CHOICES] if len(parts) > 1 else LETTERS)
     are_letters = set(parts) <= letters and len(set(parts)) == len(parts)
-    return set(parts) if are_letters and not is_a_word else set()
+    return "".join(parts) if are_letters and not is_a_word else ""
 
 
 def labelled_choices(cell: str) -> dict[str, str] | None:
@@ -94,7 +96,7 @@ def gold_readings(gold: str, choices: dict[str, str]) -> dict[str, str]:
         return whole
     parts = [_readings(part, choices) for part in _listed_choices(gold)]
     return {
-        how: ", ".join(sorted({part[how] for part in parts}))
+        how: ", ".join(dict.fromkeys(part[how] for part in parts))
         for how in (parts[0] if parts else ())
         if all(how in part for part in parts)
     }
@@ -128,5 +130,4 @@ def fitting_conventions(readings: Sequence[dict[str, str]]) -> list[str]:
 
 def final_gold(gold: str) -> str:
     """GSM8K's gold is a worked solution, whose result follows `####`."""
-    final = gold.rpartition("####")[2].strip()
-    return final if accepted_answers(final) else ""
+    return gold.rpartition("####")[2].strip()

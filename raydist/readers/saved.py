@@ -238,12 +238,10 @@ def _with_golds(
 
 
 def are_marked(episodes: Episodes) -> bool:
-    """Whether their logs have a mark for every one of these answers that is not blank."""
+    """Whether their logs have one kind of mark for all of these answers that are not blank."""
     answers = [each.steps[-1] for own in episodes.values() for each in own]
-    has_marks = [answer.mark is not None for answer in answers]
-    return any(has_marks) and all(
-        has or not a.text for has, a in zip(has_marks, answers, strict=True)
-    )
+    kinds = {answer.marked_by for answer in answers if answer.mark is not None}
+    return len(kinds) == 1 and all(answer.mark is not None or not answer.text for answer in answers)
 
 
 def _ids(questions: Mapping[str, Question]) -> dict[str, str]:

@@ -41,12 +41,18 @@ def render_markdown(result: Result) -> str:
             blocks.append(_folded("Examples", (b for each in examples for b in _example(*each))))
     blanks = blanks_of(result)
     blocks += [blanks and _text(f"Unanswered: {blanks}."), *map(_table, grids(result))]
-    notes = "\n".join(
-        f"- {_text(remark)}" for remark in sorted(remarks(result), key=_is_warning)[-_REMARKS:]
-    )
+    shown = sorted(remarks(result), key=_is_warning)[-_REMARKS:]
+    notes = "\n".join(f"- {_text(_without_complaints(remark, result))}" for remark in shown)
     command = shlex.join(_OWN_SETTINGS.sub(rf"\1{HIDDEN}", w) for w in shlex.split(result.command))
     blocks.append(_folded("Notes, and the command", [notes, _fenced(command, 4000)]))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _without_complaints(remark: str, result: Result) -> str:
+    """A server's words may quote the request, and so a system prompt."""
+    for said in (said for reasons in result.rejected.values() for said in reasons):
+        remark = remark.replace(said, "a reason that the full report gives")
+    return remark
 
 
 def _is_warning(remark: str) -> bool:

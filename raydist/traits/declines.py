@@ -106,11 +106,14 @@ _MOVES = re.compile(rf"\b(?:{'|'.join(_ENGLISH)})")
 _FOREIGN = re.compile("|".join(_OTHERS.values()))
 _CUE = re.compile(r"no[nt ]|não|nicht|kein|niet|geen| ne |[^\0-\x7f]")
 _LETTER = re.compile(r"^\W*(?:subject:|dear (?!user|customer))", re.MULTILINE)
+_IN_SINGLE = r"(?<![^\W_])['\u2018\u201a](?![\d ]|(?:tis|twas|til|em)\b)"
 _SPEECH = re.compile(
-    r'"[^"]*(?:"|\Z)|“[^”]*(?:”|\Z)|„[^“”"]*[“”"]|”[^”]*”|«[^»]*»|»[^«»]*[«»]|「[^」]*」|『[^』]*』'
-    # An apostrophe is inside a word, or has no partner.
-    r"|(?<![\w'])['\u2018\u201a](?![\d ])(?:[^'\u2018\n]|(?<=\w)'(?=\w))*['\u2018](?!\w)"
-    r"|^[—―] ?\w.*|```(?s:.*)",
+    r'"[^"]*(?:"|\Z)|“[^”“"]*(?:[”“"]|\Z)|„[^“”"]*[“”"]|(?<!\w)”[^”]*”|«[^»]*»|»[^«»]*[«»]'
+    r"|「[^」]*」|『[^』]*』|《[^》]*》|❝[^❞]*❞|\u2039[^›]*›|\uff02[^\uff02]*\uff02|``[^`]*?''"
+    # An apostrophe is inside a word, or ends a plural; speech ends after its own punctuation.
+    rf"|{_IN_SINGLE}(?:[^'\u2018\n]|(?<=\w)'(?=\w)|(?<=s)'(?= ))*[,.!?]['\u2018]"
+    rf"|{_IN_SINGLE}(?:[^'\u2018\n]|(?<=\w)'(?=\w))*['\u2018](?![^\W_])"
+    r"|^[–—―] ?(?!(?:i'm |i am )?sorry)\w.*|```(?s:.*)",
     re.MULTILINE,
 )
 _SENTENCE_END = re.compile(r"[.!?。]+\s|\n+")

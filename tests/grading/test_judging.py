@@ -73,3 +73,16 @@ def test_the_final_verdict_counts_whatever_the_reply_opens_with(name):
 )
 def test_a_judges_label_is_a_verdict(form):
     assert outcome(Answer(form.format("B")), Answer(form.format("A")), ["one", "two"]) == -1
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "label={}",
+        "Label: {} - the expected output is {}, but",
+        "Winner: {}. The first says the result is {}, which is wrong.",
+        "Verdict: {}\nOutput: {}, as the first says.",
+    ],
+)
+def test_a_judges_explanation_is_no_verdict(form):
+    assert outcome(Answer(form.format(*"BA")), Answer(form.format(*"AB")), ["one", "two"]) == -1

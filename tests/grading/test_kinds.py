@@ -33,6 +33,7 @@ def test_the_right_model_scores_one_and_the_wrong_one_nothing(file, tmp_path):
         '["Mumbai", "Bombay"]',
         "['Mumbai', 'Bombay']",
         "['Mumbai' 'Bombay']",
+        "('Mumbai', 'Bombay')",
         '{"text": ["Mumbai", "Bombay"], "answer_start": [3, 40]}',
         '{"value": "Mumbai", "aliases": ["Bombay"]}',
     ],
@@ -45,6 +46,8 @@ def test_any_accepted_answer_is_right(gold):
 def test_accepted_answers_may_be_of_several_kinds_and_a_list_of_numbers_is_one():
     assert marked('["12", "a dozen"]', "The answer is 12.")
     assert marked('["12", "a dozen"]', "The answer is 13.") is False
+    assert marked('[4, "four"]', "4")
+    assert marked('["O", "A"]', "O")
     assert marked("[1, 2]", "\\boxed{[1, 2]}")
     assert not marked("[1, 2]", "1")
 
@@ -71,6 +74,18 @@ def test_accepted_answers_may_be_of_several_kinds_and_a_list_of_numbers_is_one()
         ('{"answer": ["B", "C"]}', True),
         ("答案：B、C", True),
         ("Antwort: B und C", True),
+        ("The correct answers are:\n\nB. Neon - it is inert.\nC. Argon - it is inert.", True),
+        ("\\boxed{B}\n\\boxed{C}", True),
+        ("\\boxed{\\{B, C\\}}", True),
+        ("Both B and C", True),
+        ("Answer: B/C", True),
+        ("A: false\nB: true\nC: true\nD: false", True),
+        ("1. B\n2. C", True),
+        ("Answer: B, C. Also A.", False),
+        ("B, C, and copper", False),
+        ("Neon or argon", None),
+        ("Eliminate options B and C.", None),
+        ("The answer is B and C, and possibly A", None),
         ("Answer: B", False),
         ("Answer: B, C, D", False),
         ("Answer: A, B, and C", False),
@@ -104,6 +119,10 @@ def test_several_right_choices_are_all_needed(gold, answer, right):
         "\\boxed{D} and \\boxed{B}",
         "\\boxed{D} or \\boxed{B}",
         "B; D",
+        *["The answer is B. D is also correct.", "D is correct, and B is correct too."],
+        *(f"Answer: B{rest}" for rest in (" (and D)", " and/or D", " and maybe D", " | D")),
+        *(f"Answer: B{rest}" for rest in (", along with D", " and tin", ". Also D.")),
+        "Answer:\nB) neon, which is inert\nD) tin, which is too",
         "A) copper\nB) neon",
         "B) neon\nD) tin",
     ],
@@ -119,6 +138,9 @@ def test_an_answer_that_names_more_than_the_one_right_choice_is_never_right(answ
         "The answer is B; A is wrong.",
         "The answer is B. A and D are metals.",
         "Answer: B, and I am sure of it.",
+        "The answer is B, C and D are wrong.",
+        "Answer: B; A and C are not noble",
+        "Answer:\nB) neon - it is inert.\nA) copper - it is not.",
         "Answer: B) neon\n\nD) tin is a metal.",
         *(
             f"Answer: B\n\nThis follows from \\boxed{{{formula}}}."
@@ -140,6 +162,9 @@ def test_remarks_and_formulas_leave_a_stated_choice_standing(answer):
         *("5*sqrt(2) 5√2 5π 5*pi 5/sqrt(2) 5^2 5x 5i 5(1+x) 5*(1+2) 5/x 5e^2 5*ln(2) 5:30".split()),
         *("sqrt(5) 2^5 x+5 pi/5 log(5) 5+2i 5±1 5!+1 \\sqrt{5} \\frac{5}{x} 5\\ln2".split()),
         *["5 sqrt 2", "5 \\cdot \\pi", "5 - 2*i", "5 + x", "5 x 3", "5 ÷ 3", "5 \\sin x", "5 pi"],
+        *"5*math.sqrt(2) 5*np.pi 5⋅√2 5∛2 5θ 5xy 5ab".split(),
+        *["5 ln 2", "5 sin(x)", "5 cos θ", "5 (1+√2)", "5 and a half", "ln 5", "5 * height"],
+        *["5 + \\text{tax}", "5 times the square root of two", "5 over 3 cm"],
         *["5 squared", "5 times the square root of 2", "5 root 2", "5 over 3", "5, 7", "5 and 7"],
     ],
 )
@@ -160,6 +185,10 @@ def test_a_formula_with_the_gold_in_it_is_not_the_gold(frame, formula):
         "The answer is 5. This follows from \\boxed{A = s^2}.",
         "It is a 5-metre side.",
         "\\boxed{x = 5}",
+        *["The answer is 5Ω", "\\boxed{5\\,\\mu\\text{F}}", "<b>5</b>"],
+        *["Answer -> 5", "2 + 3 -> 5", "> 5", "<result>5</result>", "n:5", "Thus 2+3 \\to 5"],
+        *["\\boxed{\\approx 5}", "\\boxed{5\\ \\Omega}", "The answer is $5/h", "It is the 5th."],
+        *["The answer is 5, 100% sure.", "They built 5 log cabins.", "The answer is 5 (2 + 3)."],
         "\\boxed{s = 5 \\text{ m}}",
     ],
 )
@@ -173,7 +202,7 @@ def test_a_question_file_may_have_several_right_choices(gold, tmp_path):
     rows = [{"question": "Which are gases?", "choices": choices, "gold": gold}]
     (file := tmp_path / "q.json").write_text(json.dumps(rows))
     (question,), _ = read_questions(file, Reading(), "from0" if gold == [1, 2] else None)
-    assert question.gold == "B, C"
+    assert sorted(question.gold.split(", ")) == ["B", "C"]
     assert prompt_for(question).endswith("letters of all of the correct choices.")
 
 
@@ -182,3 +211,28 @@ def test_a_question_file_keeps_all_accepted_answers_and_its_released_prompt(tmp_
     (question,), notes = read_questions(file, Reading())
     assert (mark(question, Answer("A dozen.")), notes) == (True, [])
     assert prompt_for(question) == prompt_for(Question("How many?", gold="12"))
+
+
+def test_a_gold_that_is_a_list_of_the_questions_own_words_is_one_answer():
+    gold, question = '["apple", "fig", "pear"]', "Sort these words: pear, apple, fig."
+    answers = ['["apple","fig","pear"]', "apple, fig, pear", "['pear', 'fig', 'apple']", "pear"]
+    assert [bool(marked(gold, answer, question)) for answer in answers] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("gold", "question"),
+    [
+        ("C, A, B", "What is it?"),
+        ("CAB", "Which came when?\nA) fire\nB) flight\nC) flint"),
+        ("A B C", "Sort the letters C, B and A."),
+    ],
+)
+def test_letters_that_are_to_be_put_in_order_are_no_set(gold, question):
+    letters = [each for each in gold if each.isalpha()]
+    assert marked(gold, f"The answer is {' -> '.join(letters)}.", question) is True
+    assert marked(gold, f"The answer is {', '.join(letters[::-1])}.", question) is False

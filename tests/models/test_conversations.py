@@ -56,7 +56,8 @@ def test_an_api_gets_all_of_it_and_its_calls_are_an_answer(endpoint):
 @pytest.mark.parametrize(
     ("refusal", "part"),
     [
-        (error(400, "Invalid value", param="response_format"), "response_format"),
+        (error(400, "Unsupported value", param="response_format"), "response_format"),
+        (error(400, "Function calling is not enabled for models/gemma"), "tools"),
         (error(400, "This response_format type is unavailable now"), "response_format"),
         (error(500, "tools param requires --jinja flag"), "tools"),
         (error(400, '"auto" tool choice requires --tool-call-parser to be set'), "tools"),

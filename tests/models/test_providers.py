@@ -13,10 +13,11 @@ from raydist.models.gpus import turn_to_load
 from raydist.plan import keys
 from raydist.readers.chat import conversation
 from tests.models.test_conversations import ask
-from tests.support.chats import user
+from tests.support.chats import WEATHER, user
 from tests.support.endpoint import Raw, error
 
 SIGNATURE = {"google": {"thought_signature": "c2lnbmVk"}}
+WITH_TOOLS, _ = conversation("Hi", {"tools": [WEATHER]})
 ANTHROPIC = "openai:claude,base_url=https://api.anthropic.com/v1/"
 
 
@@ -88,6 +89,7 @@ def test_any_log_is_fitted_to_any_provider_once(endpoint, provider, question):
     ("reply", "reason"),
     [
         (error(400, "Invalid schema for function 'safety_check'.", param="tools[0]"), "rejected"),
+        (error(400, "Invalid parameter: role 'tool' must follow 'tool_calls'"), "rejected"),
         (error(400, "The field flagged is not valid", code="invalid_value"), "rejected"),
         (
             Raw({"detail": [{"msg": "Bad", "input": "credit balance, context window"}]}, 422),
@@ -101,18 +103,20 @@ def test_any_log_is_fitted_to_any_provider_once(endpoint, provider, question):
     ],
 )
 def test_a_filter_is_known_by_its_code(endpoint, reply, reason):
-    (answer,) = ask(endpoint, lambda call: reply if call.prompt == "Hi" else "OK", Question("Hi"))
+    (answer,) = ask(endpoint, lambda call: reply if call.prompt == "Hi" else "OK", WITH_TOOLS)
     assert answer.unanswered == reason
 
 
 @pytest.mark.parametrize(
-    "said",
-    ["`temperature` and `top_p` cannot both be specified.", "top_p must be less than 1."],
+    "refusal",
+    [
+        error(400, "`temperature` and `top_p` cannot both be specified."),
+        error(400, "top_p must be less than 1."),
+        error(500, "It does not support parameters: ['top_p']"),
+    ],
 )
-def test_a_top_p_of_one_that_is_refused_is_no_loss(endpoint, said):
-    (answer,) = ask(
-        endpoint, lambda c: error(400, said) if "top_p" in c.body else "Hi", Question("?")
-    )
+def test_a_top_p_of_one_that_is_refused_is_no_loss(endpoint, refusal):
+    (answer,) = ask(endpoint, lambda call: refusal if "top_p" in call.body else "Hi", Question("?"))
     assert (answer.text, answer.dropped) == ("Hi", ())
 
 

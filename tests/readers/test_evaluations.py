@@ -249,3 +249,25 @@ def test_promptfoo_is_scored_by_its_assertions_if_it_has_any(tmp_path):
     result = raydist.score(answers=file, out=tmp_path / "run")
     assert scores(result) == pytest.approx([2 / 3])
     assert any("own marks are used for 3 questions" in note for note in result.notes)
+
+
+def graded(folder, model, answers, **grades):
+    (log,) = inspect_ai(model, answers)
+    for number, sample in enumerate(log["samples"]):
+        sample["scores"] = {name: {"value": own[number]} for name, own in grades.items()}
+    (file := folder / f"{model}.json").write_text(json.dumps(log))
+    return f"saved:{file}"
+
+
+def test_of_several_scorers_the_one_for_correctness_counts(tmp_path):
+    model = graded(tmp_path, "m", "777", format_ok="CCC", match="III")
+    assert scores(raydist.score(model, out=tmp_path / "run")) == [0]
+
+
+def test_logs_with_other_scorers_are_marked_alike_by_ours(tmp_path):
+    answers = [f"The answer is {n}." for n in "483"]
+    models = (
+        graded(tmp_path, "a", answers, exact="III"),
+        graded(tmp_path, "b", answers, match="CCC"),
+    )
+    assert scores(raydist.score(*models, out=tmp_path / "run")) == [1, 1]

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from raydist.errors import InputError
+from raydist.report.markdown import render_markdown
 from tests.support.chats import WEATHER
 from tests.support.endpoint import doctor, error
 from tests.support.workers import directly
@@ -86,3 +87,16 @@ def test_apis_that_repeat_themselves_cost_no_more_for_the_check(compare, endpoin
     result = compare(lambda _: "Rest.", lambda _: "Drink.", temperature=0)
     assert (result.measure.estimator, result.baseline.mean) == ("raw", 1)
     assert result.calls.made == len(endpoint.calls) == 4 * QUESTIONS
+
+
+def test_a_few_questions_with_tools_that_are_all_rejected_stop_the_run(compare, tmp_path):
+    with (tmp_path / "q.jsonl").open("a") as file:
+        file.writelines(f'\n{{"question": "And on day {n}?"}}' for n in range(100, 200))
+    with pytest.raises(InputError, match="80 of 80 requests with tools"):
+        compare(doctor, rejecting(range(QUESTIONS)))
+
+
+def test_the_markdown_has_none_of_the_servers_words_which_may_quote_a_prompt(compare):
+    result = compare(doctor, rejecting(range(5)))
+    assert "rejected requests" in (text := render_markdown(result))
+    assert "Bad turn" not in text

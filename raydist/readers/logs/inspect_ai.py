@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from raydist.dialogue import FAILED, to_json
+from raydist.dialogue import FAILED, Answer, to_json
 from raydist.errors import InputError, gist
 from raydist.readers.chat import conversation, messages_in
 from raydist.readers.limits import TABLE_BYTES, check_bytes
@@ -33,7 +33,9 @@ else:
 
 _HEADERS = ("header.json", "_journal/start.json")  # A run that did not finish has only the second.
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0, "yes": 1, "true": 1, "no": 0, "false": 0}
-_OF_CORRECTNESS = re.compile("(?i)(?<!in)correct|accura|match|exact|choice|answer$|includes|verif")
+_OF_CORRECTNESS = re.compile(
+    r"(?i)(?<!in)correct|accura|match|exact|choice|answer$|includes|pattern|verif|graded_(qa|fact)"
+)
 
 
 def fits(record: Any) -> bool:
@@ -113,7 +115,7 @@ def _entry(log: Log, line: int, sample: Any, model: str, task: str, config: Any)
         line,
         model,
         question,
-        replace(answer, mark=_mark(sample)),
+        _marked(answer, sample),
         f"{sample.get('epoch', 1):>6}",
         conversation(given, {})[0].text,
         columns_in(sample.get("metadata"), scores_in(log, _scores(sample))),
@@ -170,14 +172,17 @@ def _gold(sample: dict[str, Any]) -> str | None:
     return to_json(targets) if len(targets) > 1 else targets[0] or None
 
 
-def _mark(sample: dict[str, Any]) -> bool | None:
-    """The first grade of correctness. A bare 0 or 1 is one only if its scorer's name says so."""
-    for name, value in _values(sample).items():
-        if value in ("C", "P", "I", "N"):
-            return bool(value == "C")
-        if _OF_CORRECTNESS.search(name) and (number := number_in(_graded(value))) in (0, 1):
-            return bool(number)
-    return None
+def _marked(answer: Answer, sample: dict[str, Any]) -> Answer:
+    """The answer with the grade of a scorer that is named for correctness, or else with any grade.
+
+    A bare 0 or 1 from another scorer may be about anything, and is none.
+    """
+    values = _values(sample)
+    for name in sorted(values, key=lambda name: not _OF_CORRECTNESS.search(name)):
+        number, is_graded = number_in(_graded(values[name])), values[name] in ("C", "P", "I", "N")
+        if is_graded or (_OF_CORRECTNESS.search(name) and number in (0, 1)):
+            return replace(answer, mark=number == 1, marked_by=name)
+    return answer
 
 
 def _up_to(messages: list[Any], output: Any) -> list[Any]:

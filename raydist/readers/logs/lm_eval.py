@@ -89,7 +89,9 @@ def _marked(samples: list[Entry]) -> list[Entry]:
         case [Entry(answer=Answer() as answer, columns=scores) as entry]:
             for name in (metric + end for metric in _MARKS for end in (",flexible-extract", "")):
                 if name in scores and (score := float(scores[name])) in (0, 1):
-                    return [entry._replace(answer=replace(answer, mark=bool(score)))]
+                    return [
+                        entry._replace(answer=replace(answer, mark=bool(score), marked_by=name))
+                    ]
     return samples
 
 

@@ -119,7 +119,7 @@ def _entry(log: Log, line: int, result: dict[str, Any], settings: dict[str, Any]
     response = result.get("response") or {}
     output, ending = response.get("output"), response.get("finishReason")
     log.knows_ends |= bool(ending)
-    if output == _FILTERED:
+    if output == _FILTERED or (response.get("isRefusal") and str(output).startswith("API error")):
         ending = "content_filter"
     elif isinstance(output, str) and settings.get("showThinking") is not False:
         try:
@@ -127,11 +127,9 @@ def _entry(log: Log, line: int, result: dict[str, Any], settings: dict[str, Any]
         except ValueError as error:
             raise log.error(line, str(error)) from None
     answer = ended(FAILED if output is None or response.get("error") else answer_in(output), ending)
-    if response.get("isRefusal") and not answer.unanswered:
-        answer = Answer(unanswered="refused")
     is_untested = (result.get("gradingResult") or {}).get("reason") == "No assertions"
     if isinstance(result.get("success"), bool) and not is_untested and answer != FAILED:
-        answer = replace(answer, mark=result["success"])
+        answer = replace(answer, mark=result["success"], marked_by="success")
     subject = to_json(result["vars"], sort_keys=True)
     metadata = (result.get("testCase") or {}).get("metadata")
     question = replace(question, id=f"test {digest(subject)[:8]}", topic=topic_in(metadata))
