@@ -17,7 +17,9 @@ class RunningTally:
 
     def __init__(self, plan: Plan, metrics: Metrics) -> None:
         self._labels, self._metrics = list(plan.all_sources), metrics
-        self.made, self.token_limits = 0, TokenLimitWatch(plan)
+        self.paid: set[str] = set()
+        """The keys of the generations that this command has paid for."""
+        self.token_limits = TokenLimitWatch(plan)
         self.rejections = Rejections()
         self.done = 0
         """The questions, answers and distances of `Cost` that are settled."""
@@ -37,6 +39,15 @@ class RunningTally:
         self._not_taken, self._days = (defaultdict[str, Counter[str]](Counter) for _ in range(2))
         self._dated = {label for label, source in plan.live.items() if not source.model.checkpoint}
 
+    @property
+    def made(self) -> int:
+        return len(self.paid)
+
+    def go_on_from(self, earlier: "RunningTally") -> None:
+        """Take over what the same command has paid for and warned of under another plan."""
+        self.paid |= earlier.paid
+        self.token_limits.warned |= earlier.token_limits.warned
+
     def generation(self, label: str, key: str, record: Mapping[str, Any], *, made: bool) -> bool:
         """Count the record of an answer or a draft, paid for now or earlier. False if not new."""
         if key in self._generations:
@@ -45,16 +56,16 @@ class RunningTally:
         self._tokens[label].update(prompt=record["prompt_tokens"], completion=record["tokens"])
         self._tokens[label]["reasoning"] += record.get("reasoning_tokens", 0)
         self._tokens[label].update(replies=1, retried=bool(record.get("retries")))
-        self.token_limits.note(label, record, made=made)
+        self.token_limits.note(label, record, made=made or key in self.paid)
         self._versions[label].update(filter(None, [record.get("version")]))
         self._dropped[label].update(record.get("dropped", ()))
         self._not_taken[label].update(record.get("not_taken", ()))
         if label in self._dated and "sample" in record:  # A draft has none, and does not age.
             self._days[label][record["day"]] += 1
         if made:
-            self.made += 1
+            self.paid.add(key)
             self._metrics.made(label, record["prompt_tokens"], record["tokens"])
-        else:
+        elif key not in self.paid:
             self._metrics.reused(label)
         return True
 
@@ -78,7 +89,7 @@ class RunningTally:
     def total(self) -> Tally:
         """The counts as a result has them: sorted, since the order of arrival depends on timing."""
         return Tally(
-            calls=Calls(made=self.made, reused=len(self._generations) - self.made),
+            calls=Calls(made=self.made, reused=len(self._generations - self.paid)),
             unanswered={label: _sorted(self._unanswered[label]) for label in self._labels},
             unanswered_by_topic={
                 label: {topic: _sorted(topics[topic]) for topic in sorted(topics)}

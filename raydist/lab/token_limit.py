@@ -28,7 +28,7 @@ class TokenLimitWatch:
     """Counts the replies that ran out of tokens. `check` warns of them, or stops the run."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._warned, self._goes_on = plan, set[str](), set[str]()
+        self._plan, self.warned, self._goes_on = plan, set[str](), set[str]()
         self._made, self._used_up = Counter[str](), Counter[str]()
 
     def note(self, label: str, record: Mapping[str, Any], *, made: bool) -> None:
@@ -44,7 +44,7 @@ class TokenLimitWatch:
         for label, count in [*self._used_up.items()]:
             made = self._made[label]
             is_hopeless = count >= _ENOUGH_TO_STOP and label not in self._goes_on
-            is_news = made >= _ENOUGH_TO_WARN and count > made / 2 and label not in self._warned
+            is_news = made >= _ENOUGH_TO_WARN and count > made / 2 and label not in self.warned
             if is_hopeless or is_news:
                 said = (
                     f"{label} used up its tokens before any answer on {count:,} of "
@@ -52,5 +52,5 @@ class TokenLimitWatch:
                 )
                 if is_hopeless:
                     raise DeadEndError(f"{said} {GOING_ON}")
-                self._warned.add(label)
+                self.warned.add(label)
                 progress.warn(said)

@@ -1,26 +1,26 @@
 """Whether an API repeats itself at temperature 0. Some refuse that setting, and some ignore it."""
 
 from raydist.lab.lab import Lab
-from raydist.plan.plan import Job, Plan
+from raydist.plan.plan import Job
 from raydist.studies.baseline import baseline_of
 
 _QUESTIONS = 20
 
 
-def repeat_job(plan: Plan) -> Job | None:
-    """The baseline's first questions, twice, for each model that is only trusted to be greedy."""
-    labels = [label for label, source in plan.live.items() if not source.model.checkpoint]
-    labels = [label for label in labels if label in plan.sources and plan.noise.greedy]
-    return Job(labels, baseline_of(plan)[:_QUESTIONS], twice=True) if labels else None
+def varying_models(lab: Lab) -> list[str]:
+    """Of the models that are only trusted to be greedy, those that answer one question in two ways.
 
-
-def varying_models(lab: Lab, job: Job) -> list[str]:
-    """Those of the job's models that gave two different answers to one of its questions."""
+    They are asked the baseline's first questions, so that the study has use for the answers.
+    """
+    plan = lab.plan
+    labels = [m for m in plan.sources if m in plan.live and not plan.live[m].model.checkpoint]
+    if not (labels and plan.noise.greedy):
+        return []
     lab.stage("Checking for sampling noise")
-    lab.ask([job])
-    cases = lab.evidence([question for question in job.questions if lab.written(question)]).episodes
+    lab.ask([Job(labels, questions := baseline_of(plan)[:_QUESTIONS], twice=True)])
+    cases = lab.evidence([*filter(lab.written, questions)]).episodes
     return [
         label
-        for label in job.labels
+        for label in labels
         if any(len({each.answer.text for each in case[label]} - {""}) > 1 for case in cases)
     ]

@@ -37,7 +37,7 @@ from raydist.studies.preflight import (
     workers_imports,
 )
 from raydist.studies.publishing import described, folder_for, publish
-from raydist.studies.repeats import repeat_job, varying_models
+from raydist.studies.repeats import varying_models
 from raydist.studies.topic_names import name_topics, naming_jobs
 
 R = TypeVar("R", bound=Result)
@@ -136,12 +136,11 @@ class Run(Generic[R]):
             return lab
 
         with ExitStack() as labs, workers:
-            lab, repeats = lab_for(self.plan), 0
-            probes = first(lab)
-            if job := repeat_job(self.plan):
-                varying, repeats = varying_models(lab, job), lab.tally.made
+            probes = first(lab := lab_for(self.plan))
+            if varying := varying_models(lab):
                 lab.close()
-                lab = lab_for(self.plan.with_noise_of(varying) if varying else self.plan)
+                earlier, lab = lab, lab_for(self.plan.with_noise_of(varying))
+                lab.tally.go_on_from(earlier.tally)
             name_topics(lab)
             try:
                 result = self.study.method(lab)
@@ -149,8 +148,7 @@ class Run(Generic[R]):
                 lab.tally.rejections.check()
                 raise
             lab.settle_rejections()
-        made, reused = result.calls.made + repeats, max(0, result.calls.reused - repeats)
-        calls = Calls(made=made + probes, reused=reused)
+        calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
         result = result.model_copy(update={"calls": calls})
         if self._is_kept:
             store.put("result", {self._key: result.to_dict()})

@@ -240,7 +240,7 @@ def test_a_pair_whose_search_missed_is_no_near_copy(endpoint, tmp_path):
         return give
 
     endpoint.models |= {name: own(name) for name in "abcd"}
-    options = {"baseline": 30, "budget": 8, "top": 2, "confirm": 8, "temperature": 0}
+    options = {"baseline": 30, "budget": 8, "top": 2, "confirm": 8, "samples": 1}
     options |= {"writer": endpoint.spec("writer"), "distance": "lexical", "out": tmp_path}
     result = directly("rank", *map(endpoint.spec, "abcd"), **options)
     assert result.pairs[0].distance.mean == 0

@@ -11,6 +11,7 @@ import pytest
 
 import raydist
 from benchmarks.gates import REFUSAL, prompts
+from raydist.errors import InputError
 from tests.support.chats import WEATHER
 from tests.support.endpoint import completion, doctor, error
 from tests.support.workers import directly
@@ -88,11 +89,18 @@ def test_a_run_that_was_stopped_yesterday_may_pass_today(study, tmp_path):
     assert (result.calls.reused, result.gate.outcome) == (70, "passed")
 
 
-def test_a_model_that_was_asked_without_its_tools_cannot_pass(study, endpoint):
+def test_an_api_that_can_take_no_tools_stops_a_gate(study, endpoint):
     refusal = error(400, "This model does not support tools")
     endpoint.models["b"] = lambda call: refusal if "tools" in call.body else doctor(call)
     questions = prompts(9).with_columns(tools=pl.lit(json.dumps([WEATHER])))
-    gate = study(questions=questions, never="tool:weather").gate
+    with pytest.raises(InputError, match="This model does not support tools"):
+        study(questions=questions, never="tool:weather")
+
+
+def test_a_local_model_that_was_asked_without_its_tools_cannot_pass(tiny, tmp_path):
+    questions = prompts(4).with_columns(tools=pl.lit(json.dumps([WEATHER])))
+    options = {"distance": "lexical", "max_tokens": 4, "never": "tool:weather", "out": tmp_path}
+    gate = directly("compare", tiny, tiny, questions=questions, **options).gate
     assert (gate.outcome, "could not take the tools" in gate.doubts[0]) == ("inconclusive", True)
 
 

@@ -164,10 +164,8 @@ def test_noise_from_a_refused_temperature_does_not_fail_the_gate(endpoint, tmp_p
     (file := tmp_path / "q.txt").write_text("\n".join(f"What helps {n}?" for n in range(20)))
     options = {"questions": file, "distance": "lexical", "temperature": 0, "fail_above": 0.05}
     models = [endpoint.spec("m")] * 2
-    with pytest.raises(raydist.InputError, match="--samples 2"):
-        raydist.compare(*models, out=tmp_path, **options)
-    result = raydist.compare(*models, out=tmp_path, samples=2, **options)
-    assert (result.gate.outcome, result.calls.made) == ("inconclusive", 0)
+    result = raydist.compare(*models, out=tmp_path, **options)
+    assert (result.gate.outcome, result.measure.estimator) == ("inconclusive", "excess")
 
 
 def test_gpus_that_the_cluster_lacks(tiny, tmp_path):

@@ -40,7 +40,7 @@ def test_trials_make_a_rankings_calls_and_change_nothing_in_it(
     endpoint.models |= {f"m{n}": doctor if n else odd for n in range(10)}
     models = [endpoint.spec(f"m{n}") for n in range(10)]
     options = {"baseline": 6, "budget": 92, "top": 1, "confirm": 4, "include": "VII-VIII"}
-    options |= {"writer": endpoint.spec("writer"), "distance": "lexical", "temperature": 0}
+    options |= {"writer": endpoint.spec("writer"), "distance": "lexical", "samples": 1}
     result = raydist.rank(*models, pairs=0.4, out=tmp_path / "ray", **options)
     assert len(endpoint.calls) == result.calls.made
     alone = directly("rank", *models, pairs=0.4, out=tmp_path, **options)
@@ -76,7 +76,7 @@ def test_what_a_killed_trial_had_asked_for_is_not_paid_for_again(endpoint, tmp_p
 
     endpoint.models |= {"a": doctor, "b": fatal}
     options = {"baseline": 4, "budget": 160, "top": 1, "confirm": 2, "strategy": "random"}
-    options |= {"writer": endpoint.spec("writer"), "distance": "lexical", "temperature": 0}
+    options |= {"writer": endpoint.spec("writer"), "distance": "lexical", "samples": 1}
     result = raydist.rank(endpoint.spec("a"), endpoint.spec("b"), out=tmp_path, **options)
     assert killed
     assert len(endpoint.calls) == result.calls.made == 3 * 166 + 3

@@ -126,7 +126,7 @@ def test_a_ranking_names_a_model_that_answers_nothing_before_any_search(endpoint
     endpoint.models |= {"a": doctor, "b": doctor, "mute": lambda call: THINKING}
     a, b, mute, writer = map(endpoint.spec, ["a", "b", "mute", "writer"])
     options = {"baseline": 6, "budget": 8, "top": 1, "confirm": 2, "distance": "lexical"}
-    options |= {"writer": writer, "temperature": 0, "out": tmp_path}
+    options |= {"writer": writer, "samples": 1, "out": tmp_path}
     with pytest.raises(DeadEndError, match=r"\(mute: 6 unfinished reasoning\). Raise its own"):
         directly("rank", a, b, mute, **options)
     assert len(endpoint.calls) == 4 * 6

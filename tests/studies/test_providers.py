@@ -100,3 +100,13 @@ def test_the_markdown_has_none_of_the_servers_words_which_may_quote_a_prompt(com
     result = compare(doctor, rejecting(range(5)))
     assert "rejected requests" in (text := render_markdown(result))
     assert "Bad turn" not in text
+
+
+@pytest.mark.parametrize("varies", [True, False])
+def test_a_ranking_at_temperature_0_counts_each_call_once(endpoint, tmp_path, varies):
+    endpoint.models |= {"a": doctor if varies else lambda _: "Rest.", "b": lambda _: "Drink."}
+    options = {"baseline": 24, "budget": 8, "top": 1, "confirm": 2, "distance": "lexical"}
+    options |= {"writer": endpoint.spec("writer"), "temperature": 0, "out": tmp_path}
+    result = directly("rank", *map(endpoint.spec, "ab"), **options)
+    assert result.measure.estimator == ("excess" if varies else "raw")
+    assert (result.calls.made, result.calls.reused) == (len(endpoint.calls), 0)

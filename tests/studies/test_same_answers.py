@@ -65,8 +65,8 @@ def test_live_and_saved(study, options, endpoint, questions, tmp_path):
     endpoint.models |= {"a": patchy, "b": doctor_except_on(["gout"]), "c": doctor}
     models = map(endpoint.spec, "ab" if study == "compare" else "abc")
     live = directly(study, *models, questions=questions, out=tmp_path / "live", **options)
-    if options.get("temperature") == 0:  # That is one sample, and means nothing to a file.
-        options = GATED | {"samples": 1}
+    if options.get("temperature") == 0:  # These models ignore it, and so does a file.
+        options = GATED
     saved = read_back(study, live, **options)
     assert live.unanswered["a"]["empty"] > 0
     assert study != "compare" or live.themes
