@@ -271,3 +271,14 @@ def test_logs_with_other_scorers_are_marked_alike_by_ours(tmp_path):
         graded(tmp_path, "b", answers, match="CCC"),
     )
     assert scores(raydist.score(*models, out=tmp_path / "run")) == [1, 1]
+
+
+def test_a_cloze_of_three_choices_is_scored_by_its_log_where_no_gold_shows(logs, tmp_path):
+    def record(number, is_right):
+        requests = [[f"Box {number} holds the {thing}", " now."] for thing in ("cup", "pen", "key")]
+        scored = [[[likelihood, False]] for likelihood in (-3, -1, -2)]
+        fields = {"doc_id": number, "doc": {"n": number}, "target": "now.", "acc": is_right}
+        return fields | {"arguments": requests, "resps": scored}
+
+    models = logs(a=[record(number, int(number == 0)) for number in range(4)])
+    assert scores(raydist.score(*models, out=tmp_path / "run")) == [0.25]

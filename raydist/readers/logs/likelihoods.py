@@ -8,6 +8,7 @@ from typing import Any
 from raydist.dialogue import to_json
 from raydist.readers.gold import structured
 from raydist.readers.replies import RecordError
+from raydist.readers.usage import number_in
 
 
 def likeliest(
@@ -29,8 +30,10 @@ def likeliest(
     # As in WinoGrande, the choices are in the contexts. The target is what follows them all.
     before, choices, after = _parted([f"{request[0]}{request[-1]}" for request in requests])
     prompt = f"{before}_{after}\n\nFill in the blank with one of these: {' | '.join(choices)}"
-    right = {1: best, 0: 1 - best if len(choices) == 2 else None}.get(record.get("acc", -1))
-    return prompt, choices[best], None if right is None else choices[right]
+    # Only its score shows which choice is right.
+    others = [choice for place, choice in enumerate(choices) if place != best]
+    right = {1.0: [choices[best]], 0.0: others, None: []}.get(number_in(record.get("acc")), [])
+    return prompt, choices[best], right[0] if len(right) == 1 else None
 
 
 def _gold(target: str, choices: Sequence[str]) -> str:

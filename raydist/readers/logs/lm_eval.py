@@ -77,10 +77,10 @@ def _temperature(options: Mapping[str, Any]) -> Any:
 
 def _scores(log: Log, record: dict[str, Any], first_filter: Any) -> dict[str, str]:
     """A line's metrics. Early logs do not list them, so theirs are all of its other numbers."""
-    names = record.get("metrics") or [name for name in record if name not in ("doc_id", "target")]
+    numbers = [name for name, value in record.items() if isinstance(value, int | float)]
+    names = record.get("metrics") or [name for name in numbers if name not in ("doc_id", "target")]
     suffix = "" if (own := record.get("filter")) == first_filter else f",{own}"
-    numbers = {f"{n}{suffix}": record[n] for n in names if isinstance(record.get(n), int | float)}
-    return scores_in(log, numbers)
+    return scores_in(log, {f"{name}{suffix}": record.get(name) for name in names})
 
 
 def _marked(samples: list[Entry]) -> list[Entry]:

@@ -57,7 +57,9 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
             provider = _name(
                 result.get("provider") or (providers if len(providers) == 1 else [""])[0]
             )
-            column = _Column(int(result.get("promptIdx", 0)), provider or log.name, prompt)
+            column = _Column(
+                int(number_in(result.get("promptIdx")) or 0), provider or log.name, prompt
+            )
             found[column].append((line, result))
     columns = sorted(found, key=lambda column: column.place)
     prompts = list(dict.fromkeys(column.prompt for column in columns))
