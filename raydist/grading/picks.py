@@ -1,6 +1,6 @@
 """How a reply spells one choice's letter, or a list of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import regex as re
 
@@ -20,6 +20,8 @@ OR = (
     r"|или|或者?|または)"
 )
 _BULLET = r"(?:[-*•] |\d[.)] )?"
+_FENCED = r"\x01[^\x02]*\x02"
+_ENDS = rf"(?= ?[,;&、]| {_AND} | {OR} |\.?$|\.?\n|\}})"
 _DENIAL = r"\b(?:not|incorrect|wrong|false)\b|n't|[✗✘❌]"
 
 
@@ -53,29 +55,49 @@ def letters_in(listed: str) -> str:
 
 def as_lists(text: str, choices: Sequence[str], *, several: bool) -> str:
     """The reply with "B, C" for "B) neon, C) argon", also where it has a line for each."""
-    spelt = {
-        letter: rf"\(?{letter}(?:[.):]|(?= \()| -) ?\(?(?i:{re.escape(choice)})\)?"
-        for letter, choice in zip(LETTERS, choices, strict=False)
-    }
-    if spelt and (several or re.search(STATED, text)):
+    texts = dict(zip(LETTERS, choices, strict=False))
+    text = _with_choices_fenced(text.translate({1: None, 2: None}), texts)
+    if several or re.search(STATED, text):
         # Lines that each give a choice and praise it. A walk through all choices is no answer.
-        line = rf"{_BULLET}(?:{'|'.join(spelt.values())})(?![^\n]*(?i:{_DENIAL}))[^\n]*"
+        line = rf"{_BULLET}{_FENCED}(?![^\n]*(?i:{_DENIAL}))[^\n]*"
         lead = rf"(?:{STATED})\s*|:\s*\n|\A" if several else rf"(?:{STATED})\s*(?<=\n)"
-        text = re.sub(
-            rf"({lead})({line}(?:\n\n?{line}){{1,25}}+)(?!\n\n?{_BULLET}\(?[A-Z][.):])",
-            lambda match: _in_one_line(match, most=len(choices) - 1),
-            text,
-        )
-    ends = rf"(?= ?[,;&、]| {_AND} | {OR} |\.?$|\.?\n|\}})"
-    for letter, choice in zip(spelt, choices, strict=False):
-        text = re.sub(rf"(?<!\w){spelt[letter]}{ends}", letter, text)
-        if len(choice) > 2:  # As in "B and argon".
-            after_a_letter = rf"(?<=\b[A-Z],? (?:{_AND}|{OR}|&) )(?i:{re.escape(choice)}){ends}"
-            text = re.sub(after_a_letter, letter, text)
+        lines = rf"({lead})({line}(?:\n\n?{line}){{1,25}}+)(?!\n\n?{_BULLET}\x01?\(?[A-Z][.):])"
+        text = re.sub(lines, lambda match: _in_one_line(match, most=len(choices) - 1), text)
+    text = re.sub(rf"\x01\(?([A-Z])[^\x02]*\x02{_ENDS}", r"\1", text).translate({1: None, 2: None})
+    # As in "B and argon".
+    for joint in reversed([*re.finditer(rf"\b[A-Z],? (?:{_AND}|{OR}|&) ", text)][:100]):
+        for letter, choice in texts.items():
+            end = joint.end() + len(choice)
+            if (
+                len(choice) > 2
+                and _has_at(text, joint.end(), choice)
+                and re.match(_ENDS, text, pos=end)
+            ):
+                text = f"{text[: joint.end()]}{letter}{text[end:]}"
     lines = rf"(?m)((?:{STATED}) *|^)({_BULLET}[A-Z]\.? *(?:\n{_BULLET}[A-Z]\.? *$){{1,25}})"
     return re.sub(lines, _in_one_line, text)
 
 
+def _with_choices_fenced(text: str, texts: Mapping[str, str]) -> str:
+    """The text with each letter and its own choice as `_FENCED`.
+
+    The patterns then hold no choice's text. Compiling them for each question would be slow.
+    """
+    parts, done = [], 0
+    for label in re.finditer(r"(?<!\w)\(?([A-Z])(?:[.):]|(?= \()| -) ?(\(?)", text):
+        choice = texts.get(label[1])
+        starts = (at for at in label.span(2) if choice and _has_at(text, at, choice))
+        if choice and label.start() >= done and (start := next(starts, None)):
+            end = start + len(choice) + text.startswith(")", start + len(choice))
+            parts += [text[done : label.start()], f"\x01{text[label.start() : end]}\x02"]
+            done = end
+    return "".join([*parts, text[done:]])
+
+
+def _has_at(text: str, at: int, choice: str) -> bool:
+    return text[at : at + len(choice)].casefold() == choice.casefold()
+
+
 def _in_one_line(match: "re.Match[str]", most: int = len(LETTERS)) -> str:
-    letters = re.findall(rf"(?m)^{_BULLET}\(?([A-Z])", match[2])
+    letters = re.findall(rf"(?m)^{_BULLET}\x01?\(?([A-Z])", match[2])
     return f"{match[1]}{', '.join(letters)}" if len(letters) <= most else str(match[0])
