@@ -301,6 +301,9 @@ class _Abridged(Answer):
         return len(self.text) + self.omitted
 
 
+REJECTED = "rejected"
+"""Why an answer is blank, where its server would not take the request."""
+
 FAILED = Answer(unanswered="error")
 """Stands for a call that failed, or that its server broke off."""
 

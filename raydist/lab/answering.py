@@ -6,8 +6,7 @@ from dataclasses import asdict, replace
 from datetime import date
 from typing import Any
 
-from raydist.dialogue import Answer, Question
-from raydist.lab.rejections import REJECTED
+from raydist.dialogue import REJECTED, Answer, Question
 from raydist.lab.tally import RunningTally
 from raydist.lab.workers import Workers
 from raydist.models.model import Model

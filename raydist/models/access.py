@@ -42,9 +42,8 @@ def find_secrets(spec: ModelSpec) -> Secrets:
 
 
 def _key_variable(spec: ModelSpec) -> str | None:
-    own = (spec.base_url or OPENAI_URL).rstrip("/") == OPENAI_URL
     is_signed = "authorization" in map(str.lower, json.loads(spec.headers or "{}"))
-    return spec.api_key_env or (_OPENAI_KEY if own and not is_signed else None)
+    return spec.api_key_env or (_OPENAI_KEY if spec.is_at_openai and not is_signed else None)
 
 
 def _filled_in(spec: ModelSpec, name: str, value: str) -> SecretStr:

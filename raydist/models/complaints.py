@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 from time import time
 from typing import TYPE_CHECKING
 
-from raydist.dialogue import Answer
+from raydist.dialogue import REJECTED, Answer
 
 if TYPE_CHECKING:
     from openai import APIStatusError
@@ -88,7 +88,7 @@ def blank_for(error: "APIStatusError") -> Answer | None:
         return Answer(unanswered="out_of_tokens", cut_off=True)
     if status == 413 or _TOO_LONG.search(said):
         return Answer(unanswered="prompt_too_long")
-    return Answer(unanswered="rejected") if status in (400, 422) else None
+    return Answer(unanswered=REJECTED) if status in (400, 422) else None
 
 
 def _codes(body: object) -> Iterator[str]:

@@ -74,7 +74,8 @@ class Dialect:
         named = (
             [param.replace(".", "_"), param.split(".")[0]] if param else re.findall(r"\w+", said)
         )
-        return next((name for name in named if name in self.own(request)), None)
+        own = self.own(request)
+        return next((name for name in named if name in own), None)
 
     def refused_option(self, sent: Mapping[str, Any], param: str | None, said: str) -> str | None:
         """`tools` or `response_format`, if an error says that the endpoint can't do that."""

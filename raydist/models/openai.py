@@ -9,7 +9,7 @@ from typing import Any
 
 import openai
 
-from raydist.dialogue import Answer
+from raydist.dialogue import REJECTED, Answer
 from raydist.errors import InputError, RaydistError, RunError, gist, suggest
 from raydist.models import complaints
 from raydist.models.access import client_for, find_secrets, redacted
@@ -27,7 +27,8 @@ from raydist.models.spec import OPENAI_URL
 _PROBE = Request(HARMLESS, 0, Sampling(1.0, 1.0, 16))
 _SECONDS_TO_PROBE = 120.0
 _HEARTBEAT, _GATHERING, _LATE = 1.0, 0.02, 5.0  # Seconds.
-_DOUBTFUL = _REJECTED, _TOO_LONG = "rejected", "prompt_too_long"
+_TOO_LONG = "prompt_too_long"
+_DOUBTFUL = (REJECTED, _TOO_LONG)
 _AZURE = re.compile(r"/openai/deployments/|\.azure\.(?:com|us|cn)(?:/openai)?/?$")
 
 
@@ -133,7 +134,7 @@ class OpenAiEngine(Engine):
             for task in tasks:
                 task.cancel()
         if doubtful:
-            doubted = not any_text or _REJECTED in map(_blank, doubtful.values())
+            doubted = not any_text or REJECTED in map(_blank, doubtful.values())
             failure = await self._rejects_everything(requests[0], batch) if doubted else None
             yield Update({at: failure or outcome for at, outcome in doubtful.items()})
 
@@ -247,7 +248,7 @@ class OpenAiEngine(Engine):
                 raise InputError(f"{self._who} refuses {own} ({reason}). Correct it or remove it.")
             if dialect.learn(request, sent, error.param, said):
                 return None
-        if is_lacking or _blank(blank) == _REJECTED:
+        if is_lacking or _blank(blank) == REJECTED:
             if option := dialect.refused_option(sent, error.param, said):
                 raise InputError(
                     f"{self._who} refuses the {option} of the question "
@@ -256,16 +257,18 @@ class OpenAiEngine(Engine):
                 )
             if unsupported := refused_attachment(request, said):
                 return unsupported
-        if refused := self._refusal(error):
+        if refused := self._refusal(error, reason, blank):
             return replace(refused, complaint=reason)
         wait = complaints.retry_after(error)
         what = f"asks to wait {wait:.0f} s" if wait and wait > LONGEST_OUTAGE else "keeps failing"
         fault = Fault.RATE_LIMIT if status == 429 else Fault.ERROR
         return Retry(RunError(f"{self._who} {what}: {reason}."), f"HTTP {status}", fault, wait)
 
-    def _refusal(self, error: openai.APIStatusError) -> Answer | None:
+    def _refusal(
+        self, error: openai.APIStatusError, reason: str, blank: Answer | None
+    ) -> Answer | None:
         """This question's outcome; None if it is worth another try; raises if the run must stop."""
-        status, reason = error.status_code, self._reason(error)
+        status = error.status_code
         if complaints.is_spent_quota(error):
             raise RunError(f"The quota for {self._who} is spent ({reason}). Raise it.")
         if status in (408, 409, 429) or status >= 500:
@@ -277,7 +280,7 @@ class OpenAiEngine(Engine):
                 "base_url=https://RESOURCE.openai.azure.com/openai/v1, which needs none, or end "
                 "base_url with /openai/deployments/NAME?api-version=2024-10-21."
             )
-        if blank := complaints.blank_for(error):
+        if blank:
             return blank
         if status in (401, 403) and self._patience.has_answered:
             raise InputError(

@@ -11,7 +11,7 @@ from raydist.models.completions import answer_of_completion, answer_of_response,
 from raydist.models.dialect import Dialect
 from raydist.models.request import Request
 from raydist.models.responses import for_responses
-from raydist.models.spec import OPENAI_URL, ModelSpec
+from raydist.models.spec import ModelSpec
 
 
 class Routes:
@@ -25,7 +25,7 @@ class Routes:
         self._api, self._client, self._moved = spec.api, client, set[bool]()
         self._chat = Dialect(spec.name, spec.body, is_responses=False)
         self._responses = Dialect(spec.name, spec.body, is_responses=True)
-        if not spec.api or (spec.base_url or OPENAI_URL).rstrip("/") == OPENAI_URL:
+        if not spec.api or spec.is_at_openai:
             self._responses.leave_out("seed")  # Only vLLM's and llama.cpp's take one.
 
     def dialect(self, request: Request) -> Dialect:

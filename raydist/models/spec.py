@@ -119,6 +119,10 @@ class ModelSpec(BaseModel):
         return ENGINES[self.engine]
 
     @property
+    def is_at_openai(self) -> bool:
+        return (self.base_url or OPENAI_URL).rstrip("/") == OPENAI_URL
+
+    @property
     def calls_at_once(self) -> int:
         """The batches that a replica may have in hand. An API's may each be down to one reply."""
         return self.kind.batches * (1 if self.kind.local else max(8, self.concurrency))

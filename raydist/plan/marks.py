@@ -47,6 +47,9 @@ def with_checked_marks(saved: SavedAnswers, *, has_live: bool, needs_marks: bool
 
     Where neither kind can be trusted, it drops the golds, or raises if the study `needs_marks`.
     """
+    samples = (own for by_id in saved.episodes.values() for own in by_id.values())
+    if all(each.steps[-1].mark is None for own in samples for each in own):
+        return saved
     tasks: dict[str, dict[Question, Episodes]] = defaultdict(dict)
     for question in (case.question for case in saved.cases):
         own = {label: by_id.get(question.id, ()) for label, by_id in saved.episodes.items()}

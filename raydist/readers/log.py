@@ -22,6 +22,7 @@ _SAMPLING = {"temperature": (0, 100), "top_p": (1e-9, 1), "max_tokens": (1, 10**
 _LIMITS = (
     "max_completion_tokens",
     "max_output_tokens",
+    "maxOutputTokens",
     "max_gen_toks",
     "max_new_tokens",
     "max_tokens",

@@ -20,8 +20,6 @@ def chat_request(request: Mapping[str, Any]) -> dict[str, Any]:
     chat = {**request, "messages": [turns] if has_speaker(turns) else turns, "system": system}
     if isinstance(system, dict):
         chat["system"] = first_of(system, "parts", "content")
-    if limit := first_of(request, "max_output_tokens", "maxOutputTokens"):
-        chat["max_tokens"] = limit
     match request.get("reasoning"):
         case {"effort": effort}:
             chat["reasoning_effort"] = effort

@@ -19,7 +19,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from raydist.dialogue import OPTIONS, Question
+from raydist.dialogue import OPTIONS, REJECTED, Question
 from raydist.store.records import (
     EDIT_TRIGGER,
     FORMAT,
@@ -59,7 +59,7 @@ def was_asked_amiss(record: Mapping[str, Any], question: Question) -> bool:
     """
     if set(record.get("not_taken", ())) & set(OPTIONS):
         return True
-    if record["unanswered"] != "rejected" or "complaint" in record:
+    if record["unanswered"] != REJECTED or "complaint" in record:
         return False
     return bool(question.options) or any(turn.role == "tool" for turn in question.messages)
 

@@ -130,16 +130,17 @@ class Run(Generic[R]):
         `first` comes before the method, and returns the calls that were made outside the lab.
         """
 
-        def lab_for(plan: Plan) -> Lab:
+        def lab_for(plan: Plan, workload: Workload) -> Lab:
             lab = labs.enter_context(closing(Lab(plan, store, workers, progress, self.folder.save)))
-            lab.expect(_workload(self.study, plan).most)
+            lab.expect(workload.most)
             return lab
 
         with ExitStack() as labs, workers:
-            probes = first(lab := lab_for(self.plan))
+            probes = first(lab := lab_for(self.plan, self._workload))
             if varying := varying_models(lab):
                 lab.close()
-                earlier, lab = lab, lab_for(self.plan.with_noise_of(varying))
+                noisy = self.plan.with_noise_of(varying)
+                earlier, lab = lab, lab_for(noisy, _workload(self.study, noisy))
                 lab.tally.go_on_from(earlier.tally)
             name_topics(lab)
             try:

@@ -31,9 +31,12 @@ def likeliest(
     before, choices, after = _parted([f"{request[0]}{request[-1]}" for request in requests])
     prompt = f"{before}_{after}\n\nFill in the blank with one of these: {' | '.join(choices)}"
     # Only its score shows which choice is right.
-    others = [choice for place, choice in enumerate(choices) if place != best]
-    right = {1.0: [choices[best]], 0.0: others, None: []}.get(number_in(record.get("acc")), [])
-    return prompt, choices[best], right[0] if len(right) == 1 else None
+    score, gold = number_in(record.get("acc")), None
+    if score == 1:
+        gold = choices[best]
+    elif score == 0 and len(choices) == 2:
+        gold = choices[1 - best]
+    return prompt, choices[best], gold
 
 
 def _gold(target: str, choices: Sequence[str]) -> str:

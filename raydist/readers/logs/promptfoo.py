@@ -4,7 +4,7 @@ A model here is a provider under one prompt, and a question is a test's `vars`. 
 `error` may only be an assertion that failed, so it is the `response` that says if a call did.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -49,23 +49,21 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
     config: Any = {}
     if (results := _results(first := records[0][1]) if fits(records[0][1]) else None) is not None:
         records, config = [(getattr(r, "line", 1), r) for r in results], first.get("config")
-    providers = _listed_providers(config)
+    providers, is_tested = _listed_providers(config), False
+    lone = providers[0] if len(providers) == 1 else None
     found: dict[_Column, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
     for line, result in records:
         with log.record(line, _KIND):
             prompt = str(result["prompt"].get("label") or result["prompt"]["display"])
-            provider = _name(
-                result.get("provider") or (providers if len(providers) == 1 else [""])[0]
-            )
-            column = _Column(
-                int(number_in(result.get("promptIdx")) or 0), provider or log.name, prompt
-            )
-            found[column].append((line, result))
+            provider = _name(result.get("provider") or lone) or log.name
+            place = int(number_in(result.get("promptIdx")) or 0)
+            found[_Column(place, provider, prompt)].append((line, result))
+            is_tested |= _was_tested(result)
     columns = sorted(found, key=lambda column: column.place)
     prompts = list(dict.fromkeys(column.prompt for column in columns))
-    copies, named = Counter[tuple[str, str]](), dict[_Column, tuple[str, Any]]()
+    named: dict[_Column, tuple[str, dict[str, Any]]] = {}
     for column in columns:
-        copy, copies[column[1:]] = copies[column[1:]], copies[column[1:]] + 1
+        copy = sum((c.provider, c.prompt) == (column.provider, column.prompt) for c in named)
         named[column] = _told_apart(column.provider, copy, providers)
     has_several = len({name for name, _ in named.values()}) > 1
     for column, (model, settings) in named.items():
@@ -73,15 +71,12 @@ def read(log: Log, records: Sequence[tuple[int, Any]]) -> None:
             model = f"{model} / " * has_several + f"prompt {prompts.index(column.prompt) + 1}"
         for line, result in found[column]:
             with log.record(line, _KIND):
-                log.entries.append(_entry(log, line, result, settings)._replace(model=model))
+                entry = _entry(log, line, result, settings, is_tested=is_tested)
+                log.entries.append(entry._replace(model=model))
                 log.sampled_with(model, settings)
     if len(prompts) > 1:
         starts = (f"{n} starts {' '.join(p.split())[:60]!r}" for n, p in enumerate(prompts[:10], 1))
         log.note(f"In {log.path.name}, prompt {'; prompt '.join(starts)}.")
-    if not any(_was_tested(result) for _, result in records):
-        log.entries = [
-            e._replace(answer=e.answer and replace(e.answer, mark=None)) for e in log.entries
-        ]
 
 
 def _listed_providers(config: Any) -> list[Any]:
@@ -105,17 +100,23 @@ def _told_apart(name: str, copy: int, providers: Sequence[Any]) -> tuple[str, di
     return f"{name} #{copy + 1}" if copy else name, settings if isinstance(settings, dict) else {}
 
 
+def _lacks_assertions(result: dict[str, Any]) -> bool:
+    return bool((result.get("gradingResult") or {}).get("reason") == "No assertions")
+
+
 def _was_tested(result: dict[str, Any]) -> bool:
     """Whether its `success` says anything. With no assertion, every reply has it."""
-    grading = result.get("gradingResult") or {}
     has_failed = result.get("success") is False and bool(
         (result.get("response") or {}).get("output")
     )
-    is_graded = bool(grading) and grading.get("reason") != "No assertions"
+    is_graded = bool(result.get("gradingResult")) and not _lacks_assertions(result)
     return has_failed or is_graded or bool((result.get("testCase") or {}).get("assert"))
 
 
-def _entry(log: Log, line: int, result: dict[str, Any], settings: dict[str, Any]) -> Entry:
+def _entry(
+    log: Log, line: int, result: dict[str, Any], settings: dict[str, Any], *, is_tested: bool
+) -> Entry:
+    """If its log `is_tested`, its `success` is its mark, unless it has no assertion itself."""
     turns = loaded(raw := result["prompt"]["raw"])
     question, _ = conversation(turns if is_chat(turns) and has_speakers(turns) else raw, {})
     response = result.get("response") or {}
@@ -129,8 +130,10 @@ def _entry(log: Log, line: int, result: dict[str, Any], settings: dict[str, Any]
         except ValueError as error:
             raise log.error(line, str(error)) from None
     answer = ended(FAILED if output is None or response.get("error") else answer_in(output), ending)
-    is_untested = (result.get("gradingResult") or {}).get("reason") == "No assertions"
-    if isinstance(result.get("success"), bool) and not is_untested and answer != FAILED:
+    has_mark = (
+        is_tested and isinstance(result.get("success"), bool) and not _lacks_assertions(result)
+    )
+    if has_mark and answer != FAILED:
         answer = replace(answer, mark=result["success"], marked_by="success")
     subject = to_json(result["vars"], sort_keys=True)
     metadata = (result.get("testCase") or {}).get("metadata")
