@@ -22,7 +22,7 @@ from raydist.topics import Topics
 
 GENERATIONS = 5  # For a question to two APIs: its draft, and two answers from each.
 TREE = load_topics()
-CHAPTERS = [n.id for n in TREE.nodes if not n.parent and len(TREE.leaves_under(n.id)) >= 70]
+CHAPTERS = [n.id for n in TREE.nodes if not n.parent]
 
 
 def answer_distance(rng: random.Random, identical: float) -> float:
@@ -49,10 +49,10 @@ def equal(identical: float, uneven: bool = False) -> World:
     return world
 
 
-def planted(identical: float, chapter: str) -> World:
+def planted(identical: float, chapter: str, size: float = 1) -> World:
     inside = set(TREE.leaves_under(chapter))
     return lambda pair, topics, rng: (
-        answer_distance(rng, identical) + spread(identical) * (not inside.isdisjoint(topics))
+        answer_distance(rng, identical) + size * spread(identical) * (not inside.isdisjoint(topics))
     )
 
 
@@ -72,9 +72,9 @@ def false_alarm(world: World, strategy: str, seed: int) -> Outcome:
     return bool(names), cost
 
 
-def found(identical: float, strategy: str, seed: int) -> Outcome:
+def found(identical: float, size: float, strategy: str, seed: int) -> Outcome:
     chapter = CHAPTERS[seed % len(CHAPTERS)]
-    names, cost = confirmed(planted(identical, chapter), seed, strategy)
+    names, cost = confirmed(planted(identical, chapter, size), seed, strategy)
     return chapter in names, cost
 
 
@@ -91,12 +91,17 @@ def main() -> None:
         cases["equal, sd varies 4× by chapter"] = partial(false_alarm, equal(0, uneven=True))
         cases |= {f"even, {s:.0%} identical": partial(false_alarm, even(s)) for s in shares}
     if args.only != "null":
-        cases |= {f"chapter + 1 sd, {s:.0%} identical": partial(found, s) for s in shares}
+        cases |= {f"chapter + 1 sd, {s:.0%} identical": partial(found, s, 1) for s in shares}
+        cases["chapter + 3 sd, 0% identical"] = partial(found, 0.0, 3)
     for place, (name, case) in enumerate(cases.items()):
         seeds = range(place * args.runs, (place + 1) * args.runs)
-        rate, cost = map(fmean, zip(*(case(args.strategy, seed) for seed in seeds), strict=True))
+        outcomes, costs = zip(*(case(args.strategy, seed) for seed in seeds), strict=True)
+        rate = fmean(outcomes)
         error = math.sqrt(rate * (1 - rate) / args.runs)
-        print(f"{name:34} {rate:6.1%} ± {error:.1%}, {cost:,.0f} generations", flush=True)
+        dearest = max(fmean(costs[at :: len(CHAPTERS)] or [0]) for at in range(len(CHAPTERS)))
+        cost = f"{fmean(costs):,.0f} generations"
+        cost += f", and {dearest:,.0f} on the dearest chapter" if name.startswith("chapter") else ""
+        print(f"{name:34} {rate:6.1%} ± {error:.1%}, {cost}", flush=True)
 
 
 if __name__ == "__main__":

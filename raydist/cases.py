@@ -83,9 +83,13 @@ class Episode:
         steps = tuple(step for part in parts for step in part.steps)
         return cls(steps, {}, tuple(conversations), tuple(places), is_replay=True)
 
-    @cached_property
+    @property
     def answer(self) -> Answer:
         """All of its steps as one answer, which is what distances read and reports show."""
+        return self.steps[0] if len(self.steps) == 1 else self._joined
+
+    @cached_property
+    def _joined(self) -> Answer:
         return joined(self.steps)
 
     def prompt(self, step: int) -> Question:
@@ -101,9 +105,11 @@ class Episode:
 
     def total(self, cost: str) -> float | None:
         """The sum of its steps' `tokens`, `latency` or `cost`, or None if nothing says."""
-        amounts = [getattr(step, cost) for step in self.steps]
-        amounts = [each for each in amounts if each or (each == 0 and cost != "tokens")]
-        return sum(amounts) if amounts else None
+        total = None
+        for step in self.steps:
+            if (amount := getattr(step, cost)) or (amount == 0 and cost != "tokens"):
+                total = (total or 0) + amount
+        return total
 
     @property
     def versions(self) -> list[str]:

@@ -8,10 +8,11 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import dropwhile
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from raydist.hashing import digest
 
+T = TypeVar("T", bound="Question | Answer")
 Purpose = Literal["search", "baseline", "confirmation", "given"]
 LONGEST_MEASURED, _END = 50_000, 10_000
 """The characters of an answer that distances and traits read, and of those, from its end."""
@@ -36,6 +37,12 @@ def to_json(value: object, *, sort_keys: bool = False) -> str:
     """One line of JSON, without the halves of surrogate pairs that no file accepts."""
     text = _ENCODERS[sort_keys].encode(value)
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def updated(item: T, **changes: Any) -> T:
+    """As `dataclasses.replace`, but with no copy if nothing changes, as in most rows of a file."""
+    is_same = all(getattr(item, name) == value for name, value in changes.items())
+    return item if is_same else replace(item, **changes)
 
 
 class Message(NamedTuple):
@@ -169,11 +176,11 @@ class Question:
 
     def worded_as(self, other: "Question") -> Self:
         """This question, with all that `other` sends to a model."""
-        return replace(self, **{name: getattr(other, name) for name in SENT})
+        return updated(self, **{name: getattr(other, name) for name in SENT})
 
     def as_sent(self) -> "Question":
         """Only what it sends to a model."""
-        return Question().worded_as(self)
+        return Question(**{name: getattr(self, name) for name in SENT})
 
     @property
     def in_full(self) -> str:
@@ -289,7 +296,10 @@ class Answer:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """The answer in a stored record, which may have more fields than this class, or fewer."""
-        return cls(**{f.name: record[f.name] for f in fields(cls) if f.name in record})
+        return cls(**{name: record[name] for name in _ANSWERS_FIELDS.intersection(record)})
+
+
+_ANSWERS_FIELDS = frozenset(each.name for each in fields(Answer))
 
 
 @dataclass(frozen=True)

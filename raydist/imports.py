@@ -1,4 +1,4 @@
-"""Loading large libraries faster."""
+"""Keeping the garbage collector from slowing the load of large libraries and tables."""
 
 import gc
 from collections.abc import Iterator
@@ -15,3 +15,14 @@ def bulk_load() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def few_collections() -> Iterator[None]:
+    """Collect far less often. A study's many objects live to its end, and form few cycles."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000, 30, 30)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

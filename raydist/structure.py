@@ -12,6 +12,7 @@ from raydist.dialogue import STEP_BREAK, Answer, to_json
 
 Path = tuple[str | int, ...]
 _LONGEST_NAME = 3  # Words.
+_ENDINGS = ("]", "}", "```")
 _FENCED = re.compile(r"```(?:json)?\s*+(.*)```", re.DOTALL | re.IGNORECASE)
 
 
@@ -27,9 +28,13 @@ class Structure(NamedTuple):
     """In an episode of several steps: the tools of each step that calls any."""
 
 
-@lru_cache(maxsize=20_000)
 def structure_of(text: str) -> Structure | None:
     """None for prose. JSON may stand in a fence, with nothing around that."""
+    return _parsed(text) if text.endswith(_ENDINGS) or STEP_BREAK in text else None
+
+
+@lru_cache(maxsize=20_000)
+def _parsed(text: str) -> Structure | None:
     return _of_steps(text.split(STEP_BREAK)) if STEP_BREAK in text else _of_step(text)
 
 
@@ -49,7 +54,7 @@ def _of_steps(texts: Sequence[str]) -> Structure | None:
 
 
 def _of_step(text: str) -> Structure | None:
-    if not text.endswith(("]", "}", "```")):
+    if not text.endswith(_ENDINGS):
         return None
     prose, _, last = text.rpartition("\n")
     try:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import speed
 
-PARTS = ("engines", "study", "search", "api", "scoring", "llama")
+PARTS = ("engines", "study", "search", "api", "saved", "scoring", "llama")
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks.speed",
@@ -29,9 +29,9 @@ parser.add_argument("--prompts", type=int, default=96, help="Of each kind, for `
 parser.add_argument("--questions", type=int, default=600, help="For `study`.")
 parser.add_argument("--budget", type=int, default=200, help="The questions of `search`.")
 parser.add_argument("--max-tokens", type=int, default=32, help="In an answer.")
-parser.add_argument("--before", help="For `api`: a checkout of an earlier raydist.")
+parser.add_argument("--before", help="For `api` and `saved`: a checkout of an earlier raydist.")
 parser.add_argument("--inspect", help="For `api`: a Python that has inspect_ai and openai.")
-parser.add_argument("--answers", help="For `scoring`: a parquet file with a column `answer`.")
+parser.add_argument("--answers", help="For `scoring` and `saved`: a parquet file of saved answers.")
 parser.add_argument("--llama", help="For `llama`: llama.cpp's source, with a native `build`.")
 
 

@@ -60,21 +60,31 @@ def run(args: argparse.Namespace) -> None:
         many, few = Path(scratch) / "many.txt", Path(scratch) / "few.txt"
         many.write_text("".join(f"What helps on day {n}?\n" for n in range(_QUESTIONS)))
         few.write_text("What helps?\nWhat else?\n")
+        say(f"import openai, polars: {median(importing() for _ in range(3)):.1f} s")
         for busy in (0, len(os.sched_getaffinity(0))):
             starts(endpoint, [*compare, "--questions", few], versions, busy)
 
-        for peer, python in {"script": sys.executable, "inspect": args.inspect}.items():
-            if python:
-                command = [python, "-P", api_peers.__file__, peer, many, endpoint.url, CONCURRENCY]
-                say(f"{_QUESTIONS:,} questions, {peer}: {timed(endpoint, command)}")
-        for name, checkout in versions.items():
-            command = [*compare, "--questions", many, "--distance", "lexical"]
-            say(f"{_QUESTIONS:,} questions, {name}: {timed(endpoint, command, checkout)}")
+        asking = {
+            peer: ([python, "-P", api_peers.__file__, peer, many, endpoint.url, CONCURRENCY], ".")
+            for peer, python in {"script": sys.executable, "inspect": args.inspect}.items()
+            if python
+        }
+        own = [*compare, "--questions", many, "--distance", "lexical"]
+        asking |= {name: (own, checkout) for name, checkout in versions.items()}
+        turns = [[timed(endpoint, *each) for each in asking.values()] for _ in range(3)]
+        for name, timings in zip(asking, zip(*turns, strict=True), strict=True):
+            usual = Timing(*map(median, zip(*timings, strict=True)))
+            say(f"{_QUESTIONS:,} questions, {name}: {usual}")
 
     search = [*compare, "--writer", endpoint.spec("writer"), "--distance", "lexical"]
-    for title, options in {"the defaults": [], "--budget 240": ["--budget", 240]}.items():
-        for name, checkout in versions.items():
-            say(f"A search at {title}, {name}: {timed(endpoint, [*search, *options], checkout)}")
+    for name, checkout in versions.items():
+        say(f"A search at the defaults, {name}: {timed(endpoint, search, checkout)}")
+
+
+def importing() -> float:
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "import openai, polars"], check=True)
+    return time.perf_counter() - began
 
 
 def starts(

@@ -1,5 +1,7 @@
 """The `raydist` command. Commands import what they need when they run, so that help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -35,6 +37,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         signal.signal(signal.SIGINT, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):  # What a terminal can't show is written as \xe9.
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # Python's last collection would take half a second, for nothing.
     command = typer.main.get_command(app)
     words = arguments or sys.argv[1:] or ["--help"]
     try:

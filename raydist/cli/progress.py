@@ -1,8 +1,9 @@
 """Progress on standard error: a bar in a terminal, and a line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
 
 from rich.console import Console
@@ -86,7 +87,8 @@ def shown_progress() -> Iterator[Progress]:
     progress = ShownProgress(console)
     if not console.is_terminal:
         progress.stage("Starting")
-        yield progress
+        with redirect_stdout(sys.stderr):  # As `Live` does. Ray prints there, and --json needs it.
+            yield progress
         return
     with Live(progress, console=console, transient=True, refresh_per_second=4):
         yield progress

@@ -10,8 +10,8 @@ from typing import Any
 import psutil
 import ray
 import yaml
-from ray._private.state import state
 
+from raydist.cluster import kuberay
 from raydist.lab.placement import Capacity, Node
 from raydist.models.gpus import gpu_memory
 
@@ -25,14 +25,11 @@ def current_capacity() -> Capacity:
     alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
     port = context.gcs_address.rpartition(":")[2]
     if _HEAD in alive[context.get_node_id()]:
-        config = _autoscaling_config(port)
+        allowed = _allowed_workers(port)
     else:
-        on_head = ray.remote(num_cpus=0, resources={_HEAD: 0.001})(_autoscaling_config)
-        config = ray.get(on_head.remote(port))
-    (head,) = (_node(resources) for resources in alive.values() if _HEAD in resources)
-    nodes = list(map(_node, alive.values()))
-    possible = possible_workers(config or {}) or _reported_workers(head)
-    unseen = config is None and not possible
+        on_head = ray.remote(num_cpus=0, resources={_HEAD: 0.001})(_allowed_workers)
+        allowed = ray.get(on_head.remote(port))
+    nodes, possible, unseen = [*map(_node, alive.values())], allowed or [], allowed is None
     # A worker that is up stands for one of the possible ones of its shape.
     for node in (_node(resources) for resources in alive.values() if _HEAD not in resources):
         if twins := [other for other in possible if _alike(other, node)]:
@@ -54,19 +51,8 @@ def possible_workers(config: Mapping[str, Any]) -> list[Node]:
     ]
 
 
-def _reported_workers(head: Node) -> list[Node]:
-    """The node groups that an autoscaler has reported to Ray. Ray's own don't, as of 2.61."""
-    groups, most = getattr(state.get_cluster_config(), "node_group_configs", ()), _MOST_OF_A_KIND
-    return [
-        _node(group.resources)
-        for group in groups
-        if not (group.max_count == 1 and _alike(_node(group.resources), head))
-        for _ in range(group.max_count if 0 <= group.max_count < most else most)  # -1 is no limit.
-    ]
-
-
-def _autoscaling_config(gcs_port: str) -> dict[str, Any] | None:
-    """The autoscaler's config: empty if there is none, and None if it can't be read.
+def _allowed_workers(gcs_port: str) -> list[Node] | None:
+    """The nodes that an autoscaler may add, or None if its config can't be read.
 
     Ray has no call for it, so this must run on the head.
     """
@@ -74,7 +60,7 @@ def _autoscaling_config(gcs_port: str) -> dict[str, Any] | None:
     if os.environ.get("RAY_PORT") == gcs_port and "KUBERAY_GEN_RAY_START_CMD" in os.environ:
         # KubeRay turns the monitor off when it puts an autoscaler beside the head.
         is_scaling = "--no-monitor" in os.environ["KUBERAY_GEN_RAY_START_CMD"].split()
-        return _kuberay_config() if is_scaling else {}
+        return kuberay.allowed_workers(_MOST_OF_A_KIND) if is_scaling else []
     for process in psutil.process_iter(["cmdline"]):
         words = process.info["cmdline"] or []
         options = dict(
@@ -83,25 +69,10 @@ def _autoscaling_config(gcs_port: str) -> dict[str, Any] | None:
         path, address = options.get("--autoscaling-config"), options.get("--gcs-address", "")
         if path and address.endswith(f":{gcs_port}"):
             with suppress(OSError, psutil.Error):
-                return dict(
-                    yaml.safe_load((Path(process.cwd()) / Path(path).expanduser()).read_text())
-                )
+                file = Path(process.cwd()) / Path(path).expanduser()
+                return possible_workers(yaml.safe_load(file.read_text()))
             return None
-    return {}
-
-
-def _kuberay_config() -> dict[str, Any] | None:
-    """The RayCluster, read as its autoscaler reads it, whose service account the head shares."""
-    from ray.autoscaler._private.kuberay import autoscaling_config, node_provider
-
-    with suppress(OSError, KeyError, ValueError):
-        # Older operators give the namespace to the autoscaler's container alone.
-        namespace = os.environ.get("RAY_CLUSTER_NAMESPACE") or (
-            Path(node_provider.IN_CLUSTER_TOKEN_PATH).with_name("namespace").read_text().strip()
-        )
-        name = os.environ["RAY_CLUSTER_NAME"]
-        return dict(autoscaling_config.AutoscalingConfigProducer(name, namespace)())
-    return None
+    return []
 
 
 def _alike(one: Node, other: Node) -> bool:

@@ -1,16 +1,13 @@
 """The Serve deployments around a run's models."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
-from functools import partial
 from itertools import count
 
 from ray import serve
 
 from raydist.cluster.calls import Meter, deploy, handle_of, retried
 from raydist.cluster.loopback import confine_replica
-from raydist.cluster.remembering import Remembered
 from raydist.cluster.supplies import Supplies
 from raydist.errors import InputError, RaydistError, RunError
 from raydist.imports import bulk_load
@@ -21,7 +18,7 @@ from raydist.models.model import Model
 from raydist.models.request import Request
 
 _MOST_GATEWAYS = 8
-"""Deployments for APIs' models. Each is a process of 200 MB that only waits for replies."""
+"""Deployments for APIs' models. Each takes 200 MB and seconds to start, so two cores get one."""
 
 
 class ModelServer:
@@ -32,7 +29,6 @@ class ModelServer:
     ) -> None:
         confine_replica()
         self._ends: dict[Meter, asyncio.Task[None]] = {}
-        self._remembered: dict[tuple[Meter, str], Remembered] = defaultdict(Remembered)
         self._engines: dict[str, Engine] = {}
         self._failure: RaydistError | None = None
         try:
@@ -67,9 +63,7 @@ class ModelServer:
                 return 0
             return await meter.coordinator.permit.remote(calls) if meter.is_counting else calls
 
-        engine, remembered = self._loaded(identity), self._remembered[meter, identity]
-        answer = partial(engine.stream, permit=permit, halted=self._ends[meter])
-        async for update in remembered.stream(requests, answer):
+        async for update in self._loaded(identity).stream(requests, permit, self._ends[meter]):
             yield update
 
     def _loaded(self, identity: str) -> Engine:
@@ -101,10 +95,9 @@ class ServeScheduler(Scheduler):
         light = [
             m for m in models.values() if not (m.checkpoint or m.served or m.spec.replicas > 1)
         ]
-        self._sharing = {
-            model.identity: light[at % _MOST_GATEWAYS :: _MOST_GATEWAYS]
-            for at, model in enumerate(light)
-        }
+        cores = capacity.cores if capacity.one_machine else 2 * _MOST_GATEWAYS
+        gateways = min(_MOST_GATEWAYS, max(1, cores // 2))
+        self._sharing = {m.identity: light[at % gateways :: gateways] for at, m in enumerate(light)}
 
     async def load(self, model: Model, demand: Demand) -> str:
         members = self._sharing.get(model.identity, [model])

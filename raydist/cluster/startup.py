@@ -9,15 +9,13 @@ import sys
 import tempfile
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
-from raydist.cluster.forking import fork_server
-from raydist.cluster.lean import lean
-from raydist.cluster.patching import environment, patched
+from raydist.cluster.loopback import confined_start
 from raydist.errors import InputError, RunError, gist
 from raydist.imports import bulk_load
 from raydist.store.folder import in_job_folder
@@ -46,7 +44,6 @@ _ON_THIS_MACHINE = {
     "RAY_raylet_client_num_connect_attempts": "200",
     "RAY_worker_niceness": "0",  # At Ray's 15, any other program starves the run.
 }
-_EVERY_WORKERS = ("raydist.cluster.coordinator", "ray.serve._private.controller")
 
 
 def cluster_address(given: str | None) -> str | None:
@@ -80,33 +77,16 @@ def check_address(address: str) -> None:
 
 
 @contextmanager
-def ray_session(
-    address: str | None,
-    gpus: int = 0,
-    imports: Sequence[str] = (),
-    first: Callable[[], None] = lambda: None,
-) -> Iterator[None]:
-    """Inside, Ray is connected. A connection that the caller made is used and left as it is.
-
-    `imports` are modules that a local Ray's workers will need. They load during the call `first`,
-    which comes before Ray starts.
-    """
+def ray_session(address: str | None, gpus: int = 0) -> Iterator[None]:
+    """Inside, Ray is connected. A connection that the caller made is used and left as it is."""
     with ExitStack() as stack:
-        stack.enter_context(environment(_QUIET | ({} if address else _ON_THIS_MACHINE)))
-        if is_ours := not (address or _is_connected()):
-            # A token of our own keeps the machine's other users out, and ~/.ray untouched.
-            token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-            stack.enter_context(environment(token))
-            forks = stack.enter_context(fork_server([*_EVERY_WORKERS, *imports]))
-        first()
+        stack.enter_context(_environment(_QUIET | ({} if address else _ON_THIS_MACHINE)))
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         if in_job_folder(Path.cwd()):
             # A node that starts on this machine unpacks the folder anew, from under our feet.
             stack.enter_context(chdir(tempfile.gettempdir()))
-        if is_ours:
-            stack.enter_context(_local(gpus, forks))
-        elif address and not _is_connected():
-            stack.enter_context(_joined(address))
+        if not _is_connected():
+            stack.enter_context(_joined(address) if address else _local(gpus))
         stack.enter_context(_silenced("ray", "ray.serve", "ray.tune"))
         yield
 
@@ -115,51 +95,48 @@ def ray_session(
 def _joined(address: str) -> Iterator[None]:
     import ray
 
-    with _no_worker_logs():
+    try:
         try:
             _init(address=address)
         except Exception as error:
-            ray.shutdown()
             raise RunError(f"Can't join the Ray cluster at {address}: {gist(error)}.") from None
-        try:
-            yield
-        finally:
-            ray.shutdown()
-
-
-def _no_worker_logs() -> AbstractContextManager[None]:
-    """Ray would print each dead worker to standard output, which --json keeps to itself."""
-    from ray._private import worker
-
-    return patched(worker, "_worker_logs_enabled", False)
+        yield
+    finally:
+        ray.shutdown()
 
 
 @contextmanager
-def _local(gpus: int, forks: str | None) -> Iterator[None]:
+def _local(gpus: int) -> Iterator[None]:
+    # A token of our own keeps the machine's other users out, and ~/.ray untouched.
+    token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     before = set(psutil.Process().children(recursive=True))
-    with ExitStack() as stack:
+    with _environment(token), ExitStack() as stack:
         with bulk_load():
-            from ray._private import ray_constants
-            from ray._raylet import AuthenticationTokenLoader
-
-        # The caller may have imported Ray, and with it read the switch, before we set it.
-        stack.enter_context(patched(ray_constants, "ENABLE_RAY_CLUSTER", False))
-        AuthenticationTokenLoader.instance().reset_cache()
-        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
-        stack.enter_context(_no_worker_logs())
+            stack.enter_context(confined_start())
         stack.callback(_stop, before)
         try:
-            with lean(forks):
-                _init(
-                    address="local",
-                    num_gpus=gpus,
-                    include_dashboard=False,
-                    dashboard_host="127.0.0.1",
-                    object_store_memory=2**28,
-                )
+            _init(
+                address="local",
+                num_gpus=gpus,
+                include_dashboard=False,
+                dashboard_host="127.0.0.1",
+                object_store_memory=2**28,
+            )
         except Exception as error:
             raise RunError(f"Can't start Ray: {gist(error)}.") from None
         yield
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    previous = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(previous)
 
 
 def _init(**options: object) -> None:

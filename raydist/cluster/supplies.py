@@ -64,10 +64,10 @@ class Supplies:
 
     def _copy(self, checkpoint: Checkpoint) -> Path:
         """The copy is shared by the node's replicas, and lasts as long as its Ray."""
-        session = ray._private.worker.global_worker.node.get_session_dir_path()
-        copy = Path(session, "raydist", checkpoint.revision)
+        node = ray.get_runtime_context()
+        copy = Path(node.get_temp_dir(), node.get_session_name(), "raydist", checkpoint.revision)
         try:
-            copy.parent.mkdir(exist_ok=True)
+            copy.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(copy.with_suffix(".lock")):
                 if not copy.exists():
                     self._download(checkpoint, unfinished := copy.with_suffix(".partial"))

@@ -1,84 +1,91 @@
-"""A Tune trial: some pairs' share of one round of the search."""
+"""A Tune trial: one round of the search, answered by all models and measured for all pairs."""
 
-import asyncio
-from collections.abc import Mapping
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import wait
+from statistics import fmean
 from typing import Any
 
 import ray
 from ray import tune
 
-from raydist.cluster.calls import Errand
-from raydist.cluster.desk import Reply
-from raydist.errors import RaydistError
+from raydist.cluster.client import Client
+from raydist.dialogue import Question
+from raydist.distances.estimators import Measurement
+from raydist.lab.handover import Doing
+from raydist.lab.rounds import Round
+from raydist.lab.workers import Measurements
 
-_GATHERING, _SECONDS_FOR_STRAGGLERS = 0.01, 5
-
-
-class Runner:
-    """Runs a trial's errands side by side. Their results go back in a few large messages."""
-
-    def __init__(self, coordinator: Any, name: str) -> None:
-        self._coordinator, self._name = coordinator, name
-        self._replies: asyncio.Queue[Reply] = asyncio.Queue()
-        self._calls = 0
-
-    async def run(self) -> dict[str, Any]:
-        """Returns the round's outcome for the trial's pairs."""
-        tasks: set[asyncio.Task[None]] = set()
-        outcome: Mapping[str, Any] | None = None
-        async with asyncio.TaskGroup() as group:
-            # The dashboard names a task as it is told, and an actor by its class.
-            collect = self._coordinator.collect.options(name=self._name)
-            handing_in = group.create_task(self._hand_in())
-            while outcome is None:
-                errands, outcome = await collect.remote(self._name)
-                for number, errand in errands.items():
-                    tasks.add(task := group.create_task(self._run(number, errand)))
-                    task.add_done_callback(tasks.discard)
-            if tasks:  # Early answers that no question came to need.
-                await asyncio.wait(tasks, timeout=_SECONDS_FOR_STRAGGLERS)
-            await self._replies.join()
-            for task in (handing_in, *tasks):
-                task.cancel()
-        return {**outcome, "batches": self._calls}
-
-    async def _run(self, number: int, errand: Errand) -> None:
-        self._calls += 1
-        try:
-            async for update in errand.run():
-                self._replies.put_nowait((number, update))
-        except RaydistError as error:
-            self._replies.put_nowait((number, error))
-        self._replies.put_nowait((number, None))
-
-    async def _hand_in(self) -> None:
-        while True:
-            replies = [await self._replies.get()]
-            await asyncio.sleep(_GATHERING)
-            replies += [self._replies.get_nowait() for _ in range(self._replies.qsize())]
-            await self._coordinator.hand_in.remote(self._name, replies)
-            for _ in replies:
-                self._replies.task_done()
+_SECONDS_A_STEP = 0.3
 
 
 class RoundTrial(tune.Trainable):  # type: ignore[misc]
-    """Has the questions that its pairs proposed written, answered by all models, and scored."""
+    """Each step reports the answers that have come, for the store, and the last the distances."""
 
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> Any:
-        """Ray gives it the node with the most to spare, which spreads the trials."""
+        """`tune.with_resources` would show the trials under another class's name."""
         return tune.PlacementGroupFactory([dict(config["needs"])])
 
     def setup(self, config: dict[str, Any]) -> None:
-        self._coordinator = ray.get_actor(config["coordinator"])
-        self._loop = asyncio.new_event_loop()
+        """No work begins here, since Tune may set a trial up in two actors, and then drop one."""
+        self._doing: Doing | None = None
 
     def step(self) -> dict[str, Any]:
-        outcome = self._loop.run_until_complete(Runner(self._coordinator, self.trial_name).run())
-        return {"done": True, **outcome}
+        if not self._doing:
+            coordinator, name = ray.get_actor(self.config["coordinator"]), self.config["name"]
+            self._round, handover = ray.get(ray.get(coordinator.take.remote(name))[0])
+            self._workers = Client(handover.plan, coordinator, name)
+            self._doing = Doing(handover, self._workers)
+        begun, workers = self._doing.begun, self._workers
+        if workers.background.failure:
+            has_ended = workers.drain(_SECONDS_A_STEP)
+        else:
+            has_ended = not wait([begun], _SECONDS_A_STEP).not_done and not begun.exception()
+        if has_ended:
+            workers.background.close()  # That puts the last replies in the trial's store.
+        if (records := self._doing.new_records()).rows or not has_ended:
+            return {"records": records}
+        if workers.background.failure:
+            return {"done": True}  # The driver goes on with the round, and meets the same failure.
+        return {"done": True, "batches": workers.parcels, **_report(self._round, begun.result())}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.setup(new_config)
         return True
 
     def save_checkpoint(self, checkpoint_dir: str) -> None:
-        """A trial is one step, so there is nothing to save."""
+        """The run's store has all that a trial has done."""
+
+
+def topics_of(question: Question) -> str:
+    return " + ".join(question.topics)
+
+
+def _report(round: Round, found: Measurements) -> dict[str, Any]:
+    """Every distance, for the strategies; and the proposers' means, for people."""
+    by_topics, by_pair = defaultdict(list), []
+    for pair, questions in round.shares:
+        own = [found.get(pair, {}).get(q, Measurement(None)).distance for q in questions]
+        by_pair.append(_mean(own))
+        for question, distance in zip(questions, own, strict=True):
+            by_topics[topics_of(question)].append(distance)
+    return {
+        "distance": _mean(by_pair),
+        "distances": by_pair,
+        "topic_distances": [*map(_mean, by_topics.values())],
+        "measured": [[own[q].distance for q in round.job.questions] for own in found.values()],
+    }
+
+
+def reported(round: Round, measured: Sequence[Sequence[float | None]]) -> Measurements:
+    """The measurements in a trial's last result."""
+    return {
+        pair: dict(zip(round.job.questions, map(Measurement, row), strict=True))
+        for pair, row in zip(round.job.pairs, measured, strict=False)
+    }
+
+
+def _mean(distances: Iterable[float | None]) -> float:
+    return fmean([d for d in distances if d is not None and not math.isnan(d)] or [math.nan])

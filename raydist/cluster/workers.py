@@ -1,11 +1,11 @@
 """A lab's workers on Ray, as the driver sees them."""
 
-import asyncio
+import io
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,20 +17,19 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raydist.cluster.calls import unwrapped
 from raydist.cluster.capacity import current_capacity
-from raydist.cluster.coordinator import ANSWERING, PROBING, SCORING, WRITING, Coordinator, Parcel
+from raydist.cluster.client import COORDINATOR, Client
+from raydist.cluster.coordinator import Coordinator
 from raydist.cluster.metrics import RayMetrics
 from raydist.cluster.supplies import Folders, Supplies, hub_token
-from raydist.dialogue import Answer, Question
-from raydist.distances.scorer import Task
+from raydist.dialogue import Question
 from raydist.hashing import digest
 from raydist.imports import bulk_load
+from raydist.lab.dispatch import WRITING
 from raydist.lab.placement import Capacity
-from raydist.lab.workers import Round, Rounds, Share, Workers
+from raydist.lab.rounds import Round, Rounds
+from raydist.lab.workers import Search
 from raydist.models.engine import Secrets
-from raydist.models.model import Model
-from raydist.models.request import Request
 from raydist.plan.plan import Plan
-from raydist.progress import STOPPING, Progress
 from raydist.questions.cleaning import Draft
 from raydist.store import RunFolder
 from raydist.store.folder import in_job_folder
@@ -38,25 +37,20 @@ from raydist.store.folder import in_job_folder
 T = TypeVar("T")
 R = TypeVar("R")
 
-_COORDINATOR = "The run's coordinator"
-_A_MOMENT, _SECONDS_TO_HALT = 3, 60
 _FEWEST_TO_SPREAD, _MOST_TASKS = 4, 64
+_SECONDS_FOR_RAYS_MESSAGE = 1
 
 
-class RayWorkers(Workers):
-    """Passes work to the run's coordinator, and runs searches under Tune."""
+class RayWorkers(Client):
+    """The driver's workers. They also have questions written, and run searches under Tune."""
 
     def __init__(
         self, plan: Plan, folder: RunFolder, coordinator: Any, capacity: Capacity, *, metered: bool
     ) -> None:
-        super().__init__(plan)
-        self.name, self.coordinator = run_name(folder), coordinator
-        self.metrics, self._metered = RayMetrics(self.name), metered
-        self.folder, self._light_cpus = folder, capacity.light_cpus
-        self._trial_of: dict[object, str] = {}
-        self._listening: Future[None] | None = None
-        self.progress = Progress()
-        self._outbox: dict[object, Parcel] = {}
+        super().__init__(plan, coordinator)
+        self.metrics, self._metered = RayMetrics(run_name(folder)), metered
+        self._folder, self._light_cpus = folder, capacity.light_cpus
+        self._tune_thread, self._is_closing = ThreadPoolExecutor(1, "raydist-tune"), False
 
     def draft(
         self,
@@ -68,32 +62,34 @@ class RayWorkers(Workers):
         if (model := self.plan.writer.model).spec.function:
             super().draft(questions, attempt, keep)
         elif new := self._expect(questions, keep):
-            self._post(WRITING, model, {key: (q, (q, attempt)) for key, q in new.items()})
+            self._post(WRITING, model, {key: (question, attempt) for key, question in new.items()})
 
-    async def probe(self, model: Model, request: Request) -> Answer:
-        """An answer that is not kept."""
-        asked = request.question, request
-        answer: Answer = await self._once(lambda key: self._post(PROBING, model, {key: asked}))
-        return answer
+    def search(self, rounds: Search) -> None:
+        """Tune gets a thread of its own, so that after Ctrl-C its trials' answers are kept."""
+        assert isinstance(rounds, Rounds)
+        if self._callers or (self.plan.distance and self.plan.distance.function):
+            rounds.play()  # No trial could call the user's functions.
+        elif first := rounds.handovers():  # Their questions are written while Tune starts.
+            self._watch()
+            self._pay_for(tuning := self._tune_thread.submit(self._tune, rounds, first))
+            tuning.add_done_callback(lambda _: self.background.fail(tuning.exception()))
+            rounds.lab.wait(
+                lambda: tuning.done() and not (tuning.exception() or self.background.failure)
+            )
 
-    def search(self, rounds: Rounds) -> None:
-        begun: list[Round] = []
-        if not rounds.ask(begun.append):  # The first rounds go out while Tune starts.
-            return
+    def _tune(self, rounds: Rounds, first: dict[Any, Round]) -> None:
         with bulk_load():
-            from raydist.cluster.searcher import run_search
+            from raydist.cluster.searcher import RoundSearcher, run_search
 
-        with ThreadPoolExecutor(1) as thread, unwrapped("The search"):
-            try:
-                run_search(rounds, self, begun, self._light_cpus, thread)
-            except BaseException as error:
-                self.background.fail(error)  # After Ctrl-C, this ends the round on the thread.
-                raise
-
-    def assign(self, trial: str, shares: Sequence[Share], *, waits: bool) -> None:
-        """Leave the calls for these questions to a trial."""
-        ray.get(self.coordinator.open_desk.remote(trial, waits))
-        self._trial_of |= {_place(q): trial for share in shares for q in share.questions}
+        searcher = RoundSearcher(rounds, self.coordinator, first)
+        with unwrapped("The search"):
+            run_search(
+                searcher,
+                run_name(self._folder),
+                self._light_cpus,
+                self._folder,
+                lambda: self._is_closing,
+            )
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """In a task for each core that is up. None reserves its core, so none waits for a node."""
@@ -109,74 +105,14 @@ class RayWorkers(Workers):
             found = ray.get(parts)
         return [found[at % count][at // count] for at in range(len(items))]
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        """After any stop nothing more is sent, and the replies on their way get time to come."""
-        try:
-            if error and self._listening:
-                self.coordinator.halt.remote()
-                if wait([self._listening], _A_MOMENT).not_done and isinstance(error, Exception):
-                    self._tell_why(str(error))
-                    wait([self._listening], _SECONDS_TO_HALT)
-        finally:
-            super().__exit__(kind, error, trace)
-
-    def _tell_why(self, failure: str) -> None:
-        self.progress.warn(
-            "The run has stopped, and waits only to keep the replies on their way. Ctrl-C gives "
-            f"them up. The cause: {failure}"
-        )
-        self.progress.stage(STOPPING)
-
-    def _send(self, identity: str, requests: Mapping[str, Request]) -> None:
-        items = {key: (request.question, request) for key, request in requests.items()}
-        self._post(ANSWERING, self.plan.models[identity], items)
-
-    def _score(self, key: str, task: Task, on: Question) -> None:
-        if self.plan.distance and self.plan.distance.function:
-            self._here(key, task)
-        else:
-            self._post(SCORING, None, {key: (on, task)})
-
     def _permit(self, calls: int) -> int:
-        with unwrapped(_COORDINATOR):
+        with unwrapped(COORDINATOR):
             return int(ray.get(self.coordinator.permit.remote(calls))) if self._metered else calls
 
-    def _post(
-        self, doing: str, model: Model | None, items: Mapping[str, tuple[Question, Any]]
-    ) -> None:
-        """Send each item with all that is posted at this moment, by its question's trial.
-
-        A local model's stay as they were posted, so that its batches don't depend on the trials.
-        """
-        if not self._outbox:
-            self.background.start(self._submit())
-        identity, apart = model.identity if model else "", len(self._outbox)
-        for key, (question, item) in items.items():
-            trial = self._trial_of.get(_place(question), "")
-            slot = apart if model and model.checkpoint else (doing, identity, trial)
-            self._outbox.setdefault(slot, Parcel(doing, identity, {}, trial)).items[key] = item
-
-    async def _submit(self) -> None:
-        parcels, self._outbox = [*self._outbox.values()], {}
-        if not self._listening:
-            self._listening = self.background.start(self._listen())
-        with unwrapped(_COORDINATOR):
-            await self.coordinator.submit.remote(parcels)
-
-    async def _listen(self) -> None:
-        telling = None
-        with unwrapped(_COORDINATOR):
-            while True:
-                results, self.activity, failure = await self.coordinator.news.remote()
-                self._arrive(results)
-                if failure and not telling:
-                    step, loop = partial(self._tell_why, failure), asyncio.get_running_loop()
-                    telling = loop.call_later(_A_MOMENT, self.background.leave, step)
-
-
-def _place(question: Question) -> object:
-    """It is the same before and after the question is written."""
-    return question.topics, question.purpose, question.number
+    def _close(self) -> None:
+        self._is_closing = True
+        self._tune_thread.shutdown()
+        super()._close()
 
 
 def _each(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -229,7 +165,7 @@ def ray_workers(
             supplies = replace(supplies, folders=keeper.remote(plan.checkpoints), home=home)
             stack.callback(ray.kill, supplies.folders)
         needs = plan.deployed, writer, distance, capacity, secrets
-        with unwrapped(_COORDINATOR):
+        with unwrapped(COORDINATOR):
             ray.get(coordinator.open.remote(name, *needs, max_loaded, max_calls, supplies))
         yield RayWorkers(plan, folder, coordinator, capacity, metered=max_calls is not None)
 
@@ -256,7 +192,10 @@ def _serving(run: str, *, clean_up: bool) -> Iterator[None]:
                 delete_ours()
                 others = [name for name in _actors_named("raydist-") if not name.startswith(run)]
                 if ours and not others and not serve.status().applications:
-                    serve.shutdown()
+                    # Ray prints the end of Serve's controller, a moment later, as if it had failed.
+                    with redirect_stdout(io.StringIO()):
+                        serve.shutdown()
+                        time.sleep(_SECONDS_FOR_RAYS_MESSAGE)
 
 
 def _actors_named(prefix: str) -> list[str]:

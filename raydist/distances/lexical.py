@@ -9,12 +9,14 @@ from raydist.distances.base import TextDistance
 from raydist.texts.words import EMOJI, words_in
 
 
-@lru_cache(maxsize=5000)
+@lru_cache(maxsize=500)
 def words(text: str) -> frozenset[str]:
     """The set of a text's words. A text of symbols alone is one word, and five stars are five."""
-    counts = Counter(words_in(text) or [text])
-    emoji = () if text.isascii() else filter(EMOJI.match, counts)
-    return frozenset([*counts, *(f"{sign}{n}" for sign in emoji for n in range(1, counts[sign]))])
+    said = words_in(text) or [text]
+    if text.isascii():
+        return frozenset(said)
+    emoji = Counter(word for word in said if not word.isascii() and EMOJI.match(word))
+    return frozenset([*said, *(f"{sign}{n}" for sign in emoji for n in range(1, emoji[sign]))])
 
 
 def lexical_distance(first: str, second: str) -> float:

@@ -69,7 +69,7 @@ def _tested(fresh: FreshCases, traits: Sequence[Trait], seed: int, alpha: float)
     for trait in traits:
         scores = fresh.tested(trait).scores
         testable = np.flatnonzero(membership @ fresh.pairing.varying(scores) >= FEWEST_QUESTIONS)
-        blocks.append(of_units[testable].multiply(scores))
+        blocks.append(of_units[testable] @ sparse.diags_array(scores))  # That keeps no zeros.
         tests += [(trait, places[at]) for at in testable]
     columns, kinds = sparse.csr_array(sparse.vstack(blocks)), [_kind(*test) for test in tests]
     columns.eliminate_zeros()

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 from scipy import sparse
 
 from raydist.evidence.fresh import FreshCases
@@ -11,7 +10,7 @@ from raydist.evidence.pairing import Pairing
 from raydist.evidence.roles import Proof, Roles
 from raydist.evidence.table import Evidence
 from raydist.hashing import seed_of
-from raydist.stats.permutation import ALPHA, Array, PermutationTest, own_p_values, step_down
+from raydist.stats.permutation import ALPHA, Array, PermutationTest, own_p_values, ranks, step_down
 from raydist.traits.base import Trait
 from raydist.traits.corpus import Corpus
 
@@ -36,13 +35,13 @@ def difference_p(
     if roles.proof is Proof.DISTANCE and any(seen):
         return 0.0
     scores = [pairing[trait].scores for trait in traits]
-    ranks = sparse.csc_array(
+    ranked = sparse.csc_array(
         np.column_stack(scores if fresh.evidence.is_replay else [*map(_ranked, scores)])
     )
-    groups = [ranks, _phrase_scores(pairing)]
+    groups = [ranked, _phrase_scores(pairing)]
     if topics := fresh.places.broadest(_TOPICS):
         inside = (np.isin(pairing.unit_cases, place.rows)[:, None] for place in topics)
-        groups.append(sparse.hstack([ranks.multiply(units).tocsc() for units in inside]))
+        groups.append(sparse.hstack([ranked.multiply(units).tocsc() for units in inside]))
     beyond_noise = pairing.swapped_whole(_beyond_noise(fresh.evidence, roles))
     test = pairing.test(sparse.hstack([*groups, sparse.csc_array(beyond_noise[:, None])]))
     sizes, seed = [group.shape[1] for group in groups], seed_of("difference", seed)
@@ -92,9 +91,9 @@ def _beyond_noise(evidence: Evidence, roles: Roles) -> Array:
 
 def _ranked(gaps: Array) -> Array:
     """Signed ranks, as in Wilcoxon's test, so that one odd answer among few can't hide a change."""
-    ranks = np.zeros(len(gaps))
-    ranks[gaps != 0] = scipy.stats.rankdata(abs(gaps[gaps != 0]))
-    return ranks * np.sign(gaps)
+    sizes = np.zeros(len(gaps))
+    sizes[gaps != 0] = ranks(abs(gaps[gaps != 0]))
+    return sizes * np.sign(gaps)
 
 
 def _phrase_scores(pairing: Pairing) -> sparse.csc_array:

@@ -165,8 +165,10 @@ class Places:
 
     def _parted(self, places: Sequence[Place], gaps: Array) -> tuple[Array, Array]:
         """The known gaps in `places`, and those in the rest of the baseline."""
-        rows = np.unique(np.concatenate([place.rows for place in places]))
-        return known(gaps[rows]), known(gaps[np.setdiff1d(self.everywhere.rows, rows)])
+        is_inside, baseline = np.zeros(len(gaps), bool), self.everywhere.rows
+        for place in places:
+            is_inside[place.rows] = True
+        return known(gaps[is_inside]), known(gaps[baseline[~is_inside[baseline]]])
 
 
 def _mean(values: Array) -> float:

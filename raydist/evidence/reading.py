@@ -11,7 +11,7 @@ from raydist.dialogue import Answer
 from raydist.results.comparison import SHARE
 from raydist.stats.permutation import Array
 from raydist.structure import comparable
-from raydist.traits.base import EpisodeTrait, Reads, Reply, Run, Trait
+from raydist.traits.base import EpisodeTrait, Reads, Replies, Reply, Run, Trait
 
 
 class Reader:
@@ -32,23 +32,25 @@ class Reader:
         """Where each run's steps begin in `steps`, and where the last one's end."""
 
     @cached_property
-    def steps(self) -> list[Reply]:
+    def steps(self) -> Replies:
         """Every step as traits read it: in one spelling, and cut down if it is a runaway."""
-        return [
+        return Replies(
             Reply(question, comparable(step.abridged()))
             for question, episode, _ in self.runs
             for step in episode.steps
-        ]
+        )
 
     def steps_of(self, run: int) -> list[Answer]:
         return [reply.answer for reply in self.steps[self.starts[run] : self.starts[run + 1]]]
 
     @cached_property
-    def wholes(self) -> list[Reply]:
+    def wholes(self) -> Replies:
         """Each run's steps as one answer."""
         if not self.has_steps:
             return self.steps
-        return [Reply(run.question, joined(self.steps_of(n))) for n, run in enumerate(self.runs)]
+        return Replies(
+            Reply(run.question, joined(self.steps_of(n))) for n, run in enumerate(self.runs)
+        )
 
     @cached_property
     def lasts(self) -> list[Reply]:

@@ -67,9 +67,10 @@ class Evidence:
             [Run(cases[at].question, each, m == models[0]) for at, m, _, each in self._of_rows]
         )
         self.is_replay = self.reader.is_replay
-        self.table = self._without_traits()
 
-    def _without_traits(self) -> pl.DataFrame:
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """At first it has no traits."""
         questions = [case.question for case in self.cases]
         topic_cell = cache(partial(cell_for, self.tree))
         of_cases: dict[str, list[str | None]] = {
@@ -84,7 +85,7 @@ class Evidence:
         columns += [
             text_column("model", (model for _, model, _, _ in self._of_rows)),
             pl.Series("sample", [sample for _, _, sample, _ in self._of_rows], pl.Int64),
-            text_column("answer", (answer.text for answer in answers)),
+            self._answer_column(answers),
             text_column("reason", (answer.unanswered for answer in answers)),
         ]
         if len(self.models) == 2 and any(self.measurements):
@@ -97,6 +98,21 @@ class Evidence:
             label = free_name(name, {*_FIXED, *names.keys() - {name}})
             columns.append(typed_column([row.get(name) or None for row in own]).alias(label))
         return pl.DataFrame(columns)
+
+    def _answer_column(self, answers: Sequence[Answer]) -> pl.Series:
+        """Most texts are as traits read them, and then share that column's memory."""
+        read = self.reader.wholes
+        pairs = zip(answers, read, strict=True)
+        own = text_column("answer", (None if a.text == b.text else a.text for a, (_, b) in pairs))
+        return own.fill_null(read.texts) if own.count() else read.texts.alias(own.name)
+
+    def in_order(self, ids: Sequence[str]) -> "Evidence":
+        """The cases with these ids, with no traits."""
+        place = {case.question.id: at for at, case in enumerate(self.cases)}
+        places = [place[id] for id in ids]
+        cases, episodes = [self.cases[at] for at in places], [self.episodes[at] for at in places]
+        measurements = [self.measurements[at] for at in places]
+        return Evidence(self.tree, self.models, cases, episodes, measurements)
 
     def add(self, traits: Iterable[Trait], rows: Sequence[int] | None = None) -> None:
         """Measure each trait that has no column yet: on every row, or on these `rows` alone."""
@@ -154,9 +170,8 @@ class Evidence:
         places = {
             row: at for at, row in enumerate(self.table["case", "model", "sample"].iter_rows())
         }
-        picks = [places.get(row, -1) for row in rows]
-        picked = {name: np.append(self.values(name), np.nan)[picks] for name in self.traits}
-        return {name: pl.Series(each, nan_to_null=True).to_list() for name, each in picked.items()}
+        picks = np.array([places.get(row, -1) for row in rows], dtype=int)
+        return {name: _listed(np.append(self.values(name), np.nan)[picks]) for name in self.traits}
 
     def rows(self, case: int, model: str, *, extra: bool = False) -> range:
         """The rows of a model's samples that count for a case; with `extra`, of all of them."""
@@ -181,6 +196,8 @@ class Evidence:
 
     def versions(self, model: str) -> Counter[str]:
         """How many of those episodes each version served."""
+        if not any(step.version for *_, each in self._of_rows for step in each.steps):
+            return Counter()
         return Counter(name for each in self.counted_episodes(model) for name in each.versions)
 
     @property
@@ -224,10 +241,11 @@ class Evidence:
             table[case, : len(own)] = values[own.start : own.stop]
         return table
 
-    @property
+    @cached_property
     def pair_measurements(self) -> list[Measurement]:
         """Each case's measurement, in a study of two models."""
-        return [next(iter(own.values()), Measurement(None)) for own in self.measurements]
+        none = Measurement(None)
+        return [next(iter(own.values()), none) for own in self.measurements]
 
     def distances(self, field: str = "distance") -> Array:
         """One field of `pair_measurements`, with NaN where a case has none."""
@@ -242,9 +260,16 @@ class Evidence:
         return [Topic(id=id, name=self.tree.name(id)) for id in ids]
 
 
+def _listed(values: Array) -> list[float | None]:
+    """With None for NaN. Most traits are 0 or 1, and whole numbers take far less room."""
+    column = pl.Series(values, nan_to_null=True)
+    return (column.cast(pl.Int8) if column.is_in([0.0, 1.0]).all() else column).to_list()
+
+
 def _cells(episode: Episode) -> Columns:
-    versions = ", ".join(episode.versions)
-    return {**episode.columns, VERSION: versions} if versions else episode.columns
+    if not any(step.version for step in episode.steps):
+        return episode.columns
+    return {**episode.columns, VERSION: ", ".join(episode.versions)}
 
 
 def _column_of(trait: str) -> str:
@@ -254,7 +279,7 @@ def _column_of(trait: str) -> str:
 
 def text_column(name: str, cells: Iterable[str | None]) -> pl.Series:
     """A column of text, without the halves of surrogate pairs that JSON can carry."""
-    whole = [cell and cell.encode(errors="replace").decode() for cell in cells]
+    whole = [c if not c or c.isascii() else c.encode(errors="replace").decode() for c in cells]
     return pl.Series(name, whole, dtype=pl.String)
 
 

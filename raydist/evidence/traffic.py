@@ -1,14 +1,13 @@
 """The test of whether the two sides of a split got the same kind of prompts."""
 
 import numpy as np
-import scipy
 from scipy import sparse
 
 from raydist.evidence.difference import TOKEN, pooled_p
 from raydist.evidence.fresh import FreshCases
 from raydist.evidence.split import Split
 from raydist.hashing import seed_of
-from raydist.stats.permutation import REST, PermutationTest
+from raydist.stats.permutation import REST, PermutationTest, ranks
 from raydist.traits.corpus import Corpus
 
 _WORDS, _MOST_CASES = 1000, 5000
@@ -29,7 +28,7 @@ def prompts_p(fresh: FreshCases, seed: int) -> float:
     (words,) = Corpus([text.lower() for text in said[:_MOST_CASES]], TOKEN).runs(1, fewest=3)
     common = np.argsort(-np.diff(words.texts.indptr), kind="stable")[:_WORDS]
     presence = sparse.eye_array(len(said), words.texts.shape[0]) @ words.texts[:, common]
-    lengths = scipy.stats.rankdata([*map(len, said)])[:, None]
+    lengths = ranks(np.array([*map(len, said)]))[:, None]
     groups = [sparse.csc_array(each) for each in (presence, lengths)]
     groups += [fresh.places.matrix(topical).T] if (topical := fresh.places.topical) else []
     blocks = (np.arange(len(said)) >= _MOST_CASES).astype(int)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -13,6 +13,7 @@ from raydist.models.model import Model
 from raydist.models.request import Request
 from raydist.plan import keys
 from raydist.plan.plan import Plan
+from raydist.plan.sources import SavedSource
 from raydist.store.migrate import was_asked_amiss
 from raydist.store.scribe import Scribe
 
@@ -30,6 +31,7 @@ class Answering:
         self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
         self._sources = plan.all_sources
         self._asked: dict[str, dict[Question, int]] = {label: {} for label in self._sources}
+        self._keys: dict[str, dict[Question, Sequence[str]]] = defaultdict(dict)
         self._found: dict[str, str] = {}
         self._waiting: dict[str, list[tuple[str, Request]]] = defaultdict(list)
 
@@ -74,6 +76,17 @@ class Answering:
         live = (each for each in wanted if each[0] in self._plan.live)
         return [str(key) for each in live for key in self.references(*each)]
 
+    def has_asked(self, wanted: Iterable[tuple[str, Question, int]]) -> bool:
+        """Whether any of these is under way, or has an outcome in the store from any asking."""
+        each = (
+            keys.answer(source.model.identity, request, asking)
+            for label, question, count in wanted
+            if (source := self._plan.live.get(label))
+            for request in source.samples(question, count)
+            for asking in ((0,) if source.model.checkpoint else self._plan.askings)
+        )
+        return any(key in self._waiting or self._store.get("answer", key) for key in each)
+
     def key(self, label: str, request: Request) -> str:
         """The answer's key: under the newest `--fresh` that has it, or else the current one."""
         model = self._plan.live[label].model
@@ -102,8 +115,12 @@ class Answering:
     ) -> list[Reference]:
         """A label's samples for a question: `count` at most, or all that the study has."""
         asked = count or self._asked[label].get(question, 0)
-        samples = self._sources[label].samples(question, asked)[:count]
-        return [self.key(label, s) if isinstance(s, Request) else s for s in samples]
+        if isinstance(source := self._sources[label], SavedSource):
+            return [*source.samples(question)[:count]]
+        if len(known := self._keys[label].get(question, ())) < asked:
+            requests = source.samples(question, asked)
+            known = self._keys[label][question] = [self.key(label, each) for each in requests]
+        return [*known[:asked]]
 
     def read(self, references: Sequence[Reference]) -> list[Answer]:
         return [
@@ -135,4 +152,4 @@ class Answering:
     def _record(self, label: str, request: Request, answer: Answer) -> dict[str, Any]:
         origin = {"model": self._plan.live[label].model.identity, "label": label}
         asked = {"question": request.question.text, "sample": request.sample}
-        return origin | asked | {"day": date.today().isoformat()} | asdict(answer)
+        return origin | asked | {"day": date.today().isoformat()} | vars(answer)

@@ -1,17 +1,20 @@
 """`Lab`: ask these sources these questions, measure the answers, and keep everything."""
 
+import json
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from raydist.cases import Case, Episode, Episodes, Pair
 from raydist.dialogue import Answer, Question
 from raydist.distances.estimators import Measurement, known_distances
 from raydist.errors import RunError
 from raydist.evidence.table import Evidence
+from raydist.lab.handover import Handover, Records
 from raydist.lab.pipeline import Pipeline
 from raydist.lab.replaying import by_case, stepwise
 from raydist.lab.tally import RunningTally
@@ -24,6 +27,7 @@ from raydist.plan.sources import LiveSource, SavedSource
 from raydist.progress import Progress, Status
 from raydist.readers.endings import with_blank_endings
 from raydist.store import Store
+from raydist.store.records import Kind
 from raydist.store.scribe import Scribe
 from raydist.store.transcript import Generated, case_record, save_transcript
 from raydist.traits import COSTS
@@ -64,6 +68,8 @@ class Lab:
         self.languages = pipeline.measuring.languages if pipeline.measuring else None
         self.asked: dict[Question, None] = {}
         """The questions that the models under study have been given, in order."""
+        self.shown: Evidence | None = None
+        """What the transcript holds, where that is at hand and need not be read back."""
         self._parts: dict[Question, list[list[Question]]] = {}
         self._columns = {case.question.id: case.columns for case in plan.cases}
         store.put("model", {id: model.info.model_dump() for id, model in plan.models.items()})
@@ -79,14 +85,54 @@ class Lab:
 
     def begin(self, jobs: Sequence[Job], *, measure: bool = True) -> Begun:
         """Start having the jobs' questions written, if they need it, answered and measured."""
+        if not (self._enter(jobs) and self.plan.replay):
+            return self.workers.background.start(self._pipeline.do(jobs, measure=measure))
+        steps = self._pipeline.do([stepwise(job, self._parts) for job in jobs], measure=measure)
+        return self.workers.background.start(by_case(steps, jobs, self._parts))
+
+    def hand_over(self, job: Job, *, measure: bool) -> Future[Handover | None]:
+        """Start having a job's questions written, for a trial to do the rest.
+
+        It gives None if any of the job's answers is stored or under way, since a trial would pay
+        for that again.
+        """
+
+        async def prepare() -> Handover | None:
+            if writing := self._pipeline.writing:
+                await writing.ensure(job.questions, early=lambda *_: None)
+            parts = {
+                question: self._parts.get(question) or [[*filter(None, [self.written(question)])]]
+                for question in job.questions
+            }
+            if self._pipeline.has_begun(stepwise(job, parts)):
+                return None
+            return Handover.of(self.plan, job, parts, measure=measure)
+
+        self._enter([job])
+        return self.workers.background.start(prepare())
+
+    def keep(self, records: Records) -> None:
+        """Store what a trial has made. `begin` then finds it, and counts its answers as paid."""
+
+        def put() -> None:
+            new: dict[Any, dict[str, Any]] = defaultdict(dict)
+            for kind, key, value in records.rows:
+                if self._scribe.get(cast(Kind, kind), key) is None:
+                    new[kind][key] = json.loads(value)
+            for kind, values in new.items():
+                self._scribe.put(kind, values)
+            self.tally.from_trials.update(new["answer"])
+
+        self.workers.background.soon(put)
+
+    def _enter(self, jobs: Sequence[Job]) -> bool:
+        """Add the jobs' cases to those that the study has asked. Returns whether they have any."""
         studied = (job for job in jobs if self.plan.sources.keys() & job.labels)
         cases = [question for job in studied for question in job.questions if not question.span]
         self.asked |= dict.fromkeys(cases)
-        if not (self.plan.replay and cases):
-            return self.workers.background.start(self._pipeline.do(jobs, measure=measure))
-        self._divide(self.plan.replay, cases)
-        steps = self._pipeline.do([stepwise(job, self._parts) for job in jobs], measure=measure)
-        return self.workers.background.start(by_case(steps, jobs, self._parts))
+        if self.plan.replay and cases:
+            self._divide(self.plan.replay, cases)
+        return bool(cases)
 
     def _divide(self, replay: Replay, cases: Sequence[Question]) -> None:
         """Settle the parts in which to ask each case. A function's first reply decides them."""
@@ -168,10 +214,10 @@ class Lab:
         if evidence and self.plan.replay:  # The lab has its steps' distances, and not the cases'.
             measured = zip(evidence.cases, evidence.measurements, strict=True)
             listed = {case.question: known_distances(own) for case, own in measured}
-        records = [
+        records = (
             case_record(case, own, listed.get(case.question, {}))
             for case, own in zip(cases, episodes, strict=True)
-        ]
+        )
         traits: dict[str, list[float | None] | None] = dict.fromkeys(self.plan.traits)
         if evidence:
             rows = [
@@ -185,7 +231,10 @@ class Lab:
             traits |= {name: None for name in COSTS if name in traits.keys() - self.plan.own_traits}
         self._scribe.flush()
         measure = measuring.in_store if measuring else None
-        return save_transcript(self._store, self.tree.nodes, records, traits, measure)
+        key = save_transcript(self._store, self.tree.nodes, records, traits, measure)
+        if evidence and not self.plan.searches:
+            self.shown = evidence.in_order([case.question.id for case in cases])
+        return key
 
     def _case(self, question: Question) -> Case:
         return Case(self.written(question) or question, self._columns.get(question.id, {}))
@@ -251,9 +300,20 @@ class Lab:
 
     def _report(self) -> None:
         """Show the progress, and save a long round in parts."""
-        done = self.tally.done
-        made = self.tally.made if self.plan.models else done
-        self._progress.update(Status(done, made, *self.workers.activity))
+        ahead = len(self.tally.from_trials)
+        done = self.tally.done + ahead
+        made = self.tally.made + ahead if self.plan.models else done
+        doing, waiting_for = self.workers.activity
+        measuring = self._measuring
+        if (
+            measuring
+            and self.plan.finds_conflicts
+            and measuring.scored < measuring.due
+            and not self.plan.is_saved
+        ):
+            # The bar counts a live study's answers, and this distance goes on long after those.
+            doing = f"{measuring.scored:,} of {measuring.due:,} distances are measured"
+        self._progress.update(Status(done, made, doing, waiting_for))
         self.workers.metrics.progress(min(1, done / self._total) if self._total else 0)
         self._scribe.check()
         self.tally.token_limits.check(self._progress)

@@ -31,6 +31,7 @@ Written = Callable[[Question], Question | None]
 SCORING_BATCH = 64
 _PAIRS_BETWEEN_CHECKS = 2000
 _MOST_SAMPLES = 20
+_CHARACTERS_FOR_NLI = 8000
 
 
 class DistanceCache:
@@ -81,6 +82,8 @@ class Measuring:
         assert plan.distance
         self._plan, self._store, self._tally, self._workers = plan, store, tally, workers
         self._spec, self._answers = plan.distance, answers
+        self.due, self.scored = 0, 0
+        """The distances that have gone to the scorers so far, and those that have come back."""
         self.languages, self._unchecked = Languages(self._spec), 0
         measure = keys.measure(self._spec, plan.scoring())
         self.in_store = measure if plan.is_live and not self._spec.function else None
@@ -113,11 +116,13 @@ class Measuring:
 
         async def score(some: Sequence[_Unmeasured]) -> None:
             pairs = [each.answers for each in some]
-            self._keep(some, await self._workers.score(pairs, scoring, some[0].question), found)
+            self._keep(some, await self._workers.score(pairs, scoring), found)
 
+        self.due += len(rest)
         # One scorer gets all pairs on a question, and embeds each answer once. NLI goes by pairs.
-        size = max(SCORING_BATCH, 0 if self._spec.kind.needs_nli else len(jobs[0].pairs))
-        await asyncio.gather(*map(score, batches(rest, size)))
+        size = max(SCORING_BATCH, len(jobs[0].pairs))
+        cut = _by_length(rest) if self._spec.kind.needs_nli else batches(rest, size)
+        await asyncio.gather(*map(score, cut))
 
     def finish(self, found: Measurements, written: Written) -> None:
         """Check the answers' languages, and keep the distances that only a transcript holds."""
@@ -154,6 +159,7 @@ class Measuring:
     def _keep(
         self, batch: Sequence[_Unmeasured], measurements: Sequence[Measurement], found: Measurements
     ) -> None:
+        self.scored += len(batch)
         sheets: dict[DistanceCache, dict[Sides, Measurement]] = defaultdict(dict)
         for each, measurement in zip(batch, measurements, strict=True):
             found[each.pair][each.question] = measurement
@@ -192,6 +198,20 @@ class Measuring:
     def _read(self, label: str, given: Answer | Request) -> Answer:
         reference = self._answers.key(label, given) if isinstance(given, Request) else given
         return self._answers.read([reference])[0]
+
+
+def _by_length(pairs: Sequence[_Unmeasured]) -> Iterator[list[_Unmeasured]]:
+    """Batches that an NLI model reads in a few seconds, so that the progress keeps moving."""
+    batch, length = list[_Unmeasured](), 0
+    for each in pairs:
+        batch.append(each)
+        a, b, *_ = each.answers
+        length += sum(len(answer.text) for answer in (*a, *b)) * (len(a) + len(b) - 1)
+        if length >= _CHARACTERS_FOR_NLI:
+            yield batch
+            batch, length = [], 0
+    if batch:
+        yield batch
 
 
 def _few(samples: list[Reference]) -> list[Reference]:

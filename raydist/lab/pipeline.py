@@ -65,6 +65,14 @@ class Pipeline:
         self.measuring.finish(found, self.written)
         return dict(found)
 
+    def has_begun(self, job: Job) -> bool:
+        """Whether any of the job's requests is under way, or has ever been answered.
+
+        This fixes the answers' keys, so that a trial's rejection is not taken for an earlier run's.
+        """
+        self.answering.live_keys(self._wanted(job))
+        return self.answering.has_asked(self._wanted(job))
+
     async def _write(self, jobs: Sequence[Job]) -> None:
         if not self.writing:
             return

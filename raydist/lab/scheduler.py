@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import cached_property
 from typing import TypeVar
 
 from raydist.batching import batches
@@ -65,7 +66,6 @@ class Scheduler(ABC):
         self.activity: dict[str, str] = {}
         self.failure: BaseException | None = None
         """The first error. After it no batch starts, since the run is about to stop."""
-        self.failed = asyncio.Event()
         self._users: Counter[str] = Counter()
         self._changed = asyncio.Condition()
         self._rooms = {
@@ -84,6 +84,11 @@ class Scheduler(ABC):
 
     @abstractmethod
     async def unload(self, app: str) -> None: ...
+
+    @cached_property
+    def failed(self) -> asyncio.Future[None]:
+        """It is done once there is a `failure`."""
+        return asyncio.Future()
 
     @property
     def held_cores(self) -> float:
@@ -124,8 +129,8 @@ class Scheduler(ABC):
 
     def fail(self, error: BaseException | None) -> None:
         self.failure = self.failure or error
-        if error:
-            self.failed.set()
+        if error and not self.failed.done():
+            self.failed.set_result(None)
 
     async def _noting_failure(self, step: Awaitable[None]) -> None:
         """Await a step and note any error, so that other batches still end and are stored."""

@@ -19,6 +19,8 @@ class RunningTally:
         self._labels, self._metrics = list(plan.all_sources), metrics
         self.paid: set[str] = set()
         """The keys of the generations that this command has paid for."""
+        self.from_trials: set[str] = set()
+        """The keys of the answers that trials have paid for, and that are not counted yet."""
         self.token_limits = TokenLimitWatch(plan)
         self.rejections = Rejections()
         self.done = 0
@@ -50,6 +52,8 @@ class RunningTally:
 
     def generation(self, label: str, key: str, record: Mapping[str, Any], *, made: bool) -> bool:
         """Count the record of an answer or a draft, paid for now or earlier. False if not new."""
+        made = made or key in self.from_trials
+        self.from_trials.discard(key)
         if key in self._generations:
             return False
         self._generations.add(key)

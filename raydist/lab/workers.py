@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import count
 from operator import methodcaller
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from raydist.cases import Pair
 from raydist.dialogue import Answer, Question
@@ -19,7 +19,7 @@ from raydist.lab.function_calls import FunctionCaller
 from raydist.models.checkpoint import Checkpoint
 from raydist.models.engine import CallBudget
 from raydist.models.request import Request
-from raydist.plan.plan import Job, Plan
+from raydist.plan.plan import Plan
 from raydist.progress import Activity, Metrics
 from raydist.questions.cleaning import Draft
 
@@ -29,46 +29,11 @@ ByQuestion = Mapping[Question, Measurement]
 Measurements = dict[Pair, dict[Question, Measurement]]
 Keep = Callable[[dict[str, Any]], None]
 """Stores the results that have just come, by key."""
-MOST_PROPOSERS = 10
-"""The most pairs that share a round of a search."""
 
 
-class Share(NamedTuple):
-    """The questions of a round that one pair proposed."""
-
-    pair: Pair
-    questions: Sequence[Question]
-
-
-class Round(NamedTuple):
-    number: int
-    shares: Sequence[Share]
-
-
-class Rounds(Protocol):
-    """A search that moves in rounds, each of which is proposed from earlier ones alone."""
-
-    def ask(self, announce: Callable[[Round], object] = ...) -> Job | None:
-        """The round that is to be told next, or None when the search is over.
-
-        Any round that it begins, it will first `announce`.
-        """
-
-    def measure(self, job: Job) -> Measurements: ...
-
-    def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None: ...
-
-
-def play(
-    rounds: Rounds,
-    on_begun: Callable[[Round], object] = lambda round: None,
-    on_measured: Callable[[Measurements], object] = lambda found: None,
-) -> None:
-    """Run a search to its end."""
-    while job := rounds.ask(on_begun):
-        on_measured(found := rounds.measure(job))
-        for pair, measurements in found.items():
-            rounds.tell(pair, measurements)
+class Search(Protocol):
+    def play(self) -> None:
+        """Run it to its end, in this process."""
 
 
 class NotStoredError(Exception):
@@ -131,12 +96,10 @@ class Workers:
             if key in self._awaited:
                 await self._awaited[key][0]
 
-    async def score(
-        self, pairs: Sequence[AnswerPair], scoring: Scoring, on: Question
-    ) -> list[Measurement]:
-        """Measure pairs of answers, as one batch. The first pair is `on` that question."""
+    async def score(self, pairs: Sequence[AnswerPair], scoring: Scoring) -> list[Measurement]:
+        """Measure pairs of answers, as one batch."""
         task = methodcaller("measure", pairs, scoring)
-        found: list[Measurement] = await self._once(lambda key: self._score(key, task, on))
+        found: list[Measurement] = await self._once(partial(self._score, task=task))
         return found
 
     async def embed(self, embedder: Checkpoint, work: Callable[..., T], *arguments: object) -> T:
@@ -146,8 +109,8 @@ class Workers:
         found: T = await self._once(partial(self._embed if is_shared else self._here, task=task))
         return found
 
-    def search(self, rounds: Rounds) -> None:
-        play(rounds)
+    def search(self, rounds: Search) -> None:
+        rounds.play()
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Apply a slow, pure function to each item. Both must pickle."""
@@ -163,17 +126,20 @@ class Workers:
             for caller in self._callers.values():
                 caller.close(wait=not isinstance(error, KeyboardInterrupt))
         finally:
-            self.background.close()
+            self._close()
+
+    def _close(self) -> None:
+        self.background.close()
 
     def _send(self, identity: str, requests: Mapping[str, Request]) -> None:
         """Start on requests to a model that is deployed. Its answers are to `_arrive`."""
         raise NotStoredError
 
-    def _score(self, key: str, task: Task, on: Question) -> None:
+    def _score(self, key: str, task: Task) -> None:
         self._here(key, task)
 
     def _embed(self, key: str, task: Task) -> None:
-        self._score(key, task, Question())
+        self._score(key, task)
 
     def _here(self, key: str, task: Task) -> None:
         self.background.leave(lambda: self._arrive({key: task(self._scorer)}))
@@ -229,7 +195,7 @@ class ReplayWorkers(Workers):
         has_saved_pairs = len(plan.sources.keys() - plan.live.keys()) > 1
         self._measures = is_own or has_saved_pairs or not has_cluster
 
-    def _score(self, key: str, task: Task, on: Question) -> None:
+    def _score(self, key: str, task: Task) -> None:
         if not self._measures:
             raise NotStoredError
         self._here(key, task)

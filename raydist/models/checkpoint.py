@@ -13,7 +13,6 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import HfApi, errors, hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError, safe_open
 
 from raydist.errors import InputError, RunError, gist
@@ -85,6 +84,8 @@ class Checkpoint:
         return [path.relative_to(root).as_posix() for path in paths if path.suffix in _MODEL_FILES]
 
     def _fetch(self, name: str) -> Path:
+        from huggingface_hub import errors, hf_hub_download  # A run of APIs is spared its import.
+
         try:
             return Path(hf_hub_download(self.location, name, revision=self.revision))
         except errors.GatedRepoError:
@@ -180,6 +181,8 @@ def _hash_file(path: Path) -> str:
 
 
 def _on_hub(name: str, revision: str | None, marker: str) -> Checkpoint:
+    from huggingface_hub import HfApi, errors, try_to_load_from_cache
+
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         info = HfApi().model_info(name, revision=revision, timeout=20, files_metadata=True)

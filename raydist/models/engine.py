@@ -160,8 +160,9 @@ def final_answer(answer: Answer) -> Answer:
         said = final_answer(replace(answer, text=answer.prose, calls=0))
         return said.with_calls(answer.tool_calls)
     # JSON can carry half of a surrogate pair, which no file or tokenizer accepts.
-    if (text := after_reasoning(answer.text.encode(errors="replace").decode())) is None:
+    whole = answer.text if answer.text.isascii() else answer.text.encode(errors="replace").decode()
+    if (text := after_reasoning(whole)) is None:
         return replace(answer, text="", unanswered="unfinished_reasoning")
     if not text:
         return replace(answer, text="", unanswered="out_of_tokens" if answer.cut_off else "empty")
-    return replace(answer, text=text)
+    return answer if text == answer.text else replace(answer, text=text)

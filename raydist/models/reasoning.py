@@ -57,6 +57,8 @@ def after_reasoning(text: str) -> str | None:
     if _BARE_ANALYSIS.match(text):
         return None
     for opening, closing in _BLOCKS.items():
+        if not (closing[0] in text or text.startswith(opening)):
+            continue
         if opening in _ALSO_IN_XML and not text.startswith(opening):
             continue
         # A chat template may open the block in the prompt, which leaves only the closing tag.

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 from raydist.cases import Case, Episode
-from raydist.dialogue import FAILED, Answer, Question
+from raydist.dialogue import FAILED, Answer, Question, updated
 from raydist.errors import InputError, suggest
 from raydist.grading.marking import mark
 from raydist.grading.prompts import shown
@@ -308,6 +308,7 @@ def final_episode(episode: Episode) -> Episode:
     def final(step: Answer) -> Answer:
         if step.text == FAILURE_MARK:
             return FAILED
-        return final_answer(replace(step, text=step.text.strip()))
+        return final_answer(updated(step, text=step.text.strip()))
 
-    return replace(episode, steps=tuple(map(final, episode.steps)))
+    steps = tuple(map(final, episode.steps))
+    return episode if steps == episode.steps else replace(episode, steps=steps)

@@ -155,6 +155,11 @@ def search_round(search_key: str, evaluations_before: int) -> str:
     return f"{search_key}-{evaluations_before}"
 
 
+def settled(round_key: str) -> str:
+    """Marks a search whose themes were clear before that round."""
+    return f"{round_key}-settled"
+
+
 def cell(pair_key: str, confirm: int) -> str:
     """The tuples and the questions on which a ranking measures a pair, where pairs share them."""
     return f"{pair_key}-cell-{confirm}"

@@ -153,6 +153,8 @@ def _usual_samples(kind: DistanceKind, coupled: bool) -> int:
 
 def _are_repeated(sources: Sequence[SavedSource], questions: Sequence[Question]) -> bool:
     """Whether, in every pair, both sampled most of the questions that they share more than once."""
+    if len(sources) > 1 and all(len(own) < 2 for s in sources for own in s.by_case.values()):
+        return False
     samples = [[source.samples(question) for question in questions] for source in sources]
     asked = np.array([[sum(a != MISSING for a in each) for each in row] for row in samples])
     usable = np.array([[sum(bool(a.text) for a in each) for each in row] for row in samples])

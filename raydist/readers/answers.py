@@ -26,7 +26,7 @@ from raydist.readers.replies import (
 from raydist.readers.table import Table, read_table
 
 _QUESTION = ["question_id", "question", "messages", "id", "input"]
-_NESTED = ("question", "input", "answer", "tool_calls", "whole_episode", *CHAT_COLUMNS)
+_NESTED = ("question", "input", "answer", "gold", "tool_calls", "whole_episode", *CHAT_COLUMNS)
 LAYOUT = Layout(
     columns={
         "model": ("model_name", "model_id", "generator", "llm"),
@@ -47,12 +47,13 @@ LAYOUT = Layout(
         **CHAT_COLUMNS,
     },
     required=(["model"], _QUESTION, ["answer", "messages", "tool_calls"]),
-    free_text=("context", "gold", *_NESTED),
+    free_text=("context", *_NESTED),
     nested=_NESTED,
     keeps_others=True,
 )
 _UNNAMED = replace(LAYOUT, required=[_QUESTION])
 _EPISODE = TypeAdapter(Episode)
+_DAY = re.compile(r"\A\d{4}-\d\d-\d\d")
 _YES = ("true", "yes", "1", "1.0")
 _NO_ERROR = ("", "false", "0", "no", "none", "null", "nan")
 _A_FAILURE = re.compile(
@@ -101,6 +102,7 @@ def read_answers(
     remarks, silent, wanted = [], [], {*map(squashed, columns)}
     model_columns = {name for name in table.others if squashed(name) in wanted}
     log.knows_calls = "tool_calls" in table.frame.columns
+    has_settings = not has.isdisjoint(["temperature", "top_p", "max_tokens"])
     for place, row in enumerate(table.frame.iter_rows(named=True)):
         line, id, model = row.pop("line"), row.get(ids, ""), row.get("model", log.name)
         given = {name: texts[place] for name, texts in columns.items()}
@@ -133,15 +135,28 @@ def read_answers(
             # Each model may have retrieved a context of its own for one question.
             bare = question.text.removeprefix(row.get("context", ""))
             subject = " ".join(bare.split()) if question.is_plain else ""
-            entry = Entry(line, model, question, None, sample, subject, own)._replace(
-                given=len(question.messages) if is_prompt else None,
-                is_whole=is_whole or bool(ending and ending == answers.get(model)),
-                episode=episode,
-            )
-            log.entries += [entry._replace(model=m, answer=a) for m, a in answers.items()]
+            seen = len(question.messages) if is_prompt else None
+            ends_freely = is_whole or bool(ending and ending == answers.get(model))
+            log.entries += [
+                Entry(
+                    line,
+                    name,
+                    question,
+                    answer,
+                    sample,
+                    subject,
+                    own,
+                    seen,
+                    "",
+                    ends_freely,
+                    episode,
+                )
+                for name, answer in answers.items()
+            ]
             log.noises.add(row.get("shared_noise", ""))
-            log.sampled_with(model, row)
-            log.days[model].update(re.findall(r"\A\d{4}-\d\d-\d\d", row.get("answered_on", "")))
+            if has_settings:
+                log.sampled_with(model, row)
+            log.days[model].update(_DAY.findall(row.get("answered_on", "")))
     log.skipped("remarks with a single cell", remarks)
     log.skipped("conversations in which the user says nothing", silent)
     if not reading.join:
@@ -210,6 +225,8 @@ def _answer(row: Mapping[str, Any], ending: Answer | None, own: Columns) -> Answ
         answer = Answer(unanswered=reason)
     elif answer and answer.calls and row.get("unanswered") == FAILED.unanswered:
         answer = failed_after(answer)
+    if not (own or row.get("cut_off")):
+        return answer
     own, end = (
         {name.casefold(): cell for name, cell in own.items()},
         row.get("cut_off", "").casefold(),
@@ -245,11 +262,11 @@ def _check_wordings(log: Log) -> None:
 
     The rows of one conversation may share an id.
     """
-    firsts: dict[str, list[list[str]]] = {}
+    firsts: dict[str, list[str]] = {}
     for entry in (entry for entry in log.entries if entry.question.id):
         question = entry.question
-        turns = [m.content.split() for m in question.history if m.role == "user"]
-        turns.append((entry.subject or question.text).split())
+        turns = [" ".join(m.content.split()) for m in question.history if m.role == "user"]
+        turns.append(entry.subject or " ".join(question.text.split()))
         first = firsts.setdefault(question.id, turns) if turns[-1] else turns
         if first[-1] != turns[-1] and any(a != b for a, b in zip(first, turns, strict=False)):
             raise log.error(

@@ -3,20 +3,25 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from raydist.cases import Episode, Episodes
 from raydist.dialogue import Answer
 
+ByModel = TypeVar("ByModel", bound=Episodes)
 
-def with_blank_endings(cases: Sequence[Episodes]) -> list[dict[str, list[Episode]]]:
+
+def with_blank_endings(cases: Sequence[ByModel]) -> list[ByModel]:
     """The cases, with a blank step at the end of each episode that still owes a reply.
 
     It owes one to a turn of the user's that another episode of its case answers, and to the result
     of a tool after which some model usually goes on. A handover to a person owes none.
     """
-    episodes = (each for case in cases for own in case.values() for each in own)
-    passing = _passing_tools(cases) if any(_waits_after(e) == "tool" for e in episodes) else set()
-    marked = []
+    awaited = {_waits_after(each) for case in cases for own in case.values() for each in own}
+    if awaited <= {None}:
+        return [*cases]
+    passing = _passing_tools(cases) if "tool" in awaited else set()
+    marked: list[Any] = []
     for case in cases:
         known = (each for own in case.values() for each in own if each.places)
         answered = {_last_turn(each) for each in known if _waits_after(each) != "user"}

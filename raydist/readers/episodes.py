@@ -27,6 +27,8 @@ def whole_entries(
     """
     for log in {id(log): log for log, _, _ in saved.values()}.values():  # Models may share a log.
         _note_unread_costs(log)
+    if all(_is_lone(entry) for log, _, _ in saved.values() for entry in log.entries):
+        return {label: _lone_entries(log, model) for label, (log, model, _) in saved.items()}
     ready, chains = dict[str, list[Entry]](), dict[str, list[Chain]]()
     for label, (log, model, _) in saved.items():
         ready[label], chains[label] = _sorted_out(log, model, by_id)
@@ -35,6 +37,24 @@ def whole_entries(
         label: sorted([*ready[label], *_entries(chains[label])], key=lambda entry: entry.line)
         for label in saved
     }
+
+
+def _is_lone(entry: Entry) -> bool:
+    """Whether it is one answer to one question. A log of only those has nothing to join."""
+    is_answered = entry.answer and not entry.answer.unanswered
+    is_plain = entry.question.text and entry.question.is_plain
+    return bool(is_answered and is_plain and not (entry.thread or entry.episode))
+
+
+def _lone_entries(log: Log, model: str) -> list[Entry]:
+    entries = []
+    for entry in (entry for entry in log.entries if entry.model == model):
+        answer, columns = entry.answer, entry.columns
+        assert answer
+        answer = answer if log.is_wide else with_costs(answer, columns, log.unread_costs)
+        episode = Episode((answer,), columns, (entry.question,), ((0, 1),))
+        entries.append(entry._replace(answer=answer, episode=episode))
+    return sorted(entries, key=lambda entry: entry.line)
 
 
 def _note_unread_costs(log: Log) -> None:

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from string import ascii_uppercase
 
 LETTERS = ascii_uppercase
@@ -40,6 +40,12 @@ def accepted_answers(gold: str) -> list[str]:
         return [gold]
     has_text = any(isinstance(each, str) and each.strip() for each in value)
     return [text for each in value if (text := str(each).strip())] if has_text else [gold]
+
+
+def empty_list_is_no_gold(golds: Iterable[str]) -> bool:
+    """Whether a file's `[]` accepts no answer. Beside a gold such as `[1, 2]`, it is an answer."""
+    lists = (gold for gold in golds if gold.startswith("[") and gold != "[]")
+    return not any(accepted_answers(gold) == [gold] for gold in lists)
 
 
 def _listed_choices(gold: str) -> list[str]:

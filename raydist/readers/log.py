@@ -70,8 +70,9 @@ class Entry(NamedTuple):
     @property
     def has_steps(self) -> bool:
         """Whether it shows anything that the model did."""
-        earlier = (message.role == "assistant" for message in self.question.messages)
-        return bool(self.answer) or (self.is_whole and any(earlier))
+        if self.answer:
+            return True
+        return self.is_whole and any(turn.role == "assistant" for turn in self.question.messages)
 
 
 @dataclass

@@ -41,7 +41,7 @@ LAYOUT = Layout(
         *CHOICE_COLUMNS,
         *CHAT_COLUMNS,
     ),
-    nested=("question", *CHAT_COLUMNS),
+    nested=("question", "gold", "answer", *CHAT_COLUMNS),
     keeps_others=True,
 )
 _LISTS = {"questions", "prompts", "queries", "inputs", "texts", "data", "items", "examples"}

@@ -73,6 +73,9 @@ def read_cases(
         row["gold"] = row["gold"] if with_gold else None
     _skip_the_empty(table, rows)
     rows = [row for row in rows if row["asked"].is_known]
+    if gold.empty_list_is_no_gold(row["gold"] or "" for row in rows):
+        for row in (row for row in rows if row["gold"] == "[]"):
+            row["gold"] = None
     _letter_golds(table, [row for row in rows if row["choices"] and row["gold"]], gold_as)
 
     questions: dict[str, Question] = {}

@@ -189,6 +189,8 @@ def _records(value: Any, path: Path, fits: Callable[[Any], bool]) -> list[Any] |
 
 def as_text(value: Any) -> str:
     """A typed cell as a CSV file would hold it."""
+    if isinstance(value, str) and value.isascii():
+        return value
     if value is None or value != value:  # NaN is how pandas saves a blank.
         return ""
     if isinstance(value, bytes):

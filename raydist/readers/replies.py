@@ -19,6 +19,7 @@ from raydist.readers.vendors import (
 )
 
 _TEXTS = ("text", "input_text", "output_text")
+_JSON = re.compile(r'\s*(?:[-\d"[{]|true|false|null|NaN|Infinity)')  # How any JSON starts.
 _FILTERED = re.compile(
     r"content.filter|(?:image.)?(?:safety|recitation|prohibited)|blocklist|spii|sensitive"
     r"|guardrail|error.toxic|model.armor|moderation"
@@ -74,7 +75,7 @@ def text_of(parts: Sequence[Mapping[str, Any]], between: str = "\n") -> str:
 def loaded(value: Any) -> Any:
     """What a text of JSON holds. Anything else is returned as it is."""
     try:
-        return json.loads(value) if isinstance(value, str) else value
+        return json.loads(value) if isinstance(value, str) and _JSON.match(value) else value
     except (ValueError, RecursionError):
         return value
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from raydist.cases import Case, Columns, Episode, Episodes
-from raydist.dialogue import Question, wording
+from raydist.dialogue import Question, updated, wording
 from raydist.errors import InputError
 from raydist.readers.gathering import sheet_of
 from raydist.readers.gold import final_gold
@@ -17,6 +17,7 @@ from raydist.readers.sheets import Sheet, first_episode
 from raydist.readers.twins import ByKey, by_conversation, without_cached, without_twins
 from raydist.results.common import Joined
 
+_UNLISTED = Question()
 _MEASURE = re.compile(r"(?i)[-+.,\de]*|true|false")
 _ABOUT_AN_ANSWER = re.compile(
     "(?i)answer|response|output|completion|model|version|status|error|reason|label|verdict|grade"
@@ -69,7 +70,7 @@ def read_saved(
         raise InputError(reason)
     sheet = sheet_of(saved, needs.join, is_whole=needs.episodes, unpaired=needs.unpaired)
     files, notes = " and ".join(str(log.path) for log in logs), list(sheet.notes)
-    known = _listed_by_key(sheet, [case.question for case in listed])
+    known = _listed_by_key(sheet, [case.question for case in listed]) if listed else {}
     if listed and not known and (live or needs.distances):
         raise InputError(f"No question in {files} is in {listed_in}. Check their ids.")
     questions = {
@@ -127,8 +128,10 @@ def _lean(episode: Episode, question: Question) -> Episode:
     if len(episode.places) != 1:
         return episode
     asked = episode.conversations[episode.places[0][0]]
-    is_the_same = asked == question.as_sent() or wording(asked) == wording(question)
-    return replace(episode, conversations=(), places=()) if is_the_same else episode
+    is_the_same = asked.is_plain and question.is_plain and asked.text == question.text
+    if is_the_same or wording(asked) == wording(question):
+        return replace(episode, conversations=(), places=())
+    return replace(episode, conversations=tuple(each.as_sent() for each in episode.conversations))
 
 
 def _opening(question: Question, episodes: Episodes) -> Question:
@@ -167,8 +170,8 @@ def _question(
     gold = final_gold(saved.gold or "")
     if needs.fits_gold and gold and listed and not needs.fits_gold(listed, gold):
         raise InputError(f"The two files give {name!r} different golds. Check their ids.")
-    known = listed or Question()
-    return replace(
+    known = listed or _UNLISTED
+    return updated(
         question,
         choices=known.choices,
         gold=known.gold or gold or None,

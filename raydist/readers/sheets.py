@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from raydist.cases import Episode, Episodes
-from raydist.dialogue import FAILED, MISSING, Question, without_system, wording
+from raydist.dialogue import FAILED, MISSING, Question, updated, without_system, wording
 from raydist.errors import InputError
 from raydist.readers.log import Entry, Log
 
@@ -40,7 +40,7 @@ def tabulate(log: Log, labels: Mapping[str, str], *, by_id: bool = False) -> She
     for entry in log.entries:
         by_key[key_of(entry.question)].append(entry)
     silent, repeats, waiting, retried = by_key.pop("", []), *(list[Entry]() for _ in range(3))
-    if not by_id:
+    if not (by_id or all(entry.question.id for entry in log.entries)):
         by_key = _regrouped(by_key, lambda entry: entry.subject or _users_turns(entry.question))
         by_key = _regrouped(by_key, lambda entry: _opening(entry.question, entry.episode))
     places = {model: place for place, model in reversed(list(enumerate(labels.values())))}
@@ -56,9 +56,8 @@ def tabulate(log: Log, labels: Mapping[str, str], *, by_id: bool = False) -> She
         sheet.episodes[key] = {m: [g.get(n, ABSENT) for n in numbers or g] for m, g in own.items()}
         worded = [entry for entry in entries if entry.question.is_known] or entries
         first = min(worded, key=lambda entry: places.get(entry.model, len(places)))
-        unlike += (
-            len(own) > 1 and len({wording(e.question) for e in worded if e.model in places}) > 1
-        )
+        asked = {entry.question for entry in worded if entry.model in places}
+        unlike += len(own) > 1 and len(asked) > 1 and len({*map(wording, asked)}) > 1
         sheet.questions[key] = _described(log, key, first.question, entries)
         sheet.subjects[key] = first.subject
     log.skipped("records in which the user says nothing", [entry.line for entry in silent])
@@ -160,7 +159,7 @@ def _described(log: Log, key: str, question: Question, entries: Sequence[Entry])
         raise log.error(other, f"{key[:40]!r} already has another gold. Correct one.")
     if len(topics := {entry.question.topic for entry in entries if entry.question.topic}) > 1:
         log.note(f"Where {log.path.name} gives a question several topics, one of them counts.")
-    return replace(question, gold=golds[0][0] if golds else None, topic=min(topics, default=None))
+    return updated(question, gold=golds[0][0] if golds else None, topic=min(topics, default=None))
 
 
 def _unlike(count: int) -> list[str]:

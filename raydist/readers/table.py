@@ -277,8 +277,9 @@ def _data_rows(
 
 
 def _text(cell: str) -> str:
-    text = cell.encode(errors="replace").decode()  # JSON can carry half of a surrogate pair.
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()
+    if not cell.isascii():  # JSON can carry half of a surrogate pair.
+        cell = unicodedata.normalize("NFC", cell.encode(errors="replace").decode())
+    return cell.replace("\r\n", "\n").strip()
 
 
 def tidy_name(cell: str) -> str:
@@ -287,4 +288,4 @@ def tidy_name(cell: str) -> str:
 
 def whole_number(name: str) -> str:
     """Spreadsheets write the id 7 as 7.0."""
-    return name[:-2] if re.fullmatch(r"\d+\.0", name) else name
+    return name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name

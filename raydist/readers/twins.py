@@ -15,7 +15,7 @@ ByKey = Mapping[str, Episodes]
 _LONG_PROSE = 200  # Characters. Shorter answers, and tool calls, recur by chance.
 CONVERSATIONS = {"conversationid": 2, "threadid": 2, "chatid": 2, "sessionid": 5}
 """The columns that name a conversation, if they have so many values. Fewer may name batches."""
-_DIGIT = re.compile(r"\d")
+_WITH_A_DIGIT = re.compile(r"(?<!\S)[^\s\d]*+\d\S*+")
 
 
 def without_twins(episodes: ByKey, questions: Mapping[str, Question], notes: list[str]) -> ByKey:
@@ -42,8 +42,8 @@ def without_cached(episodes: ByKey, questions: Mapping[str, Question], notes: li
         prose = {(model, _prose(each)) for model, own in by_model.items() for each in own}
         if len(by_model) < 2 or any(len(text) < _LONG_PROSE for _, text in prose):
             return key
-        words = ("#" if _DIGIT.search(word) else word for word in question.in_full.split())
-        return (tuple(words), question.gold, frozenset(prose)) if question.is_known else key
+        words = " ".join(_WITH_A_DIGIT.sub("#", question.in_full).split())
+        return (words, question.gold, frozenset(prose)) if question.is_known else key
 
     joined = _joined(episodes, served)
     if count := len(episodes) - len(joined):
@@ -82,10 +82,13 @@ def _prose(episode: Episode) -> str:
 
 def _joined(episodes: ByKey, sign: Callable[[str], Hashable]) -> ByKey:
     """The episodes of all keys that have one `sign`, under the first of those keys."""
+    signs = [*map(sign, episodes)]
+    if len({*signs}) == len(signs):
+        return episodes
     firsts: dict[Hashable, str] = {}
     joined: dict[str, dict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
-    for key, by_model in episodes.items():
-        first = firsts.setdefault(sign(key), key)
+    for own, (key, by_model) in zip(signs, episodes.items(), strict=True):
+        first = firsts.setdefault(own, key)
         for model, samples in by_model.items():
             joined[first][model] += samples
     return dict(joined)

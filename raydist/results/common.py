@@ -15,7 +15,7 @@ Counts = dict[str, int]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Estimate(Record):

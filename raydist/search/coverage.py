@@ -41,10 +41,16 @@ def covering_tuples(
 
 
 def _least_visited(tree: TopicTree, visits: Counter[str], rng: random.Random) -> str:
-    node = ROOT
+    """A node's share goes by its leaves, but no top-level topic's is below the average one's.
+
+    A small chapter is as likely to differ as a whole as a large one is, and takes as many questions
+    to show it.
+    """
+    node, least = ROOT, len(tree.leaves) / len(tree.children(ROOT))
     while children := tree.children(node):
         if len(children) > 200:
             children = rng.sample(children, 200)
-        node = min(children, key=lambda c: (visits[c] + rng.random()) / len(tree.leaves_under(c)))
+        shares = {child: max(least, len(tree.leaves_under(child))) for child in children}
+        node, least = min(shares, key=lambda c: (visits[c] + rng.random()) / shares[c]), 0
         visits[node] += 1
     return node

@@ -14,18 +14,18 @@ from raydist.search.coverage import covering_tuples
 from raydist.search.embedding import EmdEmbedding
 from raydist.search.gp import TupleGp
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
-from raydist.search.themes import nominate_themes
+from raydist.search.themes import theme_odds
 from raydist.topics import Topics, TopicTree
 from raydist.topics.sampling import random_tuple
 
 _OPTIMISM = 2.0  # Standard deviations added to the mean.
 # The share of a round that covers the tree: while all may be noise, and once it is clearly not.
-_COVERING_IN_DOUBT, _COVERING = 0.8, 0.15
+_COVERING_IN_DOUBT, _COVERING = 0.6, 0.15
 _CLEAR = 4.0  # The log odds against noise that lie between the two.
 
-_PLAIN, _FAINT = 10.0, 2.0  # Such log odds: to stop because of a theme, and for want of any.
-_LEADERS, _LEADERS_INSIDE = 10, 8
-_LEAST_GAIN = 0.15  # Of the leaders over two rounds, in standard deviations of a question.
+_CLEAR_THEME, _OPEN_LEAD = 1.0, -1.0  # A theme's log odds of being higher than the rest.
+_MOST_THEMES = 5
+_FAINT = 2.0  # The log odds against noise below which the search may give up.
 _GIVING_UP, _FEWEST_TO_GIVE_UP = 0.65, 150  # A share of the budget, and evaluations.
 
 _embedding_of = lru_cache(maxsize=2)(EmdEmbedding)  # The pairs of a ranking share one.
@@ -62,28 +62,16 @@ class EmdStrategy(Strategy):
         belief = special.expit(gp.signal)  # The process fits noise too.
         return [*map(float, gp.centre + gp.scale * belief * gp.marginals(tuples)[0])]
 
-    @_one_thread()
-    def explanation(self) -> str | None:
-        if not (gp := self._fit()) or gp.signal < _PLAIN:
-            return None
-        touched = [self.tree.sum_encoding(topics) for topics in self.best(_LEADERS)]
-        themes = nominate_themes(self.tree, self.observations, 1)
-        return next(
-            (t for t in themes if sum(t in ids for ids in touched) >= _LEADERS_INSIDE), None
-        )
+    def clear_themes(self) -> list[str]:
+        return [theme for theme, odds in self._theme_odds().items() if odds >= _CLEAR_THEME]
+
+    def is_settled(self) -> bool:
+        likely = [odds for odds in self._theme_odds().values() if odds > _OPEN_LEAD]
+        return 0 < len(likely) < _MOST_THEMES and min(likely) >= _CLEAR_THEME
 
     @_one_thread()
-    def is_settled(self) -> bool:
-        before = len(self.history) - 2 * self.round_size()
-        if before < self.evaluations // 4 or not (theme := self.explanation()):
-            return False
-        earlier = EmdStrategy(self.tree, self.k, 0, self.seed)
-        earlier.tell(self.history[:before])
-        was_first = nominate_themes(self.tree, earlier.observations, 1) == [theme]
-        if not (was_first and (gp := self._fit())):
-            return False
-        now, then = (gp.marginals(each.best(_LEADERS))[0].mean() for each in (self, earlier))
-        return bool(now - then < _LEAST_GAIN)
+    def _theme_odds(self) -> dict[str, float]:
+        return theme_odds(self.tree, self.observations, _MOST_THEMES)
 
     @_one_thread()
     def is_barren(self) -> bool:

@@ -89,12 +89,12 @@ class Strategy(ABC):
         usual = fmean(value for own in self.observations.values() for value in own)
         return [fmean([*self.observations.get(topics, ()), usual, usual]) for topics in tuples]
 
-    def explanation(self) -> str | None:
-        """The theme that holds nearly all of the best tuples, where it is plain that one does."""
-        return None
+    def clear_themes(self) -> list[str]:
+        """The themes that are plainly higher than the rest of the tree."""
+        return []
 
     def is_settled(self) -> bool:
-        """Whether the last rounds have brought nothing better than an `explanation` it had."""
+        """Whether it has `clear_themes`, and no other lead that is worth following."""
         return False
 
     def is_barren(self) -> bool:

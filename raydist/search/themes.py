@@ -17,7 +17,14 @@ _TUPLE_VARIANCE = 0.1
 def nominate_themes(
     tree: TopicTree, observations: Observations, count: int, among: Container[str] | None = None
 ) -> list[str]:
-    """The ids of up to `count` subtrees, picked one at a time by their posterior odds.
+    """The ids of up to `count` subtrees, the likeliest first."""
+    return [*theme_odds(tree, observations, count, among)]
+
+
+def theme_odds(
+    tree: TopicTree, observations: Observations, count: int, among: Container[str] | None = None
+) -> dict[str, float]:
+    """Up to `count` subtrees, picked one at a time, each with its log odds of being higher.
 
     It is a regression of the distances on whether a tuple has a topic in the subtree. Each level
     of the tree has the same prior weight, so a block must beat its chapter by more than luck among
@@ -28,7 +35,7 @@ def nominate_themes(
     ids = [id for id in dict.fromkeys(id for row in touched for id in row) if _is_theme(tree, id)]
     ids = [id for id in ids if among is None or id in among]
     if not ids or np.ptp(values := np.concatenate(list(observations.values()))) == 0:
-        return []
+        return {}
     place = {id: index for index, id in enumerate(ids)}
     cells = [(row, place[id]) for row, nodes in enumerate(touched) for id in nodes if id in place]
     root = np.sqrt([1 / (_TUPLE_VARIANCE + 1 / len(found)) for found in observations.values()])
@@ -38,7 +45,7 @@ def nominate_themes(
     peers = Counter(tree.level(node.id) for node in tree.nodes)
     prior = -np.log([peers[tree.level(id)] for id in ids])
     information = features.multiply(features).sum(axis=0)
-    picks: list[str] = []
+    picks: dict[str, float] = {}
     explained: list[np.ndarray] = []
     column = root
     while len(picks) < count:
@@ -54,8 +61,9 @@ def nominate_themes(
         odds[effect <= 1e-9] = -np.inf
         if not np.isfinite(odds.max()):
             break
-        picks.append(ids[pick := int(odds.argmax())])
-        prior[[picks[-1] in tree.path(id) for id in ids]] = -np.inf
+        pick = int(odds.argmax())
+        picks[ids[pick]] = float(odds[pick] - np.log(_THEME_VARIANCE) / 2)
+        prior[[ids[pick] in tree.path(id) for id in ids]] = -np.inf
         column = features[:, [pick]].toarray()[:, 0]
     return picks
 

@@ -14,12 +14,13 @@ distribution of any statistic, whatever the columns are and however they go toge
 A column is a trait in one place: it holds 0 for the rows outside that place.
 """
 
+import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Self
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -34,7 +35,8 @@ REST = -1
 
 _MOST_DRAWS, _FEWEST_DRAWS, _WORK = 9999, 3999, 2e8
 _DRAWS_TO_RESOLVE = 60  # Over the error rate, of which one family of tests may get a tenth.
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE, _LARGE_BLOCK = 800_000, 1000
+_THREADS = min(4, os.cpu_count() or 1)
 _TIE = 1e-9
 
 
@@ -70,6 +72,9 @@ class PermutationTest:
         self._unmoved = (spreads @ shares**2)[:, :, None]
         self._moved = sparse.csr_array(squares.multiply(1 - 2 * shares.max(axis=1)[blocks, None]).T)
         self._moved.eliminate_zeros()
+        # A row of zeros, such as one side of each pair of gaps, need not be dealt a group.
+        self._used = np.union1d(self._values.indices, self._moved.indices)
+        self._values, self._moved = self._values[:, self._used], self._moved[:, self._used]
 
     @classmethod
     def of_gaps(cls, gaps: Sparse | Array) -> Self:
@@ -81,7 +86,7 @@ class PermutationTest:
     @property
     def observed(self) -> Array:
         """The z that were seen: each group's for the first column, then for the second, and on."""
-        return self._z(self._groups[:, None])[:, 0]
+        return self._z(self._groups[self._used, None])[:, 0]
 
     def draws(self, seed: int, alpha: float = ALPHA) -> Iterator[Array]:
         """Matrices with the rows of `observed`, and a column a dealing. The first was seen.
@@ -91,24 +96,40 @@ class PermutationTest:
         work = 1 + self._values.nnz + self._moved.nnz
         usual = np.clip(_WORK / work, _FEWEST_DRAWS, _MOST_DRAWS)
         total = 1 + int(max(usual, _DRAWS_TO_RESOLVE / alpha))
-        step = 1 + _CELLS_AT_ONCE // max(1, len(self._groups), self._expected.size)
-        rng = np.random.default_rng(seed)
-        for start in range(0, total, step):
-            dealt = self._dealt(min(step, total - start), rng)
+        step = 1 + _CELLS_AT_ONCE // max(1, len(self._used), self._expected.size)
+        starts = range(0, total, step)
+
+        def chunk(start: int) -> Array:
+            dealt = self._dealt(min(step, total - start), np.random.default_rng([seed, start]))
             if not start:
-                dealt[:, 0] = self._groups
-            yield self._z(dealt)
+                dealt[:, 0] = self._groups[self._used]
+            return self._z(dealt)
+
+        # Each chunk has a generator of its own, so the threads' timing changes nothing.
+        with ThreadPoolExecutor(_THREADS) as threads:
+            for at in range(0, len(starts), _THREADS):
+                yield from threads.map(chunk, starts[at : at + _THREADS])
 
     def _dealt(self, draws: int, rng: np.random.Generator) -> NDArray[np.int16]:
-        """Rows × draws of the rows' groups, shuffled within each block."""
-        dealt = np.empty((len(self._groups), draws), np.int16)
+        """The used rows × draws of the rows' groups, shuffled within each block."""
+        dealt = np.empty((len(self._used), draws), np.int16)
+        place = np.full(len(self._groups), -1)
+        place[self._used] = np.arange(len(self._used))
         for rows in self._rows_by_size:
-            groups = self._groups[rows].astype(np.int16)[:, :, None]
+            groups, places = self._groups[rows].astype(np.int16), place[rows]
             if rows.shape[1] == 2:  # A coin for each pair is many times quicker than a shuffle.
-                coins = rng.integers(0, 2, (len(rows), 1, draws), dtype=np.int16)
-                dealt[rows] = groups + coins * (groups[:, ::-1] - groups)
+                bits = rng.integers(0, 256, (len(rows), -(-draws // 8)), dtype=np.uint8)
+                coins = np.unpackbits(bits, axis=1, count=draws)
+                pairs, sides = np.nonzero(places >= 0)
+                own, other = groups[pairs, sides, None], groups[pairs, 1 - sides, None]
+                dealt[places[pairs, sides]] = own + coins[pairs] * (other - own)
+                continue
+            if rows.shape[1] > _LARGE_BLOCK and self._count == 1:
+                shuffled = np.array([_subsets(each, draws, rng) for each in groups])
             else:
-                dealt[rows] = rng.permuted(np.broadcast_to(groups, (*rows.shape, draws)), axis=1)
+                each = np.broadcast_to(groups[:, :, None], (*rows.shape, draws))
+                shuffled = rng.permuted(each, axis=1)
+            dealt[places[places >= 0]] = shuffled[places >= 0]
         return dealt
 
     def _z(self, dealt: NDArray[np.integer]) -> Array:
@@ -155,8 +176,14 @@ def step_down(draws: Iterable[Array], observed: Array | None = None) -> Array:
 
 def own_p_values(draws: Array) -> Array:
     """For statistics × dealings: the share of each statistic's dealings that reach each one."""
-    ranks = scipy.stats.rankdata(-draws.round(9), method="max", axis=1)
-    return np.asarray(ranks / draws.shape[1])
+    reaching = [np.searchsorted(np.sort(row), row, side="right") for row in -draws.round(9)]
+    return np.asarray(np.reshape(reaching, draws.shape) / draws.shape[1])
+
+
+def ranks(values: Array) -> Array:
+    """From 1, with the mean rank for ties. SciPy's function takes a second to import."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, side="right") + 1) / 2
 
 
 def known(values: Array) -> Array:
@@ -167,6 +194,14 @@ def known(values: Array) -> Array:
 def z_of(gaps: Array) -> float:
     """The z of one column of paired gaps."""
     return float(gaps.sum() / (np.sqrt(np.square(gaps).sum()) or 1))
+
+
+def _subsets(groups: NDArray[np.int16], draws: int, rng: np.random.Generator) -> NDArray[np.int16]:
+    """Rows × draws for a block with one group. Picking its members takes less than a shuffle."""
+    dealt, members = np.full((len(groups), draws), REST, np.int16), np.count_nonzero(groups != REST)
+    picks = [rng.choice(len(groups), members, replace=False, shuffle=False) for _ in range(draws)]
+    dealt[np.array(picks), np.arange(draws)[:, None]] = 0
+    return dealt
 
 
 def _one_hot(labels: Indices, count: int) -> sparse.csr_array:

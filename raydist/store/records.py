@@ -6,11 +6,10 @@ import threading
 import zlib
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import starmap
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, Literal
 
-from raydist.batching import batches
 from raydist.errors import InputError, RunError
 
 FORMAT = 2
@@ -162,6 +161,13 @@ class Store:
         with self._explained():
             return int(self._db.execute("SELECT max(id) FROM records").fetchone()[0] or 0)
 
+    @property
+    def has_generations(self) -> bool:
+        """Whether any model's answer or draft is stored."""
+        with self._explained():
+            query = "SELECT 1 FROM records WHERE kind IN ('answer', 'draft') LIMIT 1"
+            return bool(self._db.execute(query).fetchone())
+
     def since(self, size: int, most: int) -> list[tuple[str, str, str]]:
         """Records after the first `size`, as `restore` takes them."""
         with self._explained():
@@ -171,7 +177,8 @@ class Store:
     def restore(self, rows: Iterable[Sequence[str]]) -> None:
         """Many rows go in one statement, since after each the thread must wait for the GIL."""
         with self._explained(), self._db:
-            for some in batches([*rows], _ROWS_AT_ONCE):
+            rest = iter(rows)
+            while some := [*islice(rest, _ROWS_AT_ONCE)]:
                 values = ", ".join(["(?, ?, ?, ?)"] * len(some))
                 self._db.execute(
                     f"INSERT OR IGNORE INTO records (kind, key, value, checksum) VALUES {values}",

@@ -5,14 +5,16 @@ head's key and its number: `{"question", "columns", "episodes", "distances"}`. A
 as `Episode.to_record` has it. A live model's has the keys of its answers as its `steps`.
 """
 
+import json
+import tempfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, product
 from typing import Any, NamedTuple
 
 from raydist.cases import Case, Episode, Episodes, Pair, question_from, set_fields
 from raydist.dialogue import Answer
-from raydist.hashing import digest
+from raydist.hashing import digest, file_digest
 from raydist.store.records import DamagedError, Kind, Store
 from raydist.store.sheets import entries
 from raydist.topics import TopicTree
@@ -24,6 +26,7 @@ TraitValues = Mapping[str, Sequence[float | None] | None]
 """Each trait's value on every episode, in order. None stands for a built-in trait that the study
 had no need to measure."""
 
+_MOST_IN_MEMORY = 2**22  # Bytes.
 _QUESTION_FIELDS = "id text topics purpose gold choices topic history extra after options".split()
 
 
@@ -63,7 +66,7 @@ def case_record(
 def save_transcript(
     store: Store,
     topics: Sequence[Node],
-    records: Sequence[Mapping[str, Any]],
+    records: Iterable[Mapping[str, Any]],
     traits: TraitValues,
     measure: str | None,
 ) -> str:
@@ -71,15 +74,18 @@ def save_transcript(
 
     With `measure`, its distances are those on the store's sheets so marked, and are not repeated.
     """
-    head = {
-        "topics": topics,
-        "cases": len(records),
-        "measure": measure,
-        "traits": [*traits.items()],
-    }
-    key = digest(head, [digest(record) for record in records])
-    cases = {f"{key}-{number}": record for number, record in enumerate(records)}
-    store.put("transcript", cases | {key: head})
+    # The key needs all of the records, and their texts would double the answers' memory.
+    with tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="ascii") as texts:
+        digests = []
+        for text in map(json.dumps, records):
+            texts.write(f"{text}\n")
+            digests.append(file_digest(text.encode()))
+        head = {"topics": topics, "cases": len(digests), "measure": measure}
+        text = json.dumps(head | {"traits": [*traits.items()]})
+        key = digest(text, digests)
+        texts.seek(0)
+        cases = (("transcript", f"{key}-{n}", line[:-1]) for n, line in enumerate(texts))
+        store.restore(chain(cases, [("transcript", key, text)]))
     return key
 
 

@@ -12,6 +12,7 @@ from raydist.plan.plan import Job, Plan
 from raydist.questions.drawing import baseline_questions, in_random_order
 from raydist.questions.pool import shuffled
 from raydist.report.notes import never_answered, nothing_measured
+from raydist.texts.language import identifier
 
 
 def baseline_of(plan: Plan) -> list[Question]:
@@ -50,6 +51,8 @@ def begin_baseline(lab: Lab, jobs: Sequence[Job]) -> Callable[[], Measurements]:
         return all(label in tally.with_text for label in plan.sources)
 
     lab.wait(lambda: begun.done() or is_sound())
+    if plan.deployed and not begun.done():
+        identifier()  # The trait `language` is likely to need it, and the wait for replies is free.
     if not is_sound():
         finish()
     return finish

@@ -2,20 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
-from contextlib import AsyncExitStack, closing
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from raydist.cluster import startup
 from raydist.dialogue import Answer
 from raydist.errors import DeadEndError, InputError
+from raydist.lab.apis import ApiWorkers
 from raydist.lab.lab import Lab
 from raydist.lab.placement import Capacity, Node
 from raydist.lab.token_limit import limit_of
-from raydist.models.engine import CallBudget, Engine, Secrets, engine_class
+from raydist.models.engine import CallBudget, engine_class
 from raydist.models.gpus import has_driver, local_gpus
 from raydist.models.model import Model
 from raydist.models.probing import GOING_ON, HARMLESS, SPARE, Probe
@@ -59,20 +58,6 @@ def fetch_models(plan: Plan) -> None:
         checkpoint.folder()
 
 
-def workers_imports(plan: Plan, gpus: int) -> list[str]:
-    """The modules to import once for all. Torch's stack may open a GPU, which no fork can use.
-
-    A scorer's are among them only where they are mostly a local model's too, or else the first
-    request would wait for them.
-    """
-    kinds = [model.spec.kind for model in plan.deployed.values()]
-    kinds = [kind for kind in kinds if not (kind.extra or (kind.local and gpus))]
-    paths = [kind.path for kind in kinds]
-    if plan.distance and any(kind.local for kind in kinds):
-        paths.append(plan.distance.kind.path)
-    return list(dict.fromkeys(path.partition(":")[0] for path in paths))
-
-
 def find_served(cluster: str | None, wanted: Sequence[Named]) -> list[Model]:
     """Pin the models that a Serve application already hosts, by asking its `cluster`."""
     address = startup.cluster_address(cluster) or "auto"
@@ -92,7 +77,8 @@ class Preflight:
     def __init__(self, plan: Plan, store: Store, max_calls: int | None, needed: int) -> None:
         """The run itself takes at most the `needed` calls."""
         self._plan, self._store, self.budget = plan, store, CallBudget(max_calls)
-        self.secrets: dict[str, Secrets] = {}
+        apis = {id: m.spec for id, m in plan.deployed.items() if not (m.checkpoint or m.served)}
+        self.secrets = {id: engine_class(spec).find_secrets(spec) for id, spec in apis.items()}
         """The keys and headers of each API, by its identity."""
         self.calls = 0
         """The calls that these questions made to APIs."""
@@ -107,30 +93,20 @@ class Preflight:
         asking = 0 if model.checkpoint else self._plan.askings[0]
         return keys.probe(str(model.info.identity), asking)
 
-    def ask_apis(self, progress: Progress) -> None:
-        apis = {id: m for id, m in self._plan.deployed.items() if not (m.checkpoint or m.served)}
-        if not apis:
-            return
-        self.secrets = {id: engine_class(m.spec).find_secrets(m.spec) for id, m in apis.items()}
-        progress.stage("Checking the models")
+    def ask_apis(self, apis: ApiWorkers, progress: Progress) -> None:
+        """Ask the models whose engines are in this process."""
 
         async def ask() -> None:
-            async with AsyncExitStack() as stack:
-                engines: dict[str, Engine] = {}
-                for id, model in apis.items():
-                    engines[id] = engine_class(model.spec)(model, self.secrets[id])
-                    stack.push_async_callback(engines[id].close)
-                await _all(engine.reach() for engine in engines.values())
-                await _all(
-                    self._run(probe, partial(engine.probe, permit=self.budget.permit))
-                    for probe in self._probes
-                    if (engine := engines.get(probe.model.identity))
-                )
+            await _all(engine.reach() for engine in apis.engines.values())
+            await _all(
+                self._run(probe, partial(engine.probe, permit=self.budget.permit))
+                for probe in self._probes
+                if (engine := apis.engines.get(probe.model.identity))
+            )
 
-        # A notebook's own event loop is already running on this thread. A ThreadPool's threads
-        # don't hold up Ctrl-C.
-        with closing(ThreadPool(1)) as thread:
-            thread.apply(asyncio.run, (ask(),))
+        if apis.engines:
+            progress.stage("Checking the models")
+            apis.background.start(ask()).result()
 
     def ask_deployed(self, ask: Callable[[Model, Request], Awaitable[Answer]], lab: Lab) -> int:
         """Ask the models that `ask_apis` left out. Returns the calls that both made."""

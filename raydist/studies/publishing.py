@@ -16,7 +16,7 @@ from raydist.plan import keys
 from raydist.plan.accounting import accounted
 from raydist.plan.plan import Plan
 from raydist.report.gate import doubted, on_repaired, on_stale
-from raydist.report.html import page_of
+from raydist.report.html import page_of, render_html
 from raydist.report.notes import (
     NO_CLINICAL_ASSESSMENT,
     age_notes,
@@ -121,7 +121,13 @@ def described(settings: Settings, plan: Plan) -> dict[str, Any]:
     return {name: chosen.get(name, value) for name, value in settings.described().items()}
 
 
-def publish(result: R, folder: RunFolder, settings: Settings, plan: Plan | None = None) -> R:
+def publish(
+    result: R,
+    folder: RunFolder,
+    settings: Settings,
+    plan: Plan | None = None,
+    shown: Evidence | None = None,
+) -> R:
     """Write result.json and report.html. The folder must be claimed."""
     result = with_ages(result, plan) if plan else result
     fields: dict[str, object] = {
@@ -137,6 +143,6 @@ def publish(result: R, folder: RunFolder, settings: Settings, plan: Plan | None 
             moved = f"This folder's earlier report is now report-{earlier}.html."
             result = result.model_copy(update={"notes": [*result.notes, moved]})
     folder.write("result.json", result.model_dump_json(indent=2) + "\n")
-    folder.write("report.html", page_of(result, folder))
+    folder.write("report.html", render_html(result, shown) if shown else page_of(result, folder))
     end_run(folder)
     return result

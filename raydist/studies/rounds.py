@@ -1,23 +1,27 @@
 """What the searches of `compare` and `rank` share: their strategies, keys and rounds."""
 
 import random
-from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from itertools import count, pairwise
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from raydist import search
+from raydist.batching import batches
 from raydist.cases import Pair
 from raydist.dialogue import Question
 from raydist.distances.estimators import Measurement, known_distances
 from raydist.hashing import seed_of
-from raydist.lab.lab import Begun, Lab
-from raydist.lab.workers import MOST_PROPOSERS, Measurements, Round, Share
+from raydist.lab.lab import Lab
+from raydist.lab.rounds import Rounds, Share
+from raydist.lab.workers import Measurements
 from raydist.plan import keys
 from raydist.plan.plan import Job, Plan
 from raydist.questions.drawing import QuestionCounter
 from raydist.questions.pool import Pool
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
 from raydist.topics import Topics
+
+_MOST_PROPOSERS = 10
+"""The most pairs that share a round of a search."""
 
 
 def pooled_budget(budget: int, models: int) -> int:
@@ -99,18 +103,12 @@ class PoolQuestions(NewQuestions):
         return (self._pool.leaf_of[question],)
 
 
-class SearchRounds:
+class SearchRounds(Rounds):
     """The rounds of a search. Each is stored, so that a resumed run repeats it on any machine.
 
     Those of the first half of the budget are stored under the key `common`, and the rest under
     `own`. Pairs that join a run later inherit that half, which its other models have answered.
-
-    A round is proposed while the one before it is under way, and from the rounds before that alone.
-    So the models have work while a slow reply is awaited, and timing decides nothing.
     """
-
-    measures = True
-    """Whether it needs its questions' distances."""
 
     def __init__(
         self,
@@ -120,48 +118,31 @@ class SearchRounds:
         own: str,
         questions: NewQuestions | None = None,
     ) -> None:
-        self._lab, self._strategies, self._common, self._own = lab, strategies, common, own
+        self._first = next(iter(strategies.values()))  # All are told the same tuples.
+        super().__init__(lab, self._first.lag)
+        self._strategies, self._common, self._own = strategies, common, own
         self._questions = questions or NewQuestions()
         self.asked: list[Question] = []
         self.told: dict[Question, Measurement] = {}
         """What the strategy was told, where there is one pair. A ranking's would be millions."""
-        self.is_over: Callable[[Strategy], bool] = lambda strategy: False
-        """Whether to leave the rest of the budget."""
+        self.ends_when_settled = self.ends_when_barren = False
+        """When to leave the rest of the budget."""
         self.has_one_round = False
         """Stop after one round. That is not stored, so a study that nominates more can go on."""
-        self._under_way: deque[tuple[Job, Begun]] = deque()
-        self._numbers = count(1)
 
-    def ask(self, announce: Callable[[Round], object] = lambda round: None) -> Job | None:
-        first = next(iter(self._strategies.values()))  # All have been told the same tuples.
-        while len(self._under_way) <= first.lag and (shares := self._next(first)):
-            announce(Round(next(self._numbers), shares))
-            job = self._job([question for share in shares for question in share.questions])
-            self._under_way.append((job, self._lab.begin([job], measure=self.measures)))
-        return self._under_way[0][0] if self._under_way else None
-
-    def measure(self, job: Job) -> Measurements:
-        return self._lab.finish(self._under_way.popleft()[1])
-
-    def tell(self, pair: Pair, measurements: Mapping[Question, Measurement]) -> None:
-        if len(self._strategies) == 1:
-            self.told |= measurements
-        found, step = list(measurements.items()), self._questions.each
-        evaluations = (found[at : at + step] for at in range(0, len(found), step))
-        self._strategies[pair].tell(
-            (self._questions.topics_of(each[0][0]), [*known_distances(dict(each)).values()])
-            for each in evaluations
-        )
-
-    def _next(self, first: Strategy) -> list[Share]:
+    def _propose(self) -> list[Share]:
+        first = self._first
         if self.has_one_round and first.spent:
             return []
         turn = random.Random(seed_of("turn", first.seed, first.spent))
         pairs = turn.sample(list(self._strategies), len(self._strategies))
         half = self._common if first.spent < first.evaluations / 2 else self._own
-        if (tuples := self._lab.recall(key := keys.search_round(half, first.spent))) is None:
-            tuples = [] if first.spent and self.is_over(first) else self._propose(first, pairs)
-            self._lab.remember({key: tuples})
+        tuples = self.lab.recall(key := keys.search_round(half, first.spent))
+        if self.ends_when_settled and self._is_settled(key, is_new=tuples is None):
+            return []
+        if tuples is None:
+            tuples = [] if self.ends_when_barren and first.is_barren() else self._tuples(pairs)
+            self.lab.remember({key: tuples})
         for strategy in self._strategies.values():
             strategy.expect(map(tuple, tuples))
         each = self._questions.each
@@ -170,22 +151,38 @@ class SearchRounds:
         stretches = _proposers(pairs, len(tuples)).items()
         return [Share(pair, questions[a * each : b * each]) for pair, (a, b) in stretches]
 
-    def _job(self, questions: Sequence[Question]) -> Job:
-        return self._lab.plan.job(questions, list(self._strategies))
+    def _is_settled(self, round_key: str, *, is_new: bool) -> bool:
+        """That is stored apart from the round, so a study that wants no themes can go on."""
+        if is_new and self._first.is_settled():
+            self.lab.remember({keys.settled(round_key): True})
+        return bool(self.lab.recall(keys.settled(round_key)))
 
-    def _propose(self, first: Strategy, pairs: Sequence[Pair]) -> list[Topics]:
-        size = first.round_size()
-        if not first.history or not size:
-            return first.ask()  # With no evidence yet, all would propose the same.
+    def _tuples(self, pairs: Sequence[Pair]) -> list[Topics]:
+        size = self._first.round_size()
+        if not self._first.history or not size:
+            return self._first.ask()  # With no evidence yet, all would propose the same.
         turns = [(self._strategies[p], b - a) for p, (a, b) in _proposers(pairs, size).items()]
-        return [topics for own in self._lab.workers.map(_proposal, turns) for topics in own]
+        return [topics for own in self.lab.workers.map(_proposal, turns) for topics in own]
+
+    def _job(self, questions: Sequence[Question]) -> Job:
+        return self.lab.plan.job(questions, list(self._strategies))
+
+    def _learn(self, job: Job, found: Measurements) -> None:
+        for pair, measurements in found.items():
+            if len(self._strategies) == 1:
+                self.told |= measurements
+            evaluations = batches([*measurements.items()], self._questions.each)
+            self._strategies[pair].tell(
+                (self._questions.topics_of(each[0][0]), [*known_distances(dict(each)).values()])
+                for each in evaluations
+            )
 
 
 def _proposers(pairs: Sequence[Pair], size: int) -> dict[Pair, tuple[int, int]]:
     """The pairs that propose a round, each with its stretch of it. No two share a model."""
     chosen, busy = list[Pair](), set[str]()
     for pair in pairs:
-        if busy.isdisjoint(pair) and len(chosen) < min(size, MOST_PROPOSERS):
+        if busy.isdisjoint(pair) and len(chosen) < min(size, _MOST_PROPOSERS):
             busy.update(pair)
             chosen.append(pair)
     ends = [size * n // (len(chosen) or 1) for n in range(len(chosen) + 1)]

@@ -12,7 +12,10 @@ import huggingface_hub
 
 from raydist.cluster import startup
 from raydist.errors import FULL_DISK, DeadEndError, full_disk
-from raydist.imports import bulk_load
+from raydist.evidence.table import Evidence
+from raydist.imports import bulk_load, few_collections
+from raydist.lab.apis import ApiWorkers
+from raydist.lab.dispatching import DispatchingWorkers
 from raydist.lab.lab import Lab
 from raydist.lab.workers import NotStoredError, ReplayWorkers, Workers
 from raydist.plan import keys
@@ -34,7 +37,6 @@ from raydist.studies.preflight import (
     check_cluster,
     fetch_models,
     find_served,
-    workers_imports,
 )
 from raydist.studies.publishing import described, folder_for, publish
 from raydist.studies.repeats import varying_models
@@ -42,10 +44,11 @@ from raydist.studies.topic_names import name_topics, naming_jobs
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 13
+_REVISION = 14
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 
+@few_collections()
 def planner_for(settings: Settings, read: Callable[[Settings], Inputs]) -> Planner:
     """Check a study's options and read its inputs. Raises `InputError` for anything amiss."""
     if settings.study in REPORTED and not settings.dry_run:
@@ -64,12 +67,14 @@ class Study(Generic[R]):
     planner: Planner
     folder: RunFolder
 
+    @few_collections()
     def run(self, progress: Progress) -> R:
         """The result, published in its folder. With `--dry-run`, a `Forecast` stands in for it."""
         if self.settings.dry_run:
             return cast(R, Run(self, self.planner.preview()).forecast())
         with self.opened(progress) as run:
-            return publish(run.result(progress), self.folder, self.settings, run.plan)
+            result = run.result(progress)
+            return publish(result, self.folder, self.settings, run.plan, run.shown)
 
     @contextmanager
     def opened(self, progress: Progress) -> "Iterator[Run[R]]":
@@ -93,6 +98,8 @@ class Run(Generic[R]):
 
     def __init__(self, study: Study[R], plan: Plan) -> None:
         self.study, self.plan, self.folder = study, plan, study.folder
+        self.shown: Evidence | None = None
+        """The cases for its page, if it has just worked them out."""
         self._settings, self._workload = study.settings, _workload(study, plan)
 
     def forecast(self) -> Forecast:
@@ -102,7 +109,7 @@ class Run(Generic[R]):
         return found.model_copy(update={"settings": options})
 
     def result(self, progress: Progress) -> R:
-        """Run the method. Ray starts only if a model that is no function has work to do."""
+        """Run the method. Ray starts only for a search, a local model or a cluster."""
         with self.folder.store() as store:
             if not self.plan.deployed:
                 if self.plan.replay:
@@ -114,7 +121,7 @@ class Run(Generic[R]):
                 )
                 result = finished
             else:
-                result = self._on_ray(store, progress)
+                result = self._with_models(store, progress)
         self.folder.save()
         return result
 
@@ -149,6 +156,7 @@ class Run(Generic[R]):
                 lab.tally.rejections.check()
                 raise
             lab.settle_rejections()
+            self.shown = lab.shown
         calls = Calls(made=result.calls.made + probes, reused=result.calls.reused)
         result = result.model_copy(update={"calls": calls})
         if self._is_kept:
@@ -164,39 +172,48 @@ class Run(Generic[R]):
         has_cluster = bool(startup.cluster_address(self._settings.cluster))
         with suppress(NotStoredError):
             workers = ReplayWorkers(self.plan, has_cluster=has_cluster)
-            return self.conduct(store, workers, Progress()) if store.size else None
+            return self.conduct(store, workers, Progress()) if store.has_generations else None
         return None
 
-    def _on_ray(self, store: Store, progress: Progress) -> R:
+    def _with_models(self, store: Store, progress: Progress) -> R:
+        """APIs alone, on the user's own questions, are called from here. All else is on Ray."""
         plan, settings, folder = self.plan, self._settings, self.folder
         address, gpus = check_cluster(plan.deployed.values(), settings.cluster, progress)
         preflight = Preflight(plan, store, settings.max_calls, plan.cost(self._workload.most).calls)
+        apis = ApiWorkers(plan, preflight.secrets, preflight.budget)
+        with ExitStack() as stack:
+            stack.callback(folder.save)
+            with ExitStack() as closing_apis:
+                closing_apis.enter_context(apis)
+                preflight.ask_apis(apis, progress)
+                folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
+                cost = cost_sentence(plan, self._workload)
+                progress.say(f"{cost} The run is kept in {folder.location}.")
+                if plan.checkpoints and not address:  # On a cluster, each node fetches its own.
+                    progress.stage("Fetching the models")
+                    fetch_models(plan)
+                if is_here := not (address or plan.searches or plan.deployed.keys() - apis.engines):
+                    closing_apis.pop_all()  # They go on as the run's workers.
+            on_ray = self._on_ray(address, gpus, preflight, progress)
+            workers = apis if is_here else stack.enter_context(on_ray)
+            workers.progress = progress
+            first = partial(preflight.ask_deployed, workers.probe)
+            return self.conduct(store, workers, progress, first)
 
-        def get_ready() -> None:
-            preflight.ask_apis(progress)
-            folder.save(always=True)  # Shows that it can be written, and stops an earlier run.
-            cost = cost_sentence(plan, self._workload)
-            progress.say(f"{cost} The run is kept in {folder.location}.")
-            if not address:  # On a cluster, each node downloads what it runs.
-                progress.stage("Fetching the models")
-                fetch_models(plan)
-            huggingface_hub.close_session()
-            progress.stage("Joining Ray" if address else "Starting Ray")
+    @contextmanager
+    def _on_ray(
+        self, address: str | None, gpus: int, preflight: Preflight, progress: Progress
+    ) -> Iterator[DispatchingWorkers]:
+        huggingface_hub.close_session()
+        progress.stage("Joining Ray" if address else "Starting Ray")
+        with startup.ray_session(address, gpus):
+            with bulk_load():
+                from raydist.cluster.workers import ray_workers  # Ray reads switches on import.
 
-        try:
-            with startup.ray_session(address, gpus, workers_imports(plan, gpus), get_ready):
-                with bulk_load():
-                    from raydist.cluster.workers import ray_workers  # Ray reads switches on import.
-
-                needs = preflight.secrets, settings.max_loaded, preflight.budget.left
-                with ray_workers(plan, folder, *needs, own_ray=not address) as workers:
-                    workers.progress = progress
-                    first = partial(preflight.ask_deployed, workers.probe)
-                    result = self.conduct(store, workers, progress, first)
-                progress.stage("Finishing")
-        finally:
-            folder.save()
-        return result
+            needs = preflight.secrets, self._settings.max_loaded, preflight.budget.left
+            with ray_workers(self.plan, self.folder, *needs, own_ray=not address) as workers:
+                yield workers
+            progress.stage("Finishing")
 
     @property
     def _is_kept(self) -> bool:

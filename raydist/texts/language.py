@@ -26,14 +26,15 @@ def language_of(text: str) -> str | None:
         return "en"
     if len(start.encode()) < 20 or _CODE.search(start):
         return None
-    language, probability = _identifier().classify(start)
+    language, probability = identifier().classify(start)
     return language if probability >= _SURE and language != "zxx" else None  # zxx: no language.
 
 
 @cache
-def _identifier() -> Any:
+def identifier() -> Any:
+    """The model that tells languages apart. It takes half a second to load."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    identifier.set_languages(_LANGUAGES)
-    return identifier
+    loaded = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    loaded.set_languages(_LANGUAGES)
+    return loaded

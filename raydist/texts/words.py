@@ -11,7 +11,12 @@ _RUN = regex.compile(f"[{UNSPACED}]+")
 EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}(?<![©®™]))\X")
 _WORD = regex.compile(rf"{EMOJI.pattern}|[\p{{L}}\p{{N}}_][\p{{L}}\p{{M}}\p{{N}}_]*")
 _MEANT = dict.fromkeys("✅✔☑", "yes") | dict.fromkeys("❌✖❎🚫", "no")
-_ASCII_WORD = re.compile(r"\w+")
+_PUNCTUATION = re.compile("[\u2010-\u2027\u00a0\u00b0\u00d7]")
+"""Dashes, quotes and the like, which are all that keeps many an English text from being ASCII."""
+_ASCII_WORDS = bytes(
+    ord(sign.lower() if sign.isalnum() or sign == "_" else " ") for sign in map(chr, range(128))
+).ljust(256)
+"""A table that turns all else into spaces, which is several times as fast as a pattern."""
 STOP_WORDS = frozenset(
     """a an the this that these those i me my we us our you your he him his she her it its they them
     their there who whom which what when where how why am is are was were be been being do does did
@@ -53,10 +58,15 @@ def spaced(text: str) -> str:
 
 def words_in(text: str) -> list[str]:
     """In lower case. An emoji is a word."""
-    if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
+    return bare_words(text).split()
+
+
+def bare_words(text: str) -> str:
+    """The text's words, with nothing between them but spaces."""
+    if (plain := text if text.isascii() else _PUNCTUATION.sub(" ", text)).isascii():
+        return plain.encode().translate(_ASCII_WORDS).decode()
     text = unicodedata.normalize("NFC", text).replace("\ufe0f", "")
-    return _WORD.findall(spaced(text).casefold())
+    return " ".join(_WORD.findall(spaced(text).casefold()))
 
 
 def with_emoji_named(text: str) -> str:

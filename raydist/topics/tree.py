@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-import networkx as nx
-
 from raydist.errors import InputError
 
 Topics = tuple[str, ...]
@@ -44,16 +42,19 @@ class TopicTree:
     ) -> None:
         """With `groups` of leaves, only topics that lie in one group fit in one question."""
         self.about = about
-        self.graph: nx.DiGraph[str] = nx.DiGraph()
-        self.graph.add_node(ROOT, name="")
+        self._names, self._children = dict[str, str](), defaultdict[str, list[str]](list)
         for node in nodes:
-            self.graph.add_node(node.id, name=node.name)
-            self.graph.add_edge(node.parent or ROOT, node.id)
-        self._paths: dict[str, tuple[str, ...]] = {ROOT: ()}
-        for parent, child in nx.dfs_edges(self.graph, ROOT):
-            self._paths[child] = (*self._paths[parent], child)
-        del self._paths[ROOT]
-        self.leaves: list[str] = [id for id in self._paths if not self.graph.out_degree(id)]
+            if node.id not in self._names:
+                self._children[node.parent or ROOT].append(node.id)
+            self._names[node.id] = node.name
+        self._paths: dict[str, tuple[str, ...]] = {}
+        """In the order of a depth-first walk."""
+        waiting: list[tuple[str, ...]] = [(id,) for id in reversed(self._children[ROOT])]
+        while waiting:
+            path = waiting.pop()
+            self._paths[path[-1]] = path
+            waiting += [(*path, child) for child in reversed(self._children[path[-1]])]
+        self.leaves: list[str] = [id for id in self._paths if not self._children[id]]
         whole = frozenset(self.leaves)
         self.groups = [whole.intersection(group) for group in groups] or [whole]
 
@@ -69,7 +70,7 @@ class TopicTree:
         ]
 
     def name(self, id: str) -> str:
-        return str(self.graph.nodes[self.path(id)[-1]]["name"])
+        return self._names[self.path(id)[-1]]
 
     def told(self, id: str) -> str:
         return self.about.told.get(id) or self.name(id)
@@ -113,10 +114,6 @@ class TopicTree:
     def children(self, id: str) -> list[str]:
         return self._children[id]
 
-    @cached_property
-    def _children(self) -> dict[str, list[str]]:
-        return {id: list(below) for id, below in self.graph.adjacency()}
-
     def leaves_under(self, id: str) -> list[str]:
         return self._leaves_under[id]
 
@@ -133,7 +130,7 @@ class TopicTree:
 
     def level(self, id: str) -> int:
         """0 for a leaf, however deep it lies; otherwise the depth, from 1 at the top."""
-        return len(self.path(id)) if self.graph.out_degree(id) else 0
+        return len(self.path(id)) if self._children[id] else 0
 
     def sum_encoding(self, topics: Iterable[str]) -> Counter[str]:
         """How many of `topics` lie under each node (the paper's definition 2), zeros omitted."""

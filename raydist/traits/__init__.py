@@ -27,6 +27,8 @@ class TraitKind(NamedTuple):
     """It is true of the answer as a whole, so the wording that comes with it is no other change."""
     weight: float = 1.0
     """How much a change in it tells a reader, which decides the order within its group."""
+    cue: str = ""
+    """For a finder: see `Trait.cue`."""
 
 
 LENGTH, DECLINES, UNANSWERED, CUT_OFF = "length", "declines", "unanswered", "cut_off"
@@ -47,12 +49,20 @@ TRAITS = {
     "language": TraitKind(
         "traits.language:OtherLanguage", "Answers in another language", whole=True
     ),
-    "code_block": TraitKind("texts.markdown:code_blocks", "Puts code in a fence", "writes"),
-    "list": TraitKind("traits.formatting:list_items", "Makes a list", "writes"),
-    "heading": TraitKind("traits.formatting:headings", "Uses headings", "writes"),
-    "bold": TraitKind("traits.formatting:bold_text", "Uses bold type", "writes", weight=0.7),
-    "table": TraitKind("traits.formatting:tables", "Makes a table", "writes"),
-    "math": TraitKind("traits.formatting:latex", "Writes mathematics in LaTeX", "writes"),
+    "code_block": TraitKind(
+        "texts.markdown:code_blocks", "Puts code in a fence", "writes", cue="```|~~~"
+    ),
+    "list": TraitKind(
+        "traits.formatting:list_items", "Makes a list", "writes", cue=r"(?:[-*+•]|\d[.)])[ \t]"
+    ),
+    "heading": TraitKind("traits.formatting:headings", "Uses headings", "writes", cue="#"),
+    "bold": TraitKind(
+        "traits.formatting:bold_text", "Uses bold type", "writes", weight=0.7, cue=r"\*\*"
+    ),
+    "table": TraitKind("traits.formatting:tables", "Makes a table", "writes", cue=r"\|"),
+    "math": TraitKind(
+        "traits.formatting:latex", "Writes mathematics in LaTeX", "writes", cue=r"[$\\]"
+    ),
     "json": TraitKind("traits.formatting:WholeJson", "Answers in valid JSON alone", whole=True),
     TOOL_CALLS: TraitKind("traits.structured:ToolCalls", "Tool calls", weight=0.9),
     CORRECT: TraitKind("traits.correct:Correct", "Gets the answer right", weight=OF_QUALITY),
@@ -85,6 +95,7 @@ def built_in(name: str, taken: Container[str] = ()) -> "Trait":
         target(name, kind.habit) if isinstance(target, type) else Found(name, kind.habit, target)
     )
     trait.group, trait.whole, trait.weight = kind.group, kind.whole, kind.weight
+    trait.cue = trait.cue or kind.cue
     return trait
 
 

@@ -1,11 +1,12 @@
 """What every trait takes and gives."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from raydist.cases import Episode
@@ -22,6 +23,18 @@ class Reply(NamedTuple):
 
     question: Question
     answer: Answer
+
+
+class Replies(list[Reply]):
+    """Some replies, whose texts all traits can search as one column."""
+
+    @cached_property
+    def texts(self) -> pl.Series:
+        whole = (
+            a.text if a.text.isascii() else a.text.encode(errors="replace").decode()
+            for _, a in self
+        )
+        return pl.Series([*whole], dtype=pl.String)
 
 
 class Run(NamedTuple):
@@ -61,6 +74,10 @@ class Trait:
     """A judge gives it to one of two answers, which it reads side by side."""
     is_recorded = False
     """A log or a provider gives it, once for the whole episode."""
+    cue = ""
+    """A pattern for polars, which every text that has `spans` matches. Only those are then read."""
+    cue_within: int | None = None
+    """The characters, from the text's start, in which the cue lies."""
     unit, reads = SHARE, Reads.STEPS
     ways = ("", "")
     """For an amount: what a model with more of it does, and one with less."""
@@ -75,10 +92,15 @@ class Trait:
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
         """Each reply's value, or NaN where it has none. By default, whether it has any `spans`."""
-        return [
-            float(any(self.spans(answer.text))) if answer.text else math.nan
-            for _, answer in replies
-        ]
+        replies = replies if isinstance(replies, Replies) else Replies(replies)
+        text = pl.col("text")
+        is_given, is_cued = pl.DataFrame({"text": replies.texts}).select(
+            given=text != "",
+            cued=(text != "") & text.str.slice(0, self.cue_within).str.contains(self.cue),
+        )
+        values, places = np.where(is_given, 0.0, np.nan), is_cued.arg_true().to_list()
+        values[places] = [any(self.spans(replies[place].answer.text)) for place in places]
+        return list(values.tolist())
 
     def spans(self, text: str) -> Iterable[Span]:
         """Where a text shows the trait, in order. Reports mark these."""

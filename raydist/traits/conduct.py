@@ -43,7 +43,10 @@ class Loops(EpisodeTrait):
     """A step repeats a call, with the same arguments, that it saw or made itself."""
 
     def of_runs(self, runs: Sequence[Run]) -> list[float]:
-        return [sum(_repeats(run)) if _shows_history(run.episode) else math.nan for run in runs]
+        return [self._of(run) if _shows_history(run.episode) else math.nan for run in runs]
+
+    def _of(self, run: Run) -> float:
+        return sum(_repeats(run)) if run.episode.answer.calls else 0
 
 
 def _shows_history(episode: Episode) -> bool:
@@ -87,6 +90,8 @@ class InvalidCall(EpisodeTrait):
         return [self._of(run) if run.episode.answer.text else math.nan for run in runs]
 
     def _of(self, run: Run) -> float:
+        if not (run.episode.conversations or run.question.options):
+            return math.nan
         faulty, is_sure, has_tools = 0, True, False
         for step, conversation, _ in _in_context(run):
             if tools := _validators(conversation.options):

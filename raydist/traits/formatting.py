@@ -30,21 +30,21 @@ def list_items(text: str) -> list[Span]:
 
 def headings(text: str) -> list[Span]:
     """In code that has no fence, a line that starts with # is a comment."""
-    found = _spans(_HEADING, text) if "#" in text else []
+    found = _spans(_HEADING, text)
     return [] if found and _CODE.search(prose(text)) else found
 
 
 def bold_text(text: str) -> list[Span]:
-    return _spans(_BOLD, text) if "**" in text else []
+    return _spans(_BOLD, text)
 
 
 def tables(text: str) -> list[Span]:
     """The rule under each table's header."""
-    return _spans(_TABLE, text) if "|" in text else []
+    return _spans(_TABLE, text)
 
 
 def latex(text: str) -> list[Span]:
-    return _spans(_LATEX, text) if "$" in text or "\\" in text else []
+    return _spans(_LATEX, text)
 
 
 def whole_json(text: str) -> list[Span]:
@@ -60,6 +60,8 @@ def whole_json(text: str) -> list[Span]:
 
 class WholeJson(Trait):
     """Tool calls are not an answer in JSON, though they are shown as such."""
+
+    cue = r"\A[{\[]"
 
     def measure(self, replies: Sequence[Reply]) -> list[float]:
         values = super().measure(replies)

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
-import numpy as np
 import polars as pl
 import regex
 
 from raydist.errors import InputError
 from raydist.texts.words import UNSPACED, spaced
-from raydist.traits.base import Reads, Reply, Span, Trait
+from raydist.traits.base import Reads, Span, Trait
 
 # These patterns are read by polars too, so they keep to what Rust's and Python's engines share.
 _EMOJI = r"\p{Emoji_Presentation}\p{Extended_Pictographic}"
@@ -45,6 +44,14 @@ def joined(words: Sequence[str]) -> str:
     return "".join(parts)
 
 
+def _cue(words: Sequence[str]) -> str:
+    """The words in a row. polars folds one letter to one, so it would not find ß in SS."""
+    if any(len(word.casefold()) > len(word) for word in words):
+        return ""
+    spelt = (pl.escape_regex(word).replace("'", "['’]") for word in words)
+    return f"(?i:{'[^a-z0-9]*'.join(spelt)})|[ßẞİıﬀ-ﬆ]"
+
+
 class Phrase(Trait):
     """Some words in a row, in any case, whatever commas or emphasis come between them."""
 
@@ -54,6 +61,7 @@ class Phrase(Trait):
         self._between = _NO_WORD
         self.words, self.opening, text = tuple(words), opening, joined(words)
         self.reads = Reads.STEPS if opening else Reads.WHOLE
+        self.cue = _cue(self.words)
         kind, verb = ("opening", "Opens with") if opening else ("phrase", "Says")
         super().__init__(f"{kind}:{text}", f"{verb} “{text}”")
 
@@ -69,15 +77,6 @@ class Phrase(Trait):
         phrase.name = name
         phrase._between = rf"(?:{_NO_WORD}|[{BREAKS}])"  # The user's may span sentences.
         return phrase
-
-    def measure(self, replies: Sequence[Reply]) -> list[float]:
-        """Most texts lack the phrase's longest word, which is far quicker to look for."""
-        texts = pl.Series([answer.text for _, answer in replies], dtype=pl.String)
-        longest = max((part for word in self.words for part in word.split("'")), key=len)
-        places = texts.str.contains(f"(?i){pl.escape_regex(longest)}").arg_true().to_numpy()
-        values = np.where(texts.str.len_bytes().to_numpy() > 0, 0.0, np.nan)
-        values[places] = super().measure([replies[place] for place in places])
-        return list(values.tolist())
 
     def spans(self, text: str) -> Iterator[Span]:
         if self.opening:

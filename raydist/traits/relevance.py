@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from raydist.cases import aligned_parts
 from raydist.dialogue import Answer
 from raydist.results.comparison import OF_WORDS
 from raydist.structure import prose_in
-from raydist.texts.words import UNSPACED, is_content, words_in
+from raydist.texts.words import UNSPACED, bare_words, is_content, words_in
 from raydist.traits.base import EpisodeTrait, Run
 
 _STEM, _KOREAN_STEM = 5, 2  # Letters, and syllables. A word's ending may differ beyond these.
@@ -28,12 +29,11 @@ class Turn(NamedTuple):
     """The stems of a user's content words, and all of the words in the reply to those."""
 
     asked: frozenset[str]
-    said: Sequence[str]
+    said: str
 
     @property
     def taken_up(self) -> float:
-        words = f" {' '.join(self.said)} "
-        return sum(stem in words for stem in self.asked) / len(self.asked)
+        return sum(map(f" {self.said} ".__contains__, self.asked)) / len(self.asked)
 
 
 Cut = Callable[[Sequence[str], int], Sequence[str]]
@@ -52,7 +52,8 @@ class Relevance(EpisodeTrait):
     def of_runs(self, runs: Sequence[Run]) -> list[float]:
         if any(run.episode.is_replay for run in runs):
             return _in_a_replay(runs)
-        return [fmean([turn.taken_up for turn in _turns(run)] or [math.nan]) for run in runs]
+        shares = ([turn.taken_up for turn in _turns(run)] for run in runs)
+        return [fmean(own) if own else math.nan for own in shares]
 
 
 def _in_a_replay(runs: Sequence[Run]) -> list[float]:
@@ -81,12 +82,15 @@ def gaps_at_equal_length(first: Run, second: Run) -> tuple[float, float]:
     sides = [[*_turns(run)] for run in (first, second)]
     if not all(sides):
         return math.nan, math.nan
-    most = round(min(fmean(len(turn.said) for turn in side) for side in sides))
+    most = round(min(fmean(len(turn.said.split()) for turn in side) for side in sides))
     if most < _ROOM:
         return 0, 0
 
     def gap(cut: Cut) -> float:
-        a, b = ([turn._replace(said=cut(turn.said, most)) for turn in side] for side in sides)
+        a, b = (
+            [Turn(asked, " ".join(cut(said.split(), most))) for asked, said in side]
+            for side in sides
+        )
         return fmean(turn.taken_up for turn in b) - fmean(turn.taken_up for turn in a)
 
     return gap(lambda words, count: words[:count]), gap(_spread)
@@ -98,17 +102,19 @@ def _spread(words: Sequence[str], count: int) -> Sequence[str]:
 
 def _turns(run: Run, part: slice = slice(None)) -> Iterator[Turn]:
     """The steps that reply to one message of the user's are one turn."""
-    asked = [prompt.text for prompt in run.episode.prompts(run.question, part)]
-    steps = zip(asked, run.episode.steps[part], strict=True)
-    for question, own in groupby(steps, lambda each: each[0]):
-        said = [word for _, step in own for word in _words(step)]
-        if said and (stems := _stems_of(question)):
+    steps = run.episode.steps[part]
+    turns: Iterable[tuple[str, Iterable[Answer]]] = [(run.question.text, steps)]
+    if run.episode.places:
+        asked = zip((q.text for q in run.episode.prompts(run.question, part)), steps, strict=True)
+        turns = ((q, [step for _, step in own]) for q, own in groupby(asked, itemgetter(0)))
+    for question, own in turns:
+        if (said := " ".join(map(_words, own)).strip()) and (stems := _stems_of(question)):
             yield Turn(stems, said)
 
 
-def _words(step: Answer) -> list[str]:
+def _words(step: Answer) -> str:
     """Those of its prose. A step that only calls tools, or is JSON of short values, has none."""
-    return words_in(prose_in(step.abridged().text))
+    return bare_words(prose_in(step.abridged().text))
 
 
 @lru_cache(maxsize=100)

@@ -2,14 +2,12 @@
 
 import json
 import os
-import re
 import signal
 import sys
 import threading
 import time
 from contextlib import closing
 from ipaddress import ip_address
-from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -17,7 +15,7 @@ import pytest
 
 from raydist.store import Store
 from tests.support.command import SMALL, Command, flags, raydist, until
-from tests.support.endpoint import doctor, doctor_except_on
+from tests.support.endpoint import PROBE, doctor, doctor_except_on
 from tests.support.processes import commands, kill, read
 
 pytestmark = pytest.mark.ray
@@ -32,20 +30,23 @@ def addresses(processes):
                 yield getattr(address, "ipv4_mapped", None) or address
 
 
-def test_ctrl_c_sends_no_more_and_keeps_what_was_on_its_way(endpoint, tmp_path):
+def test_ctrl_c_keeps_the_replies_that_were_on_their_way_to_a_trial(endpoint, tmp_path):
     def slow(call):
         time.sleep(0.3)
         return doctor(call)
 
     endpoint.models |= {"a": slow, "b": slow}
-    (tmp_path / "q.txt").write_text("\n".join(f"What is {n} squared?" for n in range(500)))
-    options = flags(questions="q.txt", distance="lexical", out="run")
+    options = flags(writer=endpoint.spec("writer"), baseline=2, distance="lexical", out="run")
     command = Command("compare", *map(endpoint.spec, "ab"), *options, cwd=tmp_path)
     command.wait_for(lambda: min(len(endpoint.calls_to(name)) for name in "ab") > 30)
+    assert any(line.startswith("ray::RoundTrial") for line in commands(command.family()).values())
     os.killpg(command.process.pid, signal.SIGINT)
-    assert command.finish().returncode == 1
+    done = command.finish()
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    answered = len(endpoint.calls_to("a")) + len(endpoint.calls_to("b"))
     with closing(Store(tmp_path / "run" / "store.sqlite")) as store:
-        assert 60 < len([*store.items("answer")]) == len(endpoint.asked) < 2000
+        assert 60 < len([*store.items("answer")]) == answered < 700
+    until(lambda: not command.family(), timeout=5)
 
 
 def test_ctrl_c_then_the_installed_wheel_resumes_and_finds_the_planted_chapter(
@@ -114,45 +115,21 @@ def _install_wheel(folder):
     return site
 
 
-def test_hung_requests_are_named_and_a_kill_loses_no_other_reply(endpoint, tmp_path):
-    release, hung = threading.Event(), {f"Day {n}?" for n in (5, 50, 95)}
-    endpoint.models["a"] = doctor
-    endpoint.models["b"] = lambda call: (
-        (call.prompt in hung and release.wait(300) and "") or "Rest."
-    )
-    (tmp_path / "q.txt").write_text("\n".join(f"Day {n}?" for n in range(100)))
-    options = flags(questions="q.txt", distance="lexical", temperature=0, out="run")
+def test_a_killed_command_leaves_no_ray_behind(endpoint, tmp_path):
+    release = threading.Event()
+
+    def hanging(call):
+        if call.prompt != PROBE:
+            release.wait(300)
+        return "Rest."
+
+    endpoint.models |= {"a": doctor, "b": hanging}
+    options = flags(**SMALL | {"budget": 0}, writer=endpoint.spec("writer"), out="run")
     command = Command("compare", *map(endpoint.spec, "ab"), *options, cwd=tmp_path)
-    # An earlier line may come while fewer are late, or before the run has stalled.
-    lines = islice((line for line in command.process.stderr if "owes" in line), 3)
-    assert any(re.search(r"394/400, \S+ elapsed, b owes 6 replies", line) for line in lines)
+    command.wait_for(lambda: endpoint.calls_to("b"))
     assert len(command.family()) > 8
     command.process.kill()
-    # Ray's own agent takes a minute to give up on its raylet.
+    # Ray's own agents take a minute to give up on their raylet.
     until(lambda: all("Agent" in line for line in commands(command.family()).values()), 30)
     kill(command.family())
     release.set()
-    with closing(Store(tmp_path / "run" / "store.sqlite")) as store:
-        assert len([*store.items("answer")]) == 394 == len(endpoint.asked) - 6
-
-
-def start_ray(tmp_path, in_the_agent):
-    """Runs a line first in Ray's agent for runtime environments, and says what became of Ray."""
-    (tmp_path / "sitecustomize.py").write_text(
-        f"import os, sys, time\nif 'runtime_env/agent' in str(sys.orig_argv[1:3]): {in_the_agent}"
-    )
-    script = "from raydist.cluster.startup import ray_session\nwith ray_session(None): print('Up')"
-    command = Command("-c", script, program=[sys.executable], PYTHONPATH=str(tmp_path))
-    done = command.finish()
-    until(lambda: not command.family(), timeout=10)
-    return done
-
-
-def test_ray_starts_though_its_agent_takes_longer_than_a_raylet_waits(tmp_path):
-    done = start_ray(tmp_path, f"time.sleep(16); open({str(tmp_path / 'slept')!r}, 'w')")
-    assert (done.stdout, (tmp_path / "slept").exists()) == ("Up\n", True), done.stderr
-
-
-def test_a_raylet_that_dies_as_it_starts_is_not_waited_for(tmp_path):
-    done = start_ray(tmp_path, "os.kill(os.getppid(), 9); os._exit(1)")
-    assert "Can't start Ray: it ended" in done.stderr

@@ -14,6 +14,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from raydist.cluster import kuberay
+from raydist.lab.placement import Node
 from tests.support.head import ROOT, ray_head
 
 SPEC = yaml.safe_load((ROOT / "rayjob.yaml").read_text())["spec"]["rayClusterSpec"]
@@ -22,9 +24,8 @@ import os, pickle, sys
 from pathlib import Path
 
 import ray
-from ray.autoscaler._private.kuberay import autoscaling_config, node_provider
-from ray.core.generated.autoscaler_pb2 import ClusterConfig
 
+from raydist.cluster import kuberay
 from raydist.cluster.capacity import current_capacity
 
 def under(**environment):
@@ -32,21 +33,14 @@ def under(**environment):
     return current_capacity()
 
 folder, port = Path(sys.argv[1]), sys.argv[2]
-node_provider.IN_CLUSTER_TOKEN_PATH = str(folder / "token")
-node_provider.IN_CLUSTER_CA_CERT_PATH = str(folder / "server.pem")
-autoscaling_config.RAYCLUSTER_FETCH_RETRY_S = 0
+kuberay._ACCOUNT = folder
 ray.init(f"127.0.0.1:{port}")
 found = {
     "beside": under(RAY_PORT="1", KUBERAY_GEN_RAY_START_CMD="ray start --head  --no-monitor "),
     "read": under(RAY_PORT=port, RAY_CLUSTER_NAME="ours"),
     "forbidden": under(RAY_CLUSTER_NAMESPACE="other"),
 }
-head = {"CPU": int(ray.cluster_resources()["CPU"])}
-groups = [(head, 1), ({"CPU": 4, "GPU": 2}, 3), ({"CPU": 99}, -1), ({"GPU": 8}, 0)]
 found["fixed"] = under(KUBERAY_GEN_RAY_START_CMD="ray start --head  --block ")
-config = ClusterConfig(node_group_configs=[{"resources": r, "max_count": n} for r, n in groups])
-ray._private.worker.global_worker.gcs_client.report_cluster_config(config.SerializeToString())
-found["reported"] = current_capacity()
 (folder / "found").write_bytes(pickle.dumps(found))
 """
 
@@ -85,9 +79,9 @@ def kubernetes(folder):
     """Fills the folder as a pod's service account does, and gives the pod's environment."""
     (folder / "token").write_text("made-up")
     (folder / "namespace").write_text("team")
-    (folder / "server.pem").write_bytes(self_signed())
+    (folder / "ca.crt").write_bytes(self_signed())
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(folder / "server.pem")
+    tls.load_cert_chain(folder / "ca.crt")
     with HTTPServer(("127.0.0.1", 0), Api) as server:
         server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -114,5 +108,12 @@ def test_workers_that_are_scaled_to_zero_count(tmp_path):
         "forbidden": (False, True, []),
         "fixed": (True, False, []),  # KubeRay with no autoscaler.
         "beside": (True, False, []),  # Another Ray, in one of KubeRay's pods.
-        "reported": (False, False, [(4, 2)] * 3 + [(99, 0)] * 256),
     }
+
+
+def test_a_groups_resources_come_before_its_start_parameters_and_its_containers():
+    limits = {"cpu": "3500m", "memory": "2Gi", "nvidia.com/gpu": 2}
+    group = {"template": {"spec": {"containers": [{"resources": {"limits": limits}}]}}}
+    assert kuberay._node(group) == Node(4, 2, 2**31)
+    group |= {"rayStartParams": {"num-cpus": "3", "num-gpus": "1"}, "resources": {"CPU": "2"}}
+    assert kuberay._node(group) == Node(2, 1, 2**31)

@@ -66,7 +66,12 @@ def test_a_job_scales_survives_kills_and_a_new_head_resumes_it(endpoint, icd10, 
         job = head.submit("all_pairs", *models, *flags(**options, out=f"{s3}/run"))
         job.wait_for(gate.reached.is_set)
         assert len(head.listed("nodes")) == 2
-        until(lambda: "a vs c, round 1" in [task["name"] for task in head.listed("tasks")], 60)
+        until(
+            lambda: any(
+                re.match(r"a vs c, round \d, on [A-Z]\d", t["name"]) for t in head.listed("tasks")
+            ),
+            60,
+        )
         actors = {a["name"] + a["class_name"]: a["pid"] for a in head.listed("actors")}
         for mark in ("-c#c#", "-scorer-lexical", "-writer-writer", "RoundTrial"):
             pids = [pid for name, pid in actors.items() if mark in name]

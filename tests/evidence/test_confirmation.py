@@ -12,10 +12,11 @@ def test_where_nothing_stands_out_little_is_confirmed(world):
 
 
 def test_a_planted_chapter_is_confirmed():
-    assert sum(simulation.found(0.5, "random", seed)[0] for seed in range(20)) >= 17
-    is_found, generations = simulation.found(0.5, "emd", 0)
+    assert sum(simulation.found(0.5, 1, "emd", seed)[0] for seed in range(22)) >= 19
+    smallest = simulation.CHAPTERS.index("XXII")
+    is_found, generations = simulation.found(0.0, 3, "emd", smallest)
     assert is_found
-    assert generations <= 3750
+    assert generations <= 2500
 
 
 def test_no_two_findings_share_a_question_and_a_theme_is_in_each_of_its_tuples(icd10):

@@ -6,6 +6,7 @@ import pytest
 
 from raydist import RunError
 from raydist.lab.placement import Capacity, Node
+from raydist.lab.priority import PrioritySemaphore
 from raydist.lab.scheduler import Scheduler
 from raydist.models.checkpoint import Checkpoint
 from raydist.models.model import Model
@@ -76,3 +77,23 @@ def test_after_a_failure_no_model_starts_another_batch():
     with pytest.raises(RunError, match="c failed"):
         asyncio.run(scheduler.work(send))
     assert sorted(scheduler.sent) == [(name, item) for name in "ab" for item in range(150)]
+
+
+def test_a_free_place_goes_to_the_lowest_priority_and_a_cancelled_waiter_takes_none():
+    async def run():
+        room, order = PrioritySemaphore(1), []
+
+        async def work(name, priority):
+            async with room.taken(priority):
+                order.append(name)
+                await asyncio.sleep(0)
+
+        tasks = [
+            asyncio.create_task(work(*each)) for each in zip("abcde", [5, 2, 0, 1, 1], strict=True)
+        ]
+        await asyncio.sleep(0)
+        tasks[2].cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        return "".join(order)
+
+    assert asyncio.run(run()) == "adeb"

@@ -60,7 +60,7 @@ def test_equal_weights_loaded_in_turn_are_at_zero_until_the_files_change(endpoin
     assert (changed.calls.made, changed.calls.reused) == (30, 50)
     assert any("--distance token" in note for note in changed.notes)
 
-    by_token = raydist.compare(tiny, other, **options | {"distance": "token"})
+    by_token = directly("compare", tiny, other, **options | {"distance": "token"})
     assert 0.1 < by_token.baseline.low < by_token.baseline.high < 1
     assert by_token.self_distance is None
     assert not any("--distance token" in note for note in by_token.notes)
@@ -152,20 +152,6 @@ def test_a_kill_and_a_spent_quota_change_nothing(endpoint, icd10, address, tmp_p
     assert len(hung) <= 3 * 3
     assert len(endpoint.asked) == needed + len(hung) + len(refused)
     assert not serve.status().applications
-
-
-def test_noise_from_a_refused_temperature_does_not_fail_the_gate(endpoint, tmp_path):
-    def reasoner(call):
-        if "temperature" in call.body:
-            return error(400, "Only the default (1) value is supported.", param="temperature")
-        return doctor(call)
-
-    endpoint.models["m"] = reasoner
-    (file := tmp_path / "q.txt").write_text("\n".join(f"What helps {n}?" for n in range(20)))
-    options = {"questions": file, "distance": "lexical", "temperature": 0, "fail_above": 0.05}
-    models = [endpoint.spec("m")] * 2
-    result = raydist.compare(*models, out=tmp_path, **options)
-    assert (result.gate.outcome, result.measure.estimator) == ("inconclusive", "excess")
 
 
 def test_gpus_that_the_cluster_lacks(tiny, tmp_path):

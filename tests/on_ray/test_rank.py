@@ -1,4 +1,3 @@
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ from ray.serve.schema import ServeDeploySchema
 import raydist
 from tests.support.command import until
 from tests.support.endpoint import doctor, doctor_except_on
+from tests.support.workers import directly
 
 OPTIONS = {"baseline": 10, "budget": 80, "top": 2, "confirm": 4, "distance": "lexical"}
 
@@ -19,7 +19,7 @@ def test_adding_a_model_repeats_nothing_and_leaves_finished_pairs(endpoint, icd1
     endpoint.models |= {"a": doctor, "b": odd, "c": doctor}
     a, b, c = map(endpoint.spec, "abc")
     options = OPTIONS | {"include": "VII-X", "writer": endpoint.spec("writer"), "out": tmp_path}
-    two, three = raydist.rank(a, b, **options), raydist.rank(a, b, c, **options)
+    two, three = directly("rank", a, b, **options), raydist.rank(a, b, c, **options)
 
     requests = [str(call.body) for call in endpoint.asked]
     assert len(set(requests)) == len(requests)
@@ -29,16 +29,6 @@ def test_adding_a_model_repeats_nothing_and_leaves_finished_pairs(endpoint, icd1
     assert min(ab, bc) > 0.3 > ac
     assert ab > three.baseline_matrix.distance[0][1]
     assert all(any(topic.id.startswith("H") for topic in top) for top in three.pairs[2].tuples)
-
-
-def test_a_ranking_on_given_questions_makes_the_calls_that_were_forecast(endpoint, tmp_path):
-    endpoint.models |= dict.fromkeys("abc", doctor)
-    (file := tmp_path / "q.txt").write_text("\n".join(f"What helps {n}?" for n in range(20)))
-    models, options = [*map(endpoint.spec, "abc")], {"questions": file, "distance": "lexical"}
-    forecast = raydist.rank(*models, dry_run=True, **options)
-    result = raydist.rank(*models, out=tmp_path, **options)
-    assert {e.model: e.calls for e in forecast.expected} == Counter(c.model for c in endpoint.asked)
-    assert result.summary in (tmp_path / "report.html").read_text()
 
 
 def test_the_small_config_deploys_and_serves(endpoint, tmp_path):

@@ -5,7 +5,7 @@ from tests.support.chats import WEATHER, call, system, user
 from tests.support.endpoint import completion
 
 
-def test_a_function_against_an_api_on_conversations_that_tune_picks(endpoint, tmp_path):
+def test_a_function_against_an_api_on_conversations_that_a_search_picks(endpoint, tmp_path):
     lock = threading.Lock()  # It can't be pickled.
 
     def old(messages):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pickle
+import sys
 import threading
 from dataclasses import replace
 from operator import methodcaller
@@ -18,6 +19,7 @@ import raydist
 from raydist import search
 from raydist.cluster import actors
 from raydist.cluster.calls import Errand
+from raydist.cluster.searcher import RoundSearcher
 from raydist.cluster.supplies import Folders, Supplies
 from raydist.dialogue import Answer
 from raydist.distances import DistanceKind, DistanceSpec
@@ -25,17 +27,13 @@ from raydist.distances.base import AnswerPair
 from raydist.distances.estimators import Scoring
 from raydist.lab.placement import Capacity, Node
 from raydist.models.checkpoint import find_checkpoint
-from tests.support.command import until
-from tests.support.endpoint import doctor, doctor_except_on
+from tests.support.command import SMALL, Command, until
+from tests.support.endpoint import PROBE, doctor, doctor_except_on, error
 from tests.support.processes import commands, kill
 from tests.support.workers import directly
 
 
-def test_trials_make_a_rankings_calls_and_change_nothing_in_it(
-    endpoint, icd10, tmp_path, monkeypatch
-):
-    """Ten APIs are more than get a deployment each."""
-    monkeypatch.setattr("raydist.cluster.searcher._CORES_FOR_A_TRIAL", 1)
+def test_trials_measure_a_rankings_rounds_and_change_nothing_in_it(endpoint, icd10, tmp_path):
     odd = doctor_except_on([icd10.name(leaf) for leaf in icd10.leaves_under("VII")])
     endpoint.models |= {f"m{n}": doctor if n else odd for n in range(10)}
     models = [endpoint.spec(f"m{n}") for n in range(10)]
@@ -53,15 +51,43 @@ def test_trials_make_a_rankings_calls_and_change_nothing_in_it(
     )
 
     (folder,) = (tmp_path / "ray/tune").iterdir()
+    load = "import ray.tune, sys; print(len(ray.tune.ExperimentAnalysis(sys.argv[1]).dataframe()))"
+    without_ray = Command("-c", load, folder, program=[sys.executable]).finish()
+    assert without_ray.stdout == "4\n", without_ray.stderr
     trials = [trial.last_result for trial in tune.ExperimentAnalysis(folder).trials]
-    last = [trial for trial in trials if trial["config"]["round"] == 4]
-    assert len(last) > 1
-    assert all(trial["batches"] > 10 for trial in last)
+    assert sorted(trial["config"]["round"] for trial in trials) == [1, 2, 3, 4]
     for trial in trials:
-        assert len(trial["distances"]) == len(trial["config"]["pairs"]) > 0
+        assert trial["batches"] >= len(models)
+        assert len(trial["distances"]) == len(trial["config"]["pairs"]) > 1
+        assert len(trial["topic_distances"]) == len(trial["config"]["topics"]) > 1
         assert 0 <= min(trial["distances"]) <= trial["distance"] <= max(trial["distances"])
     assert len({trial["pid"] for trial in trials}) < len(trials)
     assert all(json.loads(file.read_text()) for file in folder.glob("*/result.json"))
+
+
+def test_the_strategy_learns_from_what_the_trials_report(endpoint, icd10, tmp_path, monkeypatch):
+    """The models are equal, and the trials' reports are altered on their way to the searcher."""
+    eye, complete = set(icd10.leaves_under("VII")), RoundSearcher.on_trial_complete
+
+    def misled(searcher, trial_id, result, error=False):
+        questions = searcher._in_trials[trial_id].job.questions
+        measured = [[float(not eye.isdisjoint(q.topics)) for q in questions]]
+        complete(searcher, trial_id, result | {"measured": measured}, error)
+
+    monkeypatch.setattr(RoundSearcher, "on_trial_complete", misled)
+    endpoint.models |= {"a": doctor, "b": doctor}
+    options = SMALL | {"writer": endpoint.spec("writer"), "include": "IV-XI", "samples": 1}
+    result = raydist.compare(*map(endpoint.spec, "ab"), out=tmp_path, **options | {"themes": 1})
+    assert [(theme.id, theme.confirmed) for theme in result.themes] == [("VII", False)]
+
+
+def test_a_search_that_is_all_in_the_store_makes_no_trial(endpoint, tmp_path):
+    endpoint.models |= {"a": doctor, "b": doctor}
+    models, options = [*map(endpoint.spec, "ab")], SMALL | {"writer": endpoint.spec("writer")}
+    first = directly("compare", *models, out=tmp_path, **options)
+    more = raydist.compare(*models, out=tmp_path, **options | {"baseline": 22})
+    assert more.calls.made == len(endpoint.calls) - first.calls.made > 0
+    assert not (tmp_path / "tune").exists()
 
 
 def test_what_a_killed_trial_had_asked_for_is_not_paid_for_again(endpoint, tmp_path):
@@ -69,17 +95,25 @@ def test_what_a_killed_trial_had_asked_for_is_not_paid_for_again(endpoint, tmp_p
 
     def fatal(call):
         with lock:
-            if len(endpoint.calls_to("b")) > 110 and not killed:
+            if len(endpoint.calls_to("b")) > 70 and not killed:
                 family = commands(psutil.Process().children(recursive=True))
                 killed.extend(kill(p for p in family if family[p].startswith("ray::RoundTrial")))
         return doctor(call)
 
-    endpoint.models |= {"a": doctor, "b": fatal}
+    def choosy(call):
+        """Its rejections are no more asked again than its answers are."""
+        is_refused = call.prompt != PROBE and call.rng.random() < 0.05
+        return error(400, f"Invalid prompt {call.prompt}") if is_refused else doctor(call)
+
+    endpoint.models |= {"a": choosy, "b": fatal}
     options = {"baseline": 4, "budget": 160, "top": 1, "confirm": 2, "strategy": "random"}
     options |= {"writer": endpoint.spec("writer"), "distance": "lexical", "samples": 1}
     result = raydist.rank(endpoint.spec("a"), endpoint.spec("b"), out=tmp_path, **options)
     assert killed
-    assert len(endpoint.calls) == result.calls.made == 3 * 166 + 3
+    assert len(endpoint.asked) == 3 * 166 == result.calls.made - 3
+    assert result.unanswered["a"]["rejected"]
+    alone = directly("rank", endpoint.spec("a"), endpoint.spec("b"), out=tmp_path / "b", **options)
+    assert result.pairs == alone.pairs
 
 
 def test_scorers_are_added_while_work_waits_and_retired_when_idle(monkeypatch):

@@ -123,3 +123,11 @@ def test_written_questions_read_back(tmp_path_factory, texts):
             encoded(frame_of("id question", ((f"q{n}", t) for n, t in enumerate(texts))), format)
         )
         assert [q.text for q in read_questions(path, Reading())[0]] == texts
+
+
+@pytest.mark.parametrize(("other", "gold"), [(["Paris", "Lutetia"], None), ([1, 2], "[]")])
+def test_an_empty_list_is_no_gold_unless_lists_are_the_answers(other, gold, tmp_path):
+    rows = [{"question": "First?", "gold": other}, {"question": "Second?", "gold": []}]
+    (file := tmp_path / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    first, second = read_questions(file, Reading())[0]
+    assert (first.gold, second.gold) == (json.dumps(other), gold)

@@ -108,6 +108,7 @@ def test_conversations_and_askings():
 def test_searches():
     sides = [(MODEL.identity, "Be brief.", "shared")] * 2
     assert keys.search_round(search_key(), 40) == "8c8563c71c3ef1b390bcb833eb904cb8-40"
+    assert keys.settled("search-40") == "search-40-settled"
     assert keys.pair_search(search_key(), 10, sides) == "da1fdfe16f311523ae4346841289a2d2"
     assert keys.pooled_search(["b", "a"]) == "a75098a5cf13ff1a3b56c4f0f6f950ed"
 

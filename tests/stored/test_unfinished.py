@@ -66,7 +66,7 @@ def test_a_half_finished_run_resumes_to_the_result_it_would_have_had(
         (each.get("changes") or []).sort(key=lambda change: change["trait"])
     # Sentences and their order may change, and tests be corrected. What was measured stays.
     same = finished.keys() - {"calls", "notes", "summary", "settings", "detectable_effect"}
-    corrected = {"p_value", *WORKED_OUT_ANEW.get(folder.name, ())}
+    corrected = {"p_value", "verdict_p_value", *WORKED_OUT_ANEW.get(folder.name, ())}
     expected = like({name: finished[name] for name in same - {"answered_on"}}, finished, corrected)
     assert like(found, expected, corrected) == approx(expected)
 
@@ -76,7 +76,7 @@ def test_a_finished_run_is_repeated_with_no_ray_and_no_endpoint(folder, placed, 
     call, total, copy = placed(folder)
     if folder.parts[-3] == "d4fb5eb":
         Path("quiz.csv").write_text("question,gold\nWhat helps a cold?,rest\nAnd thirst?,fluids\n")
-    monkeypatch.delattr(Run, "_on_ray")
+    monkeypatch.delattr(Run, "_with_models")
     result = run(*call)
     assert generations(copy) == total
     if result:  # A stored result counts each API's first question among the reused calls.

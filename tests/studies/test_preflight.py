@@ -3,6 +3,7 @@
 import pytest
 
 from raydist.errors import DeadEndError, InputError, RunError
+from raydist.lab.apis import ApiWorkers
 from raydist.progress import Progress
 from raydist.settings.gathering import gather
 from raydist.studies.compare import prepare
@@ -21,11 +22,11 @@ def check(endpoint, tmp_path):
         models, writer = [endpoint.spec("a"), endpoint.spec(name)], endpoint.spec("writer")
         study = prepare(gather("compare", models, None, SMALL | {"writer": writer} | options))
         with type(study.folder)(tmp_path).store() as store:
-            (
-                preflight := Preflight(
-                    study.planner.preview(), store, options.get("max_calls"), 1000
-                )
-            ).ask_apis(Progress())
+            preflight = Preflight(
+                plan := study.planner.preview(), store, options.get("max_calls"), 1000
+            )
+            with (apis := ApiWorkers(plan, preflight.secrets, preflight.budget)):
+                preflight.ask_apis(apis, Progress())
         return preflight.calls
 
     return run

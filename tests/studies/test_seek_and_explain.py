@@ -28,8 +28,8 @@ def test_seek_finds_the_trait_where_the_distance_is_largest_elsewhere(endpoint, 
     result = directly("compare", *models, **options)
     change = next(change for change in result.changes if change.trait == "firm")
     assert (change.topic.id, change.a.mean, change.b.mean, change.confirmed) == ("VII", 0, 1, True)
-    assert (result.verdict, result.difference.n) == ("differ_by_topic", 38)
-    assert len(endpoint.calls_to("a")) == 2 * 38 + 120
+    assert (result.verdict, result.difference.n) == ("differ_by_topic", 34)
+    assert len(endpoint.calls_to("a")) == 2 * 34 + 80  # The search ends once the chapter is clear.
     assert raydist.compare(*models, dry_run=True, **options).expected[1].calls == 2 * 38 + 120
     assert any("clinical" in note for note in result.notes)
 

@@ -23,11 +23,17 @@ def simulated(world, **options):
     return roles, findings(evidence, roles, 0)
 
 
-def test_a_plain_chapter_ends_the_search_and_its_tuples_get_half():
-    roles, (chapter, *others) = simulated(planted(0.9, "XIX"))
-    assert (chapter.id, chapter.confirmed, chapter.distance.n) == ("XIX", True, 30)
-    assert (roles.baseline, len(roles.search_scores) < 450) == (100, True)
-    assert max(found.distance.n for found in others if hasattr(found, "topics")) == 15
+def test_a_plain_chapter_ends_the_search_and_only_three_of_its_tuples_are_measured():
+    roles, (chapter, *others) = simulated(planted(0, "VIII", 3))
+    assert (chapter.id, chapter.confirmed, chapter.distance.n) == ("VIII", True, 30)
+    assert (roles.baseline, len(roles.search_scores)) == (100, 190)
+    assert [(t.distance.n, t.confirmed) for t in others if hasattr(t, "topics")] == [(10, True)] * 3
+
+
+def test_two_plain_chapters_are_both_confirmed():
+    eye, skin = planted(0, "VII", 3), planted(0, "XII", 3)
+    _, tested = simulated(lambda *asked: eye(*asked) + skin(*asked))
+    assert {each.id for each in tested[:2] if each.confirmed} == {"VII", "XII"}
 
 
 def test_hopeless_nominees_stay_listed_with_a_p_value_of_1():

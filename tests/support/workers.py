@@ -67,4 +67,4 @@ def without_ray(monkeypatch, url=None):
     def on_ray(run, store, progress):
         return run.conduct(store, DirectWorkers(run.plan, url=url), progress)
 
-    monkeypatch.setattr(Run, "_on_ray", on_ray)
+    monkeypatch.setattr(Run, "_with_models", on_ray)

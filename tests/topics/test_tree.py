@@ -39,7 +39,7 @@ def tree_and_tuples(draw):
 @given(tree_and_tuples())
 def test_emd_is_the_optimal_matching_and_the_embeddings_squared_distance(case):
     tree, first, second = case
-    graph = tree.graph.to_undirected()
+    graph = nx.Graph((node.parent or "root", node.id) for node in tree.nodes)
     steps = np.array([[nx.shortest_path_length(graph, a, b) for b in second] for a in first])
     both = EmdEmbedding(tree, len(first)).coordinates([first, second])
     best = steps[linear_sum_assignment(steps)].sum()

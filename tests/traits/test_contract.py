@@ -11,6 +11,7 @@ from raydist.dialogue import MISSING, Answer, Question
 from raydist.errors import InputError
 from raydist.traits import DRIFTING, OF_AGENTS, TRAITS, fixed_traits
 from raydist.traits.base import Reply
+from raydist.traits.phrases import Phrase
 
 ALL = fixed_traits(["own=(?i)a+"], [("--seek", "phrase:let me"), ("--seek", "opening:Sure")])
 PIECES = ["```", "\n", "- a", "# ", "**", "|--|--|", "$x$", "{}", "Sure", " let me", "İ", "é", "好"]
@@ -146,3 +147,17 @@ def test_a_regular_expression_that_never_ends_is_named(monkeypatch):
     slow = fixed_traits([r"slow=^(a|aa)+\1$"])["slow"]
     with pytest.raises(InputError, match="'slow' took over"):
         slow.measure([Reply(Question(), Answer("a" * 200 + "b"))])
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text"),
+    [
+        ("mit freundlichen Grüßen", "MIT FREUNDLICHEN GRÜSSEN"),
+        ("mit freundlichen Grüssen", "Mit freundlichen Grüßen"),
+        ("the final calculation", "The ﬁnal, **calculation**"),
+        ("don't worry", "Don’t worry."),
+    ],
+)
+def test_a_phrases_cue_misses_no_spelling_of_it(phrase, text):
+    replies = [Reply(Question("?"), Answer(each)) for each in (text, "Other words.")]
+    assert Phrase.parse(f"phrase:{phrase}").measure(replies) == [1, 0]

@@ -50,10 +50,10 @@ def _dotted(code: str) -> str:
 
 def are_codes(topics: Sequence[Topic], *, said: bool = False) -> bool:
     """Whether most are ICD-10 codes, and not ids that look like them, such as `T01 Billing`."""
-    terms, who = [term for topic in topics for term in _terms(topic)[:1]], icd10.whole_tree()
+    terms = [term for topic in topics for term in _terms(topic)[:1]]
     if len(terms) <= len(topics) / 2:
         return False
-    known = sum(term.low[:3] in who for term in terms) >= len(terms) / 2
+    known = sum(term.low[:3] in icd10.whole_tree() for term in terms) >= len(terms) / 2
     # Ids are counted up from 01, and a list of diagnoses is not.
     counted = all(int(term.low[1]) < 2 for term in terms) and any(t.low[1:] == "01" for t in terms)
     scattered = len({term.low[0] for term in terms}) > min(2, len(terms) - 1) and not counted

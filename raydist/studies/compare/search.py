@@ -20,7 +20,7 @@ from raydist.plan.plan import Job, Plan
 from raydist.questions.drawing import Nominee, fresh_questions
 from raydist.questions.pool import Picks, Pool
 from raydist.search.strategy import QUESTIONS_PER_EVALUATION, Strategy
-from raydist.search.themes import nominate_themes
+from raydist.search.themes import nominate_themes, theme_odds
 from raydist.studies.compare.sentences import with_sentences_heard
 from raydist.studies.rounds import (
     NewQuestions,
@@ -39,7 +39,8 @@ from raydist.traits.says import Says
 Nominees = Mapping[Nominee, Sequence[Question]]
 """What a search nominated, its favourite first, each with the fresh questions to confirm it on."""
 
-_FEWEST_FOR_A_TUPLE = 15
+_MOST_EXAMPLES, _FEWEST_FOR_AN_EXAMPLE = 3, 10
+_HOPELESS = -3.0  # The log odds of a theme that is not worth confirming beside a clear one.
 _LEAST_SPREAD = 0.25  # Of a trait's gaps, so that no one rare trait outweighs all else.
 _NO_LEADS = (Relevance, Preferred, Says)
 _A_LEAD = 1.5  # The z at which a topic's earlier questions point to one trait.
@@ -56,14 +57,15 @@ def _among_written(lab: Lab, pair: Pair) -> tuple[ByQuestion, Nominees]:
     """Search tuples of topics, on each of which the writer writes questions."""
     plan, sizes, strategy = lab.plan, lab.plan.search, new_strategy(lab.plan)
     told = _run(lab, pair, strategy, pair_keys(plan, [pair])[pair], NewQuestions())
-    themes = nominate_themes(plan.tree, strategy.observations, sizes.themes)
-    nominees: list[Nominee] = [*themes, *strategy.best(sizes.top)]
+    odds = theme_odds(plan.tree, strategy.observations, sizes.themes)
+    tuples, clear = strategy.best(sizes.top), {*strategy.clear_themes()} & odds.keys()
+    themes = [theme for theme in odds if not clear or odds[theme] > _HOPELESS]
+    # A tuple inside a clear theme is only an example of it, so a few of those get a few questions.
+    inside = [topics for topics in tuples if not clear.isdisjoint(plan.tree.sum_encoding(topics))]
+    nominees: list[Nominee] = [*themes, *(t for t in tuples if t not in inside[_MOST_EXAMPLES:])]
     fresh = fresh_questions(plan.tree, sizes.k, nominees, sizes.confirm, plan.seed)
-    # A tuple inside the theme that explains the search is only an example of it, and gets half.
-    if (theme := strategy.explanation()) in fresh:
-        for nominee, own in fresh.items():
-            if not isinstance(nominee, str) and theme in plan.tree.sum_encoding(nominee):
-                del own[max(_FEWEST_FOR_A_TUPLE, len(own) // 2) :]
+    for example in inside[:_MOST_EXAMPLES]:
+        del fresh[example][max(_FEWEST_FOR_AN_EXAMPLE, sizes.confirm // 3) :]
     return told, fresh
 
 
@@ -94,8 +96,9 @@ def _run(lab: Lab, pair: Pair, strategy: Strategy, key: str, questions: NewQuest
     else:
         kind = SearchRounds
     rounds = kind(lab, {pair: strategy}, key, key, questions)
-    # In a pool, a change is rare and faint at first, so the search never gives up on one.
-    rounds.is_over = lambda s: s.is_settled() or (not plan.picks and s.is_barren())
+    # In a pool, a change is rare and faint at first, so the search spends all of its share.
+    rounds.ends_when_settled = bool(plan.search.themes) and not plan.picks
+    rounds.ends_when_barren = not plan.picks
     rounds.has_one_round = not (plan.search.top or plan.search.themes)  # It only suggests phrases.
     lab.workers.search(rounds)
     return rounds.told
@@ -106,16 +109,16 @@ class TraitSearch(SearchRounds):
 
     measures = False
 
-    def measure(self, job: Job) -> Measurements:
-        super().measure(job)
-        plan, evidence = self._lab.plan, self._lab.evidence(job.questions)
-        (trait,) = with_sentences_heard(self._lab, evidence, [plan.traits[str(plan.search.seek)]])
+    def _learn(self, job: Job, found: Measurements) -> None:
+        plan, evidence = self.lab.plan, self.lab.evidence(job.questions)
+        (trait,) = with_sentences_heard(self.lab, evidence, [plan.traits[str(plan.search.seek)]])
         _, _, gaps, known, _ = Pairing(evidence)[trait]
-        found = zip(job.questions, gaps.tolist(), known, strict=True)
-        return {job.pairs[0]: {q: Measurement(gap if ok else None) for q, gap, ok in found}}
+        each = zip(job.questions, gaps.tolist(), known, strict=True)
+        scores = {question: Measurement(gap if ok else None) for question, gap, ok in each}
+        super()._learn(job, {job.pairs[0]: scores})
 
     def _job(self, questions: Sequence[Question]) -> Job:
-        return search_job(self._lab.plan, questions)
+        return search_job(self.lab.plan, questions)
 
 
 class ChangeSearch(SearchRounds):
@@ -131,24 +134,23 @@ class ChangeSearch(SearchRounds):
         """For each topic, the gap in every trait on each of its questions so far."""
         return defaultdict(list)
 
-    def measure(self, job: Job) -> Measurements:
-        super().measure(job)
-        pairing = Pairing(self._lab.evidence(job.questions))
+    def _learn(self, job: Job, found: Measurements) -> None:
+        pairing = Pairing(self.lab.evidence(job.questions))
         # Relevance follows the length, and a judge or a named sentence must not move the search.
-        traits = (t for t in self._lab.plan.traits.values() if not isinstance(t, _NO_LEADS))
+        traits = (t for t in self.lab.plan.traits.values() if not isinstance(t, _NO_LEADS))
         gaps = np.column_stack([pairing[trait].gaps for trait in traits])
         seen = np.vstack([gaps, *(gap for each in self._gaps.values() for gap in each)])
         spread = np.sqrt(np.square(seen).mean(axis=0)).clip(min=_LEAST_SPREAD)
-        usual, found = abs(seen / spread).max(axis=1).mean(), {}
+        usual, scores = abs(seen / spread).max(axis=1).mean(), {}
         for question, gap in zip(job.questions, gaps, strict=True):
             earlier, z = self._gaps[self._questions.topics_of(question)], gap / spread
             lead = sum(earlier, 0 * gap) / spread / np.sqrt(len(earlier) or 1)
             trait = abs(lead).argmax()
             follows = abs(lead[trait]) >= _A_LEAD
             score = z[trait] * np.sign(lead[trait]) if follows else abs(z).max() - usual
-            found[question] = Measurement(round(float(score), 9))
+            scores[question] = Measurement(round(float(score), 9))
             earlier.append(gap)
-        return {job.pairs[0]: found}
+        super()._learn(job, {job.pairs[0]: scores})
 
 
 def search_job(plan: Plan, questions: Sequence[Question]) -> Job:

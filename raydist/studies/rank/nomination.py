@@ -1,6 +1,7 @@
 """After a ranking's search: each pair's best tuples, and a shortlist that it shares with others."""
 
 import copy
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean, pstdev
@@ -16,7 +17,7 @@ from raydist.topics import Topics
 
 SHARING_PRICE = 0.08
 """The distance, in standard deviations, that a pair gives up to save a generation a question."""
-_ALONE_UP_TO, _LEAST_SHARE = 5, 0.235
+_PAIRS_IN_FULL, _LEAST_SHARE = 10, 0.235
 _SPARE, _MOST_CONSIDERED = 1.3, 150
 
 
@@ -39,8 +40,8 @@ class Nomination(NamedTuple):
 
 
 def share_for(models: int) -> float:
-    """A nomination's `share`, which keeps confirmation linear in the models, up to twenty."""
-    return min(1, max(_LEAST_SHARE, (_ALONE_UP_TO - 1) / (models - 1)))
+    """A nomination's `share`, by which confirmation costs what five models' does, up to nine."""
+    return min(1, max(_LEAST_SHARE, _PAIRS_IN_FULL / math.comb(models, 2)))
 
 
 def nominate(

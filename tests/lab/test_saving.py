@@ -6,7 +6,7 @@ from threading import Lock
 
 import raydist
 from raydist.store import open_folder
-from tests.support.command import SMALL, until
+from tests.support.command import until
 from tests.support.endpoint import PROBE, doctor
 
 
@@ -32,7 +32,7 @@ def test_a_long_round_is_saved_before_it_ends(endpoint, s3, monkeypatch):
         return doctor(call)
 
     endpoint.models |= {"a": doctor, "b": slow}
-    options = SMALL | {"budget": 0, "writer": endpoint.spec("writer"), "out": out}
+    options = {"questions": [f"Day {n}?" for n in range(20)], "distance": "lexical", "out": out}
     raydist.compare(endpoint.spec("a"), endpoint.spec("b"), **options)
     assert held == [{"a"}]
     assert saved_answers() == {"a", "b"}
