@@ -33,10 +33,14 @@ SENT = ("text", "history", "extra", "after", "options")
 _ENCODERS = [json.JSONEncoder(ensure_ascii=False, sort_keys=each) for each in (False, True)]
 
 
-def to_json(value: object, *, sort_keys: bool = False) -> str:
-    """One line of JSON, without the halves of surrogate pairs that no file accepts."""
-    text = _ENCODERS[sort_keys].encode(value)
+def whole_text(text: str) -> str:
+    """The text without the halves of surrogate pairs, which JSON can carry and no file accepts."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def to_json(value: object, *, sort_keys: bool = False) -> str:
+    """One line of JSON that any file accepts."""
+    return whole_text(_ENCODERS[sort_keys].encode(value))
 
 
 def updated(item: T, **changes: Any) -> T:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from raydist.dialogue import Answer
+from raydist.dialogue import Answer, whole_text
 from raydist.errors import RaydistError, RunError
 from raydist.imports import bulk_load
 from raydist.models.reasoning import after_reasoning
@@ -159,9 +159,7 @@ def final_answer(answer: Answer) -> Answer:
     if answer.calls:
         said = final_answer(replace(answer, text=answer.prose, calls=0))
         return said.with_calls(answer.tool_calls)
-    # JSON can carry half of a surrogate pair, which no file or tokenizer accepts.
-    whole = answer.text if answer.text.isascii() else answer.text.encode(errors="replace").decode()
-    if (text := after_reasoning(whole)) is None:
+    if (text := after_reasoning(whole_text(answer.text))) is None:
         return replace(answer, text="", unanswered="unfinished_reasoning")
     if not text:
         return replace(answer, text="", unanswered="out_of_tokens" if answer.cut_off else "empty")

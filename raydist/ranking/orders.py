@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import rankdata
 
 from raydist.ranking.completion import Matrix
+from raydist.stats.permutation import ranks
 
 _NEIGHBOURS = 5
 _FEW, _MANY = 4, 24
@@ -68,7 +68,7 @@ def consensus_order(
     first = covering + nearest + 2 * known
     if size < _FEW:
         return first
-    place = (rankdata(first.round(9)) - 0.5) / size
+    place = (ranks(first.round(9)) - 0.5) / size
     top, bottom = (
         _row_means(others * weights) / _row_means(0 * others + weights)
         for weights in (place**3, (1 - place) ** 3)

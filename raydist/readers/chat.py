@@ -4,7 +4,15 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from raydist.dialogue import OPTIONS, PROVIDERS_FIELDS, Answer, Message, Question, to_json
+from raydist.dialogue import (
+    OPTIONS,
+    PROVIDERS_FIELDS,
+    Answer,
+    Message,
+    Question,
+    to_json,
+    whole_text,
+)
 from raydist.readers.replies import calls_in, parts_of, reply_of, text_of
 from raydist.readers.vendors import RecordError, has_speaker, shape_of, standard
 
@@ -143,7 +151,7 @@ def _packed(message: dict[str, Any]) -> Message:
     role, content = message.pop("role"), message["content"]
     if isinstance(content, str):
         del message["content"]
-    text = text_of(parts_of(content)).encode(errors="replace").decode()
+    text = whole_text(text_of(parts_of(content)))
     return Message(role, text, to_json(message) if message else "")
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from raydist.dialogue import whole_text
 from raydist.errors import InputError
 from raydist.readers.layout import Layout, Reading, Row, squashed
 from raydist.readers.limits import check_cells, too_deep
@@ -201,7 +202,7 @@ def as_text(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return str(value).encode(errors="replace").decode()
+    return whole_text(str(value))
 
 
 def _is_text_message(value: dict[str, Any]) -> bool:

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import polars as pl
 
+from raydist.dialogue import whole_text
 from raydist.errors import InputError, gist, suggest
 from raydist.readers.delimited import delimited_rows
 from raydist.readers.frames import without_nulls
@@ -278,7 +279,7 @@ def _data_rows(
 
 def _text(cell: str) -> str:
     if not cell.isascii():  # JSON can carry half of a surrogate pair.
-        cell = unicodedata.normalize("NFC", cell.encode(errors="replace").decode())
+        cell = unicodedata.normalize("NFC", whole_text(cell))
     return cell.replace("\r\n", "\n").strip()
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raydist.cases import Episode
-from raydist.dialogue import STEP_BREAK, Answer, Question
+from raydist.dialogue import STEP_BREAK, Answer, Question, whole_text
 from raydist.results.comparison import SHARE, Group
 
 Span = tuple[int, int]
@@ -30,11 +30,7 @@ class Replies(list[Reply]):
 
     @cached_property
     def texts(self) -> pl.Series:
-        whole = (
-            a.text if a.text.isascii() else a.text.encode(errors="replace").decode()
-            for _, a in self
-        )
-        return pl.Series([*whole], dtype=pl.String)
+        return pl.Series([whole_text(answer.text) for _, answer in self], dtype=pl.String)
 
 
 class Run(NamedTuple):

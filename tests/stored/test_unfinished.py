@@ -69,6 +69,8 @@ def test_a_half_finished_run_resumes_to_the_result_it_would_have_had(
     corrected = {"p_value", "verdict_p_value", *WORKED_OUT_ANEW.get(folder.name, ())}
     expected = like({name: finished[name] for name in same - {"answered_on"}}, finished, corrected)
     assert like(found, expected, corrected) == approx(expected)
+    if "verdict_p_value" in finished:  # Other dealings move it, by their own chance.
+        assert found["verdict_p_value"] == pytest.approx(finished["verdict_p_value"], abs=0.03)
 
 
 @pytest.mark.parametrize("folder", [f for f in WITH_STORES if f.name != "saved"], ids=name_of)
