@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raydist.cases import Case, Columns, Episode, Episodes, Pair
-from raydist.dialogue import Answer
+from raydist.dialogue import Answer, whole_text
 from raydist.distances.estimators import Clashes, Measurement
 from raydist.evidence.reading import Reader
 from raydist.results.common import Topic
@@ -189,6 +189,11 @@ class Evidence:
     def episode(self, row: int) -> Episode:
         return self._of_rows[row][-1]
 
+    @cached_property
+    def steps(self) -> list[Answer]:
+        """Those of every row, as they were given."""
+        return [step for *_, episode in self._of_rows for step in episode.steps]
+
     def counted_episodes(self, model: str) -> list[Episode]:
         """All of a model's episodes that count."""
         rows = (row for case in range(len(self.cases)) for row in self.answered_rows(case, model))
@@ -196,7 +201,7 @@ class Evidence:
 
     def versions(self, model: str) -> Counter[str]:
         """How many of those episodes each version served."""
-        if not any(step.version for *_, each in self._of_rows for step in each.steps):
+        if not any(step.version for step in self.steps):
             return Counter()
         return Counter(name for each in self.counted_episodes(model) for name in each.versions)
 
@@ -278,9 +283,7 @@ def _column_of(trait: str) -> str:
 
 
 def text_column(name: str, cells: Iterable[str | None]) -> pl.Series:
-    """A column of text, without the halves of surrogate pairs that JSON can carry."""
-    whole = [c if not c or c.isascii() else c.encode(errors="replace").decode() for c in cells]
-    return pl.Series(name, whole, dtype=pl.String)
+    return pl.Series(name, [cell and whole_text(cell) for cell in cells], dtype=pl.String)
 
 
 def typed_column(cells: Sequence[str | None]) -> pl.Series:

@@ -1,7 +1,7 @@
 """Joining saved rows that are one case under several names, lest they confirm each other."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping
 
 from raydist.cases import Episode, Episodes
@@ -37,13 +37,18 @@ def without_cached(episodes: ByKey, questions: Mapping[str, Question], notes: li
     Their questions differ only in a number, such as a ticket's, and each model's prose is the same.
     """
 
+    proses = {
+        key: frozenset((model, _prose(each)) for model, own in by_model.items() for each in own)
+        for key, by_model in episodes.items()
+    }
+    counts = Counter(proses.values())
+
     def served(key: str) -> Hashable:
-        question, by_model = questions[key], episodes[key]
-        prose = {(model, _prose(each)) for model, own in by_model.items() for each in own}
-        if len(by_model) < 2 or any(len(text) < _LONG_PROSE for _, text in prose):
+        question, prose = questions[key], proses[key]
+        is_shared = counts[prose] > 1 and len(episodes[key]) > 1 and question.is_known
+        if not is_shared or any(len(text) < _LONG_PROSE for _, text in prose):
             return key
-        words = " ".join(_WITH_A_DIGIT.sub("#", question.in_full).split())
-        return (words, question.gold, frozenset(prose)) if question.is_known else key
+        return " ".join(_WITH_A_DIGIT.sub("#", question.in_full).split()), question.gold, prose
 
     joined = _joined(episodes, served)
     if count := len(episodes) - len(joined):

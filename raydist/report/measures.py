@@ -1,6 +1,7 @@
 """What a comparison always shows, tested or not: scores, costs, served versions and retries."""
 
 from collections.abc import Container
+from operator import attrgetter
 
 import numpy as np
 
@@ -34,8 +35,10 @@ def measures_of(found: Findings) -> list[Measured]:
 
 
 def _is_on_record(cost: Trait, evidence: Evidence) -> bool:
-    episodes = (each for own in evidence.episodes for samples in own.values() for each in samples)
-    return cost.name in COSTS and any(each.total(cost.name) is not None for each in episodes)
+    if cost.name not in COSTS:  # One of the user's own has taken its name.
+        return False
+    amounts = {*map(attrgetter(cost.name), evidence.steps)}
+    return bool(amounts - ({0} if cost.name == "tokens" else {None}))
 
 
 def versions_of(evidence: Evidence) -> dict[str, Counts]:
@@ -63,9 +66,11 @@ def on_saved_retries(result: Comparison, evidence: Evidence, live: Container[str
     """Warnings on the calls in a log that were answered only after one had failed."""
     notes = []
     for label in (label for label in evidence.models if label not in live):
-        steps = [step for each in evidence.counted_episodes(label) for step in each.steps]
         account = (result.accounted or {}).get(label)
-        retried = sum(bool(step.retries) for step in steps)
-        if retried := retried + (account.left_out.get("retried", 0) if account else 0):
+        retried = account.left_out.get("retried", 0) if account else 0
+        if not (retried or any(step.retries for step in evidence.steps)):
+            continue
+        steps = [step for each in evidence.counted_episodes(label) for step in each.steps]
+        if retried := retried + sum(bool(step.retries) for step in steps):
             notes.append(on_retries(label, min(1, retried / len(steps))))
     return notes

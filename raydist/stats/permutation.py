@@ -55,7 +55,6 @@ class PermutationTest:
         If there are several groups beside `REST`, each may have only one row in a block.
         """
         self._groups, self._count = groups, int(groups.max(initial=0)) + 1
-        self._rows_by_size = _rows_by_size(blocks)
         sizes = np.bincount(blocks, minlength=1).clip(min=1)[:, None]
         in_block, rows = _one_hot(blocks, len(sizes)), sparse.csr_array(values)
         members = (in_block.T @ _one_hot(groups, self._count)).toarray()
@@ -75,6 +74,10 @@ class PermutationTest:
         # A row of zeros, such as one side of each pair of gaps, need not be dealt a group.
         self._used = np.union1d(self._values.indices, self._moved.indices)
         self._values, self._moved = self._values[:, self._used], self._moved[:, self._used]
+        place = np.full(len(groups), -1)
+        place[self._used] = np.arange(len(self._used))
+        self._blocks = [(groups[own].astype(np.int16), place[own]) for own in _rows_by_size(blocks)]
+        """For each size of block: its rows' groups, and their places among the used or else -1."""
 
     @classmethod
     def of_gaps(cls, gaps: Sparse | Array) -> Self:
@@ -112,25 +115,23 @@ class PermutationTest:
 
     def _dealt(self, draws: int, rng: np.random.Generator) -> NDArray[np.int16]:
         """The used rows × draws of the rows' groups, shuffled within each block."""
-        dealt = np.empty((len(self._used), draws), np.int16)
-        place = np.full(len(self._groups), -1)
-        place[self._used] = np.arange(len(self._used))
-        for rows in self._rows_by_size:
-            groups, places = self._groups[rows].astype(np.int16), place[rows]
-            if rows.shape[1] == 2:  # A coin for each pair is many times quicker than a shuffle.
-                bits = rng.integers(0, 256, (len(rows), -(-draws // 8)), dtype=np.uint8)
-                coins = np.unpackbits(bits, axis=1, count=draws)
+        dealt = np.full((len(self._used) + 1, draws), REST, np.int16)  # The last is for the unused.
+        for groups, places in self._blocks:
+            if groups.shape[1] == 2:  # A coin for each pair is many times quicker than a shuffle.
+                bits = rng.integers(0, 256, (len(groups), -(-draws // 8)), dtype=np.uint8)
                 pairs, sides = np.nonzero(places >= 0)
+                coins = np.unpackbits(bits[pairs], axis=1, count=draws)
                 own, other = groups[pairs, sides, None], groups[pairs, 1 - sides, None]
-                dealt[places[pairs, sides]] = own + coins[pairs] * (other - own)
-                continue
-            if rows.shape[1] > _LARGE_BLOCK and self._count == 1:
-                shuffled = np.array([_subsets(each, draws, rng) for each in groups])
+                dealt[places[pairs, sides]] = own + coins * (other - own)
+            elif groups.shape[1] > _LARGE_BLOCK and self._count == 1:
+                # Picking the members of one group takes less than a shuffle.
+                for members, own in zip((groups != REST).sum(axis=1), places, strict=True):
+                    picks = [rng.choice(own, members, False, shuffle=False) for _ in range(draws)]
+                    dealt[np.array(picks), np.arange(draws)[:, None]] = 0
             else:
-                each = np.broadcast_to(groups[:, :, None], (*rows.shape, draws))
-                shuffled = rng.permuted(each, axis=1)
-            dealt[places[places >= 0]] = shuffled[places >= 0]
-        return dealt
+                each = np.broadcast_to(groups[:, :, None], (*groups.shape, draws))
+                dealt[places] = rng.permuted(each, axis=1)
+        return dealt[:-1]
 
     def _z(self, dealt: NDArray[np.integer]) -> Array:
         shape = len(self._expected), self._count, dealt.shape[1]
@@ -194,14 +195,6 @@ def known(values: Array) -> Array:
 def z_of(gaps: Array) -> float:
     """The z of one column of paired gaps."""
     return float(gaps.sum() / (np.sqrt(np.square(gaps).sum()) or 1))
-
-
-def _subsets(groups: NDArray[np.int16], draws: int, rng: np.random.Generator) -> NDArray[np.int16]:
-    """Rows × draws for a block with one group. Picking its members takes less than a shuffle."""
-    dealt, members = np.full((len(groups), draws), REST, np.int16), np.count_nonzero(groups != REST)
-    picks = [rng.choice(len(groups), members, replace=False, shuffle=False) for _ in range(draws)]
-    dealt[np.array(picks), np.arange(draws)[:, None]] = 0
-    return dealt
 
 
 def _one_hot(labels: Indices, count: int) -> sparse.csr_array:

@@ -1,22 +1,22 @@
 """Words in any script. Where no spaces show their ends, ICU's dictionaries find them."""
 
-import re
 import unicodedata
+from functools import lru_cache
 
 import regex
 from icu4py.breakers import WordBreaker
+
+from raydist.dialogue import whole_text
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = regex.compile(f"[{UNSPACED}]+")
 EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}(?<![©®™]))\X")
 _WORD = regex.compile(rf"{EMOJI.pattern}|[\p{{L}}\p{{N}}_][\p{{L}}\p{{M}}\p{{N}}_]*")
 _MEANT = dict.fromkeys("✅✔☑", "yes") | dict.fromkeys("❌✖❎🚫", "no")
-_PUNCTUATION = re.compile("[\u2010-\u2027\u00a0\u00b0\u00d7]")
-"""Dashes, quotes and the like, which are all that keeps many an English text from being ASCII."""
 _ASCII_WORDS = bytes(
     ord(sign.lower() if sign.isalnum() or sign == "_" else " ") for sign in map(chr, range(128))
-).ljust(256)
-"""A table that turns all else into spaces, which is several times as fast as a pattern."""
+) + bytes(range(128, 256))
+"""A table that turns ASCII's signs into spaces, which is several times as fast as a pattern."""
 STOP_WORDS = frozenset(
     """a an the this that these those i me my we us our you your he him his she her it its they them
     their there who whom which what when where how why am is are was were be been being do does did
@@ -63,10 +63,16 @@ def words_in(text: str) -> list[str]:
 
 def bare_words(text: str) -> str:
     """The text's words, with nothing between them but spaces."""
-    if (plain := text if text.isascii() else _PUNCTUATION.sub(" ", text)).isascii():
-        return plain.encode().translate(_ASCII_WORDS).decode()
-    text = unicodedata.normalize("NFC", text).replace("\ufe0f", "")
-    return " ".join(_WORD.findall(spaced(text).casefold()))
+    text = whole_text(text).encode().translate(_ASCII_WORDS).decode()
+    if text.isascii():
+        return text
+    return " ".join(filter(None, [x if x.isascii() else _words_within(x) for x in text.split()]))
+
+
+@lru_cache(maxsize=10_000)
+def _words_within(stretch: str) -> str:
+    stretch = unicodedata.normalize("NFC", stretch).replace("\ufe0f", "")
+    return " ".join(_WORD.findall(spaced(stretch).casefold()))
 
 
 def with_emoji_named(text: str) -> str:
