@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import speed
 
-PARTS = ("engines", "study", "search", "api", "saved", "scoring", "llama")
+PARTS = ("engines", "study", "search", "api", "saved", "page", "scoring", "llama")
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks.speed",
@@ -31,7 +31,7 @@ parser.add_argument("--budget", type=int, default=200, help="The questions of `s
 parser.add_argument("--max-tokens", type=int, default=32, help="In an answer.")
 parser.add_argument("--before", help="For `api` and `saved`: a checkout of an earlier raydist.")
 parser.add_argument("--inspect", help="For `api`: a Python that has inspect_ai and openai.")
-parser.add_argument("--answers", help="For `scoring` and `saved`: a parquet file of saved answers.")
+parser.add_argument("--answers", help="For `scoring`, `saved` and `page`: a parquet file.")
 parser.add_argument("--llama", help="For `llama`: llama.cpp's source, with a native `build`.")
 
 

@@ -13,7 +13,7 @@ from typing import NoReturn
 import typer
 from typer.exceptions import TyperException
 
-from raydist.cli import commands, files  # noqa: F401 (they add their commands to `app`)
+from raydist.cli import commands, examples, files  # noqa: F401 (they add their commands to `app`)
 from raydist.cli.app import app, until_the_pipe_closes
 from raydist.errors import FULL_DISK, InputError, RaydistError, RunError, full_disk, gist
 from raydist.report.plain import visible

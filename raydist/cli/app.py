@@ -59,7 +59,4 @@ def show(result: "Result", as_json: bool) -> None:
 
     from raydist.report.terminal import render_terminal
 
-    console = Console(highlight=False)
-    with console.capture() as drawn:  # Rich would exit by itself at a closed pipe.
-        console.print(render_terminal(result))
-    print(f"{drawn.get()}Report: {result.out}/report.html\nResult: {result.out}/result.json")
+    print(render_terminal(result, Console(highlight=False)))

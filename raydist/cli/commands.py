@@ -77,5 +77,7 @@ def _run(settings: Settings, as_json: bool) -> None:
         show(result, as_json)
     if (gate := gate_text(result)) and gate.outcome in _EXIT_CODES:
         with suppress(BrokenPipeError):
-            print(f"raydist: {visible(str(gate))}", file=sys.stderr, flush=True)
+            # The reasons are for a log. On a screen, they are just above.
+            said = gate.headline if sys.stdout.isatty() and not as_json else str(gate)
+            print(f"raydist: {visible(said)}", file=sys.stderr, flush=True)
         raise typer.Exit(_EXIT_CODES[gate.outcome])

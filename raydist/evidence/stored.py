@@ -11,7 +11,7 @@ from raydist.traits import built_in
 def stored_evidence(result: Result, folder: RunFolder, *, traits: bool = False) -> Evidence | None:
     """The evidence behind a result, or None if its folder lacks it. The folder must be open.
 
-    With `traits`, it has a column for each. Those that the study did not need are measured now.
+    It has the traits that the study measured. With `traits`, the others are measured now.
     """
     if not (transcript := transcript_of(result, folder)):
         return None
@@ -19,9 +19,9 @@ def stored_evidence(result: Result, folder: RunFolder, *, traits: bool = False) 
     models = list(dict.fromkeys(model for own in episodes for model in own))
     measurements = [{pair: Measurement(value) for pair, value in own.items()} for own in distances]
     evidence = Evidence(tree, models, cases, episodes, measurements)
-    for name, values in stored.items() if traits else ():
-        if values is None:
+    for name, values in stored.values.items():
+        if values is not None:
+            evidence.put(name, values, stored.marks.get(name))
+        elif traits:
             evidence.add([built_in(name)])
-        else:
-            evidence.put(name, values)
     return evidence

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from raydist.cases import Case, Columns, Episode, Episodes, Pair
 from raydist.dialogue import Answer, whole_text
 from raydist.distances.estimators import Clashes, Measurement
+from raydist.evidence.marks import conflict_marks, renumbered, trait_marks
 from raydist.evidence.reading import Reader
 from raydist.results.common import Topic
 from raydist.results.comparison import PER_CASE, SHARE
 from raydist.stats.paired import means_by
 from raydist.stats.permutation import Array
+from raydist.store.transcript import Marks, Traits
 from raydist.topics import Topics, TopicTree
 from raydist.topics.tree import cell_for
 from raydist.traits import VERSION, built_in
@@ -55,6 +57,8 @@ class Evidence:
         self._own_traits = own_traits
         self.traits: list[str] = []
         """The names of those that have a column."""
+        self._marks: dict[str, Marks | Trait] = {}
+        """A trait stands for its own marks until they are asked for."""
         self._rows: dict[tuple[int, str], range] = {}
         self._of_rows: list[tuple[int, str, int, Episode]] = []
         for case, own in enumerate(episodes):
@@ -106,13 +110,19 @@ class Evidence:
         own = text_column("answer", (None if a.text == b.text else a.text for a, (_, b) in pairs))
         return own.fill_null(read.texts) if own.count() else read.texts.alias(own.name)
 
-    def in_order(self, ids: Sequence[str]) -> "Evidence":
-        """The cases with these ids, with no traits."""
-        place = {case.question.id: at for at, case in enumerate(self.cases)}
-        places = [place[id] for id in ids]
-        cases, episodes = [self.cases[at] for at in places], [self.episodes[at] for at in places]
-        measurements = [self.measurements[at] for at in places]
-        return Evidence(self.tree, self.models, cases, episodes, measurements)
+    def among(self, cases: Sequence[int]) -> "Evidence":
+        """The evidence on some of the cases, with the same traits."""
+        some = Evidence(
+            self.tree,
+            self.models,
+            [self.cases[at] for at in cases],
+            [self.episodes[at] for at in cases],
+            [self.measurements[at] for at in cases],
+        )
+        rows = [row for at in cases for m in self.episodes[at] for row in self._rows[at, m]]
+        for name in self.traits:
+            some.put(name, self.values(name)[rows], renumbered(self.marks(name), rows))
+        return some
 
     def add(self, traits: Iterable[Trait], rows: Sequence[int] | None = None) -> None:
         """Measure each trait that has no column yet: on every row, or on these `rows` alone."""
@@ -127,6 +137,7 @@ class Evidence:
                 counted = None if isinstance(trait, Unanswered) else self._counted_steps
                 values = self.reader.values(trait, counted)
                 self.put(trait.name, np.where(is_wanted, values, np.nan))
+            self._marks[trait.name] = trait
 
     @cached_property
     def _counted_steps(self) -> NDArray[np.bool] | None:
@@ -147,7 +158,9 @@ class Evidence:
         is_count = self.is_replay and trait.unit == SHARE and (self.values(trait.name) > 1).any()
         return PER_CASE if is_count else trait.unit
 
-    def put(self, trait: str, values: Sequence[float | None] | Array) -> None:
+    def put(
+        self, trait: str, values: Sequence[float | None] | Array, marks: Marks | None = None
+    ) -> None:
         """Add a trait's column. A row on which it has no value has None or NaN."""
         name, taken = _column_of(trait), self.table.columns
         column = pl.Series(name, np.array(values, dtype=float), nan_to_null=True)
@@ -160,18 +173,42 @@ class Evidence:
             ]
         self.table = self.table.hstack([column])
         self.traits.append(trait)
+        self._marks[trait] = marks or {}
 
     def values(self, trait: str) -> Array:
         """A trait's column, with NaN where it has no value."""
         return self.table.get_column(_column_of(trait)).to_numpy()
 
-    def traits_on(self, rows: Sequence[tuple[str, str, int]]) -> dict[str, list[float | None]]:
-        """Each trait's values on these cases, models and samples; None on any that it lacks."""
+    def marks(self, name: str) -> Marks:
+        """Where the `replies` that have a trait show it."""
+        if not isinstance(trait := self._marks[name], Trait):
+            return trait
+        rows, replies = np.flatnonzero(self.values(name) > 0).tolist(), self.replies
+        texts = {row: replies[row].answer.text for row in rows}
+        if trait.of_pairs:
+            clashes = self.clashes()
+            found = conflict_marks(texts, {row: clashes[self._case_of_row[row]] for row in rows})
+        else:
+            found = trait_marks(texts, trait)
+        self._marks[name] = found
+        return found
+
+    def traits_on(self, rows: Sequence[tuple[str, str, int]]) -> Traits:
+        """Each trait on these cases, models and samples. It has no value on any that it lacks."""
         places = {
             row: at for at, row in enumerate(self.table["case", "model", "sample"].iter_rows())
         }
-        picks = np.array([places.get(row, -1) for row in rows], dtype=int)
-        return {name: _listed(np.append(self.values(name), np.nan)[picks]) for name in self.traits}
+        picks = [places.get(row, -1) for row in rows]
+        return Traits(
+            {name: listed(np.append(self.values(name), np.nan)[picks]) for name in self.traits},
+            {name: renumbered(self.marks(name), picks) for name in self.traits if self.marks(name)},
+        )
+
+    @property
+    def own_columns(self) -> list[str]:
+        """The names of the user's columns that are no traits."""
+        taken = {*_FIXED, *map(_column_of, self.traits)}
+        return [name for name in self.table.columns if name not in taken]
 
     def rows(self, case: int, model: str, *, extra: bool = False) -> range:
         """The rows of a model's samples that count for a case; with `extra`, of all of them."""
@@ -265,7 +302,7 @@ class Evidence:
         return [Topic(id=id, name=self.tree.name(id)) for id in ids]
 
 
-def _listed(values: Array) -> list[float | None]:
+def listed(values: Array) -> list[float | None]:
     """With None for NaN. Most traits are 0 or 1, and whole numbers take far less room."""
     column = pl.Series(values, nan_to_null=True)
     return (column.cast(pl.Int8) if column.is_in([0.0, 1.0]).all() else column).to_list()

@@ -1,9 +1,10 @@
 """From pairs of answers to verdicts, and from verdicts to win rates and ranks."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import fmean
 from typing import Any, TypeVar
 
 from raydist.cases import Pair
@@ -15,6 +16,9 @@ from raydist.results.evaluation import Matchup, WinRate, WinRates
 from raydist.stats.looks import in_parts
 from raydist.stats.wins import shared_ranks, win_rates
 from raydist.structure import respelt
+
+BEATS = "beats:"
+"""How the names of the columns of verdicts start. The opponent's label follows."""
 
 T = TypeVar("T")
 Judgements = tuple[list[Verdict], Counter[Pair]]
@@ -57,6 +61,18 @@ def judge_pairs(
         else:
             verdicts.append(Verdict(question.id, a, b, found))
     return verdicts, unjudged
+
+
+def add_wins(evidence: Evidence, verdicts: Sequence[Verdict]) -> None:
+    """Add a column for each opponent, with the share of a case's verdicts that a model won."""
+    won: dict[tuple[str, str, str], list[bool]] = defaultdict(list)
+    for case, a, b, found in verdicts:
+        won[case, a, b].append(found > 0)
+        won[case, b, a].append(found < 0)
+    rows = evidence.table["case", "model"].rows()
+    for other in evidence.models:
+        shares = [fmean(own) if (own := won.get((c, m, other))) else None for c, m in rows]
+        evidence.put(f"{BEATS}{other}", shares)
 
 
 def judge_until_settled(

@@ -29,7 +29,7 @@ from raydist.readers.endings import with_blank_endings
 from raydist.store import Store
 from raydist.store.records import Kind
 from raydist.store.scribe import Scribe
-from raydist.store.transcript import Generated, case_record, save_transcript
+from raydist.store.transcript import Generated, Traits, case_record, save_transcript
 from raydist.traits import COSTS
 
 T = TypeVar("T")
@@ -218,7 +218,7 @@ class Lab:
             case_record(case, own, listed.get(case.question, {}))
             for case, own in zip(cases, episodes, strict=True)
         )
-        traits: dict[str, list[float | None] | None] = dict.fromkeys(self.plan.traits)
+        traits = Traits(dict.fromkeys(self.plan.traits), {})
         if evidence:
             rows = [
                 (case.question.id, label, sample)
@@ -226,14 +226,16 @@ class Lab:
                 for label in own
                 for sample in range(len(own[label]))
             ]
-            traits |= evidence.traits_on(rows)
+            values, marks = evidence.traits_on(rows)
+            values = {**traits.values, **values}
             # The steps hold these, and a time would give the same study another key on each run.
-            traits |= {name: None for name in COSTS if name in traits.keys() - self.plan.own_traits}
+            values |= {name: None for name in COSTS if name in values.keys() - self.plan.own_traits}
+            traits = Traits(values, marks)
         self._scribe.flush()
         measure = measuring.in_store if measuring else None
         key = save_transcript(self._store, self.tree.nodes, records, traits, measure)
         if evidence and not self.plan.searches:
-            self.shown = evidence.in_order([case.question.id for case in cases])
+            self.shown = evidence
         return key
 
     def _case(self, question: Question) -> Case:

@@ -22,6 +22,7 @@ class Mark(NamedTuple):
     title: str
     shade: float
     measured: bool = True
+    pair: tuple[str, ...] = ()
 
     @property
     def fill(self) -> str:
@@ -53,11 +54,10 @@ def heat_map(result: Ranking, matrix: DistanceMatrix) -> HeatMap:
     cells = []
     for (row, i), (column, j) in permutations(enumerate(order), 2):
         value, measured = matrix.distance[i][j], matrix.measured[i][j]
-        title = f"{matrix.models[i]} and {matrix.models[j]}: {value:.3f}"
+        a, b = matrix.models[i], matrix.models[j]
+        title = f"{a} and {b}: {value:.3f}{'' if measured else ' (predicted)'}"
         place, shade = (margin + column * step, 20 + row * step), _share(value, low, high)
-        cells.append(
-            Mark(*place, value, title if measured else f"{title} (predicted)", shade, measured)
-        )
+        cells.append(Mark(*place, value, title, shade, measured, (a, b)))
     return HeatMap(cells, low, high, step, step * len(order), font, margin)
 
 
@@ -125,6 +125,7 @@ class Bar(NamedTuple):
 class Cell(NamedTuple):
     text: str
     colour: str
+    sign: float
     confirmed: bool
 
 
@@ -167,7 +168,7 @@ def heading(trait: str) -> str:
 
 def cell(result: Comparison, row: TraitRow, trait: str) -> Cell:
     if trait not in row.values:
-        return Cell("", "transparent", confirmed=False)
+        return Cell("", "transparent", 0, confirmed=False)
     a, b = row.values[trait]
     unit = result.unit(trait)
     gap = b - a if unit in (SHARE, OF_WORDS) else (b - a) / (abs(a) + abs(b) or 1)
@@ -175,5 +176,6 @@ def cell(result: Comparison, row: TraitRow, trait: str) -> Cell:
     return Cell(
         f"{value(unit, a)} → {value(unit, b)}" if a != b else value(unit, a),
         f"rgb({red} {green} {blue} / {0.6 * abs(gap) ** 0.8:.2f})",
+        gap,
         any(c.confirmed and (c.trait, c.topic) == (trait, row.topic) for c in result.changes),
     )

@@ -37,7 +37,8 @@ def pieces(example: Quote, label: str, most: int, whole: str) -> Iterator[tuple[
     """Some `most` characters of an answer, with its first mark, in marked and plain pieces."""
     text = example.answers[label]
     marks = example.marks[label] if isinstance(example, Illustration) else []
-    at = marks[0][0] - _CONTEXT if marks and marks[0][1] > most and marks[0][0] > _CONTEXT else 0
+    context = min(_CONTEXT, most // 4)
+    at = max(0, marks[0][0] - context) if marks and marks[0][1] > most else 0
     if at:
         yield "… ", False
     limit = at + most

@@ -48,6 +48,25 @@ def grids(result: Result) -> list[Grid]:
     return [grid for grid in found if grid.rows]
 
 
+def leading_grids(result: Result) -> list[Grid]:
+    """The one or two that a screen has room for."""
+    found: list[Grid] = []
+    match result:
+        case Comparison():
+            changes = changes_grid(result)
+            rows = [row for row in changes.rows if not isinstance(row[1], Title)]
+            found = [changes._replace(rows=rows)]
+        case Ranking():
+            firsts = [(model, said[0]) for model, said in result.distinctions.items()]
+            found = [
+                _ranks(result, with_others=False),
+                Grid(["Model", "Against the rest"], firsts, names=2),
+            ]
+        case Scores() | WinRates():
+            found = grids(result)[: 2 if result.pairs else 1]
+    return [grid for grid in found if grid.rows]
+
+
 def remarks(result: Result) -> list[str]:
     """Its notes, and how to read its figures."""
     if not isinstance(result, DistanceResult):
@@ -110,9 +129,9 @@ def _comparison(result: Comparison) -> Iterator[Grid]:
         )
 
 
-def _ranking(result: Ranking) -> Iterator[Grid]:
-    others, matrix = result.other_orders, result.matrix
-    yield Grid(
+def _ranks(result: Ranking, *, with_others: bool) -> Grid:
+    others = result.other_orders if with_others else {}
+    return Grid(
         [
             "Model",
             "Rank",
@@ -126,6 +145,11 @@ def _ranking(result: Ranking) -> Iterator[Grid]:
             for r in result.ranking
         ],
     )
+
+
+def _ranking(result: Ranking) -> Iterator[Grid]:
+    matrix = result.matrix
+    yield _ranks(result, with_others=True)
     yield Grid(["The distances show", "Models"], result.kinships[:_MOST_KINSHIPS], names=2)
     yield Grid(
         ["Model", "Against the rest"],

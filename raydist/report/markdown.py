@@ -11,7 +11,7 @@ from raydist.models.mappings import HIDDEN, MAPPINGS
 from raydist.report.examples import excerpt, leading_examples
 from raydist.report.gate import gate_text
 from raydist.report.grids import Grid, Title, changes_grid, grids, remarks
-from raydist.report.notes import blanks_of
+from raydist.report.notes import blanks_of, is_warning
 from raydist.report.plain import visible
 from raydist.report.wording import changes_hold, shortened
 from raydist.results.common import Result
@@ -41,7 +41,7 @@ def render_markdown(result: Result) -> str:
             blocks.append(_folded("Examples", (b for each in examples for b in _example(*each))))
     blanks = blanks_of(result)
     blocks += [blanks and _text(f"Unanswered: {blanks}."), *map(_table, grids(result))]
-    shown = sorted(remarks(result), key=_is_warning)[-_REMARKS:]
+    shown = sorted(remarks(result), key=is_warning)[-_REMARKS:]
     notes = "\n".join(f"- {_text(_without_complaints(remark, result))}" for remark in shown)
     command = shlex.join(_OWN_SETTINGS.sub(rf"\1{HIDDEN}", w) for w in shlex.split(result.command))
     blocks.append(_folded("Notes, and the command", [notes, _fenced(command, 4000)]))
@@ -53,10 +53,6 @@ def _without_complaints(remark: str, result: Result) -> str:
     for said in (said for reasons in result.rejected.values() for said in reasons):
         remark = remark.replace(said, "a reason that the full report gives")
     return remark
-
-
-def _is_warning(remark: str) -> bool:
-    return remark.startswith("Warning")
 
 
 def _text(value: object) -> str:

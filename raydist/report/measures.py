@@ -63,7 +63,7 @@ def on_versions(result: Comparison, live: Container[str]) -> list[str]:
 
 
 def on_saved_retries(result: Comparison, evidence: Evidence, live: Container[str]) -> list[str]:
-    """Warnings on the calls in a log that were answered only after one had failed."""
+    """Notes on the calls in a log that were answered only after one had failed."""
     notes = []
     for label in (label for label in evidence.models if label not in live):
         account = (result.accounted or {}).get(label)

@@ -11,6 +11,11 @@ from raydist.results.common import Tally
 NO_CLINICAL_ASSESSMENT = "These topics are medical, and this report is no clinical assessment."
 
 
+def is_warning(note: str) -> bool:
+    """A warning asks something of the user. The other notes only explain."""
+    return note.startswith("Warning: ")
+
+
 def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in counts.items())
 
@@ -86,8 +91,8 @@ def tally_notes(
 
 def on_retries(label: str, share: float) -> str:
     return (
-        f"Warning: {max(share, 0.001):.{0 if share >= 0.0095 else 1}%} of the calls to {label} had "
-        "to be retried. Its latency counts only the try that was answered."
+        f"{max(share, 0.001):.{0 if share >= 0.0095 else 1}%} of the calls to {label} had to be "
+        "retried. Its latency counts only the try that was answered."
     )
 
 

@@ -1,69 +1,126 @@
-"""A result for the terminal. All text goes through `plain`, so none of it is read as markup."""
+"""A result on one screen. All text goes through `plain`, so none of it is read as markup."""
 
-from rich import box
-from rich.console import Group, RenderableType
-from rich.padding import Padding
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from raydist.report.examples import excerpt, leading_examples
+from raydist.report.evaluation import interval
+from raydist.report.examples import leading_examples, pieces
 from raydist.report.gate import GateText, gate_text
-from raydist.report.grids import Grid, Title, changes_grid, grids, remarks
+from raydist.report.grids import Grid, leading_grids
+from raydist.report.notes import is_warning
 from raydist.report.plain import plain
-from raydist.report.wording import changes_hold, shortened
+from raydist.report.wording import usual
 from raydist.results.common import Result
 from raydist.results.comparison import Comparison, Quote
 
-_EXAMPLES = 2
+_FEWEST_LINES, _MOST_LINES, _LINES_IN_A_LOG = 24, 40, 30
+_FEWEST_ROWS = 3
 _COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow"}
 
 
-def render_terminal(result: Result) -> RenderableType:
-    parts = _gate(gate) if (gate := gate_text(result)) else []
-    parts.append(plain(f"\n{result.summary}\n", "bold"))
+def render_terminal(result: Result, console: Console) -> str:
+    """The outcome, as many of the changes as there is room for, an example and the warnings.
+
+    Rules and warnings are never left out, so many of those can overflow the screen.
+    """
+    height = min(max(console.height, _FEWEST_LINES), _MOST_LINES)
+    room = (height if console.is_terminal else _LINES_IN_A_LOG) - 1  # The next prompt takes a line.
+    grids = leading_grids(result)
+    most = min(room, sum(len(grid.rows) for grid in grids))
+    for rows in range(max(most, _FEWEST_ROWS), _FEWEST_ROWS - 1, -1):
+        with console.capture() as drawn:  # Rich would exit by itself at a closed pipe.
+            for block in _blocks(result, grids, rows, console.width):
+                console.print(Group(block, ""))
+            console.print(plain(_footer(result)), soft_wrap=True)
+        if len(lines := drawn.get().splitlines()) <= room:
+            break
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _blocks(
+    result: Result, grids: Sequence[Grid], rows: int, width: int
+) -> Iterator[RenderableType]:
+    if gate := gate_text(result):
+        yield _gate(gate)
+    yield plain(" ".join([result.summary, *_on_the_distance(result)]), "" if gate else "bold")
+    for grid in grids:
+        if rows > 0:
+            yield _table(grid, rows, width)
+        rows -= len(grid.rows)
     if isinstance(result, Comparison):
-        parts += [_table(changes_grid(result))] if result.changes else []
-        is_confirmed = any(change.confirmed for change in result.changes)
-        parts += [plain(f"{changes_hold(result)}\n")] if is_confirmed else []
-        parts += [_example(*each) for each in leading_examples(result, _EXAMPLES)]
-    parts += map(_table, grids(result))
-    parts += [plain(f"• {remark}") for remark in remarks(result)]
-    calls = result.calls
-    return Group(*parts, plain(f"\nGenerations: {calls.made:,} made, {calls.reused:,} reused."))
+        for title, example in leading_examples(result, 1)[:1]:
+            yield _example(title, example, width)
+    if warnings := [*filter(is_warning, result.notes), *_on_rows_left_out(result)]:
+        yield Group(*(plain(warning, "yellow") for warning in warnings))
 
 
-def _gate(gate: GateText) -> list[RenderableType]:
-    parts: list[RenderableType] = [plain(gate.headline, f"bold {_COLOURS[gate.outcome]}")]
-    parts += map(plain, gate.doubts)
+def _gate(gate: GateText) -> RenderableType:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
     for outcome, rule, reason in gate.lines:
-        parts.append(Text.assemble((f"  {outcome:<14}", _COLOURS[outcome]), plain(rule, "bold")))
-        parts.append(Padding(plain(reason), (0, 0, 0, 16), expand=False))
-    return parts
+        said = Text.assemble(plain(f"{rule}:", "bold"), " ", plain(reason))
+        table.add_row(plain(f"  {outcome}", _COLOURS[outcome]), said)
+    headline = plain(gate.headline, f"bold {_COLOURS[gate.outcome]}")
+    return Group(headline, *map(plain, gate.doubts), table)
 
 
-def _table(grid: Grid) -> Group:
-    padding = 0 if len(grid.headings) > 6 else (0, 1, 0, 0) if grid.names > 1 else (0, 1)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding)
+def _on_the_distance(result: Result) -> list[str]:
+    """Where no change is listed, the distance is all that says how large the difference is."""
+    if not isinstance(result, Comparison) or result.changes or not result.baseline:
+        return []
+    return [f"On {usual(result)}, the answers are {interval(result.baseline)} apart."]
+
+
+def _table(grid: Grid, most: int, width: int) -> RenderableType:
+    rows = grid.rows if len(grid.rows) <= most + 1 else grid.rows[:most]
+    table = Table(box=None, pad_edge=False, padding=(0, 1), header_style="bold underline")
     for at, heading in enumerate(grid.headings):
         if at < grid.names:
             table.add_column(plain(heading), overflow="fold")
         else:  # A figure stays whole, and a long heading folds above it.
-            least = max(len(str(row[at])) for row in grid.rows)
-            width = max(least, min(len(heading), 12 if len(grid.headings) > 4 else 24))
-            table.add_column(plain(heading), justify="right", width=width, overflow="fold")
-    for row in grid.rows:
-        table.add_row(*(plain(cell, _style(cell)) for cell in row))
-    return Group(table, "")
+            least = max(len(str(row[at])) for row in rows)
+            own = max(least, min(len(heading), width // (5 if grid.names > 1 else 3)))
+            table.add_column(plain(heading), justify="right", width=own, overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    rest = len(grid.rows) - len(rows)
+    return Group(table, plain(f"The report has {rest:,} more.", "dim")) if rest else table
 
 
-def _style(cell: object) -> str:
-    return "bold underline" if isinstance(cell, Title) else "bold red" if cell == "yes" else ""
-
-
-def _example(title: str, example: Quote) -> RenderableType:
-    table = Table(box=box.SQUARE, expand=True)
+def _example(title: str, example: Quote, width: int) -> RenderableType:
+    """A line for the question, and one for each answer, from near its first mark."""
+    widest = min(max(map(len, ["Question", *example.answers])), width // 3)
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True, width=widest + 2)
+    table.add_column(no_wrap=True, width=(room := max(10, width - widest - 4)))
+    table.add_row("  Question", _line([(example.question, False)]))
     for label in example.answers:
-        table.add_column(plain(label), ratio=1, overflow="fold")
-    table.add_row(*(plain(excerpt(example, label, 300)) for label in example.answers))
-    question = plain(shortened(example.question, 300), "italic")
-    return Group(plain(title, "bold"), question, table, "")
+        table.add_row(plain(f"  {label}"), _line([*pieces(example, label, room, "the report")]))
+    heading = _line([(title, False)])
+    heading.stylize("bold")
+    heading.truncate(width, overflow="ellipsis")
+    return Group(heading, table)
+
+
+def _line(parts: Sequence[tuple[str, bool]]) -> Text:
+    line = Text.assemble(*(plain(text, "reverse" if marked else "") for text, marked in parts))
+    return Text(" ").join(filter(None, line.split("\n"))) or plain("(blank)")
+
+
+def _on_rows_left_out(result: Result) -> list[str]:
+    listed = ", ".join(
+        f"{account.rows - account.used:,} of the {account.rows:,} rows of {label}"
+        for label, account in (result.accounted or {}).items()
+        if account.used < 0.9 * account.rows
+    )
+    return [f"Warning: {listed} were left out. The report says why."] if listed else []
+
+
+def _footer(result: Result) -> str:
+    calls, page = result.calls, f"Report: {result.out}/report.html"
+    made = f"Generations: {calls.made:,} made, {calls.reused:,} reused.\n"
+    return made + page if calls.made or calls.reused else page

@@ -3,6 +3,7 @@
 The head is `{"topics", "cases", "measure", "traits"}`. Each case has a record of its own, under the
 head's key and its number: `{"question", "columns", "episodes", "distances"}`. An episode is
 as `Episode.to_record` has it. A live model's has the keys of its answers as its `steps`.
+The traits' marks follow from all that, so they are under the head's key too, and not part of it.
 """
 
 import json
@@ -22,9 +23,8 @@ from raydist.topics.tree import Node
 
 Distances = Mapping[Pair, float]
 """The distance of each pair that was measured on a case."""
-TraitValues = Mapping[str, Sequence[float | None] | None]
-"""Each trait's value on every episode, in order. None stands for a built-in trait that the study
-had no need to measure."""
+Marks = Mapping[int, Sequence[tuple[int, int]]]
+"""By an episode's place: where each stretch of its text that shows a trait starts and ends."""
 
 _MOST_IN_MEMORY = 2**22  # Bytes.
 _QUESTION_FIELDS = "id text topics purpose gold choices topic history extra after options".split()
@@ -40,6 +40,15 @@ class Generated(NamedTuple):
         return set_fields(self, self._fields)
 
 
+class Traits(NamedTuple):
+    """What was read off a study's episodes, by the trait's name."""
+
+    values: Mapping[str, Sequence[float | None] | None]
+    """For every episode, in order. None stands for a built-in trait that the study had no need to
+    measure."""
+    marks: Mapping[str, Marks]
+
+
 class Transcript(NamedTuple):
     """A study's cases, with the episodes and the distances of each."""
 
@@ -47,7 +56,7 @@ class Transcript(NamedTuple):
     cases: Sequence[Case]
     episodes: Sequence[Episodes]
     distances: Sequence[Distances]
-    traits: TraitValues
+    traits: Traits
 
 
 def case_record(
@@ -67,7 +76,7 @@ def save_transcript(
     store: Store,
     topics: Sequence[Node],
     records: Iterable[Mapping[str, Any]],
-    traits: TraitValues,
+    traits: Traits,
     measure: str | None,
 ) -> str:
     """Store a transcript, and return its key.
@@ -81,11 +90,13 @@ def save_transcript(
             texts.write(f"{text}\n")
             digests.append(file_digest(text.encode()))
         head = {"topics": topics, "cases": len(digests), "measure": measure}
-        text = json.dumps(head | {"traits": [*traits.items()]})
+        text = json.dumps(head | {"traits": [*traits.values.items()]})
         key = digest(text, digests)
         texts.seek(0)
         cases = (("transcript", f"{key}-{n}", line[:-1]) for n, line in enumerate(texts))
-        store.restore(chain(cases, [("transcript", key, text)]))
+        marks = json.dumps({name: [*own.items()] for name, own in traits.marks.items()})
+        ends = [("transcript", f"{key}-marks", marks), ("transcript", key, text)]
+        store.restore(chain(cases, ends))
     return key
 
 
@@ -115,7 +126,11 @@ def load_transcript(store: Store, key: str) -> Transcript | None:
         raise DamagedError(store.path, "a topic's id has changed")
     episodes = [{m: [*map(episode, own)] for m, own in r["episodes"].items()} for r in records]
     distances = _distances(store, records, head["measure"])
-    return Transcript(TopicTree(nodes), cases, episodes, distances, dict(head["traits"]))
+    marks = {
+        name: dict(own) for name, own in (store.get("transcript", f"{key}-marks") or {}).items()
+    }
+    traits = Traits(dict(head["traits"]), marks)
+    return Transcript(TopicTree(nodes), cases, episodes, distances, traits)
 
 
 def _distances(

@@ -8,7 +8,14 @@ from typing import Any
 
 from raydist.dialogue import Answer, Question
 from raydist.errors import DeadEndError, InputError
-from raydist.evidence.wins import Judged, Judgements, judge_pairs, judge_until_settled, win_table
+from raydist.evidence.wins import (
+    Judged,
+    Judgements,
+    add_wins,
+    judge_pairs,
+    judge_until_settled,
+    win_table,
+)
 from raydist.grading.judging import judge_prompt
 from raydist.lab.lab import Lab
 from raydist.models.spec import ModelLike
@@ -54,7 +61,10 @@ def method(lab: Lab, *, stop_early: bool) -> WinRates:
     found = judge_until_settled(plan.questions, judged, models, plan.seed, stop_early=stop_early)
     if not found.verdicts:
         raise DeadEndError(nothing_judged(lab.tally.total()))
-    return _result(found, common_fields(lab) | {"judge": judge.info, "coupled": plan.noise.coupled})
+    evidence = lab.evidence([question for question in plan.questions if question in lab.asked])
+    add_wins(evidence, found.verdicts)
+    fields = {"judge": judge.info, "coupled": plan.noise.coupled}
+    return _result(found, common_fields(lab, evidence) | fields)
 
 
 def _result(found: Judged, fields: Mapping[str, Any]) -> WinRates:

@@ -1,21 +1,51 @@
 import numpy as np
+import polars as pl
 import pytest
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata
 
+import raydist
 from raydist.ranking import kinship, orders
-from raydist.ranking.ranges import rank_ranges, reliability
+from raydist.ranking.ranges import reliability
 
 
-@pytest.mark.parametrize(("size", "correlation"), [(6, 0.1), (20, 0.4), (40, 0.73)])
-def test_ranges_hold_the_ranks_of_a_leaderboard_that_agrees_so_far(size, correlation):
-    rng = np.random.default_rng(0)
-    score = orders.standard(rng.normal(size=size))
-    _, low, high = rank_ranges(score, [score], correlation, rng)
-    boards = correlation * score + np.sqrt(1 - correlation**2) * rng.normal(size=(2000, size))
-    true = rankdata(-boards, axis=1)
-    assert ((low <= true) & (true <= high)).mean(axis=0).min() > 0.89
-    assert size < 40 or np.mean(high - low + 1) < size * 2 / 3
+def contest(size, spread, rng):
+    """Answers, and the true ranks, from a story that the ranges know nothing of.
+
+    A model's skill is its chance of knowing each fact. How much it says, and the stock words of its
+    family, have nothing to do with its skill, and mislead the order.
+    """
+    skills, rows = 0.5 + spread * rng.uniform(-1, 1, size), []
+    for model, skill in enumerate(skills):
+        length, family = int(30 * rng.lognormal(0, 0.25)), rng.integers(4)
+        for question in range(20):
+            facts = [
+                f"fact{n}" if rng.random() < skill else f"slip{rng.integers(10**6)}"
+                for n in range(length)
+            ]
+            stock = [f"family{family}word{n}" for n in range(6)]
+            rows.append(
+                (f"m{model}", str(question), " ".join(f"q{question}{w}" for w in facts + stock))
+            )
+    answers = pl.DataFrame(rows, ["model", "question_id", "answer"], orient="row")
+    return answers, {f"m{model}": rank for model, rank in enumerate(rankdata(-skills))}
+
+
+@pytest.mark.parametrize(
+    ("size", "spread", "least"), [(8, 0.1, 0.9), (24, 0.2, 0.9), (24, 0.05, 0.75)]
+)
+def test_ranges_hold_the_true_ranks_of_simulated_models(tmp_path, size, spread, least):
+    """In the last setting, the models differ far more in length than in skill: a known limit."""
+    misses, held, widths = [], [], []
+    for seed in range(16):
+        answers, true = contest(size, spread, np.random.default_rng(seed))
+        for row in raydist.rank(answers=answers, out=tmp_path / str(seed)).ranking:
+            misses.append(abs(row.rank - true[row.model]))
+            held.append(row.rank_low <= true[row.model] <= row.rank_high)
+            widths.append((row.rank_high - row.rank_low + 1) / size)
+    assert np.mean(misses) > 1  # The order itself is wrong, so narrow ranges would fail.
+    assert np.mean(held) >= least
+    assert size < 24 or np.mean(widths) < 0.75
 
 
 def test_an_order_is_trusted_less_among_fewer_or_closer_models():

@@ -47,11 +47,23 @@ def test_text_stays_text_in_html(result):
 
 
 def test_text_stays_text_in_the_terminal(result):
-    console = Console(width=400, record=True)
-    console.print(render_terminal(result))
-    shown = console.export_text()
-    assert shown.count("[red]y[/bold] \\x1b[2J") == 11
-    assert "0.500 [0.400, 0.600]" in shown
+    shown = render_terminal(result, Console(width=400))
+    assert shown.count("[red]y[/bold] \\x1b[2J") == 10
+    assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize(("height", "most"), [(24, 23), (36, 35), (200, 39)])
+def test_the_terminal_fits_one_screen_and_keeps_every_warning(result, height, most):
+    first = result.changes[0].model_copy(update={"topic": None})
+    changes = [first.model_copy(update={"description": f"Change {n}"}) for n in range(50)]
+    notes = ["Only a remark.", "Warning: mend the server."]
+    result = result.model_copy(update={"changes": changes, "notes": notes})
+    console = Console(width=80, height=height, force_terminal=True, color_system=None)
+    shown = render_terminal(result, console)
+    assert len(shown.splitlines()) == most
+    listed = sum(line.startswith("Overall") for line in shown.splitlines())
+    assert f"The report has {50 - listed} more." in shown
+    assert [part in shown for part in ("Example:", *notes)] == [True, False, True]
 
 
 def test_an_even_difference_is_said_plainly(result):
