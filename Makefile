@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test test-quick test-vllm lint install servers
+.PHONY: demo test test-quick test-docs test-vllm lint install servers
 
 demo: $(READY)
 	$(BIN)/raydist compare --config examples/demo.yaml
@@ -13,6 +13,10 @@ test: $(READY)
 # All that needs no Ray and no model.
 test-quick: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal -m "not ray and not model"
+
+# Every command in the README and the guides, from a wheel.
+test-docs: $(READY)
+	TEST_ALL_DOCS=1 $(BIN)/pytest tests/docs
 
 lint: $(READY)
 	$(BIN)/ruff check .

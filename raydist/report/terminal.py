@@ -1,5 +1,6 @@
 """A result on one screen. All text goes through `plain`, so none of it is read as markup."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from rich.console import Console, Group, RenderableType
@@ -18,6 +19,7 @@ from raydist.results.comparison import Comparison, Quote
 
 _FEWEST_LINES, _MOST_LINES, _LINES_IN_A_LOG = 24, 40, 30
 _FEWEST_ROWS = 3
+_CONTEXT = re.compile("\n\n(?:Since then|Earlier|Tools):")  # As `Question.in_brief` heads it.
 _COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow"}
 
 
@@ -97,7 +99,7 @@ def _example(title: str, example: Quote, width: int) -> RenderableType:
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True, width=widest + 2)
     table.add_column(no_wrap=True, width=(room := max(10, width - widest - 4)))
-    table.add_row("  Question", _line([(example.question, False)]))
+    table.add_row("  Question", _line([(_CONTEXT.split(example.question)[0], False)]))
     for label in example.answers:
         table.add_row(plain(f"  {label}"), _line([*pieces(example, label, room, "the report")]))
     heading = _line([(title, False)])

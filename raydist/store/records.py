@@ -1,4 +1,18 @@
-"""The store: immutable JSON records, each under a kind and a content key, in one SQLite file."""
+"""The store: immutable JSON records, each under a kind and a content key, in one SQLite file.
+
+Its one table is `records(id, kind, key, value, checksum)`, and `PRAGMA user_version` is its format.
+`raydist.plan.keys` has the recipes of the keys. The kinds are:
+
+- `model`: a model's identity, such as its hub commit and dtype, or its endpoint and name.
+- `question`, `draft`: a written question, and each of the writer's attempts at it.
+- `answer`: one model's reply to one request. A judge's and an explainer's are answers too.
+- `sheet`: any number of pairs' distances on one question, by their answers' keys.
+- `round`: what a resumed run must decide alike, such as a search's proposals, the tree of
+  `--topics auto`, the start and end of each `--fresh`, and the default token limit.
+- `transcript`: a finished study's evidence, which `report` and `export` read.
+- `file`: a digest of each file that `write` or `export` made, by which an edited one is told.
+- `result`: a finished study's result, by its settings and raydist's revision.
+"""
 
 import json
 import sqlite3

@@ -1,4 +1,8 @@
-"""A run kept in object storage: a local store, mirrored as numbered, immutable segments."""
+"""A run kept in object storage: a local store, mirrored as numbered, immutable segments.
+
+`segments/00000000.json.gz` and onwards are each `{"format", "records"}`, with the records that were
+added since the last one, as `[kind, key, value]`. A damaged or missing segment is skipped whole.
+"""
 
 import gzip
 import json
