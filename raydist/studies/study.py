@@ -44,7 +44,7 @@ from raydist.studies.topic_names import name_topics, naming_jobs
 
 R = TypeVar("R", bound=Result)
 
-_REVISION = 14
+_REVISION = 15
 """Raise it when a correction changes results, so that stored ones are worked out again."""
 
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import Any, Self
@@ -85,12 +86,25 @@ class Field(Trait):
     def _passes(self, value: Any) -> bool:
         if self._test == ">":
             return _is_number(value) and _is_above(value, self._value)
-        seen = _TYPES.get(type(value)) if self._test == " is " else _spelt(value)
-        return not self._test or seen == self._value
+        if self._test == " is ":
+            return _TYPES.get(type(value)) == self._value
+        return not self._test or _is_spelt(value, self._value)
 
     def spans(self, text: str) -> Iterator[Span]:
         key = re.escape(to_json(self.path.replace("[]", "").rpartition(".")[2]))
         return (m.span() for m in re.finditer(rf'{key}: (?:"[^"]{{0,80}}"|[\w.+-]+)?', text))
+
+
+def _is_spelt(value: Any, spelling: str) -> bool:
+    """A rule may spell a value as JSON or Python does, and must not pass by missing it."""
+    if spelling == _spelt(value):
+        return True
+    if isinstance(value, str):
+        return spelling in (f'"{value}"', f"'{value}'")
+    if _is_number(value):
+        with suppress(ValueError):
+            return bool(float(spelling) == value)
+    return spelling.lower() in (_spelt(value), str(value).lower())
 
 
 def named_part(name: str) -> Trait | None:

@@ -237,3 +237,16 @@ def test_every_form_leads_with_the_outcome_and_has_a_line_for_each_rule(tmp_path
     assert "<b>x" not in page
     result = raydist.compare("before", "later", **two_models(tmp_path, declining(0)), never="bold")
     assert render_markdown(result).split("\n\n")[1] == "**Passed: the rule holds.**"
+
+
+@pytest.mark.parametrize(
+    ("term", "outcome"),
+    [(term, "failed") for term in ("ok=False", "by=None", "sum=5.0", 'to="Ann"')]
+    + [(term, "passed") for term in ("ok=True", "sum=6", "to=ann")],
+)
+def test_a_fields_value_counts_in_json_and_in_python(tmp_path, term, outcome):
+    answer = '{"ok": false, "by": null, "sum": 5, "to": "Ann"}'
+    files = two_models(tmp_path, lambda *_: answer, lambda *_: answer, each=3)
+    assert (
+        raydist.compare("before", "later", **files, never=f"field:{term}").gate.outcome == outcome
+    )
