@@ -281,7 +281,9 @@ def _remarks(saved: Mapping[str, Participant], settings: Settings) -> list[str]:
             notes.append(f"The saved answers of {label} are from {span}.")
     if _is_by_the_alphabet(saved, settings):
         a, b = saved
-        notes.append(f"{a} comes first by the alphabet. To swap the two, name them: {b}, then {a}.")
+        notes.append(
+            f"Warning: {a} comes first by the alphabet. If {b} is the older, name it first."
+        )
     return notes
 
 

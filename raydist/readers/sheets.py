@@ -165,7 +165,7 @@ def _described(log: Log, key: str, question: Question, entries: Sequence[Entry])
 def _unlike(count: int) -> list[str]:
     said = (
         "Questions that the models got under different prompts or after different turns: "
-        f"{count:,}. Reports show the first model's."
+        f"{count:,}. The page shows both, and examples the first model's."
     )
     return [said] if count else []
 

@@ -12,7 +12,7 @@ from raydist.batching import batches
 from raydist.cases import Episode
 from raydist.dialogue import STEP_BREAK, Answer, Message, to_json
 from raydist.evidence.table import Evidence
-from raydist.report.case_fields import add_missing_traits, fields_of
+from raydist.report.case_fields import add_missing_traits, fields_of, shown_traits
 from raydist.report.held_cases import held_cases, places_of
 from raydist.results.common import Result, titled
 from raydist.results.evaluation import Scores
@@ -67,7 +67,7 @@ class _CaseWriter:
         self._evidence, self._places = evidence, places_of(result, evidence)
         self._models = {label: number for number, label in enumerate(labels)}
         self._marks: dict[int, dict[str, Sequence[tuple[int, int]]]] = defaultdict(dict)
-        for name in sorted(evidence.traits):
+        for name in shown_traits(result, evidence):
             for row, spans in evidence.marks(name).items():
                 self._marks[row][name] = spans
         self._topics: dict[str, int] = {}

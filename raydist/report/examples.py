@@ -33,12 +33,17 @@ def excerpt(example: Quote, label: str, most: int) -> str:
     return "".join(text for text, _ in pieces(example, label, most, "the report")) or "(blank)"
 
 
-def pieces(example: Quote, label: str, most: int, whole: str) -> Iterator[tuple[str, bool]]:
-    """Some `most` characters of an answer, with its first mark, in marked and plain pieces."""
+def pieces(
+    example: Quote, label: str, most: int, whole: str, shared: int = 0
+) -> Iterator[tuple[str, bool]]:
+    """Some `most` characters of an answer, in marked and plain pieces.
+
+    They have its first mark, or else what follows the `shared` characters that both start with.
+    """
     text = example.answers[label]
     marks = example.marks[label] if isinstance(example, Illustration) else []
-    context = min(_CONTEXT, most // 4)
-    at = max(0, marks[0][0] - context) if marks and marks[0][1] > most else 0
+    first, last = marks[0] if marks else (shared, shared + most // 2)
+    at = max(0, first - min(_CONTEXT, most // 4)) if last > most else 0
     if at:
         yield "… ", False
     limit = at + most

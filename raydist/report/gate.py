@@ -143,7 +143,7 @@ def _headline(gate: Gate) -> str:
     if gate.doubts == [_UNFINISHED]:
         return "Inconclusive: the last run has no result."
     if gate.doubts:
-        return "Inconclusive: these answers can't carry a pass."
+        return "Inconclusive: these answers can't show that the rules hold."
     return f"Inconclusive: {some} {verb} not settled."
 
 
@@ -277,7 +277,7 @@ def _on_never(ruling: Ruling, figures: Figures) -> str:
     )
     if ruling.answers:
         case = f" (case {gist(ruling.case, 60)})" if ruling.case else ""
-        return f"{said}, such as that to “{gist(ruling.subject, 80)}”{case}."
+        return f"{said}, such as the answer to “{gist(ruling.subject, 80)}”{case}."
     rare = (
         f" It could still be in {rounded_up(figures.worst)} of such cases." if figures.worst else ""
     )

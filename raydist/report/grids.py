@@ -181,10 +181,11 @@ def _scores(result: Scores) -> Iterator[Grid]:
         ["Model", "Score [95% interval]", "Questions", "Unparsed"],
         [(m.model, interval(m.score), m.score.n, m.unparsed) for m in result.best_first],
     )
+    columns = 3 if any(pair.samples_saved_interval for pair in result.pairs) else 2
     yield Grid(
-        ["Pair", "Difference", "Samples saved"],
+        ["Pair", "Difference", "Samples saved"][:columns],
         [
-            (f"{p.a} − {p.b}", interval(p.difference), percent(p.samples_saved_interval))
+            (f"{p.a} − {p.b}", interval(p.difference), percent(p.samples_saved_interval))[:columns]
             for p in result.pairs
         ],
     )

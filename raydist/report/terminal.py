@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
@@ -9,6 +10,7 @@ from rich.text import Text
 
 from raydist.report.evaluation import interval
 from raydist.report.examples import leading_examples, pieces
+from raydist.report.gaps import gap_warnings
 from raydist.report.gate import GateText, gate_text
 from raydist.report.grids import Grid, leading_grids
 from raydist.report.notes import is_warning
@@ -18,6 +20,7 @@ from raydist.results.common import Result
 from raydist.results.comparison import Comparison, Quote
 
 _FEWEST_LINES, _MOST_LINES, _LINES_IN_A_LOG = 24, 40, 30
+_LINES_BELOW = 2  # A gate's outcome once more, and the shell's prompt.
 _FEWEST_ROWS = 3
 _CONTEXT = re.compile("\n\n(?:Since then|Earlier|Tools):")  # As `Question.in_brief` heads it.
 _COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow"}
@@ -29,13 +32,15 @@ def render_terminal(result: Result, console: Console) -> str:
     Rules and warnings are never left out, so many of those can overflow the screen.
     """
     height = min(max(console.height, _FEWEST_LINES), _MOST_LINES)
-    room = (height if console.is_terminal else _LINES_IN_A_LOG) - 1  # The next prompt takes a line.
+    room = (height if console.is_terminal else _LINES_IN_A_LOG) - _LINES_BELOW
     grids = leading_grids(result)
-    most = min(room, sum(len(grid.rows) for grid in grids))
-    for rows in range(max(most, _FEWEST_ROWS), _FEWEST_ROWS - 1, -1):
+    most = max(_FEWEST_ROWS, min(room, sum(len(grid.rows) for grid in grids)))
+    # Rows go first, and then the empty lines between the blocks.
+    for gap, rows in product(["\n", ""], range(most, _FEWEST_ROWS - 1, -1)):
         with console.capture() as drawn:  # Rich would exit by itself at a closed pipe.
             for block in _blocks(result, grids, rows, console.width):
-                console.print(Group(block, ""))
+                console.print(block)
+                console.out(gap, end="")
             console.print(plain(_footer(result)), soft_wrap=True)
         if len(lines := drawn.get().splitlines()) <= room:
             break
@@ -55,7 +60,7 @@ def _blocks(
     if isinstance(result, Comparison):
         for title, example in leading_examples(result, 1)[:1]:
             yield _example(title, example, width)
-    if warnings := [*filter(is_warning, result.notes), *_on_rows_left_out(result)]:
+    if warnings := [*filter(is_warning, result.notes), *gap_warnings(result)]:
         yield Group(*(plain(warning, "yellow") for warning in warnings))
 
 
@@ -83,25 +88,34 @@ def _table(grid: Grid, most: int, width: int) -> RenderableType:
     for at, heading in enumerate(grid.headings):
         if at < grid.names:
             table.add_column(plain(heading), overflow="fold")
-        else:  # A figure stays whole, and a long heading folds above it.
+        else:  # A figure stays whole, and a long label above it does not.
             least = max(len(str(row[at])) for row in rows)
             own = max(least, min(len(heading), width // (5 if grid.names > 1 else 3)))
-            table.add_column(plain(heading), justify="right", width=own, overflow="fold")
+            table.add_column(_label(heading, own), justify="right", width=own, overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
     rest = len(grid.rows) - len(rows)
     return Group(table, plain(f"The report has {rest:,} more.", "dim")) if rest else table
 
 
+def _label(label: str, most: int) -> Text:
+    """A model's name without its middle, if it is too long. Related models differ at an end."""
+    start = most // 3
+    return plain(label if len(label) <= most else f"{label[:start]}…{label[start + 1 - most :]}")
+
+
 def _example(title: str, example: Quote, width: int) -> RenderableType:
-    """A line for the question, and one for each answer, from near its first mark."""
+    """A line for the question, and one for each answer, from near where the two differ."""
     widest = min(max(map(len, ["Question", *example.answers])), width // 3)
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True, width=widest + 2)
     table.add_column(no_wrap=True, width=(room := max(10, width - widest - 4)))
     table.add_row("  Question", _line([(_CONTEXT.split(example.question)[0], False)]))
+    by_place = enumerate(zip(*example.answers.values(), strict=False))
+    shared = next((at for at, characters in by_place if len({*characters}) > 1), 0)
     for label in example.answers:
-        table.add_row(plain(f"  {label}"), _line([*pieces(example, label, room, "the report")]))
+        shown = _line([*pieces(example, label, room, "the report", shared)])
+        table.add_row(Text("  ") + _label(label, widest), shown)
     heading = _line([(title, False)])
     heading.stylize("bold")
     heading.truncate(width, overflow="ellipsis")
@@ -111,15 +125,6 @@ def _example(title: str, example: Quote, width: int) -> RenderableType:
 def _line(parts: Sequence[tuple[str, bool]]) -> Text:
     line = Text.assemble(*(plain(text, "reverse" if marked else "") for text, marked in parts))
     return Text(" ").join(filter(None, line.split("\n"))) or plain("(blank)")
-
-
-def _on_rows_left_out(result: Result) -> list[str]:
-    listed = ", ".join(
-        f"{account.rows - account.used:,} of the {account.rows:,} rows of {label}"
-        for label, account in (result.accounted or {}).items()
-        if account.used < 0.9 * account.rows
-    )
-    return [f"Warning: {listed} were left out. The report says why."] if listed else []
 
 
 def _footer(result: Result) -> str:

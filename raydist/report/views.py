@@ -15,11 +15,11 @@ from raydist.results.comparison import (
     covers,
 )
 from raydist.results.ranking import Distinction
-from raydist.traits import CONTRADICTS, UNANSWERED
+from raydist.traits import CONTRADICTS, CORRECT, UNANSWERED
 
 ROSE, FELL, DIFFERS = "rose", "fell", "differs"
 """From the first model to the second."""
-IN_FIRST, IN_SECOND, IN_EITHER, IN_NEITHER = "first", "second", "either", "neither"
+IN_FIRST, IN_SECOND, IN_EITHER = "first", "second", "either"
 
 
 class View(NamedTuple):
@@ -34,16 +34,19 @@ class View(NamedTuple):
     """The labels of the models to show, where the page has a choice."""
     order: str = ""
     """`rise` or `drop` of the trait. By default, the distance."""
+    model: str = ""
+    """In a split, the label of the model whose cases to list."""
 
     def __str__(self) -> str:
         fields = [*zip("ab", self.pair, strict=False), *(("topic", id) for id in self.topics)]
         fields += [(f"{self.relation}:{self.trait}", "")] if self.relation else []
+        fields += [(f"{IN_EITHER}:model", self.model)] if self.model else []
         fields += [("sort", f"{self.order}:{self.trait}")] if self.order else []
         return f"#cases?{urlencode(fields, safe=':', errors='replace', quote_via=quote)}"
 
 
 def of_topic(topic: Topic | None) -> View:
-    """A tuple's id joins those of its topics. The page parts it, unless one topic has that id."""
+    """A tuple's id is its topics' ids joined by ` + `, and the page's script splits it again."""
     return View(topics=(topic.id,) if topic else ())
 
 
@@ -66,12 +69,14 @@ def of_change(result: Comparison, change: Change) -> View:
 def of_trait(result: Comparison, trait: str, sign: float, topic: Topic | None = None) -> View:
     """The cases on which a trait moved in the direction of `sign`, or in either if that is 0."""
     relation = ROSE if sign > 0 else FELL if sign < 0 else DIFFERS
+    order, topics = "rise" if sign > 0 else "drop" if sign < 0 else "", of_topic(topic).topics
     if trait == CONTRADICTS:  # Both answers of a pair have it.
         relation = IN_EITHER
     elif result.split:  # A case has the answer of only one model.
+        if trait in (CORRECT, *result.units, *(each.trait for each in result.measures)):
+            return View(trait, "", topics, order=order or "drop", model=result.models[1].label)
         relation = IN_SECOND if sign > 0 else IN_FIRST if sign < 0 else IN_EITHER
-    order = "rise" if sign > 0 else "drop" if sign < 0 else ""
-    return View(trait, relation, of_topic(topic).topics, order=order)
+    return View(trait, relation, topics, order=order)
 
 
 def of_distinction(found: Distinction) -> View:

@@ -63,6 +63,6 @@ def test_commands_run_as_written(page, installed, tmp_path):
         is_live = "HuggingFaceTB" in code or "--config" in code
         output, *lines = (
             re.sub(r"\d+", "0", " ".join(text.split())) if is_live else " ".join(text.split())
-            for text in (done.stdout, *shown.replace("…", "").splitlines())
+            for text in (done.stdout, *re.split("[…\n]", shown))
         )
         assert [line for line in lines if line not in output] == []

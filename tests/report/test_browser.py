@@ -7,6 +7,8 @@ import pytest
 
 import raydist
 from raydist.report import held_cases
+from raydist.report.html import page_of
+from raydist.store import open_folder
 from tests.support.chats import shop_run, write_lines
 from tests.support.saved import chatter, help_desk, two_models
 
@@ -98,7 +100,11 @@ def test_filters_combine_and_a_link_brings_the_view_back(opened, result):
     page.locator("#copy", has_text="Copied").wait_for()
     sent = opened(result, page.evaluate("navigator.clipboard.readText()").removeprefix(report.url))
     assert (sent.status, sent.texts(".about > span")[0]) == ("3 of 300 cases", "Case q107")
-    assert opened(result, "#cases?max:score=4").status == "2 of 300 cases"
+    page.select_option("#relation-0", "max")
+    page.fill("#value-0", "4")
+    assert report.status == "2 of 300 cases"
+    page.get_by_label("Remove this filter").click(delay=150)
+    assert report.status == "300 cases"
 
 
 def test_a_link_to_what_the_page_lacks_lists_nothing(opened, result):
@@ -111,8 +117,7 @@ def test_the_keyboard_reaches_the_last_case_and_the_furthest_apart_come_first(op
     keys = report.page.keyboard
     assert report.texts(".about > span")[1] == "Distance 1.000"
     keys.press("/")
-    for _ in range(5):
-        keys.press("Tab")
+    keys.press("Enter")
     keys.press("End")
     row = report.page.locator("[aria-selected=true]")
     assert row.get_attribute("aria-posinset") == "300"
@@ -168,8 +173,16 @@ def test_episodes_are_aligned_and_part_where_the_calls_do(opened, aside, tmp_pat
     ]
     assert report.texts(".parting + .pair mark.trait") == ['"delete_account"']
     assert report.texts(".parting") == [
-        "The two part here: a calls refund, and b calls delete_account."
+        "The runs diverge here: a calls refund, and b calls delete_account."
     ]
+
+
+def test_a_stored_run_gives_the_page_that_the_run_gave(aside, tmp_path):
+    runs = [[shop_run(n, "lookup", latency=n + slower) for n in range(12)] for slower in (1, 9)]
+    logs = [f"saved:{write_lines(tmp_path / f'{n}.jsonl', own)}" for n, own in enumerate(runs)]
+    result = aside(raydist.compare, *logs, max_rise="latency=5%", out=tmp_path, **LEXICAL)
+    with (folder := open_folder(result.out)).visit():
+        assert page_of(result, folder) == (tmp_path / "report.html").read_text()
 
 
 def test_of_several_answers_the_one_with_the_trait_is_opened(opened, aside, tmp_path):
@@ -193,6 +206,15 @@ def test_a_split_shows_the_one_answer_that_a_case_has(opened, aside, tmp_path):
     report.follow(".change:has-text('Declines')")
     assert report.status == f"{sum(id[-1] < '5' for id in DECLINED)} of 300 cases"
     assert report.texts(".heads h3") == ["new"]
+
+
+def test_a_drop_in_a_split_lists_the_second_models_lowest_scores(opened, aside, tmp_path):
+    answers = shop().filter((pl.col("question_id").str.tail(1) > "4") == (pl.col("model") == "new"))
+    options = {"answers": answers, "unpaired": True, "max_drop": {"score": "1"}, "out": tmp_path}
+    report = opened(aside(raydist.compare, "old", "new", **options))
+    report.follow(".rule a")
+    assert report.status == "150 of 300 cases"
+    assert report.texts("[role=option] .number")[:4] == ["2.93", "3.93", "4.93", "5"]
 
 
 def test_past_its_limit_the_page_keeps_the_cases_of_a_rule_and_says_so(

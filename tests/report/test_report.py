@@ -52,7 +52,7 @@ def test_text_stays_text_in_the_terminal(result):
     assert "\x1b" not in shown
 
 
-@pytest.mark.parametrize(("height", "most"), [(24, 23), (36, 35), (200, 39)])
+@pytest.mark.parametrize(("height", "most"), [(24, 22), (36, 34), (200, 38)])
 def test_the_terminal_fits_one_screen_and_keeps_every_warning(result, height, most):
     first = result.changes[0].model_copy(update={"topic": None})
     changes = [first.model_copy(update={"description": f"Change {n}"}) for n in range(50)]
@@ -64,6 +64,13 @@ def test_the_terminal_fits_one_screen_and_keeps_every_warning(result, height, mo
     listed = sum(line.startswith("Overall") for line in shown.splitlines())
     assert f"The report has {50 - listed} more." in shown
     assert [part in shown for part in ("Example:", *notes)] == [True, False, True]
+
+
+def test_the_terminal_warns_of_many_gaps_and_not_of_a_few(result):
+    gaps = {"unanswered": {"a": {"empty": 9}, "b": {"empty": 1}}, "cut_off": {"b": 20}}
+    shown = render_terminal(result.model_copy(update=gaps), Console(width=200))
+    assert "answers are blank: 9 of a. " in shown
+    assert "answers were cut off: 20 of b. " in shown
 
 
 def test_an_even_difference_is_said_plainly(result):

@@ -120,17 +120,21 @@ function filterRow(run, view, at, change) {
   return row(
     labelled("Filter", choice({ id: `field-${at}` }, fieldOptions(run.fields), filter.name, pickField)),
     choice(relation, relations, filter.relation, (chosen) => set({ relation: chosen })),
-    valueControl(field, filter, { id: `value-${at}`, ariaLabel: "Value" }, (value) => set({ value })),
+    valueControl(field, filter, { id: `value-${at}`, ariaLabel: "Value" }, change),
   );
 }
 
-function valueControl(field, { relation, value }, properties, pick) {
+function valueControl(field, filter, properties, change) {
+  const { relation, value } = filter;
+  const pick = (chosen) => {
+    filter.value = chosen;
+    change({}, { keepsControls: true });
+  };
   if (field.kind === "text" && relation !== "differs") {
     const values = [...new Set([...commonValues(field), value])].sort();
     return choice(properties, values.map((each) => [each, written(field, each)]), value, pick);
   }
-  // The change waits until the focus has moved on, so that it can be given back there.
-  const onchange = (event) => setTimeout(pick, 0, event.target.value);
-  const number = { ...properties, type: "number", step: "any", value, onchange };
-  return ["min", "max"].includes(relation) && element("input", number);
+  const number = { ...properties, type: "number", step: "any", value };
+  const oninput = (event) => pick(event.target.value);
+  return ["min", "max"].includes(relation) && element("input", { ...number, oninput });
 }

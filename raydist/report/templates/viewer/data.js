@@ -45,7 +45,9 @@ class Side {
 
   mean(field, aCase) {
     const values = this.values(field, aCase);
-    return values.length ? values.reduce((sum, value) => sum + value) / values.length : null;
+    // It is rounded, so that the same values in another order are no change.
+    const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+    return values.length > 1 ? Number(mean.toPrecision(12)) : (values[0] ?? null);
   }
 }
 

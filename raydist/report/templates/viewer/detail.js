@@ -1,7 +1,10 @@
 // The open case: its question, and each model's answer with its traits.
 
+const FEW_CHIPS = 4;
+
 class Detail {
   #showsDifferences = true;
+  #showsAllChips = false;
 
   constructor(run, box) {
     this.run = run;
@@ -12,7 +15,7 @@ class Detail {
     this.view = view;
     this.aCase = aCase;
     this.sides = sidesOf(this.run, view.pair);
-    const followed = followedField(this.run, view);
+    const followed = (this.followed = followedField(this.run, view));
     this.marked = followed?.name;
     this.samples = aCase && this.sides.map((side, at) => plainestSample(view, followed, side, at, aCase));
     this.#draw();
@@ -81,9 +84,22 @@ class Detail {
       {},
       element("h3", {}, side.label),
       samples.length > 1 && choice(picker, samples, `${this.samples[at]}`, pick),
-      answers[at] && element("div", { className: "chips" }, this.#chips(at, answers)),
-      foldedTurns(this.run, "Its own prompt", answers[at]?.prompt, look),
+      answers[at] && element("div", { className: "chips" }, this.#foldedChips(at, answers)),
+      ownPrompt(this.run, this.aCase, answers[at], look),
     );
+  }
+
+  /** The followed trait comes first, and then those in which the answers differ. */
+  #foldedChips(at, answers) {
+    const weight = (chip) => 2 * chip.classList.contains("followed") + chip.classList.contains("unlike");
+    const chips = this.#chips(at, answers).filter(Boolean).sort((a, b) => weight(b) - weight(a));
+    if (chips.length <= FEW_CHIPS + 1) return chips;
+    const title = this.#showsAllChips ? "Fewer" : `${chips.length - FEW_CHIPS} more`;
+    const toggle = button({ id: `more-${at}`, className: "chip" }, title, () => {
+      this.#showsAllChips = !this.#showsAllChips;
+      this.#draw();
+    });
+    return [this.#showsAllChips ? chips : chips.slice(0, FEW_CHIPS), toggle];
   }
 
   /** An answer's traits and columns. One that has a place in the text is a button that marks it. */
@@ -93,10 +109,11 @@ class Detail {
       const [value, other = null] = [values[at], values[1 - at]];
       const isUnlike = other !== null && value !== other;
       const isHabit = field.kind === "flag" && field.title !== field.name;
-      const isTelling = value || (!isHabit && isUnlike) || field.name === this.marked;
+      const isTelling = value || (!isHabit && isUnlike) || field === this.followed;
       if (value === null || value === this.aCase.id || !isTelling) return null;
       const title = isHabit && value ? field.title : `${field.title}: ${written(field, value)}`;
-      const className = isUnlike && field.kind !== "number" ? "chip unlike" : "chip";
+      const kinds = ["chip", isUnlike && field.kind !== "number" && "unlike", field === this.followed && "followed"];
+      const className = kinds.filter(Boolean).join(" ");
       if (!answers[at].marks?.[field.name]) return element("span", { className }, title);
       const isMarked = field.name === this.marked;
       return button({ id: `chip-${at}-${number}`, className, ariaPressed: `${isMarked}` }, title, () => {
@@ -105,6 +122,14 @@ class Detail {
       });
     });
   }
+}
+
+/** The turns that a model was given, and that the case's own prompt lacks. */
+function ownPrompt(run, aCase, answer, look) {
+  const usual = [...(aCase.before ?? []), ...(aCase.after ?? [])];
+  const own = answer?.prompt?.filter((at) => !usual.includes(at) && run.turns[at][1] !== aCase.question);
+  const isOneMessage = own?.length === 1 && run.turns[own[0]][0] === "user";
+  return isOneMessage ? turnBoxes(run, own, look) : foldedTurns(run, "Its own prompt", own, look);
 }
 
 function answerRow(sides, answers, look) {

@@ -80,6 +80,7 @@ class CaseList {
   #row(aCase, place) {
     const distance = distanceOf(aCase, this.sides);
     const topics = narrowestTopics(this.run, aCase).map((topic) => topic.title);
+    const whose = this.run.isSplit && this.run.models[aCase.answers[0]?.model];
     const means = this.field ? this.sides.map((side) => side.mean(this.field, aCase)) : [];
     const values = means.filter((mean) => mean !== null || isPaired(this.run));
     const isShare = this.run.hasSamples && this.field?.kind === "flag";
@@ -96,7 +97,7 @@ class CaseList {
         onclick: () => this.#open(place),
       },
       element("span", { className: "asked", dir: "auto" }, this.titles.get(aCase)),
-      element("span", {}, topics.join(" + ")),
+      element("span", {}, [whose, topics.join(" + ")].filter(Boolean).join(" · ")),
       element("span", { className: "number" }, figures.filter(Boolean).join(" · ")),
     );
     row.style.top = `calc(${place} * var(--row))`;

@@ -15,19 +15,21 @@ async function start() {
   const copy = document.getElementById("copy");
   let view, typing;
 
-  function show() {
+  function show({ keepsControls = false } = {}) {
     const { cases, total } = selected(run, view);
-    keepingFocus(() => fill(document.getElementById("controls"), controls(run, view, change)));
+    const redraw = () => fill(document.getElementById("controls"), controls(run, view, change));
+    if (!keepsControls) keepingFocus(redraw);
     detail.show(view, list.show(view, cases));
     const some = cases.length < total ? `${figure(cases.length)} of ` : "";
     fill(status, `${some}${figure(total)} ${total === 1 ? "case" : "cases"}`);
     fill(copy, "Copy link");
   }
 
-  function change(parts) {
+  /** Typing leaves the controls as they are, or a click that follows it could be lost. */
+  function change(parts, options) {
     view = { ...view, open: null, ...parts };
     history.replaceState(null, "", linkOf(run, view));
-    show();
+    show(options);
   }
 
   function followLink() {
@@ -49,7 +51,10 @@ async function start() {
   });
   search.oninput = () => {
     clearTimeout(typing);
-    typing = setTimeout(() => change({ words: search.value }), SEARCH_DELAY);
+    typing = setTimeout(() => change({ words: search.value }, { keepsControls: true }), SEARCH_DELAY);
+  };
+  search.onkeydown = (event) => {
+    if (["ArrowDown", "Enter"].includes(event.key) && !event.isComposing) list.box.focus();
   };
   copy.onclick = async () => {
     history.replaceState(null, "", linkOf(run, { ...view, open: list.cases[list.place]?.id }));

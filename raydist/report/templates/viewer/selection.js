@@ -67,12 +67,14 @@ function patternsOf(words) {
 function wordsTest(run, sides, pattern) {
   const has = (text) => Boolean(text) && pattern.test(text);
   const inTurns = run.turns.map(([, text]) => has(text));
+  const inTopics = run.topics.map((topic) => has(topic.title));
   const columns = run.fields.filter((field) => field.kind === "text" && field.name !== "purpose");
   return (aCase) => {
     const answers = sides.flatMap((side) => side.answers(aCase));
     return (
       [aCase.question, aCase.id, aCase.gold].some(has) ||
       answers.some(({ text, row }) => has(text) || columns.some((c) => has(c.values[row]))) ||
+      aCase.topics?.some((at) => inTopics[at]) ||
       turnsOf(aCase, answers).some((at) => inTurns[at])
     );
   };

@@ -42,7 +42,7 @@ function partingOf([a, b], sides) {
     first === second
       ? `each ${first}, but with other arguments`
       : `${sides[0].label} ${first}, and ${sides[1].label} ${second}`;
-  return { at, how: `The two part here: ${how}.` };
+  return { at, how: `The runs diverge here: ${how}.` };
 }
 
 function episodeRows(run, sides, answers, look) {
@@ -52,12 +52,14 @@ function episodeRows(run, sides, answers, look) {
   const rows = aligned(steps[0], steps[1] ?? [], isReplay).map((row) => row.slice(0, sides.length));
   const parting = isPair ? partingOf(steps, sides) : {};
   const banner = parting.at >= 0 && element("p", { className: "parting", tabIndex: -1 }, parting.how);
+  // A replayed step followed the log's turns, which a stored run keeps only with the log.
+  const heard = (row, at) => (isReplay && !row[at].before?.length ? row[1 - at] : row[at])?.before;
   const drawn = rows.map((row, place) => {
     const texts = comparedTexts(row, look);
     const boxes = row.map(
       (step, at) =>
         step && [
-          turnBoxes(run, step.before, look),
+          turnBoxes(run, heard(row, at), look),
           element("span", { className: "role" }, `Step ${step.number}: ${deedOf(step)}`),
           texts[at],
           remark(step.remark),
@@ -69,5 +71,5 @@ function episodeRows(run, sides, answers, look) {
     banner.scrollIntoView({ block: "center" });
     banner.focus();
   };
-  return [parting.at > 1 && button({ className: "jump" }, "Go to where the two part", jump), drawn];
+  return [parting.at > 1 && button({ className: "jump" }, "Go to where the runs diverge", jump), drawn];
 }
