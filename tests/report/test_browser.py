@@ -157,6 +157,25 @@ def test_text_stays_text(opened, aside, tmp_path):
     assert report.page.locator("b, i, img, main script").count() == 0
 
 
+def test_the_summarys_bars_grid_and_tree_show_its_figures(opened, aside, tmp_path):
+    (tmp_path / "t.txt").write_text("Money\n Refunds\n Plans\n Tax\nAccess\n Login")
+    options = {"topics": tmp_path / "t.txt", "out": tmp_path, **LEXICAL}
+    result = aside(raydist.compare, answers=help_desk(tmp_path), **options)
+    report = opened(result)
+    page = report.page
+    assert page.inner_text("h1") == result.summary
+    change = page.locator(".change", has_text="Puts code in a fence")
+    widths = [bar.bounding_box()["width"] for bar in change.locator("rect").all()]
+    assert (widths[1], widths[3]) == (widths[0], 0)
+    assert "100% → 0%" in page.locator(".traits tr", has_text="Refunds").inner_text()
+    assert report.texts(".leaves .unseen") == ["Tax"]
+    page.select_option("#topic-0", "Money")
+    assert report.status == "40 of 80 cases"
+    for width in (1280, 700, 375):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert not report.overflows()
+
+
 def test_episodes_are_aligned_and_part_where_the_calls_do(opened, aside, tmp_path):
     old = [shop_run(n, "lookup", "refund") for n in range(12)]
     new = [shop_run(n, "lookup", "delete_account", "refund") for n in range(12)]
