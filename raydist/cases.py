@@ -37,6 +37,10 @@ class Case:
         """The case, with these fields of its question changed."""
         return replace(self, question=replace(self.question, **changes))
 
+    def segments(self, columns: Sequence[str]) -> list[str]:
+        """The ids of the segments that it is in, by those of these columns that it has."""
+        return [f"{name}={value}" for name in columns if (value := self.columns.get(name))]
+
 
 @dataclass(frozen=True)
 class Episode:

@@ -2,7 +2,6 @@
 
 import argparse
 import html
-import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -12,9 +11,9 @@ from playwright.sync_api import Browser, sync_playwright
 
 import raydist
 from benchmarks.speed.saved import many_pairs
+from tests.support.browser import CHROMIUM, OFFLINE
 
 _TURNS = 3
-_OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
 _SCROLL = """async (selector) => {
   const frames = [];
   for (let step = 0; step < 120; step++) {
@@ -40,7 +39,7 @@ def timed(browser: Browser, file: Path, first: str, scroller: str) -> tuple[floa
 
 
 def run(args: argparse.Namespace) -> None:
-    if not (args.answers and (chromium := shutil.which("chromium"))):
+    if not (args.answers and CHROMIUM):
         print("`page` needs --answers, and chromium on the PATH.")
         return
     with tempfile.TemporaryDirectory() as scratch:
@@ -54,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
             "A plain table": (table, "body", "html"),
         }
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium, args=_OFFLINE)
+            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
             for name, (file, *selectors) in pages.items():
                 turns = [timed(browser, file, *selectors) for _ in range(_TURNS)]
                 seconds, frame = map(median, zip(*turns, strict=True))

@@ -13,6 +13,11 @@ from raydist.progress import Activity
 COORDINATOR = "The run's coordinator"
 
 
+def coordinator_name(run: str) -> str:
+    """The name of the run's actor, by which a trial finds it."""
+    return f"{run}-coordinator"
+
+
 class Client(DispatchingWorkers):
     def __init__(self, plan: Plan, coordinator: Any, trial: str = "") -> None:
         super().__init__(plan)

@@ -13,6 +13,7 @@ from ray import tune
 from ray.tune.logger import JsonLoggerCallback
 from ray.tune.search import Searcher
 
+from raydist.cluster.client import coordinator_name
 from raydist.cluster.trial import RoundTrial, reported, topics_of
 from raydist.lab.handover import Handover
 from raydist.lab.rounds import Round, Rounds
@@ -153,7 +154,7 @@ def run_search(
     with tempfile.TemporaryDirectory(prefix="raydist-tune-") as scratch:
         trials = tune.Tuner(
             RoundTrial,
-            param_space={"coordinator": f"{run}-coordinator", "needs": [*needs.items()]},
+            param_space={"coordinator": coordinator_name(run), "needs": [*needs.items()]},
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 num_samples=-1,

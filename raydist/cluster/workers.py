@@ -17,7 +17,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raydist.cluster.calls import unwrapped
 from raydist.cluster.capacity import current_capacity
-from raydist.cluster.client import COORDINATOR, Client
+from raydist.cluster.client import COORDINATOR, Client, coordinator_name
 from raydist.cluster.coordinator import Coordinator
 from raydist.cluster.metrics import RayMetrics
 from raydist.cluster.supplies import Folders, Supplies, hub_token
@@ -148,7 +148,7 @@ def ray_workers(
     here = NodeAffinitySchedulingStrategy(home, soft=False)
     with ExitStack() as stack:
         # Started first, so that it loads while Serve does.
-        options = {"name": f"{name}-coordinator", "num_cpus": 0, "max_concurrency": 10_000}
+        options = {"name": coordinator_name(name), "num_cpus": 0, "max_concurrency": 10_000}
         coordinator = ray.remote(scheduling_strategy=here, **options)(Coordinator).remote()
         try:
             with unwrapped("Starting Ray Serve"):

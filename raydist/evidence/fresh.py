@@ -43,7 +43,7 @@ class FreshCases:
         self.evidence, self.roles, self.unpaired = evidence, roles, unpaired
         self.held_out = ~np.isin(range(roles.fresh), [*roles.nominating])
         cases, tree = evidence.cases[: roles.fresh], evidence.tree
-        own = [[f"{n}={c.columns[n]}" for n in segments if c.columns.get(n)] for c in cases]
+        own = [case.segments(segments) for case in cases]
         if ids := sorted({id for each in own for id in each if id not in tree}):
             tree = TopicTree([*tree.nodes, *(Node(id, id, None) for id in ids)])
         topics = [(*case.question.topics, *each) for case, each in zip(cases, own, strict=True)]

@@ -5,16 +5,21 @@ from itertools import islice
 
 from raydist.distances.estimators import Clashes
 from raydist.store.transcript import Marks
-from raydist.traits.base import Trait, in_each_step
+from raydist.traits.base import Span, Trait, in_each_step
 
 _MOST = 30  # In one answer.
+
+
+def marks_in(text: str, trait: Trait) -> list[Span]:
+    """The first stretches of an answer, or of an episode's steps, that show a trait."""
+    return [*islice(in_each_step(trait.spans, text), _MOST)]
 
 
 def trait_marks(texts: Mapping[int, str], trait: Trait) -> Marks:
     """The marks in some rows' texts. A trait such as `length` has none."""
     if type(trait).spans is Trait.spans:
         return {}
-    found = {row: [*islice(in_each_step(trait.spans, text), _MOST)] for row, text in texts.items()}
+    found = {row: marks_in(text, trait) for row, text in texts.items()}
     return {row: spans for row, spans in found.items() if spans}
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from raydist.dialogue import Answer, whole_text
+from raydist.dialogue import Answer, updated, whole_text
 from raydist.errors import RaydistError, RunError
 from raydist.imports import bulk_load
 from raydist.models.reasoning import after_reasoning
@@ -163,4 +163,4 @@ def final_answer(answer: Answer) -> Answer:
         return replace(answer, text="", unanswered="unfinished_reasoning")
     if not text:
         return replace(answer, text="", unanswered="out_of_tokens" if answer.cut_off else "empty")
-    return answer if text == answer.text else replace(answer, text=text)
+    return updated(answer, text=text)

@@ -22,7 +22,7 @@ def places_of(result: Result, evidence: Evidence) -> list[list[str]]:
     for case in evidence.cases:
         question = case.question
         topics = [id for topic in question.topics for id in evidence.tree.path(topic)]
-        own = [f"{name}={case.columns[name]}" for name in segments if case.columns.get(name)]
+        own = case.segments(segments)
         places.append([*dict.fromkeys(filter(None, [*(topics or [question.topic or ""]), *own]))])
     return places
 

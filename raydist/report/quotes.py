@@ -2,24 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from raydist.evidence.changes import Claim, rows_of
 from raydist.evidence.fresh import FreshCases
+from raydist.evidence.marks import marks_in
 from raydist.evidence.pairing import Exchange, Paired
 from raydist.evidence.table import Evidence
 from raydist.results.comparison import Conflicts, Example, Illustration, Turn, Turns
 from raydist.stats.permutation import Indices
-from raydist.traits.base import Span, in_each_step
+from raydist.traits.base import Span
 from raydist.traits.correct import Correct
 
 Marked = tuple[str, list[Span]]
 """A text, and where a trait is in it."""
 
-_FOR_A_CHANGE, _MARKS, _FURTHEST, _CONFLICTS = 3, 30, 20, 50
+_FOR_A_CHANGE, _FURTHEST, _CONFLICTS = 3, 20, 50
 _LISTED = 20  # In each direction.
 
 
@@ -53,7 +53,7 @@ def _with_trait(fresh: FreshCases, case: int, claim: Claim) -> Iterator[Marked |
             continue
         best = rows[int(np.nan_to_num(sign * values[rows], nan=-np.inf).argmax())]
         text = fresh.evidence.replies[best].answer.text
-        yield text, [*islice(in_each_step(claim.trait.spans, text), _MARKS)]
+        yield text, marks_in(text, claim.trait)
 
 
 def _with_sentences(exchange: Exchange, sentences: Sequence[str]) -> Iterator[Marked | None]:

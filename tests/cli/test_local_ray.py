@@ -3,18 +3,16 @@
 import json
 import os
 import signal
-import sys
 import threading
 import time
 from contextlib import closing
 from ipaddress import ip_address
-from pathlib import Path
 
 import psutil
 import pytest
 
 from raydist.store import Store
-from tests.support.command import SMALL, Command, flags, raydist, until
+from tests.support.command import SMALL, Command, flags, install_wheel, raydist, until
 from tests.support.endpoint import PROBE, doctor, doctor_except_on
 from tests.support.processes import commands, kill, read
 
@@ -83,7 +81,7 @@ def test_ctrl_c_then_the_installed_wheel_resumes_and_finds_the_planted_chapter(
     assert "Traceback" not in stopped.stderr
     until(lambda: not first.family(), timeout=5)
 
-    site = _install_wheel(tmp_path)
+    site = install_wheel(tmp_path)
     second = Command(*args, "--json", **env, PYTHONPATH=str(site))
     second.wait_for(lambda: len(second.family()) > 8)
     done = second.finish()
@@ -104,15 +102,6 @@ def test_ctrl_c_then_the_installed_wheel_resumes_and_finds_the_planted_chapter(
     files = [path for root in (tmp_path, logs) for path in root.rglob("*") if path.is_file()]
     assert {"result.json", "report.html", "raylet.out"} <= {path.name for path in files}
     assert not [path for path in files if KEY.encode() in path.read_bytes()]
-
-
-def _install_wheel(folder):
-    """Ahead of the checkout on the path, so that a file left out of the wheel is missed."""
-    project, site = Path(__file__).parents[2], folder / "site"
-    pip = (sys.executable, "-m", "pip")
-    done = Command("install", "--no-deps", "--target", site, project, program=pip).finish()
-    assert done.returncode == 0, done.stderr
-    return site
 
 
 def test_a_killed_command_leaves_no_ray_behind(endpoint, tmp_path):

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.command import install_wheel
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?")
@@ -35,9 +37,7 @@ def test_links_lead_somewhere(page):
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """An environment in which `raydist` is a wheel's, and not the checkout's."""
-    site = tmp_path_factory.mktemp("site")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
-    subprocess.run([*pip, "--target", site, ROOT], check=True)
+    site = install_wheel(tmp_path_factory.mktemp("wheel"))
     paths = [site / "bin", Path(sys.executable).parent, os.environ["PATH"]]
     own = {"PATH": os.pathsep.join(map(str, paths)), "PYTHONPATH": str(site), "COLUMNS": "80"}
     return os.environ | own

@@ -6,6 +6,7 @@ import sys
 import time
 import uuid
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -65,3 +66,12 @@ def until(condition, timeout=120):
 
 def raydist(*args, **options):
     return Command(*args, **options).finish()
+
+
+def install_wheel(folder):
+    """Ahead of the checkout on the path, so that a file left out of the wheel is missed."""
+    project, site = Path(__file__).parents[2], folder / "site"
+    pip = (sys.executable, "-m", "pip")
+    done = Command("install", "--no-deps", "--target", site, project, program=pip).finish()
+    assert done.returncode == 0, done.stderr
+    return site
